@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: setup demo test lint bench samples clean
+
+setup: $(READY)
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/perfmodel-calibrate axpy gemm fft --store demo/store
+	for kernel in axpy gemm fft; do $(BIN)/perfmodel-plot $$kernel --store demo/store -o demo/$$kernel.png || exit; done
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/startup.py
+
+samples: $(READY)
+	$(BIN)/python benchmarks/remake_samples.py
+
+clean:
+	rm -rf .venv build demo dist *.egg-info

@@ -1,0 +1,60 @@
+"""Time kernels across sizes, keep the timings, fit models to them, and predict."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from perfmodels.errors import (
+    CalibrationError,
+    DataError,
+    InvalidFitError,
+    NewerFormatError,
+    NotFoundError,
+    PerfModelError,
+    PerfModelWarning,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CalibrationError",
+    "DataError",
+    "Entry",
+    "History",
+    "InvalidFitError",
+    "NewerFormatError",
+    "NotFoundError",
+    "OffsetPowerFit",
+    "PerfModelError",
+    "PerfModelWarning",
+    "PowerFit",
+    "Series",
+    "fit",
+    "fit_offset_power",
+    "fit_power",
+    "load",
+]
+
+# Imported on first use, so that `--help` does not wait for NumPy.
+_HOMES = {
+    "entries": ["Entry"],
+    "fitting": ["OffsetPowerFit", "PowerFit", "fit", "fit_offset_power", "fit_power"],
+    "history": ["History", "Series"],
+    "loading": ["load"],
+}
+
+if TYPE_CHECKING:
+    from perfmodels.entries import Entry
+    from perfmodels.fitting import OffsetPowerFit, PowerFit, fit, fit_offset_power, fit_power
+    from perfmodels.history import History, Series
+    from perfmodels.loading import load
+else:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                value = globals()[name] = getattr(importlib.import_module(f"perfmodels.{module}"), name)
+                return value
+        raise AttributeError(f"module 'perfmodels' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

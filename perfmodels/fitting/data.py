@@ -1,0 +1,103 @@
+"""Checking what callers pass in."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from perfmodels.errors import DataError, InvalidFitError
+
+Floats = NDArray[np.float64]
+
+LOG_LIMIT = 700.0  # exp() of up to this, either way, is a finite float above zero
+
+
+def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False) -> Floats:
+    """An array of finite numbers above zero (or from `zero`; or NaN if `missing`), else an error naming the place."""
+    if isinstance(values, Iterator) or type(values).__name__ in ("dict_keys", "dict_values"):
+        values = list(values)
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise DataError(f"{name} has the type {array.dtype}. Pass real numbers.")
+        array = array.astype(np.float64, copy=False)
+    except DataError:
+        raise
+    except (TypeError, ValueError, OverflowError):
+        raise DataError(f"{_first_non_number(values, name)}. Pass numbers only.") from None
+    if array.size and not ((array.min() >= 0 if zero else array.min() > 0) and array.max() < math.inf):
+        bad = ~(((array >= 0) if zero else (array > 0)) & (array < math.inf))
+        if missing:
+            bad &= ~np.isnan(array)
+        if bad.any():
+            where = np.unravel_index(bad.argmax(), array.shape)
+            place = f"{name}[{', '.join(map(str, where))}]" if where else name
+            needed = "from 0 up" if zero else "above 0"
+            raise DataError(f"{place} is {array[where]:g}; it must be a finite number {needed}. Correct or drop it.")
+    return array
+
+
+def _first_non_number(values: Any, name: str) -> str:
+    if isinstance(values, list | tuple | np.ndarray) and getattr(values, "ndim", 1):
+        for position, value in enumerate(values):
+            try:
+                float(value)
+            except (TypeError, ValueError, OverflowError):
+                return f"{name}[{position}] is {repr(value)[:40]}, not a number"
+    return f"{name} is {repr(values)[:40]}, not numbers"
+
+
+def column(values: Any, name: str, like: Floats | None = None, **allowed: bool) -> Floats:
+    """A flat list of `numbers`, as long as `like`."""
+    array = numbers(values, name, **allowed)
+    if array.ndim != 1:
+        if array.size != max(array.shape, default=1):
+            raise DataError(f"{name} has the shape {array.shape}. Pass a flat list, repeating a size for each sample.")
+        array = array.ravel()
+    if like is not None and len(array) != len(like):
+        raise DataError(
+            f"{name} has {len(array)} values where {len(like)} were expected: from position "
+            f"{min(len(array), len(like))} on they do not pair up. Pass one for each measurement."
+        )
+    return array
+
+
+def logarithms(sizes: ArrayLike, times: ArrayLike) -> tuple[Floats, Floats]:
+    """The logarithms of both, in ascending order so that the caller's order cannot matter."""
+    x = column(sizes, "sizes")
+    y = column(times, "times", like=x)
+    order = np.lexsort((y, x))
+    return np.log(x[order]), np.log(y[order])
+
+
+def require_sizes(log_sizes: Floats, needed: int, model: str) -> None:
+    """Refuse a fit that has more parameters than the (ascending) sizes have distinct values."""
+    distinct = min(len(log_sizes), 1) + np.count_nonzero(log_sizes[1:] - log_sizes[:-1] > 1e-12)
+    if distinct < needed:
+        raise InvalidFitError(
+            f"{model} needs at least {needed} different sizes, and the data has {distinct}. Measure more sizes."
+        )
+
+
+def coefficient(log_value: float, model: str) -> float:
+    if not abs(log_value) < LOG_LIMIT:
+        raise InvalidFitError(
+            f"{model} has no usable coefficient for sizes this close together. Measure a wider range."
+        )
+    return math.exp(log_value)
+
+
+def evaluate(log_time: Callable[[Floats], Floats], sizes: ArrayLike) -> Any:
+    """Apply a model on logarithms to sizes: a float for a number, an array for an array, always above 0 and finite."""
+    times = np.exp(np.clip(log_time(np.log(numbers(sizes, "sizes"))), -LOG_LIMIT, LOG_LIMIT))
+    return times if times.ndim else float(times)
+
+
+def relative_errors(log_residuals: Floats) -> tuple[float, float]:
+    """The median and the largest of |predicted / measured - 1|, given ln(predicted / measured)."""
+    errors = np.sort(np.abs(np.expm1(np.minimum(log_residuals, LOG_LIMIT))))
+    return float(errors[(len(errors) - 1) // 2] + errors[len(errors) // 2]) / 2, float(errors[-1])

@@ -1,0 +1,141 @@
+"""time = a · size^b + c, on robust relative error.
+
+For a given b, a and c follow from weighted linear least squares, so a scan over b needs no starting guess.
+Gauss-Newton steps on the logarithm of time then polish all three.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from perfmodels.fitting.data import (
+    LOG_LIMIT,
+    Floats,
+    coefficient,
+    evaluate,
+    logarithms,
+    relative_errors,
+    require_sizes,
+)
+
+_NAME = "a size ^ b + c"
+_ROBUST = 0.1  # errors above ordinary timing noise count linearly, so that a wild point pulls little
+_STEEPEST = 12.0
+_EXPONENTS = np.concatenate([-np.geomspace(4, 0.05, 14), np.geomspace(0.02, _STEEPEST, 72)])
+_SCAN_POINTS = 256  # the scan only picks a start, for which a sample of the points is enough
+
+
+@dataclass(frozen=True)
+class OffsetPowerFit:
+    """a · size^b + c with a > 0 and c ≥ 0, in the unit of the times fitted. Flat data has b = c = 0."""
+
+    a: float
+    b: float
+    c: float
+    typical_error: float
+    worst_error: float
+
+    def predict(self, sizes: ArrayLike) -> Any:
+        """A float for a number, an array for an array."""
+        log_c = math.log(self.c) if self.c else -math.inf
+        return evaluate(lambda x: np.logaddexp(math.log(self.a) + self.b * x, log_c), sizes)
+
+
+def fit_offset_power(sizes: ArrayLike, times: ArrayLike) -> OffsetPowerFit:
+    """Fit a power law above a fixed cost, as StarPU's non-linear model does. It needs three different sizes."""
+    x, y = logarithms(sizes, times)
+    require_sizes(x, 3, _NAME)
+    # Centring takes the units of size and time out of the search.
+    x_mid, y_mid = float(x[0] + x[-1]) / 2, float(y.min() + y.max()) / 2
+    x, y = x - x_mid, y - y_mid
+    # The widest exponent for which a and size^b stay within the range of floats.
+    steepest = min(4 * _STEEPEST, LOG_LIMIT / 2 / (abs(x_mid) + float(x[-1])))
+    sample = np.linspace(0, len(x) - 1, min(len(x), _SCAN_POINTS)).astype(int)
+    with np.errstate(all="ignore"):
+        best = _polish(x, y, _scan(x[sample], y[sample], steepest), steepest, free=3)
+        pure = _polish(x, y, np.array([y.mean(), 0.0, 0.0]), steepest, free=2)
+        flat = _polish(x, y, np.array([np.sort(y)[len(y) // 2], 0.0, 0.0]), steepest, free=1)
+        losses = [float(_loss(_residuals(x, y, p))) for p in (flat, pure, best)]
+    rounding = len(x) * 1e-28
+    if not losses[2] < losses[1] * (1 - 1e-9) - rounding:
+        best, losses[2] = pure, losses[1]
+    if losses[0] <= rounding or _could_be_noise(losses[0], losses[2], y):
+        best = flat
+    log_a, b, c = map(float, best)
+    return OffsetPowerFit(
+        coefficient(log_a + y_mid - b * x_mid, _NAME),
+        b,
+        c * math.exp(y_mid),
+        *relative_errors(_residuals(x, y, best)),
+    )
+
+
+def _could_be_noise(flat_loss: float, loss: float, y: Floats) -> bool:
+    """Whether two more parameters gain no more than they would on flat noise: an F-test at the 1% level."""
+    spare = max(len(y) - 3, 1)
+    # With few points the test can prove nothing, but times that differ by half are not flat.
+    return bool((loss / flat_loss) ** (spare / 2) > 0.01 and np.ptp(np.quantile(y, [0.1, 0.9])) < math.log(1.5))
+
+
+def _residuals(x: Floats, y: Floats, parameters: Floats) -> Floats:
+    log_a, b, c = parameters
+    residuals: Floats = np.log(np.exp(log_a + b * x) + c) - y
+    return residuals
+
+
+def _loss(residuals: Floats) -> Any:
+    """The pseudo-Huber loss, in a form that keeps its digits near zero."""
+    squares = residuals**2
+    return (squares / (1 + np.sqrt(1 + squares / _ROBUST**2))).sum(axis=-1)
+
+
+def _scan(x: Floats, y: Floats, steepest: float) -> Floats:
+    """The best ln a, b and c with b from a grid."""
+    b = _EXPONENTS.clip(-steepest, steepest)
+    times = np.exp(y)
+    powers = np.exp(b[:, None] * x)
+    weights = np.broadcast_to(times**-2, powers.shape)
+    for _ in range(5):
+        weighted = weights * powers
+        w, wp, wpp = weights.sum(axis=1), weighted.sum(axis=1), (weighted * powers).sum(axis=1)
+        wt, wpt = weights @ times, weighted @ times
+        a = (w * wpt - wp * wt) / (w * wpp - wp * wp)
+        c = (wt - a * wp) / w
+        inside = (a > 0) & (c > 0)
+        a, c = np.where(inside, a, wpt / wpp), np.where(inside, c, 0)
+        predicted = a[:, None] * powers + c[:, None]
+        residuals = np.log(predicted) - y
+        weights = 1 / (predicted * times * np.hypot(residuals, _ROBUST))
+    row = np.nan_to_num(_loss(residuals), nan=math.inf).argmin()
+    return np.array([np.log(a[row]), b[row], c[row]])
+
+
+def _polish(x: Floats, y: Floats, parameters: Floats, steepest: float, free: int) -> Floats:
+    """Damped Gauss-Newton steps on the first `free` of ln a, b and c."""
+    residuals = _residuals(x, y, parameters)
+    loss, damping = _loss(residuals), 1e-6
+    for _ in range(300):
+        share = np.exp(parameters[0] + parameters[1] * x - residuals - y)
+        slopes = np.array([share, share * x, np.exp(-residuals - y)][:free])
+        weighted = slopes / np.hypot(residuals, _ROBUST)
+        normal = weighted @ slopes.T
+        try:
+            step = np.linalg.solve(normal + np.diag(damping * normal.diagonal() + 1e-300), -weighted @ residuals)
+        except np.linalg.LinAlgError:
+            break
+        trial = parameters.copy()
+        trial[:free] += step
+        trial[2] = max(trial[2], 0)
+        trial_residuals = _residuals(x, y, trial)
+        trial_loss = _loss(trial_residuals)
+        if trial_loss <= loss and abs(trial[1]) <= steepest and abs(trial[0]) < LOG_LIMIT / 3:
+            done = loss - trial_loss <= 1e-14 * loss
+            parameters, residuals, loss, damping = trial, trial_residuals, trial_loss, max(damping / 10, 1e-15)
+            if done:
+                break
+        elif (damping := damping * 30) > 1e8:
+            break
+    return parameters

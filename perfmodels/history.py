@@ -1,0 +1,182 @@
+"""Series, the runs that produced them, and a symbol's history."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfmodels import architectures, fitting
+from perfmodels.entries import Entries, Floats
+from perfmodels.errors import InvalidFitError, NotFoundError
+from perfmodels.text import listed, quoted
+
+
+class SeriesKey(NamedTuple):
+    """Of one symbol and host, only series with equal keys pool or replace each other."""
+
+    arch: str
+    variant: tuple[tuple[str, str], ...]
+    metric: str
+    size_unit: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInfo:
+    """The circumstances of one calibration, import or recording of one symbol."""
+
+    symbol: str
+    host: str
+    id: str
+    """Shared by all that one command or program wrote."""
+    revision: str
+    """Shared by the runs that describe the same code."""
+    sequence: int
+    date: str
+    """ISO 8601, in UTC."""
+    source: str = "calibration"
+    label: str | None = None
+    commit: str | None = None
+    versions: Mapping[str, str] = field(default_factory=dict)
+    machine: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    counters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series:
+    """The entries of one architecture, variant, metric and size unit: what gets fitted."""
+
+    arch: str
+    entries: Entries
+    variant: Mapping[str, str] = field(default_factory=dict)
+    metric: str = "time"
+    size_unit: str | None = "n"
+    device: Mapping[str, Any] = field(default_factory=dict)
+    planned: tuple[Mapping[str, float], ...] = ()
+    """The points that were to be measured, each with `size` and any parameters."""
+    finished: bool = True
+    warnings: tuple[str, ...] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    runs: tuple[RunInfo, ...] = ()
+    """The runs that a loaded series came from, oldest first."""
+
+    @property
+    def key(self) -> SeriesKey:
+        return SeriesKey(self.arch, tuple(sorted(self.variant.items())), self.metric, self.size_unit)
+
+    @property
+    def variant_name(self) -> str | None:
+        return ", ".join(self.variant.values()) or None
+
+    @property
+    def sizes(self) -> Floats:
+        return self.entries.column("size")
+
+    @property
+    def times(self) -> Floats:
+        return self.entries.column("time")
+
+    @property
+    def samples(self) -> int | None:
+        counts = self.entries.column("samples")
+        return None if np.isnan(counts).any() else int(counts.sum())
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Which entries a fit on logarithms can use."""
+        return (self.sizes > 0) & (self.times > 0)
+
+    def fit(self) -> fitting.OffsetPowerFit:
+        """The best predictor for this series. Entries with a zero size or time are left out."""
+        if not self.usable.any():
+            raise InvalidFitError("no entry has both a size and a time above zero")
+        return fitting.fit(self.sizes[self.usable], self.times[self.usable])
+
+
+def series_order(series: Series) -> tuple[object, ...]:
+    return architectures.order(series.arch), series.key.variant, series.metric, series.size_unit or ""
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one calibration, import or recording produced for one symbol."""
+
+    info: RunInfo
+    series: tuple[Series, ...]
+
+    @property
+    def finished(self) -> bool:
+        return all(series.finished for series in self.series)
+
+
+@dataclass(frozen=True)
+class History:
+    """A symbol's series on one host, at one revision.
+
+    `history["cpu"]` is the series of an architecture, and `history["cpu", "float32"]` that of one of its variants.
+    """
+
+    symbol: str
+    host: str
+    series: tuple[Series, ...]
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def architectures(self) -> list[str]:
+        return list(dict.fromkeys(series.arch for series in self.series))
+
+    def name_of(self, series: Series) -> str:
+        """The architecture, followed by whatever tells this series from the symbol's others."""
+        words = [v for k, v in _traits(series).items() if any(_traits(s).get(k) != v for s in self.series)]
+        return f"{series.arch} ({', '.join(words)})" if words else series.arch
+
+    def select(self, archs: tuple[str, ...] = (), variants: tuple[str, ...] = ()) -> "History":
+        """Keep the series on any of `archs` whose variant has every word of `variants`."""
+        for wanted in archs:
+            if not any(architectures.matches(wanted, name) for name in self.architectures):
+                raise self._missing(wanted)
+        kept = tuple(
+            series
+            for series in self.series
+            if (not archs or any(architectures.matches(wanted, series.arch) for wanted in archs))
+            and set(variants) <= set(_traits(series).values())
+        )
+        if not kept:
+            raise self._missing(" ".join([*archs, *variants]))
+        return dataclasses.replace(self, series=kept)
+
+    def __getitem__(self, key: str | tuple[str, ...]) -> Series:
+        arch, *variants = key if isinstance(key, tuple) else (key,)
+        found = self.select((str(arch),), tuple(variants)).series
+        # A series that the others only add words to, as "cold", has no other way to be asked for.
+        barest = [s for s in found if all(s is t or _traits(s).items() < _traits(t).items() for t in found)]
+        if len(barest) == 1 and len({series.arch for series in found}) == 1:
+            return barest[0]
+        example = (found[0].arch, *found[0].variant.values())
+        raise NotFoundError(
+            f"{quoted(self.symbol)} has several series on {arch}: {listed(map(self.name_of, found))}. "
+            f"Name one, as in history[{', '.join(map(repr, example))}]."
+        )
+
+    def __contains__(self, arch: object) -> bool:
+        return isinstance(arch, str) and any(architectures.matches(arch, name) for name in self.architectures)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.architectures)
+
+    def __len__(self) -> int:
+        return len(self.architectures)
+
+    def _missing(self, wanted: str) -> NotFoundError:
+        return NotFoundError(
+            f"{quoted(self.symbol)} has no samples for {quoted(wanted)} on host {quoted(self.host)}. "
+            f"It has: {listed(map(self.name_of, self.series))}."
+        )
+
+
+def _traits(series: Series) -> dict[str, str]:
+    return {**series.variant, " metric": series.metric, " unit": series.size_unit or "no size"}

@@ -1,0 +1,1 @@
+"""The folder of run files: their names, their format, and how revisions follow from them."""

@@ -1,0 +1,126 @@
+"""The store on disk: `<symbol>/<host>/<run>.json`."""
+
+import contextlib
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from perfmodels.errors import DataError, PerfModelError
+from perfmodels.files import write_atomically
+from perfmodels.history import Run
+from perfmodels.store import runfile
+from perfmodels.store.names import RunName, folder_name, name_for, parse_name
+
+StorePath = str | os.PathLike[str] | None
+Warn = Callable[[str], None]
+
+
+def default_store() -> Path:
+    if named := os.environ.get("PERFMODELS_STORE"):
+        return Path(named).expanduser()
+    if named := os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA"):
+        return Path(named) / "perfmodels"
+    return Path.home() / ("Library/Application Support" if sys.platform == "darwin" else ".local/share") / "perfmodels"
+
+
+def this_host() -> str:
+    return os.environ.get("PERFMODELS_HOST") or os.environ.get("SLURMD_NODENAME") or platform.node() or "localhost"
+
+
+class Shelf:
+    """The run files of one symbol on one host."""
+
+    def __init__(self, path: Path, warn: Warn) -> None:
+        self.path = path
+        self.warn = warn
+
+    def names(self) -> list[RunName]:
+        """Newest first."""
+        names = []
+        for text in _children(self.path):
+            if name := parse_name(text):
+                names.append(name)
+            elif text.endswith(".json"):
+                self.warn(f"{self.path / text} is not named like a run file and was skipped. Pass its path to read it.")
+        return sorted(names, reverse=True)
+
+    def read(self, name: RunName) -> Run:
+        return runfile.read(self.path / name.text)
+
+    def readable(self) -> Iterator[Run]:
+        """The runs that can be read, newest first. The others are named in a warning."""
+        for name in self.names():
+            try:
+                yield self.read(name)
+            except DataError as error:
+                self.warn(str(error))
+
+    def remove(self, names: list[RunName]) -> None:
+        try:
+            for name in names:
+                (self.path / name.text).unlink(missing_ok=True)
+        except OSError as error:
+            raise PerfModelError(f"{error.filename} cannot be removed: {error.strerror}.") from None
+        with contextlib.suppress(OSError):  # a folder that still holds something stays
+            self.path.rmdir()
+            self.path.parent.rmdir()
+
+
+class Store:
+    """A folder of run files. It needs no locks: a file is only ever replaced by the process that created it."""
+
+    def __init__(self, path: StorePath, warn: Warn) -> None:
+        self.path = default_store() if path is None else Path(path).expanduser()
+        self.warn = warn
+        if self.path.is_file():
+            raise PerfModelError(f"The store {self.path} is a file. Name a folder, or pass a run file as the symbol.")
+
+    def shelf(self, symbol: str, host: str) -> Shelf:
+        return Shelf(self.path / folder_name(symbol) / folder_name(host), self.warn)
+
+    def shelves(self, symbol: str | None = None, host: str | None = None) -> list[Shelf]:
+        """Every shelf, or those of one symbol or host. Some may be empty."""
+        symbols = sorted(_children(self.path)) if symbol is None else [folder_name(symbol)]
+        return [
+            Shelf(self.path / outer / inner, self.warn)
+            for outer in symbols
+            for inner in (sorted(_children(self.path / outer)) if host is None else [folder_name(host)])
+        ]
+
+    def contents(self, symbol: str | None = None) -> list[tuple[str, str]]:
+        """The symbols and hosts that have a readable run."""
+        newest = (next(shelf.readable(), None) for shelf in self.shelves(symbol))
+        return sorted((run.info.symbol, run.info.host) for run in newest if run)
+
+    def check_writable(self) -> None:
+        """Fail before anything is measured, rather than after."""
+        probe = self.path / f".{os.urandom(8).hex()}.tmp"
+        self._write(probe, bytes(4096))
+        probe.unlink()
+
+    def save(self, run: Run) -> Path:
+        """Write a run, or save its progress over the file that it already has."""
+        path = self.shelf(run.info.symbol, run.info.host).path / name_for(run)
+        self._write(path, runfile.encode(run))
+        return path
+
+    def _write(self, path: Path, content: bytes) -> None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
+        except OSError as error:
+            raise PerfModelError(
+                f"The store {self.path} cannot be written to: {error.strerror}. "
+                "Choose another with --store or PERFMODELS_STORE."
+            ) from None
+
+
+def _children(path: Path) -> list[str]:
+    try:
+        return [name for name in os.listdir(path) if not name.startswith(".")]  # noqa: PTH208 (Path objects are slow)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise PerfModelError(f"{path} cannot be listed: {error.strerror}.") from None

@@ -1,0 +1,76 @@
+"""Joining the runs of one revision into one series."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from perfmodels.entries import Entries, Entry, median_uncertainty, pack
+from perfmodels.history import Series
+
+
+def pool(parts: Sequence[Series]) -> Series:
+    """Pool series with one key, given oldest first. Entries pool only where size, parameters and extras agree."""
+    if len(parts) == 1:
+        return parts[0]
+    groups: dict[str, list[Entry]] = {}
+    for part in parts:
+        for entry in part.entries:
+            groups.setdefault(json.dumps([entry.size, entry.params, entry.extra], sort_keys=True), []).append(entry)
+    entries = sorted(map(_pool_entries, groups.values()), key=lambda e: (e.size or 0, *e.params.values()))
+    planned = {json.dumps(point, sort_keys=True): point for part in parts for point in part.planned}
+    return dataclasses.replace(
+        parts[-1],
+        entries=Entries.of(entries),
+        planned=tuple(planned.values()),
+        finished=any(part.finished for part in parts),
+        warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        runs=tuple(run for part in parts for run in part.runs),
+    )
+
+
+def _pool_entries(entries: list[Entry]) -> Entry:
+    if len(entries) == 1:
+        return entries[0]
+    counts = np.array([1 if entry.samples is None else entry.samples for entry in entries])
+    if not counts.any():
+        return entries[-1]
+    total = int(counts.sum())
+    means = np.array([entry.mean for entry in entries])
+    mean = float(counts @ means / total)
+    counted = all(entry.samples is not None for entry in entries)
+    stddev = None
+    if counted and total > 1 and all(e.stddev is not None or n <= 1 for e, n in zip(entries, counts, strict=True)):
+        within = np.maximum(counts - 1, 0) @ np.array([entry.stddev or 0.0 for entry in entries]) ** 2
+        stddev = math.sqrt((within + counts @ (means - mean) ** 2) / (total - 1))
+    launches = [entry.launch for entry in entries if entry.launch is not None]
+    pooled = dataclasses.replace(
+        entries[-1],
+        time=mean,
+        mean=mean,
+        stddev=stddev,
+        samples=total if counted else None,
+        launch=float(np.median(launches)) if launches else None,
+        uncertainty=None,
+        packed=None,
+    )
+    raws = [raw for entry in entries if (raw := entry.raw) is not None and len(raw)]
+    if len(raws) < len(entries):
+        return pooled
+    times = np.concatenate([raw["time"] for raw in raws]).astype(float)
+    rounds = np.concatenate([raw["round"] for raw in raws])
+    # Each run numbers its own processes from 0.
+    tagged = np.concatenate([raw["process"].astype(np.int64) + (index << 16) for index, raw in enumerate(raws)])
+    processes = np.unique(tagged, return_inverse=True)[1]
+    # Where a run kept only some of its raw samples, each stands for several.
+    weights = np.concatenate([np.full(len(raw), n / len(raw)) for raw, n in zip(raws, counts, strict=True)])
+    order = times.argsort()
+    middle = np.searchsorted(weights[order].cumsum(), total / 2 * np.array([1 - 1e-9, 1 + 1e-9]))
+    return dataclasses.replace(
+        pooled,
+        time=float(times[order][middle].mean()),
+        uncertainty=median_uncertainty(times, processes, rounds),
+        packed=pack(times, processes, rounds),
+    )

@@ -1,0 +1,142 @@
+"""Which runs make up a history, and which revision a new run belongs to."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfmodels.errors import DataError, NewerFormatError, NotFoundError
+from perfmodels.history import Run, Series, SeriesKey, series_order
+from perfmodels.store.folder import Shelf
+from perfmodels.store.names import RunName, contents_of, digest
+from perfmodels.store.pooling import pool
+from perfmodels.text import quoted
+from perfmodels.units import format_size
+
+PREVIOUS = "previous"
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The files of one revision, oldest first."""
+
+    id: str
+    names: list[RunName]
+
+    def runs(self, shelf: Shelf, refuse_newer: bool = False) -> Iterator[Run]:
+        for name in self.names:
+            try:
+                yield shelf.read(name)
+            except DataError as error:
+                if refuse_newer and isinstance(error, NewerFormatError):
+                    raise
+                shelf.warn(str(error))
+
+
+def list_revisions(shelf: Shelf) -> list[Revision]:
+    """Newest first. No file is opened."""
+    groups: dict[str, list[RunName]] = {}
+    for name in shelf.names():
+        groups.setdefault(name.revision, []).append(name)
+    return [Revision(revision, names[::-1]) for revision, names in groups.items()]
+
+
+def named(revisions: list[Revision], wanted: str) -> list[Revision]:
+    """The revision with this id, or else all with this label."""
+    label = digest(wanted)
+    return [r for r in revisions if r.id == wanted] or [r for r in revisions if any(n.label == label for n in r.names)]
+
+
+def series_at(shelf: Shelf, wanted: str | None = None) -> tuple[Series, ...]:
+    """Each series at its newest revision, at the one before (`previous`), or at the newest with an id or label."""
+    revisions = list_revisions(shelf)
+    if wanted not in (None, PREVIOUS):
+        revisions = named(revisions, str(wanted))
+    chosen = []
+    for lineage in _lineages(shelf, revisions, needed=2 if wanted == PREVIOUS else 1):
+        # An interrupted revision never displaces a complete one.
+        ranked = [series for series in lineage if series.finished] or lineage
+        if wanted == PREVIOUS:
+            chosen += ranked[1:2]
+        else:
+            chosen.append(_with_notes(ranked[0], lineage, ranked[1:2]))
+    return tuple(sorted(chosen, key=series_order))
+
+
+def _lineages(shelf: Shelf, revisions: list[Revision], needed: int) -> list[list[Series]]:
+    """For each series its revisions, newest first, down to the second complete one.
+
+    A file's name tells whether it holds the same series as one already read, so older ones stay unopened.
+    """
+    lineages: dict[SeriesKey, list[Series]] = {}
+    complete: dict[SeriesKey, int] = {}
+    keys_of: dict[str, list[SeriesKey]] = {}
+
+    def settled(revision: Revision, depth: int) -> bool:
+        return all(
+            name.contents in keys_of and all(complete.get(key, 0) >= depth for key in keys_of[name.contents])
+            for name in revision.names
+        )
+
+    for revision in revisions:
+        if settled(revision, 2):
+            continue
+        parts: dict[SeriesKey, list[Series]] = {}
+        # Falling back from a newer format to older timings would pass them off as current.
+        for run in revision.runs(shelf, refuse_newer=not settled(revision, needed)):
+            keys_of[contents_of(run)] = [series.key for series in run.series]
+            for series in run.series:
+                if series.entries:
+                    parts.setdefault(series.key, []).append(series)
+        for key, group in parts.items():
+            try:
+                pooled = pool(group)
+            except DataError as error:
+                shelf.warn(f"Revision {revision.id} in {shelf.path} was skipped. {error}")
+                continue
+            lineages.setdefault(key, []).append(pooled)
+            complete[key] = complete.get(key, 0) + pooled.finished
+    return list(lineages.values())
+
+
+def _with_notes(series: Series, lineage: list[Series], before: list[Series]) -> Series:
+    notes = []
+    if not series.finished:
+        notes.append("The calibration was interrupted: this is what it had measured.")
+    if series is not lineage[0]:
+        newer = lineage[0].runs[-1].revision
+        notes.append(f"The newer revision {newer} was interrupted and is not used. See it with --revision {newer}.")
+    for old in before:
+        now, then = series.sizes[~np.isnan(series.sizes)], old.sizes[~np.isnan(old.sizes)]
+        # Sizes that are chosen automatically vary by a step or two from run to run.
+        slack = 4 if series.runs[-1].settings.get("sizes") == "auto" else 1
+        if len(now) and len(then) and (then.min() * slack < now.min() or then.max() > now.max() * slack):
+            older = old.runs[-1].revision
+            notes.append(
+                f"This revision is narrower than the one that it hides, which has sizes {format_size(then.min())} to "
+                f"{format_size(then.max())}. See that with --revision {older}; --append adds sizes instead."
+            )
+    return dataclasses.replace(series, warnings=(*series.warnings, *notes))
+
+
+def no_such_revision(symbol: str, wanted: str) -> NotFoundError:
+    which = (
+        "revision before the current one" if wanted == PREVIOUS else f"revision with the id or label {quoted(wanted)}"
+    )
+    return NotFoundError(f"{quoted(symbol)} has no {which}. 'perfmodel runs' lists its revisions.")
+
+
+def assign(shelf: Shelf, series: Sequence[Series], run_id: str, append: bool) -> list[tuple[str, int]]:
+    """The revision and sequence number that each new series belongs to."""
+    names = shelf.names()
+    fresh = (run_id, names[0].sequence + 1 if names else 1)
+    current = {old.key: old for old in series_at(shelf)} if append else {}
+    assigned = []
+    for new in series:
+        old = current.get(new.key)
+        if old and any(old.device.get(fact) != new.device.get(fact) for fact in ("name", "uuid")):
+            shelf.warn(f"{new.arch} is not the device that it was, so it starts a new revision instead of appending.")
+            old = None
+        assigned.append((old.runs[-1].revision, old.runs[-1].sequence) if old else fresh)
+    return assigned

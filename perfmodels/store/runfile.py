@@ -1,0 +1,153 @@
+"""A run as a JSON file. docs/file-format.md describes it."""
+
+import dataclasses
+import json
+from datetime import datetime
+from pathlib import Path
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from perfmodels.entries import COLUMNS, Entries, Floats, plain
+from perfmodels.errors import DataError, NewerFormatError
+from perfmodels.history import Run, RunInfo, Series
+
+FORMAT = "perfmodels-run"
+VERSION = 1
+
+_REQUIRED: Any = object()
+
+
+def encode(run: Run) -> bytes:
+    """One line a field and one a series, so that a person can read the file and git can compare two."""
+    head = {"format": FORMAT, "format_version": VERSION, **dataclasses.asdict(run.info), "finished": run.finished}
+    lines = [f'"{key}": {json.dumps(value, allow_nan=False)},' for key, value in head.items()]
+    series = ",\n".join(json.dumps(_encode_series(series), allow_nan=False) for series in run.series)
+    return "\n".join(["{", *lines, '"series": [', series, "]", "}", ""]).encode("ascii")
+
+
+def _encode_series(series: Series) -> dict[str, Any]:
+    entries = series.entries
+    columns: dict[str, Any] = {name: [plain(v) for v in values] for name, values in entries.columns.items()}
+    columns["params"] = {name: [plain(v) for v in values] for name, values in entries.params.items()}
+    columns["extra"] = entries.extra
+    columns["raw"] = entries.packed
+    fields = ("arch", "variant", "metric", "size_unit", "device", "planned", "finished", "warnings", "extra")
+    return {**{name: getattr(series, name) for name in fields}, "entries": columns}
+
+
+def read(path: Path) -> Run:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise DataError(f"{path} cannot be read: {error.strerror}.") from None
+    except NewerFormatError as error:
+        raise NewerFormatError(f"{path} {error}") from None
+    except DataError as error:
+        raise DataError(f"{path} is damaged or not a run file: {error}. Restore it or remove it.") from None
+
+
+def decode(content: bytes) -> Run:
+    try:
+        document = json.loads(content)
+    except json.JSONDecodeError as error:
+        raise DataError(f"at line {error.lineno}, column {error.colno}, the JSON is broken ({error.msg})") from None
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"it is not JSON ({error})") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise DataError(f'it lacks "format": "{FORMAT}"')
+    version = _field(document, "format_version", int)
+    if version > VERSION:
+        raise NewerFormatError(
+            f"was written by a newer perfmodels: it has format version {version}, and this one reads up to "
+            f"{VERSION}. Upgrade perfmodels to read it."
+        )
+    if version < 1:
+        raise DataError(f'"format_version" is {version}, which never existed')
+    info = _decode_info(document)
+    return Run(info, tuple(_decode_series(item, info) for item in _items(document, "series", list, dict, _REQUIRED)))
+
+
+def _decode_info(document: dict[str, Any]) -> RunInfo:
+    date = _field(document, "date", str)
+    try:
+        datetime.fromisoformat(date)
+    except ValueError:
+        raise DataError(f'"date" is {date!r}, not an ISO 8601 date') from None
+    return RunInfo(
+        **{name: _field(document, name, str) for name in ("symbol", "host", "id", "revision", "source")},
+        **{name: _field(document, name, (str, NoneType), None) for name in ("label", "commit")},
+        **{name: _field(document, name, dict, {}) for name in ("machine", "settings", "extra")},
+        sequence=_field(document, "sequence", int),
+        date=date,
+        versions=_items(document, "versions", dict, str, {}),
+        counters=_items(document, "counters", dict, dict, {}),
+    )
+
+
+def _decode_series(item: dict[str, Any], info: RunInfo) -> Series:
+    return Series(
+        arch=_field(item, "arch", str),
+        variant=_items(item, "variant", dict, str, {}),
+        metric=_field(item, "metric", str),
+        size_unit=_field(item, "size_unit", (str, NoneType)),
+        device=_field(item, "device", dict, {}),
+        planned=tuple(_items(item, "planned", list, dict, [])),
+        finished=_field(item, "finished", bool),
+        warnings=tuple(_items(item, "warnings", list, str, [])),
+        extra=_field(item, "extra", dict, {}),
+        entries=_decode_entries(_field(item, "entries", dict)),
+        runs=(info,),
+    )
+
+
+def _decode_entries(table: dict[str, Any]) -> Entries:
+    present = [name for name in COLUMNS if name in table or name in ("time", "mean")]
+    columns = {name: _numbers(table, name) for name in present}
+    named = _field(table, "params", dict, {})
+    params = {name: _numbers(named, name) for name in named}
+    extra = _items(table, "extra", dict, list, {})
+    raw = None if table.get("raw") is None else _items(table, "raw", list, (str, NoneType), _REQUIRED)
+    count = len(columns["time"])
+    for name, values in [*columns.items(), *params.items(), *extra.items(), ("raw", raw)]:
+        if values is not None and len(values) != count:
+            raise DataError(f'the column "{name}" has {len(values)} values where "time" has {count}')
+    for name in ("time", "mean"):
+        if np.isnan(columns[name]).any():
+            raise DataError(f'"{name}" has no value at position {np.isnan(columns[name]).argmax()}')
+    return Entries(columns, params, raw, extra)
+
+
+def _numbers(table: dict[str, Any], name: str) -> Floats:
+    try:
+        values = np.array(_items(table, name, list, (int, float, NoneType), _REQUIRED), dtype=float)
+    except OverflowError:
+        raise DataError(f'"{name}" holds a number too large to be a measurement') from None
+    bad = np.isinf(values) | (values < 0)
+    if bad.any():
+        raise DataError(f'"{name}" is {values[bad.argmax()]} at position {bad.argmax()}, not a finite number from 0 up')
+    return values
+
+
+def _field(document: dict[str, Any], name: str, kind: type | tuple[type, ...], default: Any = _REQUIRED) -> Any:
+    value = document.get(name, default)
+    if value is _REQUIRED:
+        raise DataError(f'"{name}" is missing')
+    _check_kind([value], kind, f'"{name}" is')
+    return value
+
+
+def _items(document: dict[str, Any], name: str, outer: type, inner: type | tuple[type, ...], default: Any) -> Any:
+    """A list or an object, with the kind of each of its values checked."""
+    value = _field(document, name, outer, default)
+    _check_kind(value.values() if outer is dict else value, inner, f'"{name}" holds')
+    return value
+
+
+def _check_kind(values: Any, kind: type | tuple[type, ...], subject: str) -> None:
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    if not set(map(type, values)) <= set(kinds):
+        found = next(value for value in values if type(value) not in kinds)
+        expected = {str: "text", int: "a number", bool: "true or false", list: "a list", dict: "an object"}[kinds[0]]
+        raise DataError(f"{subject} {repr(found)[:40]} where {expected} was expected")

@@ -1,0 +1,35 @@
+"""Small helpers for text that people read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name can neither steer a terminal nor break a table."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode("ascii") for c in text)
+
+
+def quoted(text: str) -> str:
+    return f"'{printable(text)}'"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], limit: int = 12) -> str:
+    """Join names with commas, cutting a long list short."""
+    items = [printable(name) for name in names]
+    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest
+
+
+def near_names(name: str, known: Iterable[str], limit: int = 5) -> list[str]:
+    """The known names that `name` may be a slip for, or a part of."""
+    wanted, names = name.casefold(), sorted(set(known))
+    close = difflib.get_close_matches(wanted, [n.casefold() for n in names], n=limit)
+    found = [n for folded in close for n in names if n.casefold() == folded]
+    found += [n for n in names if wanted in n.casefold()]
+    return list(dict.fromkeys(found))[:limit]
