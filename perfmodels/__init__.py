@@ -27,24 +27,45 @@ __all__ = [
     "PerfModelError",
     "PerfModelWarning",
     "PowerFit",
+    "Predictor",
     "Series",
+    "TermModel",
     "fit",
     "fit_offset_power",
     "fit_power",
+    "fit_terms",
     "load",
 ]
 
 # Imported on first use, so that `--help` does not wait for NumPy.
 _HOMES = {
     "entries": ["Entry"],
-    "fitting": ["OffsetPowerFit", "PowerFit", "fit", "fit_offset_power", "fit_power"],
+    "fitting": [
+        "OffsetPowerFit",
+        "PowerFit",
+        "Predictor",
+        "TermModel",
+        "fit",
+        "fit_offset_power",
+        "fit_power",
+        "fit_terms",
+    ],
     "history": ["History", "Series"],
     "loading": ["load"],
 }
 
 if TYPE_CHECKING:
     from perfmodels.entries import Entry
-    from perfmodels.fitting import OffsetPowerFit, PowerFit, fit, fit_offset_power, fit_power
+    from perfmodels.fitting import (
+        OffsetPowerFit,
+        PowerFit,
+        Predictor,
+        TermModel,
+        fit,
+        fit_offset_power,
+        fit_power,
+        fit_terms,
+    )
     from perfmodels.history import History, Series
     from perfmodels.loading import load
 else:

@@ -1,7 +1,7 @@
 """Series, the runs that produced them, and a symbol's history."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -86,15 +86,57 @@ class Series:
         return None if np.isnan(counts).any() else int(counts.sum())
 
     @property
+    def axes(self) -> dict[str, Floats]:
+        """The values of `size`, if there is one, and of each parameter."""
+        sized = {"size": self.sizes} if "size" in self.entries.columns else {}
+        return {**sized, **self.entries.params}
+
+    def axis_name(self, axis: str) -> str:
+        """What people call an axis: the size goes by its unit, unless that is bytes or a parameter's name."""
+        return self.size_unit or axis if axis == "size" and self.size_unit not in ("bytes", *self.axes) else axis
+
+    @property
     def usable(self) -> NDArray[np.bool_]:
         """Which entries a fit on logarithms can use."""
-        return (self.sizes > 0) & (self.times > 0)
+        usable: NDArray[np.bool_] = np.all([values > 0 for values in (self.times, *self.axes.values())], axis=0)
+        return usable
 
-    def fit(self) -> fitting.OffsetPowerFit:
-        """The best predictor for this series. Entries with a zero size or time are left out."""
-        if not self.usable.any():
-            raise InvalidFitError("no entry has both a size and a time above zero")
-        return fitting.fit(self.sizes[self.usable], self.times[self.usable])
+    @property
+    def varying(self) -> list[str]:
+        """The axes that have more than one value."""
+        usable = self.usable
+        return [name for name, values in self.axes.items() if usable.any() and np.ptp(values[usable]) > 0]
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether time is a function of size alone."""
+        return "size" in self.axes and set(self.varying) <= {"size"}
+
+    def curve(self) -> tuple[Floats, Floats]:
+        """The usable sizes and times. Entries that differ in a parameter are not one curve, and are refused."""
+        if not self.axes:
+            raise InvalidFitError("These timings have no size, so there is nothing to fit.")
+        if not self.is_curve:
+            raise InvalidFitError(f"The time depends on {listed(self.varying or self.axes)}, not on one size.")
+        usable = self.usable
+        return self.sizes[usable], self.times[usable]
+
+    def fit(self, terms: str | Sequence[str] | None = None) -> Any:
+        """The best predictor: a `Predictor` for one size, or a `TermModel` for several parameters or given `terms`.
+
+        Entries with a zero size or time are left out.
+        """
+        usable = self.usable
+        if self.axes and (terms is not None or not self.is_curve):
+            return fitting.fit_terms({name: v[usable] for name, v in self.axes.items()}, self.times[usable], terms)
+        counts, errors, deviations = (
+            self.entries.column(name)[usable] for name in ("samples", "uncertainty", "stddev")
+        )
+        # Where we measured, the error by rounds is the true one; one preemption inflates a deviation, and samples
+        # of one round make a count look better than it is.
+        measured = np.array([packed is not None for packed in self.entries.packed or [None] * len(usable)])[usable]
+        deviations = np.where(measured, errors * np.sqrt(counts), deviations)
+        return fitting.fit(*self.curve(), stddevs=deviations, samples=counts)
 
 
 def series_order(series: Series) -> tuple[object, ...]:
@@ -128,6 +170,10 @@ class History:
     @property
     def architectures(self) -> list[str]:
         return list(dict.fromkeys(series.arch for series in self.series))
+
+    @property
+    def runs(self) -> list[RunInfo]:
+        return list({(run.id, run.revision): run for series in self.series for run in series.runs}.values())
 
     def name_of(self, series: Series) -> str:
         """The architecture, followed by whatever tells this series from the symbol's others."""

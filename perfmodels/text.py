@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 
 def printable(text: str) -> str:
@@ -24,6 +25,10 @@ def listed(names: Iterable[str], limit: int = 12) -> str:
     items = [printable(name) for name in names]
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + rest
+
+
+def short_date(iso: str) -> str:
+    return f"{datetime.fromisoformat(iso).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def near_names(name: str, known: Iterable[str], limit: int = 5) -> list[str]:

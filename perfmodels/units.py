@@ -14,7 +14,18 @@ _NUMBER = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?"
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(i?))?b?", re.IGNORECASE | re.ASCII)
 _POWER = re.compile(r"(\d{1,4})\s*(?:\^|\*\*)\s*(\d{1,3})", re.ASCII)
 _DURATION = re.compile(rf"({_NUMBER})\s*([a-zµμ]*)", re.ASCII)
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+_SECONDS = {
+    spelling: seconds
+    for seconds, spellings in {
+        1e-9: "ns nsec nsecs nanosecond nanoseconds",
+        1e-6: "us µs μs usec usecs microsecond microseconds",
+        1e-3: "ms msec msecs millisecond milliseconds",
+        1.0: "s sec secs second seconds",
+        60.0: "min mins minute minutes",
+        3600.0: "h hour hours",
+    }.items()
+    for spelling in spellings.split()
+}
 
 
 def parse_number(text: str) -> float:
@@ -45,13 +56,38 @@ def parse_size(text: str) -> int:
 def parse_sizes(text: str) -> list[int]:
     """Read sizes and ranges separated by commas: `64,128`, `1k..1M`, `1k..1M:x10`, `10..50:+10`."""
     sizes: set[int] = set()
-    for part in split_list(text):
+    for part in _split_list(text):
         sizes.update(_parse_range(part) if ".." in part else [parse_size(part)])
         _check_count(len(sizes), text)
     return sorted(sizes)
 
 
-def split_list(text: str) -> list[str]:
+def parse_values(text: str) -> list[float]:
+    """Like `parse_sizes`, but in the order given, and single values need not be whole."""
+    values: list[float] = []
+    for part in _split_list(text):
+        values += _parse_range(part) if ".." in part else [parse_number(part)]
+        _check_count(len(values), text)
+    return list(dict.fromkeys(values))
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise DataError(f"{quoted(text)} must be NAME=VALUE, as in m=512.")
+    return name.strip(), value
+
+
+def parse_percent(text: str) -> float:
+    """Read `2%` or `0.02` as a fraction. A bare `2` could be meant either way."""
+    match = re.fullmatch(rf"({_NUMBER})\s*(%?)", text.strip(), re.ASCII)
+    fraction = float(match[1]) / (100 if match[2] else 1) if match else 0
+    if not 0 < fraction < 1:
+        raise DataError(f"{quoted(text)} is not a share between 0 and 100%. Write it as 2% or 0.02.")
+    return fraction
+
+
+def _split_list(text: str) -> list[str]:
     """Split at commas, refusing what looks like one number with thousands separators."""
     parts = [part.strip() for part in text.split(",") if part.strip()]
     if not parts:
@@ -89,6 +125,10 @@ def _parse_range(text: str) -> list[int]:
 def _check_count(count: float, text: str) -> None:
     if count > MOST_SIZES:
         raise DataError(f"{quoted(text)} gives more than {MOST_SIZES:,} sizes. Use a larger step.")
+
+
+def seconds_in(unit: str) -> float | None:
+    return _SECONDS.get(unit.lower())
 
 
 def parse_duration(text: str, bare: str | None = None) -> float:

@@ -1,8 +1,21 @@
 """Models of time against size. They know arrays and nothing else, and need only NumPy."""
 
+from perfmodels.fitting.explain import Growth, Regime
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
 from perfmodels.fitting.power import PowerFit, fit_power
+from perfmodels.fitting.predictor import Predictor, fit
+from perfmodels.fitting.terms import Term, TermModel, fit_terms
 
-fit = fit_offset_power
-
-__all__ = ["OffsetPowerFit", "PowerFit", "fit", "fit_offset_power", "fit_power"]
+__all__ = [
+    "Growth",
+    "OffsetPowerFit",
+    "PowerFit",
+    "Predictor",
+    "Regime",
+    "Term",
+    "TermModel",
+    "fit",
+    "fit_offset_power",
+    "fit_power",
+    "fit_terms",
+]

@@ -19,7 +19,7 @@ def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False
     if isinstance(values, Iterator) or type(values).__name__ in ("dict_keys", "dict_values"):
         values = list(values)
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
@@ -42,7 +42,7 @@ def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False
 
 
 def _first_non_number(values: Any, name: str) -> str:
-    if isinstance(values, list | tuple | np.ndarray) and getattr(values, "ndim", 1):
+    if isinstance(values, list | tuple | np.ndarray) and getattr(values, "ndim", 1) != 0:
         for position, value in enumerate(values):
             try:
                 float(value)

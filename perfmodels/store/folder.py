@@ -57,6 +57,9 @@ class Shelf:
             except DataError as error:
                 self.warn(str(error))
 
+    def host(self) -> str | None:
+        return next((run.info.host for run in self.readable()), None)
+
     def remove(self, names: list[RunName]) -> None:
         try:
             for name in names:

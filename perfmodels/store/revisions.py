@@ -48,13 +48,16 @@ def named(revisions: list[Revision], wanted: str) -> list[Revision]:
     return [r for r in revisions if r.id == wanted] or [r for r in revisions if any(n.label == label for n in r.names)]
 
 
-def series_at(shelf: Shelf, wanted: str | None = None) -> tuple[Series, ...]:
-    """Each series at its newest revision, at the one before (`previous`), or at the newest with an id or label."""
+def series_at(shelf: Shelf, wanted: str | None = None, strict: bool = True) -> tuple[Series, ...]:
+    """Each series at its newest revision, at the one before (`previous`), or at the newest with an id or label.
+
+    If `strict`, a file in a newer format is an error where it might hold what was asked for; else only a warning.
+    """
     revisions = list_revisions(shelf)
     if wanted not in (None, PREVIOUS):
         revisions = named(revisions, str(wanted))
     chosen = []
-    for lineage in _lineages(shelf, revisions, needed=2 if wanted == PREVIOUS else 1):
+    for lineage in _lineages(shelf, revisions, needed=strict * (2 if wanted == PREVIOUS else 1)):
         # An interrupted revision never displaces a complete one.
         ranked = [series for series in lineage if series.finished] or lineage
         if wanted == PREVIOUS:
@@ -84,7 +87,7 @@ def _lineages(shelf: Shelf, revisions: list[Revision], needed: int) -> list[list
             continue
         parts: dict[SeriesKey, list[Series]] = {}
         # Falling back from a newer format to older timings would pass them off as current.
-        for run in revision.runs(shelf, refuse_newer=not settled(revision, needed)):
+        for run in revision.runs(shelf, refuse_newer=needed > 0 and not settled(revision, needed)):
             keys_of[contents_of(run)] = [series.key for series in run.series]
             for series in run.series:
                 if series.entries:

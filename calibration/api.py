@@ -1,0 +1,91 @@
+"""`calibrate`, for scripts and notebooks."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from perfmodels.calibration import sources
+from perfmodels.calibration.definition import Function, Kernel, Sizes, kernel
+from perfmodels.calibration.job import Source
+from perfmodels.calibration.planning import DEFAULT_BUDGET, Options, make_plan
+from perfmodels.calibration.runner import Progress, Runner
+from perfmodels.errors import CalibrationError, DataError
+from perfmodels.history import History
+from perfmodels.loading import warn_user
+from perfmodels.store.folder import Store, StorePath, this_host
+from perfmodels.text import listed
+
+
+def calibrate(
+    what: Function | str | Sequence[Function | str],
+    /,
+    sizes: Sizes | None = None,
+    *,
+    params: Mapping[str, Sizes] | None = None,
+    arch: str | Sequence[str] = (),
+    dtype: Any = None,
+    budget: float = DEFAULT_BUDGET,
+    precision: float | None = None,
+    cache: str = "warm",
+    check: bool = False,
+    symbol: str | None = None,
+    label: str | None = None,
+    append: bool = False,
+    store: StorePath = None,
+    host: str | None = None,
+    save: bool = True,
+    workers: bool = False,
+    timeout: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> History:
+    """Time a kernel across sizes, save the run, and give the series that were measured.
+
+    `what` is a function of the size, a `@kernel`, a name as the command takes it, or a list of the implementations of
+    one symbol. The other arguments mean what the options of `perfmodel-calibrate` do, with seconds and fractions as
+    plain numbers. The kernel runs in this process, unless it was given by name and `workers` is true.
+
+    Sizes that fail are named in a `PerfModelWarning`; if all do, a `CalibrationError` is raised.
+    """
+    options = Options(
+        sizes=sizes if sizes is None or isinstance(sizes, str | range) or np.isscalar(sizes) else list(sizes),  # type: ignore[arg-type]
+        params=params or {},
+        archs=[arch] if isinstance(arch, str) else arch or (),
+        dtypes=[_dtype_name(one) for one in (dtype if isinstance(dtype, list | tuple) else [dtype]) if one is not None],
+        budget=budget,
+        precision=precision,
+        cache=cache,
+        check=check,
+        symbol=symbol,
+        label=label,
+        append=append,
+        workers=workers,
+        timeout=timeout,
+    )
+    plan = make_plan([_source(one, workers) for one in (what if isinstance(what, list | tuple) else [what])], options)
+    if len(symbols := dict.fromkeys(job.traits.symbol for job in plan.jobs)) > 1:
+        raise DataError(f"These are several symbols: {listed(symbols)}. Calibrate one at a time, or pass symbol=...")
+    runner = Runner(plan, options, Store(store, warn_user) if save else None, host or this_host(), progress)
+    runner.run()
+    histories = runner.histories()
+    if not histories:
+        raise CalibrationError("\n".join(map(str, runner.failures)))
+    for failure in runner.failures:
+        warn_user(str(failure))
+    return dataclasses.replace(histories[0], warnings=tuple(plan.notes))
+
+
+def _dtype_name(dtype: Any) -> str:
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        raise DataError(f"dtype is {dtype!r}, which NumPy does not know. Pass 'float32' or 'float64'.") from None
+
+
+def _source(what: Any, workers: bool) -> Source:
+    if isinstance(what, str):
+        return sources.find(what)
+    if workers:
+        raise DataError("A worker process cannot be handed a function. Name it, as 'file.py:function'.")
+    return sources.Given(what if isinstance(what, Kernel) else kernel(what))

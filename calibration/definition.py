@@ -1,0 +1,234 @@
+"""What a kernel is: the `kernel` decorator, and how sizes and parameters reach a function's arguments."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, overload
+
+from perfmodels.errors import CalibrationError, DataError
+from perfmodels.text import quoted
+from perfmodels.units import format_size
+
+Function = Callable[..., Any]
+Sizes = str | int | Iterable[int | float | str]
+TimerKind = Literal["device", "host", "self"]
+
+PROVIDED = ("xp", "dtype", "itemsize", "arch")  # arguments that are filled in by name
+
+
+class Point(NamedTuple):
+    """One size and set of parameters at which a kernel is measured."""
+
+    size: int | None
+    params: tuple[tuple[str, float], ...] = ()
+
+    def as_dict(self) -> dict[str, float]:
+        return dict(self.params) if self.size is None else {"size": self.size, **dict(self.params)}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {format_size(value)}" for name, value in self.as_dict().items()) or "its only point"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What planning needs to know of a kernel. It is plain data, so that a worker process can report it."""
+
+    symbol: str
+    function_name: str
+    description: str = ""
+    variant: Mapping[str, str] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    """The arguments that a size or a parameter can fill; the first `required` of them have no default."""
+    required: int = 0
+    devices: tuple[str, ...] = ("cpu",)
+    """Where it runs by default; it can be asked to run elsewhere only if `portable`."""
+    portable: bool = True
+    has_result: bool = True
+    threaded: bool = False
+    dtypes: tuple[str, ...] = ()
+    unit: str = "n"
+    sizes: Sizes | None = None
+    smallest: int = 1
+    params: Mapping[str, Sizes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """A function with what is needed to time it. Calling it calls the function."""
+
+    function: Function
+    traits: Traits
+    setup: Function | None = None
+    flops: Function | None = None
+    moved_bytes: Function | None = None
+    memory: Function | None = None
+    mutates: bool | None = None
+    access: str | None = None
+    timer: TimerKind = "device"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def prepare(self, point: Point, provided: Mapping[str, Any]) -> tuple[Function, tuple[Any, ...]]:
+        """Run the setup, and give the function to time with its arguments."""
+        if self.setup is None:
+            args, keywords = bind(self.function, point, provided)
+        else:
+            made = call_at(self.setup, point, provided)
+            args = made if isinstance(made, tuple) else (made,)
+            known = {**provided, **dict(point.params)}
+            keywords = {p.name: known[p.name] for p in parameters(self.function)[len(args) :] if p.name in known}
+        return (functools.partial(self.function, **keywords) if keywords else self.function), args
+
+
+def parameters(function: Function) -> list[inspect.Parameter]:
+    """A function's named parameters. One that does not name any, as many compiled ones, is taken to want a size."""
+    unnamed = [inspect.Parameter("size", inspect.Parameter.POSITIONAL_ONLY)]
+    try:
+        found = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return unnamed
+    named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    return unnamed if not named and any(p.kind is p.VAR_POSITIONAL for p in found) else named
+
+
+def bind(function: Function, point: Point, provided: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Fill arguments by name from the parameters and `provided`; the first one left over takes the size."""
+    known = {**provided, **dict(point.params)}
+    spare: list[Any] = [] if point.size is None else [point.size]
+    args: list[Any] = []
+    keywords = {}
+    for position, parameter in enumerate(parameters(function)):
+        if parameter.name in known:
+            value = known[parameter.name]
+        elif spare:
+            value = spare.pop()
+        elif parameter.default is not parameter.empty:
+            continue
+        elif parameter.name in _XP_SPELLINGS:
+            value = known["xp"]
+        else:
+            raise CalibrationError(
+                f"Nothing fills the argument {quoted(parameter.name)} of {_name(function)}. Give it a default, or "
+                f"values with --param {parameter.name}=..., or build the inputs in @kernel(setup=...)."
+            )
+        if parameter.kind is parameter.KEYWORD_ONLY or position != len(args):
+            keywords[parameter.name] = value
+        else:
+            args.append(value)
+    return tuple(args), keywords
+
+
+def call_at(function: Function, point: Point, provided: Mapping[str, Any]) -> Any:
+    args, keywords = bind(function, point, provided)
+    return function(*args, **keywords)
+
+
+def _name(function: Function) -> str:
+    return getattr(function, "__name__", None) or getattr(getattr(function, "func", None), "__name__", "kernel")
+
+
+_XP_SPELLINGS = ("np", "cp", "lib", "module", "_", "_xp")
+
+
+@overload
+def kernel(function: Function, /, **options: Any) -> Kernel: ...
+@overload
+def kernel(
+    *,
+    setup: Function | None = None,
+    symbol: str | None = None,
+    implementation: str | None = None,
+    devices: str | Sequence[str] | None = None,
+    threaded: bool = False,
+    sizes: Sizes | None = None,
+    smallest: int = 1,
+    unit: str = "n",
+    params: Mapping[str, Sizes] | None = None,
+    dtypes: Sequence[str] | None = None,
+    flops: Function | None = None,
+    moved_bytes: Function | None = None,
+    memory: Function | None = None,
+    mutates: bool | None = None,
+    access: str | None = None,
+    timer: TimerKind = "device",
+) -> Callable[[Function], Kernel]: ...
+def kernel(function: Function | None = None, /, **options: Any) -> Any:
+    """Declare a function as a kernel. docs/kernels.md describes every option.
+
+    `setup(n, xp)` builds the inputs and is not timed; a tuple that it returns is spread over the arguments. Without
+    it, the function gets the size and is timed whole.
+    """
+    if function is None:
+        return functools.partial(_define, **options)
+    return _define(function, **options)
+
+
+def _define(
+    function: Function,
+    *,
+    setup: Function | None = None,
+    symbol: str | None = None,
+    implementation: str | None = None,
+    devices: str | Sequence[str] | None = None,
+    dtypes: Sequence[str] | None = None,
+    threaded: bool = False,
+    sizes: Sizes | None = None,
+    smallest: int = 1,
+    unit: str = "n",
+    params: Mapping[str, Sizes] | None = None,
+    **behaviour: Any,
+) -> Kernel:
+    name = _name(function)
+    _check_options(function, setup, behaviour)
+    takes = parameters(setup or function)
+    names = {p.name for p in [*takes, *parameters(function)]}
+    fillable = [p for i, p in enumerate(takes) if p.name not in PROVIDED and not (i and p.name in _XP_SPELLINGS)]
+    fillable.sort(key=lambda p: p.default is not p.empty)
+    where = (devices,) if isinstance(devices, str) else tuple(devices or ())
+    if not set(where) <= {"cpu", "cuda", "all-cuda"}:
+        raise DataError(f"The kernel {name} has devices={devices!r}. Choose from 'cpu' and 'cuda'.")
+    traits = Traits(
+        symbol=symbol or name,
+        function_name=name,
+        description=(inspect.getdoc(function) or "").partition("\n")[0],
+        variant={"implementation": implementation} if implementation else {},
+        arguments=tuple(p.name for p in fillable),
+        required=sum(p.default is p.empty for p in fillable),
+        devices=where or (("cpu", "cuda") if any(p.name == "xp" for p in takes) else ("cpu",)),
+        portable=not where,
+        has_result=behaviour.get("timer") != "self",
+        threaded=threaded,
+        dtypes=tuple(dtypes or (("float64", "float32") if "dtype" in names else ())),
+        unit=unit,
+        sizes=_plain(sizes),
+        smallest=smallest,
+        params={key: _plain(values) for key, values in (params or {}).items()},
+    )
+    return Kernel(function=function, traits=traits, setup=setup, **behaviour)
+
+
+def _plain(sizes: Any) -> Any:
+    return sizes if isinstance(sizes, str) or not isinstance(sizes, Iterable) else tuple(sizes)
+
+
+def _check_options(function: Function, setup: Function | None, behaviour: Mapping[str, Any]) -> None:
+    name = _name(function)
+    if not callable(function):
+        raise DataError(f"A kernel must be a function, not {repr(function)[:40]}. Options go by keyword: symbol=...")
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise DataError(
+            f"Calling {name} only creates a generator or coroutine and does none of its work. "
+            f"Time a function that runs it, such as lambda n: list({name}(n)) or lambda n: asyncio.run({name}(n))."
+        )
+    if unknown := behaviour.keys() - {"flops", "moved_bytes", "memory", "mutates", "access", "timer"}:
+        raise DataError(f"The kernel {name} has the unknown option {min(unknown)!r}. See docs/kernels.md for them all.")
+    for option in ("setup", "flops", "moved_bytes", "memory"):
+        value = setup if option == "setup" else behaviour.get(option)
+        if value is not None and not callable(value):
+            raise DataError(f"The kernel {name} has {option}={repr(value)[:40]}. Pass a function, as lambda n: ...")
+    if behaviour.get("timer", "device") not in ("device", "host", "self"):
+        raise DataError(f"The kernel {name} has timer={behaviour['timer']!r}. Choose 'device', 'host' or 'self'.")
+    if not set((behaviour.get("access") or "").split()) <= {"r", "w", "rw"}:
+        raise DataError(f"The kernel {name} has access={behaviour['access']!r}. Give r, w or rw for each array.")

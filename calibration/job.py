@@ -1,0 +1,94 @@
+"""What is to be measured where, and what a measurement gives back. All of it can cross to a worker process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from perfmodels.calibration.definition import Kernel, Point, Traits
+
+
+class Source(Protocol):
+    """Where kernels come from: a name, a file, a command line."""
+
+    def load(self) -> list[Kernel]: ...
+
+
+@dataclass(frozen=True)
+class Place:
+    """An architecture, as the means to run on it."""
+
+    name: str
+    device: Mapping[str, Any] = field(default_factory=dict)
+    threads: int = 1
+    core: int | None = None
+    gpu: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One kernel on one architecture, which becomes one series."""
+
+    source: Source
+    index: int
+    traits: Traits
+    place: Place
+    dtype: str | None = None
+    cold: bool = False
+    points: tuple[Point, ...] | None = None
+    """None lets the sampler choose the sizes."""
+    params: tuple[tuple[str, float], ...] = ()
+    """The parameters that go with sizes chosen by the sampler."""
+
+    @property
+    def variant(self) -> dict[str, str]:
+        words = {**self.traits.variant, "dtype": self.dtype, "cache": "cold" if self.cold else None}
+        return {key: word for key, word in words.items() if word}
+
+    @property
+    def title(self) -> str:
+        return " ".join([self.traits.symbol, "on", self.place.name, *(f"({w})" for w in self.variant.values())])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    """A few samples at one point, taken one after another."""
+
+    times: list[float]
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of the entry that are not timings."""
+    launch: float | None = None
+    floor: float = 0.0
+    """What the same method reports for a call that does nothing."""
+    preparation: float = 0.0
+    """Seconds spent on setup and warm-up, which a process pays once for a point."""
+    memory_share: float = 0.0
+    """The part of the free memory that measuring up to this size takes."""
+    busy_threads: float = 0.0
+    peak_memory: int = 0
+    notes: tuple[str, ...] = ()
+    versions: Mapping[str, str] = field(default_factory=dict)
+
+
+class VisitFailed(Exception):
+    """The kernel failed at one point. Others may still work."""
+
+    def __init__(self, reason: str, details: str = "", timed_out: bool = False) -> None:
+        super().__init__(reason, details, timed_out)
+        self.reason = reason
+        self.details = details
+        self.timed_out = timed_out
+
+
+class Bench(Protocol):
+    """Something that runs a job's kernel: this process, or one worker process after another."""
+
+    process: int
+    """Counts the processes that have been used, from 0."""
+    renewable: bool
+
+    def start(self) -> None:
+        """Get ready to visit, in a fresh process if it is `renewable`."""
+
+    def visit(self, point: Point, timeout: float | None) -> Visit: ...
+
+    def close(self) -> None: ...

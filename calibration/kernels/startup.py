@@ -1,0 +1,57 @@
+"""Costs that a process pays once. Each sample is a fresh process, which `startup_probe` runs."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from perfmodels.calibration.definition import kernel
+from perfmodels.errors import CalibrationError
+
+_EACH_AND_ALL = ("cuda", "all-cuda")
+
+
+def _probe(*arguments: str, threads: int = 1) -> dict[str, float]:
+    # By path, so that nothing of this package, and so no NumPy, is loaded before the clock starts.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("startup_probe.py")), *arguments]
+    environment = {**os.environ, **{f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        last_words = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+        raise CalibrationError(f"the fresh process failed: {last_words}")
+    times: dict[str, float] = json.loads(done.stdout.splitlines()[-1])
+    return times
+
+
+def _cuda_step(step: str, arch: str) -> float:
+    return _probe(step, *(name.removeprefix("cuda") for name in arch.split("+")))[step]
+
+
+@kernel(devices=_EACH_AND_ALL, timer="self", mutates=False)
+def cuda_context(arch: str) -> float:
+    """Start the CUDA driver and create a context."""
+    return _cuda_step("context", arch)
+
+
+@kernel(devices=_EACH_AND_ALL, timer="self", mutates=False)
+def cublas_init(arch: str) -> float:
+    """Load cuBLAS and create its first handle."""
+    return _cuda_step("init", arch)
+
+
+@kernel(devices=_EACH_AND_ALL, timer="self", mutates=False)
+def cublas_shutdown(arch: str) -> float:
+    """Destroy the cuBLAS handle."""
+    return _cuda_step("shutdown", arch)
+
+
+@kernel(devices="cpu", timer="self", mutates=False)
+def blas_init(arch: str) -> float:
+    """Load the CPU's BLAS and make its first call."""
+    import numpy  # noqa: F401 (it loads the library that is looked for)
+    import threadpoolctl
+
+    paths = [pool["filepath"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
+    paths.sort(key=lambda path: "numpy" not in path)  # SciPy may have brought a second one
+    return _probe("blas", *paths[:1], threads=int(arch.partition(":")[2] or 1))["blas"]

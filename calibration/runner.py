@@ -1,0 +1,214 @@
+"""Carrying out a plan: measuring each job, and saving along the way."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from perfmodels.calibration import machine
+from perfmodels.calibration.bench import LocalBench
+from perfmodels.calibration.counters import Counters
+from perfmodels.calibration.cpu import Clock
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.diagnosis import diagnose
+from perfmodels.calibration.job import Bench, Job, VisitFailed
+from perfmodels.calibration.planning import DEFAULT_PRECISION, Options, Plan
+from perfmodels.calibration.sampling import Sampler
+from perfmodels.calibration.sources import BuiltIn
+from perfmodels.calibration.tally import Tally
+from perfmodels.calibration.workers import WorkerBench
+from perfmodels.entries import Entries
+from perfmodels.history import History, Run, RunInfo, Series, series_order
+from perfmodels.store.folder import Store
+from perfmodels.store.names import new_id
+from perfmodels.store.revisions import assign, series_at
+
+SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
+_TOLERATED = 0.1  # without --precision, a median that is known this well draws no warning
+
+
+@dataclass(frozen=True)
+class Progress:
+    job: int
+    jobs: int
+    title: str
+    point: str
+    fraction: float
+    """Of this job's budget."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Points of one job that failed for one reason. With no points, the job could not start."""
+
+    title: str
+    points: tuple[Point, ...]
+    reason: str
+    details: str
+
+    def __str__(self) -> str:
+        where = f" at {'; '.join(map(str, self.points[:8]))}" if self.points else ""
+        more = f" and {len(self.points) - 8} more" if len(self.points) > 8 else ""
+        return f"{self.title} failed{where}{more}: {self.reason}\n{self.details}".rstrip()
+
+
+@dataclass
+class _Draft:
+    """A run while it is being measured."""
+
+    info: RunInfo
+    counters: Counters
+    series: dict[int, Series] = field(default_factory=dict)
+    """By the number of the job."""
+
+
+class Runner:
+    """After `run`, even an interrupted one, `histories`, `failures` and `saved` tell what became of the plan."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        options: Options,
+        store: Store | None,
+        host: str,
+        progress: Callable[[Progress], None] | None = None,
+        clock: Clock = time.perf_counter,
+    ) -> None:
+        self.jobs = plan.jobs
+        self.options = options
+        self.store = store
+        self.host = host
+        self.progress = progress
+        self.clock = clock
+        self.id = new_id()
+        self.failures: list[Failure] = []
+        self.saved: dict[Path, None] = {}
+        self._drafts: dict[int, _Draft] = {}
+
+    def run(self) -> None:
+        if self.store:
+            self.store.check_writable()
+        for number, job in enumerate(self.jobs):
+            if number not in self._drafts:
+                self._open_drafts(job.traits.symbol)
+            self._measure(number, job)
+
+    def histories(self) -> list[History]:
+        """For each symbol, the series that were measured, pooled with those that they were appended to."""
+        by_symbol: dict[str, list[Series]] = {}
+        for number, draft in self._drafts.items():
+            series = dataclasses.replace(draft.series[number], runs=(draft.info,))
+            if series.entries and self.store and self.options.append:
+                stored = series_at(self.store.shelf(draft.info.symbol, self.host), draft.info.revision)
+                series = next((pooled for pooled in stored if pooled.key == series.key), series)
+            if series.entries:
+                by_symbol.setdefault(draft.info.symbol, []).append(series)
+        return [History(name, self.host, tuple(sorted(found, key=series_order))) for name, found in by_symbol.items()]
+
+    def _open_drafts(self, symbol: str) -> None:
+        """One run for the symbol, unless its series are appended to different revisions."""
+        jobs = {number: job for number, job in enumerate(self.jobs) if job.traits.symbol == symbol}
+        empty = [_empty_series(job) for job in jobs.values()]
+        if self.store:
+            revisions = assign(self.store.shelf(symbol, self.host), empty, self.id, self.options.append)
+        else:
+            revisions = [(self.id, 1)] * len(empty)
+        first = next(iter(jobs.values()))
+        facts: dict[str, Any] = {
+            "date": datetime.now(UTC).isoformat(timespec="microseconds"),
+            "commit": machine.git_commit(getattr(first.source, "folder", Path())),
+            "machine": machine.describe(),
+            "settings": {
+                "budget": self.options.budget,
+                "precision": self.options.precision or DEFAULT_PRECISION,
+                "cache": self.options.cache,
+                "sizes": "auto" if first.points is None else "given",
+            },
+        }
+        drafts: dict[str, _Draft] = {}
+        counters = Counters([job.place for job in jobs.values()], self.clock)
+        for number, series, (revision, sequence) in zip(jobs, empty, revisions, strict=True):
+            names: dict[str, Any] = {"symbol": symbol, "host": self.host, "id": self.id, "label": self.options.label}
+            info = RunInfo(revision=revision, sequence=sequence, **names, **facts)
+            self._drafts[number] = drafts.setdefault(revision, _Draft(info, counters))
+            self._drafts[number].series[number] = series
+
+    def _measure(self, number: int, job: Job) -> None:
+        options, tally = self.options, Tally()
+        bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, self.clock)
+        counters, next_save = self._drafts[number].counters, self.clock() + SAVE_EVERY
+
+        def on_visit(point: Point | None, fraction: float) -> None:
+            nonlocal next_save
+            if self.progress:
+                self.progress(Progress(number, len(self.jobs), job.title, str(point or ""), fraction))
+            if point is not None:
+                counters.read(job.place, tally.records[point].visits[-1].peak_memory)
+            if self.clock() >= next_save:
+                self._save(number, tally, finished=False)
+                next_save = self.clock() + SAVE_EVERY
+
+        # A built-in kernel may be slow, but it does not hang.
+        timeout = options.timeout or (None if isinstance(job.source, BuiltIn) else max(10.0, 6 * options.budget))
+        sampler = Sampler(
+            bench,
+            tally,
+            clock=self.clock,
+            budget=options.budget,
+            precision=options.precision or DEFAULT_PRECISION,
+            timeout=timeout,
+            on_visit=on_visit,
+        )
+        finished = False
+        try:
+            on_visit(None, 0.0)
+            with contextlib.closing(bench):
+                sampler.run(job.points, job.traits.smallest, job.params)
+            finished = True
+            tally.notes = diagnose(job, tally, precision=options.precision or _TOLERATED, renewable=bench.renewable)
+        except VisitFailed as failure:
+            self.failures.append(Failure(job.title, (), failure.reason, failure.details))
+        finally:
+            counters.read(job.place, max((r.visits[-1].peak_memory for _, r in tally.measured()), default=0), last=True)
+            self._save(number, tally, finished)
+            self.failures += _failures(job, tally)
+
+    def _save(self, number: int, tally: Tally, finished: bool) -> None:
+        draft = self._drafts[number]
+        failed = [f"Failed at {point}: {failure.reason}" for point, failure in sorted(tally.failures.items())]
+        draft.series[number] = dataclasses.replace(
+            draft.series[number],
+            entries=tally.entries(),
+            planned=tuple(point.as_dict() for point in tally.planned) or draft.series[number].planned,
+            finished=finished,
+            warnings=(*failed[:8], *tally.notes),
+        )
+        versions = {name: v for _, record in tally.measured() for name, v in record.visits[-1].versions.items()}
+        draft.info = dataclasses.replace(
+            draft.info, versions={**draft.info.versions, **versions}, counters=draft.counters.summary()
+        )
+        if self.store and any(series.entries for series in draft.series.values()):
+            self.saved[self.store.save(Run(draft.info, tuple(draft.series.values())))] = None
+
+
+def _empty_series(job: Job) -> Series:
+    return Series(
+        arch=job.place.name,
+        entries=Entries.of([]),
+        variant=job.variant,
+        size_unit=job.traits.unit if job.points is None or job.points[0].size is not None else None,
+        device=job.place.device,
+        planned=tuple(point.as_dict() for point in job.points or ()),
+        finished=False,
+    )
+
+
+def _failures(job: Job, tally: Tally) -> list[Failure]:
+    groups: dict[str, list[Point]] = {}
+    for point, failure in sorted(tally.failures.items()):
+        groups.setdefault(failure.reason, []).append(point)
+    return [Failure(job.title, tuple(p), reason, tally.failures[p[0]].details) for reason, p in groups.items()]

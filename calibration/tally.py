@@ -1,0 +1,71 @@
+"""The samples of one job as they come in."""
+
+import statistics
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.job import Visit, VisitFailed
+from perfmodels.entries import Entries, Entry, Floats, median_uncertainty
+
+
+@dataclass
+class Record:
+    """The visits to one point, each with its process and its round."""
+
+    visits: list[Visit] = field(default_factory=list)
+    samples: list[tuple[float, int, int]] = field(default_factory=list)
+    preparation: float = 0.0
+    """The wall seconds that a first visit takes over a later one."""
+    cost: float = 0.0
+    """The wall seconds of a later visit."""
+
+    def add(self, visit: Visit, process: int, round_number: int, seconds: float) -> None:
+        self.visits.append(visit)
+        self.samples += [(time, process, round_number) for time in visit.times]
+        self.preparation = visit.preparation or self.preparation
+        self.cost = max(seconds - visit.preparation, 0.0)
+
+    def columns(self, process: int | None = None) -> tuple[Floats, NDArray[np.int64], NDArray[np.int64]]:
+        """The times, processes and rounds: of all samples, or of one process's."""
+        table = np.array([s for s in self.samples if process in (None, s[1])]).reshape(-1, 3)
+        return table[:, 0], table[:, 1].astype(np.int64), table[:, 2].astype(np.int64)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(sample[0] for sample in self.samples)
+
+    def rounds_in(self, process: int) -> int:
+        return len({r for _, p, r in self.samples if p == process})
+
+    def precision(self, process: int | None = None) -> float:
+        """Half the width of the median's 95% interval, as a fraction of it: from all samples or from one process's."""
+        error = median_uncertainty(*self.columns(process))
+        return float("inf") if error is None else 2 * error / max(self.median, 1e-300)
+
+    def entry(self, point: Point) -> Entry:
+        launches = [visit.launch for visit in self.visits if visit.launch is not None]
+        return Entry.from_samples(
+            *self.columns(),
+            size=point.size,
+            params=dict(point.params),
+            launch=statistics.median(launches) if launches else None,
+            **self.visits[-1].facts,
+        )
+
+
+@dataclass
+class Tally:
+    planned: list[Point] = field(default_factory=list)
+    records: dict[Point, Record] = field(default_factory=dict)
+    failures: dict[Point, VisitFailed] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def measured(self) -> list[tuple[Point, Record]]:
+        sampled = [(point, record) for point, record in self.records.items() if record.samples]
+        return sorted(sampled, key=lambda item: (item[0].size or 0, item[0].params))
+
+    def entries(self) -> Entries:
+        return Entries.of(record.entry(point) for point, record in self.measured())

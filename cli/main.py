@@ -1,0 +1,22 @@
+"""perfmodel"""
+
+import click
+
+import perfmodels
+from perfmodels.cli.base import SETTINGS
+from perfmodels.cli.calibrate import calibrate
+from perfmodels.cli.display import display
+from perfmodels.cli.plot import plot
+from perfmodels.cli.predict import predict
+from perfmodels.cli.remove import remove
+from perfmodels.cli.runs import runs
+
+
+@click.group(
+    commands=[calibrate, display, plot, predict, remove, runs],
+    context_settings=SETTINGS,
+    epilog="\b\nExamples:\n  perfmodel calibrate gemm\n  perfmodel predict gemm 4096\n  perfmodel display --list",
+)
+@click.version_option(perfmodels.__version__, message="perfmodels %(version)s")
+def main() -> None:
+    """Time kernels, model them, and predict how long they take. Each command is also perfmodel-COMMAND."""

@@ -1,0 +1,86 @@
+"""perfmodel-plot"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.options import MODELS, Selection, parsed_by, selects, terms_option
+from perfmodels.errors import DataError
+from perfmodels.text import printable, quoted
+from perfmodels.units import parse_number, split_assignment
+
+if TYPE_CHECKING:
+    from perfmodels.history import History
+
+
+def _picture(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise DataError(f"{quoted(text)} must end in .png, .svg or .pdf.")
+    return Path(text).expanduser()
+
+
+def _factor(text: str) -> float:
+    try:
+        factor = parse_number(text.strip("xX× "))
+    except DataError:
+        factor = 0
+    if not 1 <= factor <= 1e12:
+        raise DataError(f"{quoted(text)} is not a factor from 1 to 1e12. Write it as 10x.")
+    return factor
+
+
+def _value(text: str) -> tuple[str, float]:
+    name, value = split_assignment(text)
+    return name, parse_number(value)
+
+
+@command(
+    "perfmodel-plot gemm",
+    "perfmodel-plot gemm --show flops --extend 10x -o gemm.pdf",
+    "perfmodel-plot axpy copy --model power --model offset_power",
+    "perfmodel-plot gemm_mnk --along k --at m=512 --at n=512",
+)
+@click.argument("symbols", metavar="SYMBOL...", nargs=-1, required=True)
+@click.option(
+    "-o", "--output", metavar="FILE", callback=parsed_by(_picture), help="PNG, SVG or PDF. [default: SYMBOL.png]"
+)
+@click.option(
+    "--show", "quantity", type=click.Choice(["time", "flops", "bandwidth"]), default="time", help="The y axis."
+)
+@click.option("--model", "models", type=MODELS, multiple=True, default=["best"], help="The curves. Repeatable.")
+@click.option("--extend", metavar="10x", default="1", callback=parsed_by(_factor), help="Go on past the largest size.")
+@click.option("--along", metavar="NAME", help="With several parameters: draw a slice along this one.")
+@click.option("--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(_value), help="Hold a parameter here.")
+@click.option("--title", help="[default: the symbols and the host]")
+@terms_option
+@selects
+def plot(
+    symbols: tuple[str, ...],
+    output: Path | None,
+    quantity: str,
+    models: tuple[str, ...],
+    at: tuple[tuple[str, float], ...],
+    selection: Selection,
+    **settings: Any,
+) -> None:
+    """Draw the timings and models of each SYMBOL, or of the run file at that path, in one picture."""
+    histories = [selection.load(symbol) for symbol in dict.fromkeys(symbols)]
+    if output and any(Path(symbol).absolute() == output.absolute() for symbol in symbols) and output.is_file():
+        raise click.UsageError(f"{output} is also an input. Choose another -o.")
+    path = write(histories, output, show=quantity, models=list(dict.fromkeys(models)), at=dict(at), **settings)
+    show(printable(str(path)))
+
+
+def write(histories: list["History"], path: Path | None, **settings: Any) -> Path:
+    from perfmodels.store.names import folder_name
+    from perfmodels.views.plot import PlotOptions, write_plot
+
+    if path is None:
+        name = "+".join(dict.fromkeys(history.symbol for history in histories))
+        # A symbol is any text; one that is no plain file name gets a name that is, and still its own.
+        path = Path((name if re.fullmatch(r"\w[\w+.-]{0,59}", name) else folder_name(name)) + ".png")
+    write_plot(histories, path, PlotOptions(**settings), warn)
+    return path

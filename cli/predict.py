@@ -1,0 +1,79 @@
+"""perfmodel-predict"""
+
+import itertools
+import math
+
+import click
+
+from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.options import MODELS, Selection, format_option, parsed_by, selects, terms_option
+from perfmodels.errors import DataError
+from perfmodels.text import quoted
+from perfmodels.units import MOST_SIZES, parse_duration, parse_values, split_assignment
+
+
+def _axis(text: str) -> tuple[str, list[float]]:
+    name, values = split_assignment(text) if "=" in text else ("size", text)
+    return name, parse_values(values)
+
+
+def _level(text: str) -> float:
+    try:
+        level = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        level = 0
+    if not 0 < level < 1:
+        raise DataError(f"{quoted(text)} is not a level between 0 and 1. Write 0.9 or 90%.")
+    return level
+
+
+@command(
+    "perfmodel-predict gemm 3000 8k",
+    "perfmodel-predict gemm --within 10ms",
+    "perfmodel-predict gemm_mnk m=512 n=64 k=4096",
+)
+@click.argument("symbol")
+@click.argument("sizes", metavar="[SIZE | NAME=VALUE]...", nargs=-1, callback=parsed_by(_axis))
+@click.option(
+    "--within", metavar="TIME", callback=parsed_by(parse_duration), help="Find the largest size within, say, 10ms."
+)
+@click.option("--level", metavar="P", default="0.9", callback=parsed_by(_level), help="Of the interval. [default: 0.9]")
+@click.option("--model", type=MODELS, default="best", help="The predictor, or one of the formulas. [default: best]")
+@terms_option
+@format_option
+@selects
+def predict(
+    symbol: str,
+    sizes: tuple[tuple[str, list[float]], ...],
+    within: float | None,
+    level: float,
+    model: str,
+    terms: str | None,
+    format: str,
+    selection: Selection,
+) -> None:
+    """Predict how long SYMBOL takes at each SIZE on each architecture, with an interval."""
+    grid: dict[str, list[float]] = {}
+    for name, values in sizes:
+        grid.setdefault(name, []).extend(values)
+    count = math.prod(map(len, grid.values()))
+    if within is None and not grid:
+        raise click.UsageError("Give a SIZE, or a time with --within.")
+    if within is not None and count > 1:
+        raise click.UsageError("--within finds the size. Give only one value for each other parameter.")
+    if count > MOST_SIZES:
+        raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
+    from perfmodels import prediction
+    from perfmodels.analysis import analyse
+    from perfmodels.views.predictions import render
+
+    history = selection.load(symbol)
+    analyses, warnings = prediction.modelled(analyse(history, terms))
+    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    if within is None:
+        rows = prediction.predict(analyses, points, level, model)
+    else:
+        rows = list(prediction.reach(analyses, within, points[0], level, model))
+    show(render(history, rows, format, level=level, model=model, within=within, warnings=warnings))
+    for warning in warnings:
+        warn(warning)

@@ -1,0 +1,59 @@
+"""perfmodel remove"""
+
+import sys
+
+import click
+
+from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.options import host_option, store_option, text_option
+from perfmodels.errors import PerfModelError
+from perfmodels.text import counted, quoted
+
+
+@command("perfmodel remove gemm --revision old-blas", "perfmodel remove gemm --keep 3", "perfmodel remove gemm --all")
+@click.argument("symbol")
+@text_option("--revision", multiple=True, metavar="ID|LABEL|previous", help="Remove these revisions. Repeatable.")
+@click.option("--keep", type=click.IntRange(min=1), metavar="N", help="Remove all but the newest N and the current.")
+@click.option("--all", "everything", is_flag=True, help="Remove every revision.")
+@click.option("-y", "--yes", is_flag=True, help="With none of the above, remove every revision without asking.")
+@click.option("--dry-run", is_flag=True, help="Say what would be removed, and remove nothing.")
+@host_option
+@store_option
+def remove(
+    symbol: str,
+    revision: tuple[str, ...],
+    keep: int | None,
+    everything: bool,
+    yes: bool,
+    dry_run: bool,
+    host: str | None,
+    store: str | None,
+) -> None:
+    """Delete revisions of SYMBOL on one host. It cannot be undone."""
+    from perfmodels.loading import find_shelf
+    from perfmodels.store import upkeep
+    from perfmodels.store.folder import Store, this_host
+    from perfmodels.store.revisions import list_revisions
+
+    ways = bool(revision) + (keep is not None) + everything
+    if ways > 1:
+        raise click.UsageError("Give only one of --revision, --keep and --all.")
+    # Reading falls back on the only host that has the symbol; deleting another machine's timings must be asked for.
+    shelf = find_shelf(Store(store, warn), symbol, host or this_host())
+    if revision:
+        doomed = upkeep.select(shelf, symbol, list(revision))
+    else:
+        doomed = list_revisions(shelf) if keep is None else upkeep.beyond_newest(shelf, keep)
+    what = f"{counted(len(doomed), 'revision')} of {quoted(symbol)} on host {quoted(host or this_host())}"
+    if not (ways or yes or dry_run):
+        if not sys.stdin.isatty():
+            raise click.UsageError(f"Say what to remove of the {what}: --revision, --keep or --all.")
+        if not click.confirm(f"Remove {what}?", err=True):
+            raise PerfModelError("Nothing was removed.")
+    if not dry_run:
+        shelf.remove([name for one in doomed for name in one.names])
+    show(
+        " ".join(
+            [f"{'Would remove' if dry_run else 'Removed'} {what}{':' if doomed else '.'}", *(r.id for r in doomed)]
+        )
+    )

@@ -1,0 +1,82 @@
+"""Every model of a series, with the reasons for those that the data cannot support."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from perfmodels.errors import DataError, InvalidFitError
+from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
+from perfmodels.history import History, Series
+from perfmodels.text import counted
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Invalid:
+    """Stands where a model would, had the data allowed it."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A copy's time in seconds at its smallest size, and its bytes a second at its largest."""
+
+    latency: float
+    bandwidth: float | None
+    """None where even the largest size is mostly latency."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    symbol: str
+    series: Series
+    name: str
+    model: Predictor | TermModel | Invalid
+    warnings: tuple[str, ...]
+
+    @property
+    def valid(self) -> bool:
+        """A cost that has no size needs no model: its one entry is the answer."""
+        return not isinstance(self.model, Invalid) or not self.series.axes
+
+    def power(self) -> PowerFit | Invalid:
+        return attempt(lambda: fit_power(*self.series.curve()))
+
+    def offset_power(self) -> OffsetPowerFit | Invalid:
+        return attempt(lambda: fit_offset_power(*self.series.curve()))
+
+    def transfer(self) -> Transfer | None:
+        series, model = self.series, self.model
+        is_copy = series.size_unit == "bytes" and np.array_equal(series.entries.column("moved_bytes"), series.sizes)
+        if not is_copy or not isinstance(model, Predictor):
+            return None
+        smallest, largest = model.size_range
+        latency, longest = model.predict(smallest), model.predict(largest)
+        return Transfer(latency, (largest - smallest) / (longest - latency) if longest > 3 * latency else None)
+
+
+def attempt(fit: Callable[[], T]) -> T | Invalid:
+    try:
+        return fit()
+    except InvalidFitError as error:
+        return Invalid(str(error))
+
+
+def analyse(history: History, terms: str | None = None) -> list[Analysis]:
+    if terms is not None and not any(series.axes for series in history.series):
+        raise DataError("Terms need a size or parameters, and these timings have neither. Drop --terms.")
+    return [_analyse(history, series, terms) for series in history.series]
+
+
+def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
+    model = attempt(lambda: series.fit(terms))
+    warnings = [*series.warnings, *(() if isinstance(model, Invalid) else model.warnings)]
+    if series.axes and (left_out := int(np.count_nonzero(~series.usable))):
+        warnings.append(
+            f"{counted(left_out, 'entry', 'entries')} with a zero or missing size or time: left out of the fit."
+        )
+    return Analysis(history.symbol, series, history.name_of(series), model, tuple(warnings))

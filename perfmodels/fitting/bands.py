@@ -1,0 +1,126 @@
+"""How far a measurement may lie from the predictor.
+
+A band is the half-width, in ln time, of the 90% interval. Its coefficients minimise the interval score on measured
+curves; docs/fitting.md has the method.
+"""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodels.errors import DataError
+from perfmodels.fitting.curve import Curve
+from perfmodels.fitting.data import Floats
+from perfmodels.fitting.points import LEAST_NOISE, kinks
+
+_NORMAL_90 = 1.645
+_HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this power: misses have a long tail
+_UNTESTED = 0.1  # the misfit that is assumed where two sizes leave nothing to check a formula against
+
+
+class Inside(NamedTuple):
+    """What each unit of these adds to the band in the middle of a gap."""
+
+    misfit: float
+    """Of the gap's own formula."""
+    bend: float
+    """Of the curve at the gap's ends."""
+    roughness: float
+    """The curve's mean misfit, counted less towards its long times, which are the steadier."""
+    width: float
+
+
+class Outside(NamedTuple):
+    """What each unit of these adds to the band on one side of an extrapolation."""
+
+    disagreement: float
+    misfit: float
+    typical_misfit: float
+    growth: float
+    dormant: float
+
+
+INSIDE = Inside(misfit=0.55, bend=0.25, roughness=1.35, width=0.005)
+# Too long a prediction comes from too steep an exponent; too short a one, from a step that is still to come.
+ABOVE = Outside(disagreement=0.3, misfit=3.0, typical_misfit=2.2, growth=0.09, dormant=0.2)
+BELOW = Outside(disagreement=2.0, misfit=0.5, typical_misfit=0.3, growth=0.015, dormant=0.1)
+AT_POINT = 0.85  # of the noise, for measuring one of the sizes again
+SMALLER = 0.1  # for each unit of ln size below the smallest
+
+
+def widening(level: float) -> float:
+    """The half-width at a level, in units of that at 90%."""
+    if isinstance(level, bool) or not isinstance(level, int | float | np.floating) or not 0 < level < 1:
+        raise DataError(f"level is {level!r}; it must lie between 0 and 1, as 0.9 for a 90% interval.")
+    return float((level / (1 - level) / 9) ** _HEAVY_TAILS)
+
+
+class Bands:
+    def __init__(self, curve: Curve) -> None:
+        self.curve = curve
+        points = curve.points
+        gaps = len(points.x) - 1
+        if curve.law:
+            self.misfits = np.full(gaps, curve.law.noise)
+            # Student's t, near enough, and the error of the formula's own parameters.
+            spare = len(points.x) - curve.law.terms
+            again = _NORMAL_90 * (1 + 1 / spare) * curve.law.noise * math.sqrt(1 + curve.law.terms / len(points.x))
+        else:
+            self.misfits = curve.bridges.misfits() if gaps > 1 else np.array([_UNTESTED])
+            # Among few sizes a kink is more often the curve's shape than noise.
+            again = AT_POINT * min(curve.noise, float(np.median(self.misfits)) / 0.2) * min(1, (gaps / 10) ** 2)
+        known = _NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
+        self.at_points = np.maximum(np.maximum(known, again), LEAST_NOISE)
+
+    def inside_terms(self, x: Floats) -> tuple[Floats, Floats]:
+        """The quantities that `Inside` weighs, and the share of them that applies: 0 at a point, 1 midway."""
+        points, curve = self.curve.points, self.curve
+        gap = np.searchsorted(points.x[1:-1], x)
+        width = np.diff(points.x)
+        bends = np.pad(np.abs(kinks(points.x, points.y)), 1, "edge") if len(width) > 1 else np.full(2, _UNTESTED)
+        below_top = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
+        terms = np.stack([self.misfits, (bends[:-1] + bends[1:]) / 2, below_top * self.misfits.mean(), width])
+        if curve.law:
+            terms *= [[0.3], [0], [0], [0.3]]  # a formula that holds everywhere leaves little room between its points
+        along = np.clip((x - points.x[gap]) / width[gap], 0, 1)
+        return terms[:, gap], np.sqrt(4 * along * (1 - along))
+
+    def outside_terms(self, distance: Floats) -> Floats:
+        """The quantities that `Outside` weighs, at these distances in ln size past the largest."""
+        tail = self.curve.tail
+        curves = tail.curves(distance)
+        curves -= tail.curves(np.zeros(1))
+        rise = tail.odds @ curves
+        disagreement = np.sqrt(tail.odds @ (curves - rise) ** 2)
+        # A curve that is still on its fixed cost may start to grow at any size.
+        dormant = max(1 - float(tail.odds @ tail.slopes()), 0)
+        root = np.sqrt(distance)
+        misfit = tail.misfit() if len(self.misfits) > 1 else _UNTESTED
+        return np.stack(
+            [disagreement, misfit * root, self.misfits[-6:].mean() * root, np.hypot(rise, distance), dormant * distance]
+        )
+
+    def at(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+        """The band below and the band above the curve, at these ascending ln sizes."""
+        points = self.curve.points
+        terms, share = self.inside_terms(x)
+        factor = widening(level)
+        # Around a formula that holds, what is left is noise, whose tails are short.
+        normal = NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12)) / _NORMAL_90
+        again = np.interp(x, points.x, self.at_points) * (normal / factor if self.curve.law else 1)
+        smaller = np.maximum(points.x[0] - x, 0)
+        slope = abs(points.y[1] - points.y[0]) / (points.x[1] - points.x[0])
+        floor = np.hypot(again, share * (INSIDE @ terms)) + smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
+        past = x > points.x[-1]
+        outside = self.outside_terms(np.minimum(x[past] - points.x[-1], 30))
+        below, above = floor.copy(), floor
+        below[past] += np.maximum.accumulate(BELOW @ outside)
+        above[past] += np.maximum.accumulate(ABOVE @ outside)
+        # A wild point at the largest size may yet be the start of a cliff.
+        for place, jump in self.curve.wild:
+            if place > points.x[-1]:
+                side = above if jump > 0 else below
+                side += abs(jump) * np.clip((x - points.x[-1]) / (place - points.x[-1]), 0, 1)
+        return factor * below, factor * above

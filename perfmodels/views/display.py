@@ -1,0 +1,33 @@
+"""What perfmodel-display shows, in each format."""
+
+from collections.abc import Callable, Sequence
+
+from perfmodels.analysis import analyse
+from perfmodels.history import History
+from perfmodels.views import display_data, display_text, tables
+
+
+def render(
+    histories: Sequence[History],
+    format: str,
+    *,
+    warn: Callable[[str], None],
+    terms: str | None = None,
+    counters: bool = False,
+    note_absent: bool = False,
+) -> str:
+    """Several histories make a JSON list, and one makes an object. `note_absent` says if CPU or CUDA has no samples."""
+    analysed = [(history, analyse(history, terms)) for history in histories]
+    if format == "json":
+        documents = [display_data.document(history, analyses) for history, analyses in analysed]
+        return tables.as_json(documents[0] if len(documents) == 1 else documents)
+    if format == "csv":
+        for history, analyses in analysed:
+            for analysis in analyses:
+                for warning in analysis.warnings:
+                    warn(f"{history.symbol} on {analysis.name}: {warning}")
+        return display_data.counters_csv(histories) if counters else display_data.entries_csv(histories)
+    page = display_text.Page(markdown=format == "markdown")
+    for history, analyses in analysed:
+        display_text.write(page, history, analyses, counters=counters, note_absent=note_absent)
+    return page.text()

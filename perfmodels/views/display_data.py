@@ -1,0 +1,85 @@
+"""A history and its models for programs: JSON and CSV, in seconds and unrounded."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from perfmodels.analysis import Analysis, Invalid
+from perfmodels.entries import COLUMNS, Entries, plain
+from perfmodels.fitting import Predictor, TermModel
+from perfmodels.history import History
+from perfmodels.views import tables
+
+COUNTER_FIELDS = ("unit", "samples", "minimum", "mean", "maximum", "stddev", "absent")
+
+
+def document(history: History, analyses: Sequence[Analysis]) -> dict[str, Any]:
+    return {
+        "symbol": history.symbol,
+        "host": history.host,
+        "architectures": [_architecture(analysis) for analysis in analyses],
+        "runs": [dataclasses.asdict(run) for run in history.runs],
+        "warnings": history.warnings,
+    }
+
+
+def _architecture(analysis: Analysis) -> dict[str, Any]:
+    series, model, transfer = analysis.series, analysis.model, analysis.transfer()
+    formulas = {"power": analysis.power(), "offset_power": analysis.offset_power()}
+    reasons = []
+    if series.axes and not isinstance(model, TermModel):
+        failed = [model] if isinstance(model, Invalid) else [f for f in formulas.values() if isinstance(f, Invalid)]
+        reasons = [f"INVALID: {invalid.reason}" for invalid in failed]
+    return {
+        "name": series.arch,
+        "variant": series.variant_name,
+        "device": series.device,
+        "size_unit": series.size_unit,
+        "parameters": list(series.entries.params),
+        "revision": series.runs[-1].revision if series.runs else None,
+        "finished": series.finished,
+        "samples": series.samples,
+        "valid": analysis.valid,
+        **{name: None if isinstance(fit, Invalid) else dataclasses.asdict(fit) for name, fit in formulas.items()},
+        "cv_error": None if isinstance(model, Invalid) else model.cv_error,
+        "growth": dataclasses.asdict(model.growth) if isinstance(model, Predictor) else None,
+        "regimes": [{"size": r.size, **vars(r)} for r in model.regimes] if isinstance(model, Predictor) else [],
+        "terms": [dataclasses.asdict(term) for term in model.terms] if isinstance(model, TermModel) else None,
+        "transfer": transfer and dataclasses.asdict(transfer),
+        "warnings": [*reasons, *analysis.warnings],
+        "entries": _entries(series.entries),
+    }
+
+
+def _entries(entries: Entries) -> list[dict[str, Any]]:
+    columns = {name: entries.column(name).tolist() for name in COLUMNS}
+    return [
+        {
+            **{name: plain(values[row]) for name, values in columns.items()},
+            "params": {name: plain(values[row]) for name, values in entries.params.items()},
+        }
+        for row in range(len(entries))
+    ]
+
+
+def entries_csv(histories: Sequence[History]) -> str:
+    params = list(dict.fromkeys(n for history in histories for series in history.series for n in series.entries.params))
+    rows = [
+        [history.symbol, history.host, series.arch, series.variant_name, series.size_unit]
+        + [entry[name] for name in COLUMNS]
+        + [entry["params"].get(name) for name in params]
+        for history in histories
+        for series in history.series
+        for entry in _entries(series.entries)
+    ]
+    return tables.as_csv(["symbol", "host", "arch", "variant", "size_unit", *COLUMNS, *params], rows)
+
+
+def counters_csv(histories: Sequence[History]) -> str:
+    rows = [
+        [history.symbol, history.host, run.id, name, *map(counter.get, COUNTER_FIELDS)]
+        for history in histories
+        for run in history.runs
+        for name, counter in run.counters.items()
+    ]
+    return tables.as_csv(["symbol", "host", "run", "counter", *COUNTER_FIELDS], rows)

@@ -1,0 +1,193 @@
+"""A history and its models for people: plain text or Markdown."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from perfmodels.analysis import Analysis, Invalid
+from perfmodels.entries import Floats
+from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
+from perfmodels.history import History, RunInfo, Series
+from perfmodels.text import counted, printable, short_date
+from perfmodels.units import format_bytes, format_percent, format_size, format_time, three_digits
+from perfmodels.views import tables
+
+MICROSECONDS = 1e6
+
+
+class Page:
+    """Headings, lines and tables, escaped and laid out for a terminal or for Markdown."""
+
+    def __init__(self, markdown: bool) -> None:
+        self.markdown = markdown
+        self._lines: list[str] = []
+
+    def _gap(self) -> None:
+        if self._lines and self._lines[-1]:
+            self._lines.append("")
+
+    def heading(self, text: str, level: int) -> None:
+        self._gap()
+        self._lines += [f"{'#' * (level + 1)} {tables.markdown_text(text)}", ""] if self.markdown else [printable(text)]
+
+    def line(self, text: str, depth: int = 1) -> None:
+        indent = "  " * depth
+        self._lines.append(f"{indent[2:]}- {tables.markdown_text(text)}" if self.markdown else indent + printable(text))
+
+    def paragraph(self, text: str) -> None:
+        self._gap()
+        self._lines.append(tables.markdown_text(text) if self.markdown else printable(text))
+
+    def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]], left: Iterable[int] = ()) -> None:
+        self._gap()
+        indent = "" if self.markdown else "  "
+        self._lines += [indent + line for line in tables.readable(headers, rows, self.markdown, left).split("\n")] + [
+            ""
+        ]
+
+    def text(self) -> str:
+        return "\n".join(self._lines).rstrip()
+
+
+def write(page: Page, history: History, analyses: Sequence[Analysis], *, counters: bool, note_absent: bool) -> None:
+    page.heading(f"Performance model of {history.symbol} on host {history.host}", 1)
+    for analysis in analyses:
+        _series(page, analysis)
+    for kind in ("CPU", "CUDA") if note_absent else ():
+        if not any(kind.lower() in name for name in history.architectures):
+            page.paragraph(f"No {kind} samples.")
+    for run in history.runs if counters else ():
+        _counters(page, run)
+
+
+def _series(page: Page, analysis: Analysis) -> None:
+    series, model = analysis.series, analysis.model
+    page.heading(f"{analysis.name}: {_device(series)}", 2)
+    if series.runs:
+        run = series.runs[-1]
+        label = f" ({run.label})" if run.label else ""
+        pooled = f", {len(series.runs)} runs" if len(series.runs) > 1 else ""
+        page.line(f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}")
+    samples = "An unknown number of samples" if series.samples is None else counted(series.samples, "sample")
+    page.line(f"{samples}{_range(series)}: {'VALID' if analysis.valid else 'INVALID'}")
+    if not series.axes:
+        page.line(f"Time: {format_time(float(np.median(series.times)))}, with no size")
+    elif isinstance(model, TermModel):
+        page.line(f"Terms: y = {model.formula(MICROSECONDS)}   (y in µs)")
+        page.line(f"cross-validated error {format_percent(model.cv_error)}", 2)
+    elif series.is_curve:
+        _formula(page, "Linear: y = alpha size ^ beta", analysis.power())
+        _formula(page, "Non-Linear: y = a size ^ b + c", analysis.offset_power())
+    else:
+        assert isinstance(model, Invalid)
+        page.line(model.reason)
+    if isinstance(model, Predictor):
+        _predictor(page, analysis, model)
+    _entries(page, series)
+    for warning in analysis.warnings:
+        page.line(f"Warning: {warning}")
+
+
+def _device(series: Series) -> str:
+    threads = series.device.get("threads")
+    words = [str(series.device.get("name") or "unknown device")]
+    if isinstance(threads, int) and "threads" not in series.entries.params:
+        words.append(counted(threads, "thread"))
+    if dtype := series.variant.get("dtype"):
+        words.append(dtype)
+    return ", ".join(words)
+
+
+def _size_format(series: Series, axis: str) -> Callable[[float], str]:
+    return format_bytes if axis == "size" and series.size_unit == "bytes" else format_size
+
+
+def _range(series: Series) -> str:
+    spans = []
+    for axis, values in series.axes.items():
+        ends = dict.fromkeys(map(_size_format(series, axis), (np.nanmin(values), np.nanmax(values))))
+        spans.append(f"{series.axis_name(axis)} = {' to '.join(ends)}")
+    points = counted(len(series.entries), "size" if list(series.axes) == ["size"] else "point")
+    return f" at {points}, {', '.join(spans)}" if spans else ""
+
+
+def _formula(page: Page, title: str, fit: PowerFit | OffsetPowerFit | Invalid) -> None:
+    if isinstance(fit, Invalid):
+        page.line(title)
+        page.line(f"INVALID: {fit.reason}", 2)
+        return
+    page.line(f"{title}   (y in µs)")
+    if isinstance(fit, PowerFit):
+        values = f"alpha = {fit.alpha * MICROSECONDS:.6g}, beta = {fit.beta:.6g}"
+    else:
+        values = f"a = {fit.a * MICROSECONDS:.6g}, b = {fit.b:.6g}, c = {fit.c * MICROSECONDS:.6g}"
+    page.line(
+        f"{values}; typical error {format_percent(fit.typical_error)}, worst {format_percent(fit.worst_error)}", 2
+    )
+
+
+def _predictor(page: Page, analysis: Analysis, model: Predictor) -> None:
+    error = "too few sizes to cross-validate"
+    if model.cv_error is not None:
+        error = f"cross-validated error {format_percent(model.cv_error)}"
+    page.line(f"Predictor: {error}; at the largest sizes it {model.growth}")
+    for regime in model.regimes:
+        page.line(_regime(analysis.series, regime), 2)
+    if transfer := analysis.transfer():
+        smallest, largest = map(format_bytes, model.size_range)
+        bandwidth = f"{three_digits(transfer.bandwidth / 1e9)} GB/s at" if transfer.bandwidth else "not reached by"
+        page.line(f"Latency {format_time(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}")
+
+
+def _regime(series: Series, regime: Regime) -> str:
+    columns, size = series.entries.columns, _size_format(series, "size")
+    work = "unit of work"
+    if "flops" in columns and (
+        "moved_bytes" not in columns or np.nanmax(columns["flops"] / columns["moved_bytes"].clip(1)) > 2
+    ):
+        work = "flop"
+    elif "moved_bytes" in columns or series.size_unit == "bytes":
+        work = "byte"
+    change = f"{'rises' if regime.factor > 1 else 'falls'} {max(regime.factor, 1 / regime.factor):.2f}×"
+    return f"Regime: between {size(regime.below)} and {size(regime.above)} the cost per {work} {change}"
+
+
+def _entries(page: Page, series: Series) -> None:
+    column, times = series.entries.column, np.where(series.times > 0, series.times, np.nan)
+    fields: list[tuple[str, Floats, Callable[[float], str]]] = [
+        *((series.axis_name(axis), values, _size_format(series, axis)) for axis, values in series.axes.items()),
+        ("time", series.times, format_time),
+        ("±95%", 2 * column("uncertainty") / times, format_percent),
+        ("mean", column("mean"), format_time),
+        ("stddev", column("stddev"), format_time),
+        ("samples", column("samples"), format_size),
+        ("launch", column("launch"), format_time),
+        ("GFLOP/s", column("flops") / times / 1e9, three_digits),
+        ("GB/s", column("moved_bytes") / times / 1e9, three_digits),
+    ]
+    shown = [field for field in fields if not np.isnan(field[1]).all()]
+    cells = [[words(v) if math.isfinite(v) else tables.ABSENT for v in values.tolist()] for _, values, words in shown]
+    page.table([name for name, _, _ in shown], zip(*cells, strict=True))
+
+
+def _counters(page: Page, run: RunInfo) -> None:
+    page.heading(f"Counters of run {run.id}, {short_date(run.date)}", 2)
+    rows = [
+        [name, str(counter.get("unit") or ""), str(counter.get("samples"))]
+        + [_number(counter.get(field)) for field in ("minimum", "mean", "maximum", "stddev")]
+        for name, counter in run.counters.items()
+        if "absent" not in counter
+    ]
+    if rows:
+        page.table(["counter", "unit", "#samples", "minimum", "mean", "maximum", "stddev"], rows, left=(0, 1))
+    for name, counter in run.counters.items():
+        if "absent" in counter:
+            page.line(f"{name}: absent ({counter['absent']})")
+    if not run.counters:
+        page.line("This run has no counters.")
+
+
+def _number(value: Any) -> str:
+    return three_digits(value) if isinstance(value, int | float) and math.isfinite(value) else tables.ABSENT

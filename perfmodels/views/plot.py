@@ -1,0 +1,222 @@
+"""What perfmodel-plot draws."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from perfmodels import architectures
+from perfmodels.analysis import Analysis, Invalid, analyse
+from perfmodels.errors import DataError
+from perfmodels.fitting import TermModel
+from perfmodels.history import History
+from perfmodels.text import listed
+from perfmodels.units import format_bytes
+from perfmodels.views import traces
+from perfmodels.views.figure import (
+    COLOURS,
+    MARKERS,
+    Look,
+    add_legend,
+    count_label,
+    log_ticks,
+    save,
+    styled,
+    time_label,
+    wrapped,
+)
+from perfmodels.views.traces import Trace
+
+_MODEL_NAMES = {"best": "predictor", "power": "alpha·size^beta", "offset_power": "a·size^b + c"}
+_FURTHER_STYLES: list[Any] = ["-", ":", "-."]
+_RATES = {"flops": "GFLOP/s", "bandwidth": "GB/s"}
+_GREY = "#555555"
+
+Legend = list[tuple[Artist, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlotOptions:
+    show: str = "time"
+    models: Sequence[str] = ("best",)
+    extend: float = 1.0
+    along: str | None = None
+    at: Mapping[str, float] = field(default_factory=dict)
+    terms: str | None = None
+    title: str | None = None
+
+
+def write_plot(histories: Sequence[History], path: Path, options: PlotOptions, warn: Callable[[str], None]) -> None:
+    analyses = [analysis for history in histories for analysis in analyse(history, options.terms)]
+    for analysis in analyses:
+        for warning in _cautions(analysis, options):
+            warn(f"{analysis.symbol} on {analysis.name}: {warning}")
+    hosts = list(dict.fromkeys(history.host for history in histories))
+    title = options.title or f"{listed(dict.fromkeys(a.symbol for a in analyses))} on {listed(hosts)}"
+    units = [series.axis_name(axis) for history in histories for series in history.series for axis in series.axes]
+    with styled([title, *units, *(text for a in analyses for text in (a.symbol, a.name))]) as safe:
+        save(draw([a for a in analyses if a.series.usable.any()], title, options, safe), path)
+
+
+def _cautions(analysis: Analysis, options: PlotOptions) -> list[str]:
+    models = [analysis.model if which == "best" else getattr(analysis, which)() for which in options.models]
+    missing = [f"No curve is drawn. {m.reason}" for m in models if isinstance(m, Invalid) and analysis.series.axes]
+    return [*missing, *analysis.warnings]
+
+
+def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: Callable[[str], str] = str) -> Figure:
+    if not analyses:
+        raise DataError("There is nothing to plot: every entry has a zero size or time.")
+    kinds = {_kind(analysis, options) for analysis in analyses}
+    if len(kinds) > 1:
+        raise DataError(f"These cannot share an axis ({listed(sorted(kinds))}). Plot them apart.")
+    figure = Figure(figsize=(7, 4.9), layout="constrained")
+    first = analyses[0].series
+    axis = options.along or _free_axis(analyses[0], options)
+    if axis is None and options.show != "time":
+        raise DataError("A rate is drawn along a size or a parameter. Use --show time, or name one with --along.")
+    if not first.axes:
+        top = _draw_costs(figure, [traces.dots(analysis) for analysis in analyses], safe)
+    else:
+        top, strip = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1.1])
+        if axis is None:
+            drawn = [traces.dots(analysis) for analysis in analyses]
+            key = _draw_agreement(top, strip, drawn)
+        else:
+            drawn = [traces.along(a, axis, options.at, options.models, options.extend, options.show) for a in analyses]
+            key = _draw_curves(top, strip, drawn, options)
+            in_bytes = axis == "size" and first.size_unit == "bytes"
+            log_ticks(strip.xaxis, format_bytes if in_bytes else count_label)
+            strip.set_xlabel(safe(f"size ({first.size_unit})" if axis == "size" else axis))
+        series: Legend = [
+            (Line2D([], [], color=look.colour, marker=look.marker, markersize=5, linestyle=""), safe(label))
+            for label, look in zip(_labels(drawn), _looks(drawn), strict=True)
+        ]
+        add_legend(figure, [*series, *key])
+    top.set_title(wrapped(safe(title), 70, 3), fontsize=11)
+    return figure
+
+
+def _kind(analysis: Analysis, options: PlotOptions) -> str:
+    axis = options.along or _free_axis(analysis, options)
+    if axis is None:
+        return "several parameters" if analysis.series.axes else "no size"
+    return f"size in {analysis.series.size_unit}" if axis == "size" else f"the parameter {axis}"
+
+
+def _free_axis(analysis: Analysis, options: PlotOptions) -> str | None:
+    series = analysis.series
+    free = [name for name in series.varying if name not in options.at]
+    if series.is_curve:
+        return "size"
+    return free[0] if len(free) == 1 else next(iter(series.axes), None) if isinstance(analysis.model, Invalid) else None
+
+
+def _labels(drawn: Sequence[Trace]) -> list[str]:
+    several = len({trace.analysis.symbol for trace in drawn}) > 1
+    names = [f"{t.analysis.symbol} on {t.analysis.name}" if several else t.analysis.name for t in drawn]
+    labels = []
+    for name, trace in zip(names, drawn, strict=True):
+        run = trace.analysis.series.runs[-1:]
+        origin = f" [{run[0].host}, {run[0].label or run[0].revision}]" if run and names.count(name) > 1 else ""
+        labels.append(f"{name}{origin}{', ' if trace.note else ''}{trace.note}")
+    return labels
+
+
+def _looks(drawn: Sequence[Trace]) -> list[Look]:
+    """A colour for each architecture; with only one, for each series. Markers differ too, for print in grey."""
+    archs = sorted({trace.analysis.series.arch for trace in drawn}, key=architectures.order)
+    colours = [archs.index(t.analysis.series.arch) if len(archs) > 1 else i for i, t in enumerate(drawn)]
+    return [Look(COLOURS[c % len(COLOURS)], MARKERS[i % len(MARKERS)]) for i, c in enumerate(colours)]
+
+
+def _draw_points(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> None:
+    top.set(xscale="log", yscale="log")
+    for trace, look in zip(drawn, _looks(drawn), strict=True):
+        crowded = len(trace.x) > 150
+        style: dict[str, Any] = {"color": look.colour, "marker": look.marker, "linestyle": "", "zorder": 3}
+        style |= {"markeredgewidth": 0, "rasterized": len(trace.x) > 5000}
+        top.vlines(trace.x, *trace.spread, color=look.colour, linewidth=1, rasterized=style["rasterized"])
+        top.plot(trace.x, trace.y, markersize=2.5 if crowded else 5, **style)
+        if trace.residuals is not None:
+            strip.plot(trace.x, 100 * (trace.residuals - 1), markersize=2 if crowded else 4, **style)
+    strip.axhline(0, color=_GREY, linewidth=0.8)
+    misses = np.concatenate([[1.0], *(t.residuals for t in drawn if t.residuals is not None)])
+    low, high = 100 * (np.nanmin(misses) - 1), 100 * (np.nanmax(misses) - 1)
+    reach = 1.25 * max(-low, high, 1.0)
+    strip.set_ylim(-min(reach, 100 + reach / 10), reach)
+    strip.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
+    strip.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:+g}%" if value else "0"))
+    if np.isfinite(misses).sum() == 1:
+        strip.set_yticks([])
+        strip.text(0.5, 0.7, "too few sizes", transform=strip.transAxes, ha="center", color=_GREY, fontsize=9)
+
+
+def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], options: PlotOptions) -> Legend:
+    _draw_points(top, strip, drawn)
+    styles = dict(zip(options.models, _FURTHER_STYLES, strict=False))
+    lines = [(line, look) for trace, look in zip(drawn, _looks(drawn), strict=True) for line in trace.lines]
+    for line, look in lines:
+        # The dashes start at the last measured step, so that the two parts meet.
+        outside = ~line.measured | np.roll(~line.measured, -1) | np.roll(~line.measured, 1)
+        top.plot(line.x, np.where(line.measured, line.y, np.nan), color=look.colour, lw=1.3, ls=styles[line.model])
+        top.plot(line.x, np.where(outside, line.y, np.nan), color=look.colour, lw=1.3, ls="--")
+        if line.band:
+            top.fill_between(line.x, *line.band, color=look.colour, alpha=0.16, linewidth=0)
+    top.set_xlim(_limits([*(trace.x for trace in drawn), *(line.x for line, _ in lines)]))
+    bands = [end for line, _ in lines for end in line.band or ()]
+    top.set_ylim(_limits([*(end for trace in drawn for end in trace.spread), *(line.y for line, _ in lines), *bands]))
+    top.set_ylabel(_RATES.get(options.show, "time"))
+    log_ticks(top.yaxis, time_label if options.show == "time" else count_label)
+    predictor = lines and lines[0][0].model == "best" and not isinstance(drawn[0].analysis.model, TermModel)
+    strip.set_ylabel("residual\n(held out)" if predictor else "residual")
+    shown = dict.fromkeys(line.model for line, _ in lines)
+    key: Legend = [(Line2D([], [], color=_GREY, lw=1.3, ls=styles[model]), _MODEL_NAMES[model]) for model in shown]
+    if bands:
+        key.append((Patch(color=_GREY, alpha=0.2, linewidth=0), f"{traces.LEVEL:.0%} interval"))
+    if not all(line.measured.all() for line, _ in lines):
+        key.append((Line2D([], [], color=_GREY, lw=1.3, ls="--"), "extrapolated"))
+    return key
+
+
+def _draw_agreement(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> Legend:
+    _draw_points(top, strip, drawn)
+    limits = _limits([values for trace in drawn for values in (trace.x, *trace.spread)])
+    (diagonal,) = top.plot(limits, limits, color=_GREY, linewidth=0.8)
+    top.set(xlim=limits, ylim=limits, ylabel="measured time")
+    strip.set(xlabel="predicted time", ylabel="residual")
+    log_ticks(top.yaxis, time_label)
+    log_ticks(strip.xaxis, time_label)
+    return [(diagonal, "measured = predicted")]
+
+
+def _draw_costs(figure: Figure, drawn: Sequence[Trace], safe: Callable[[str], str]) -> Axes:
+    """Costs that have no size: one row each."""
+    figure.set_figheight(1.4 + 0.35 * len(drawn))
+    axes = figure.subplots()
+    axes.set(xscale="log", xlabel="time", ylim=(len(drawn) - 0.5, -0.5))
+    for row, (trace, look) in enumerate(zip(drawn, _looks(drawn), strict=True)):
+        rows = np.full(len(trace.y), row)
+        axes.hlines(rows, *trace.spread, color=look.colour)
+        axes.plot(trace.y, rows, color=look.colour, marker=look.marker, linestyle="")
+    axes.set_yticks(range(len(drawn)), [wrapped(safe(label), 36, 2) for label in _labels(drawn)])
+    axes.set_xlim(_limits([end for trace in drawn for end in trace.spread]))
+    log_ticks(axes.xaxis, time_label)
+    return axes
+
+
+def _limits(arrays: Sequence[Any]) -> tuple[float, float]:
+    """A little beyond all the values, and wide enough that a flat line does not show its noise as a shape."""
+    logs = np.log(np.concatenate(arrays))
+    low, high = max(float(np.nanmin(logs)), -200), min(float(np.nanmax(logs)), 200)
+    margin = max(0.04 * (high - low), (math.log(3) - (high - low)) / 2)
+    return math.exp(low - margin), math.exp(high + margin)

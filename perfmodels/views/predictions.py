@@ -1,0 +1,76 @@
+"""What perfmodel-predict shows."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from perfmodels.history import History
+from perfmodels.prediction import Prediction, Reach
+from perfmodels.text import printable
+from perfmodels.units import format_size, format_time
+from perfmodels.views import tables
+
+
+def render(
+    history: History,
+    rows: Sequence[Prediction],
+    format: str,
+    *,
+    level: float,
+    model: str,
+    within: float | None,
+    warnings: Sequence[str],
+) -> str:
+    if format == "json":
+        head = {"symbol": history.symbol, "host": history.host, "level": level, "model": model, "within": within}
+        return tables.as_json({**head, "predictions": [dataclasses.asdict(row) for row in rows], "warnings": warnings})
+    params = list(dict.fromkeys(name for row in rows for name in row.params))
+    if format == "csv":
+        fields = ["time", "low", "high", "extrapolated", "fastest", *(["safe", "unlimited"] if within else [])]
+        cells = [
+            [
+                history.symbol,
+                row.arch,
+                row.variant,
+                row.size,
+                *map(row.params.get, params),
+                *(vars(row)[f] for f in fields),
+            ]
+            for row in rows
+        ]
+        return tables.as_csv(["symbol", "arch", "variant", "size", *params, *fields], cells)
+    rivals = len({row.name for row in rows}) > 1
+    title = f"{history.symbol} on host {history.host}"
+    timing = ["time", f"{100 * level:g}% interval", ""]
+    if within is None:
+        axes = ["size"] * any(row.size is not None for row in rows) + params
+        headers, left = [*axes, "architecture", *timing], [len(axes), len(axes) + 3]
+        words = [[*(_value(row, axis) for axis in axes), row.name, *_timing(row, rivals)] for row in rows]
+    else:
+        reaches = [row for row in rows if isinstance(row, Reach)]
+        title += f", within {format_time(within)}"
+        title += "".join(
+            f", {name} = {format_size(v)}" for name, v in rows[0].params.items() if name != reaches[0].axis
+        )
+        headers, left = ["architecture", f"largest {reaches[0].axis}", "to be safe", *timing], [0, 5]
+        words = [[row.name, *_limits(row), *_timing(row, rivals)] for row in reaches]
+    markdown = format == "markdown"
+    heading = tables.markdown_text(title) if markdown else printable(title)
+    return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}"
+
+
+def _value(row: Prediction, axis: str) -> str:
+    value = row.size if axis == "size" else row.params.get(axis)
+    return tables.ABSENT if value is None else format_size(value)
+
+
+def _limits(row: Reach) -> list[str]:
+    largest = "no limit seen" if row.unlimited else format_size(row.largest) if row.largest else "none fits"
+    return [largest, format_size(row.safe) if row.safe else tables.ABSENT]
+
+
+def _timing(row: Prediction, rivals: bool) -> list[str]:
+    if row.time is None or row.low is None or row.high is None:
+        return [tables.ABSENT, tables.ABSENT, ""]
+    fastest = "fastest" if row.clear or isinstance(row, Reach) else "fastest (intervals overlap)"
+    notes = [fastest] * (row.fastest and rivals) + ["extrapolated"] * row.extrapolated
+    return [format_time(row.time), f"{format_time(row.low)} to {format_time(row.high)}", ", ".join(notes)]

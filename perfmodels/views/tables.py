@@ -1,0 +1,64 @@
+"""Rows as aligned text, Markdown, CSV or JSON. In each of them, users' text stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from perfmodels.text import printable
+
+ABSENT = "-"
+
+
+def markdown_text(text: str) -> str:
+    escaped = re.sub(r"([\\`*_\[\]|$~])", r"\\\1", printable(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def readable(headers: Sequence[str], rows: Iterable[Sequence[str]], markdown: bool, left: Iterable[int] = ()) -> str:
+    """A table for people. Columns are aligned to the right, but for those whose numbers are in `left`."""
+    from tabulate import tabulate
+
+    escape = markdown_text if markdown else printable
+    cells = [[escape(cell) for cell in row] for row in rows]
+    texts = set(left)
+    return tabulate(
+        cells,
+        [escape(header) for header in headers],
+        tablefmt="pipe" if markdown else "simple",
+        disable_numparse=True,
+        colalign=["left" if column in texts else "right" for column in range(len(headers))] if cells else None,
+    )
+
+
+def as_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([_cell(value) for value in row] for row in [headers, *rows])
+    return out.getvalue().removesuffix("\n")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A spreadsheet would run such a cell as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def as_json(document: Any) -> str:
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def records(rows: Sequence[dict[str, Any]], headers: Sequence[str], format: str) -> str:
+    """Flat records, whose lists become one cell each, in any of the four formats."""
+    if format == "json":
+        return as_json(rows)
+    cells = [[", ".join(row[key]) if isinstance(row[key], list) else row[key] for key in headers] for row in rows]
+    if format == "csv":
+        return as_csv(headers, cells)
+    words = [[ABSENT if cell in (None, "") else str(cell) for cell in row] for row in cells]
+    return readable(headers, words, format == "markdown", left=range(len(headers)))
