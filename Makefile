@@ -25,7 +25,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	status=0; for name in startup fitting measuring against_pyperf; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 samples: $(READY)
 	$(BIN)/python benchmarks/remake_samples.py

@@ -134,9 +134,14 @@ class LocalBench:
         trial = self._trials.get(point)
         times: list[float] = []
         if trial is None:
-            trial = self._trials[point] = self._prepare(point, threads)
-            preparation = self.clock() - start
+            trial, unchanged = self._prepare(point, threads)
+            self._trials[point] = trial
             times = self._choose_batch(point, trial)
+            if unchanged and unchanged.keep_changed():  # the first call left the inputs alone, and a later one did not
+                trial.snapshot, trial.calls = unchanged, 1
+                times = self._choose_batch(point, trial)
+            del unchanged
+            preparation = self.clock() - start - len(times) * trial.seconds
         else:
             preparation = 0.0
             if trial.seconds < REWARM_BELOW and not self.job.cold:
@@ -161,7 +166,8 @@ class LocalBench:
             versions=self._versions,
         )
 
-    def _prepare(self, point: Point, threads: int | None) -> _Trial:
+    def _prepare(self, point: Point, threads: int | None) -> tuple[_Trial, Snapshot | None]:
+        """The trial, and the copy of its inputs if the first call did not change them."""
         kernel = self.kernel
         needed = self._amount(kernel.memory, point)
         self._make_room(needed)
@@ -185,7 +191,7 @@ class LocalBench:
         self._versions = self._versions or machine.versions()
         if self._may_freeze:
             gc.freeze()  # the collector stays on, as in real use, but does not walk other points' inputs
-        return trial
+        return trial, None if changed or trial.set_up_again else snapshot
 
     def _amount(self, function: Function | None, point: Point) -> float | None:
         if function is None:

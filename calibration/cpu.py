@@ -39,26 +39,31 @@ def repeat(function: Function, args: tuple[Any, ...], calls: int, clock: Clock) 
     return clock() - start
 
 
-def pending_work(value: Any) -> Callable[[Any], None] | None:
-    """How to wait for work that may outlast the call that returned `value`, or None if no such library is in use."""
-    waits: list[Callable[[Any], object]] = []
-    # Only libraries that the kernel has itself loaded and started are touched.
+def library_waits() -> list[Callable[[], object]]:
+    """How to wait for all that the libraries in use have queued. None is imported or started for this."""
+    waits: list[Callable[[], object]] = []
     cupy, torch, jax = (sys.modules.get(name) for name in ("cupy", "torch", "jax"))
     if cupy is not None and cupy.cuda.is_available() and cupy.get_default_memory_pool().total_bytes():
-        waits.append(lambda _: cupy.cuda.Device().synchronize())
+        waits.append(lambda: cupy.cuda.Device().synchronize())
     if torch is not None and torch.cuda.is_initialized():
-        waits.append(lambda _: torch.cuda.synchronize())
+        waits.append(torch.cuda.synchronize)
     if jax is not None:
-        # A kernel may keep its result instead of returning it.
-        waits.append(lambda result: jax.block_until_ready(jax.live_arrays() if result is None else result))
-    elif hasattr(value, "block_until_ready"):
-        waits.append(lambda result: result.block_until_ready())
+        waits.append(lambda: jax.block_until_ready(jax.live_arrays()))  # a kernel may keep its result
+    return waits
 
-    def wait(result: Any) -> None:
-        for one in waits:
-            one(result)
 
-    return wait if waits else None
+def _futures(result: Any) -> list[Any]:
+    """The parts of a result that are still being computed, as JAX's arrays are."""
+    if hasattr(result, "block_until_ready"):
+        return [result]
+    return [value for value in holders([result]) if hasattr(value, "block_until_ready")]
+
+
+def _finish(result: Any) -> list[Any]:
+    pending = _futures(result)
+    for future in pending:
+        future.block_until_ready()
+    return pending
 
 
 def on_gpu(values: tuple[Any, ...]) -> bool:
@@ -74,19 +79,24 @@ class Stopwatch:
     def __init__(self, clock: Clock, notes: list[str]) -> None:
         self.clock = clock
         self.notes = notes
-        self.wait: Callable[[Any], None] | None = None
+        self.waits: list[Callable[[], object]] = []
+        self.returns_futures = False
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         """Make the first call, which is never a sample, and give its result."""
         result = function(*args)
-        self.wait = pending_work(result)
-        if self.wait:
-            self.wait(result)
-            self.remark(args, result)
+        self.returns_futures = bool(_finish(result))
+        self.waits = library_waits()
+        self.wait()
+        self.remark(args, result)
         return result
 
+    def wait(self) -> None:
+        for wait in self.waits:
+            wait()
+
     def remark(self, args: tuple[Any, ...], result: Any) -> None:
-        if on_gpu((args, result)):
+        if self.waits and on_gpu((args, result)):
             self.notes.append(
                 "The kernel uses a GPU, so this is the host's wait for it and no CPU time. "
                 "Declare @kernel(devices='cuda') or pass --arch cuda0 to get the device's time."
@@ -94,10 +104,13 @@ class Stopwatch:
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         """The seconds that `calls` calls take, or None if they were spent on finding out how to time them."""
-        if (wait := self.wait) is None:
+        if not (self.waits or self.returns_futures):
             return repeat(function, args, calls, self.clock)
-        wait(None)  # the restoring of inputs may still be running
-        return repeat(lambda: wait(function(*args)), (), calls, self.clock)
+        self.wait()  # the restoring of inputs may still be running
+        if self.returns_futures:
+            return repeat(lambda: _finish(function(*args)), (), calls, self.clock)
+        # One wait for the batch, so that a CPU kernel pays next to nothing for a GPU library that is merely loaded.
+        return repeat(function, args, calls, self.clock) + repeat(self.wait, (), 1, self.clock)
 
     def floor(self, calls: int) -> float:
         """What this method reports for one call that does nothing."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodels.calibration.cpu import Clock, Cpu, Stopwatch, pending_work, repeat
+from perfmodels.calibration.cpu import Clock, Cpu, Stopwatch, repeat
 from perfmodels.calibration.definition import Function, TimerKind
 from perfmodels.errors import CalibrationError
 
@@ -176,23 +176,20 @@ class EventStopwatch(Stopwatch):
         self._expired = self._strays = 0
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
-        result = function(*args)
-        others = pending_work(result)
-
-        def wait(value: Any) -> None:
-            if hasattr(value, "block_until_ready") and others:
-                others(value)
-            self.cuda.device.synchronize()
-
-        self.wait = wait
-        wait(result)
-        if self.by_events and hasattr(result, "block_until_ready"):
+        result = super().warm_up(function, args)
+        self.waits = [self.cuda.device.synchronize]
+        self.wait()
+        if self.by_events and self.returns_futures:
             self._use_host_clock()
         return result
 
+    def remark(self, args: tuple[Any, ...], result: Any) -> None:
+        """Here a kernel is meant to use the GPU."""
+
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         if not self.by_events:
-            return super().time(function, args, calls)
+            # Each call is waited for: a copy's latency is the time until it is done.
+            return sum(super(EventStopwatch, self).time(function, args, 1) or 0.0 for _ in range(calls))
         if self._host_call is None:
             self._trial(function, args, calls)
             return None

@@ -15,19 +15,22 @@ from perfmodels.units import format_percent, format_time
 
 NOISY = 0.15  # of the median, for the half-width of the middle two thirds of the samples
 DRIFT = 0.05
+TOLERATED = 0.1  # without --precision, a median that is known this well draws no warning
 NEAR_FLOOR = 3.0
 
 Measured = Sequence[tuple[Point, Record]]
 
 
-def diagnose(job: Job, tally: Tally, *, precision: float, renewable: bool) -> list[str]:
+def diagnose(job: Job, tally: Tally, *, precision: float | None, renewable: bool) -> list[str]:
+    """`precision` is what the user asked for, if anything."""
     measured = tally.measured()
+    noise = _noise(measured)
     found = [
         *(note for _, record in measured for note in record.visits[-1].notes),
         *tally.notes,
         _drift(measured),
-        _noise(measured),
-        _imprecise(measured, precision),
+        noise,
+        _imprecise(measured, precision or (math.inf if noise else TOLERATED)),
         _one_process(measured) if renewable else None,
         _floor(measured),
         _threads(job, measured),

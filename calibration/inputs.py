@@ -54,9 +54,10 @@ class Snapshot:
                 value[...] = saved
 
     def keep_changed(self) -> list[Any]:
-        """Forget what is unchanged, and give the rest."""
-        self._saved = [(value, saved) for value, saved in self._saved if not _same(value, saved)]
-        return [value for value, _ in self._saved]
+        """What has changed. If anything has, the rest is forgotten."""
+        changed = [(value, saved) for value, saved in self._saved if not _same(value, saved)]
+        self._saved = changed or self._saved
+        return [value for value, _ in changed]
 
     def restore(self) -> None:
         for value, saved in self._saved:

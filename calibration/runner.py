@@ -28,7 +28,6 @@ from perfmodels.store.names import new_id
 from perfmodels.store.revisions import assign, series_at
 
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
-_TOLERATED = 0.1  # without --precision, a median that is known this well draws no warning
 
 
 @dataclass(frozen=True)
@@ -102,9 +101,12 @@ class Runner:
         by_symbol: dict[str, list[Series]] = {}
         for number, draft in self._drafts.items():
             series = dataclasses.replace(draft.series[number], runs=(draft.info,))
-            if series.entries and self.store and self.options.append:
-                stored = series_at(self.store.shelf(draft.info.symbol, self.host), draft.info.revision)
-                series = next((pooled for pooled in stored if pooled.key == series.key), series)
+            if series.entries and self.store:
+                # As it will be loaded: pooled, and with a note if it hides a wider revision.
+                stored = series_at(self.store.shelf(draft.info.symbol, self.host), strict=False)
+                series = next(
+                    (s for s in stored if s.key == series.key and draft.info.id in {r.id for r in s.runs}), series
+                )
             if series.entries:
                 by_symbol.setdefault(draft.info.symbol, []).append(series)
         return [History(name, self.host, tuple(sorted(found, key=series_order))) for name, found in by_symbol.items()]
@@ -169,7 +171,7 @@ class Runner:
             with contextlib.closing(bench):
                 sampler.run(job.points, job.traits.smallest, job.params)
             finished = True
-            tally.notes = diagnose(job, tally, precision=options.precision or _TOLERATED, renewable=bench.renewable)
+            tally.notes = diagnose(job, tally, precision=options.precision, renewable=bench.renewable)
         except VisitFailed as failure:
             self.failures.append(Failure(job.title, (), failure.reason, failure.details))
         finally:

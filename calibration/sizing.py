@@ -44,7 +44,7 @@ def next_size(probes: Sequence[Probe], budget: float, left: float) -> int | None
         reach = 2.0
     above = [size for size in LADDER if last.size < size <= min(LARGEST, max(last.size * reach, _after(last.size)))]
     if steep:
-        above = [*above, last.size + 1] if last.size < 64 else above
+        above += [last.size + max(1, last.size // part) for part in (8, 16)]
     elif reach > 1:
         above = [size for size in above if size >= 1.45 * last.size]
     affordable = [s for s in above if _cost_at(probes, s) <= limit and _memory_at(probes, s) <= MEMORY_SHARE]

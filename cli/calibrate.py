@@ -171,7 +171,7 @@ def _report(runner: "Runner", format: str, quiet: bool, plot: bool, show_models:
     else:
         for history in histories:
             for series in history.series:
-                for warning in series.warnings:
+                for warning in (*series.warnings, *series.notes):
                     if not warning.startswith("Failed at"):
                         warn(f"{history.symbol} on {history.name_of(series)}: {warning}")
     for path in () if quiet else runner.saved:

@@ -36,7 +36,22 @@ class Analysis:
     series: Series
     name: str
     model: Predictor | TermModel | Invalid
-    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    """On the revision and the fit."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.series.warnings, *self.notes)
+
+    @property
+    def brief_warnings(self) -> tuple[str, ...]:
+        """For commands that only use the model: those of the measuring are counted, not repeated."""
+        if not self.series.warnings:
+            return self.notes
+        return (
+            *self.notes,
+            f"Its measuring drew {counted(len(self.series.warnings), 'warning')}; see perfmodel-display.",
+        )
 
     @property
     def valid(self) -> bool:
@@ -74,7 +89,7 @@ def analyse(history: History, terms: str | None = None) -> list[Analysis]:
 
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     model = attempt(lambda: series.fit(terms))
-    warnings = [*series.warnings, *(() if isinstance(model, Invalid) else model.warnings)]
+    warnings = [*series.notes, *(() if isinstance(model, Invalid) else model.warnings)]
     if series.axes and (left_out := int(np.count_nonzero(~series.usable))):
         warnings.append(
             f"{counted(left_out, 'entry', 'entries')} with a zero or missing size or time: left out of the fit."

@@ -60,6 +60,9 @@ class Series:
     """The points that were to be measured, each with `size` and any parameters."""
     finished: bool = True
     warnings: tuple[str, ...] = ()
+    """From when it was measured."""
+    notes: tuple[str, ...] = ()
+    """From when it was loaded: what its revision lacks or hides."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     runs: tuple[RunInfo, ...] = ()
     """The runs that a loaded series came from, oldest first."""

@@ -52,7 +52,7 @@ def modelled(analyses: Sequence[Analysis]) -> tuple[list[Analysis], list[str]]:
         raise InvalidFitError(f"{quoted(analyses[0].symbol)} cannot be predicted: {' '.join(reasons)}")
     if len(units := {one.series.size_unit or "no size" for one in usable}) > 1:
         raise DataError(f"These series count size in different units ({listed(units)}). Choose one with --variant.")
-    return usable, [*reasons, *(f"{one.name}: {warning}" for one in usable for warning in one.warnings)]
+    return usable, [*reasons, *(f"{one.name}: {warning}" for one in usable for warning in one.brief_warnings)]
 
 
 def _formula(analysis: Analysis, which: str) -> Predictor | TermModel | PowerFit | OffsetPowerFit:

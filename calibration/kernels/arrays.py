@@ -8,17 +8,11 @@ import math
 from typing import Any
 
 from perfmodels.calibration.definition import kernel
-
-Array = Any
-
-
-def _random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, ...]:
-    generator = xp.random.default_rng(0)
-    return tuple(generator.random(shape, dtype=dtype) for shape in shapes)
+from perfmodels.calibration.kernels.buffers import Array, random
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, n, n),
+    setup=lambda n, xp, dtype: random(xp, dtype, n, n),
     flops=lambda n: 2 * n,
     moved_bytes=lambda n, itemsize: 3 * n * itemsize,
     memory=lambda n, itemsize: 3 * n * itemsize,
@@ -32,7 +26,7 @@ def axpy(x: Array, y: Array) -> None:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, n),
+    setup=lambda n, xp, dtype: random(xp, dtype, n),
     flops=lambda n: n,
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,
     memory=lambda n, itemsize: n * itemsize,
@@ -46,7 +40,7 @@ def scal(x: Array) -> None:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, n, n),
+    setup=lambda n, xp, dtype: random(xp, dtype, n, n),
     flops=lambda n: 2 * n,
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,
     memory=lambda n, itemsize: 3 * n * itemsize,
@@ -61,7 +55,7 @@ def dot(x: Array, y: Array) -> Array:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, n, n),
+    setup=lambda n, xp, dtype: random(xp, dtype, n, n),
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,
     memory=lambda n, itemsize: 2 * n * itemsize,
     access="r w",
@@ -74,7 +68,7 @@ def copy(x: Array, y: Array) -> None:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, (n, n), n, n),
+    setup=lambda n, xp, dtype: random(xp, dtype, (n, n), n, n),
     flops=lambda n: 2 * n * n,
     moved_bytes=lambda n, itemsize: (n * n + 2 * n) * itemsize,
     memory=lambda n, itemsize: (n * n + 2 * n) * itemsize,
@@ -89,7 +83,7 @@ def gemv(a: Array, x: Array, y: Array) -> None:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, (n, n), (n, n), (n, n)),
+    setup=lambda n, xp, dtype: random(xp, dtype, (n, n), (n, n), (n, n)),
     flops=lambda n: 2 * n**3,
     moved_bytes=lambda n, itemsize: 3 * n * n * itemsize,
     memory=lambda n, itemsize: 3 * n * n * itemsize,
@@ -104,7 +98,7 @@ def gemm(a: Array, b: Array, c: Array) -> None:
 
 
 @kernel(
-    setup=lambda m, n, k, xp, dtype: _random(xp, dtype, (m, k), (k, n), (m, n)),
+    setup=lambda m, n, k, xp, dtype: random(xp, dtype, (m, k), (k, n), (m, n)),
     params={"m": "16..1024:x4", "n": "16..1024:x4", "k": "16..1024:x4"},
     flops=lambda m, n, k: 2 * m * n * k,
     moved_bytes=lambda m, n, k, itemsize: (m * k + k * n + m * n) * itemsize,
@@ -119,7 +113,7 @@ def gemm_mnk(a: Array, b: Array, c: Array) -> None:
 
 
 def _positive_definite(n: int, xp: Any, dtype: Any) -> Array:
-    (a,) = _random(xp, dtype, (n, n))
+    (a,) = random(xp, dtype, (n, n))
     return (a + a.T) / 2 + n * xp.eye(n, dtype=dtype)  # the diagonal dominates
 
 
@@ -139,7 +133,7 @@ def cholesky(a: Array, xp: Any) -> Array:
 
 
 def _complex(n: int, xp: Any, dtype: Any) -> Array:
-    real, imaginary = _random(xp, dtype, n, n)
+    real, imaginary = random(xp, dtype, n, n)
     return real + 1j * imaginary
 
 
@@ -158,7 +152,7 @@ def fft(x: Array, xp: Any) -> Array:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, n),
+    setup=lambda n, xp, dtype: random(xp, dtype, n),
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,
     memory=lambda n, itemsize: 4 * n * itemsize,
     access="rw",
@@ -170,7 +164,7 @@ def sort(x: Array) -> None:
 
 
 @kernel(
-    setup=lambda n, xp, dtype: _random(xp, dtype, (n, n), (n, n)),
+    setup=lambda n, xp, dtype: random(xp, dtype, (n, n), (n, n)),
     flops=lambda n: 4 * max(n - 2, 0) ** 2,
     moved_bytes=lambda n, itemsize: 2 * n * n * itemsize,
     memory=lambda n, itemsize: 4 * n * n * itemsize,

@@ -1,22 +1,16 @@
 """Copies, with the size in bytes. Those to and from the host are timed on its clock, up to their completion."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import kernel
-
-Array = Any
+from perfmodels.calibration.kernels.buffers import Array, filled_bytes
 
 _copy = functools.partial(
     kernel, unit="bytes", smallest=64, mutates=False, moved_bytes=lambda n: n, memory=lambda n: 2 * n, access="r w"
 )
 _over_the_bus = functools.partial(_copy, devices="cuda", timer="host")
-
-
-def _pageable(n: int) -> Array:
-    return np.ones(n, dtype=np.uint8)
 
 
 def _pinned(n: int) -> Array:
@@ -25,33 +19,29 @@ def _pinned(n: int) -> Array:
     return cupyx.zeros_pinned(n, dtype=np.uint8)
 
 
-def _on(xp: Any, n: int) -> Array:
-    return xp.ones(n, dtype=np.uint8)
-
-
-@_over_the_bus(symbol="h2d", implementation="pageable", setup=lambda n, xp: (_pageable(n), _on(xp, n)))
+@_over_the_bus(symbol="h2d", implementation="pageable", setup=lambda n, xp: (filled_bytes(np, n), filled_bytes(xp, n)))
 def h2d(host: Array, device: Array) -> None:
     """Copy n bytes from the host to the device, from pageable and from pinned memory."""
     device.set(host)  # cupy.asarray would also allocate, and stage through a buffer
 
 
-@_over_the_bus(symbol="d2h", implementation="pageable", setup=lambda n, xp: (_on(xp, n), _pageable(n)))
+@_over_the_bus(symbol="d2h", implementation="pageable", setup=lambda n, xp: (filled_bytes(xp, n), filled_bytes(np, n)))
 def d2h(device: Array, host: Array) -> None:
     """Copy n bytes from the device to the host, into pageable and into pinned memory."""
     device.get(out=host)
 
 
-h2d_pinned = _over_the_bus(h2d.function, implementation="pinned", setup=lambda n, xp: (_pinned(n), _on(xp, n)))
-d2h_pinned = _over_the_bus(d2h.function, implementation="pinned", setup=lambda n, xp: (_on(xp, n), _pinned(n)))
+h2d_pinned = _over_the_bus(h2d.function, implementation="pinned", setup=lambda n, xp: (_pinned(n), filled_bytes(xp, n)))
+d2h_pinned = _over_the_bus(d2h.function, implementation="pinned", setup=lambda n, xp: (filled_bytes(xp, n), _pinned(n)))
 
 
-@_copy(devices="cuda", setup=lambda n, xp: (_on(xp, n), _on(xp, n)))
+@_copy(devices="cuda", setup=lambda n, xp: (filled_bytes(xp, n), filled_bytes(xp, n)))
 def d2d(source: Array, target: Array) -> None:
     """Copy n bytes within a device."""
     target.data.copy_from_device_async(source.data, source.nbytes)
 
 
-@_copy(devices="cpu", setup=lambda n: (_pageable(n), _pageable(n)))
+@_copy(devices="cpu", setup=lambda n: (filled_bytes(np, n), filled_bytes(np, n)))
 def memcpy(source: Array, target: Array) -> None:
     """Copy n bytes within the host's memory."""
     target[:] = source

@@ -95,7 +95,7 @@ class Bands:
         rise = tail.odds @ curves
         disagreement = np.sqrt(tail.odds @ (curves - rise) ** 2)
         # A curve that is still on its fixed cost may start to grow at any size.
-        dormant = max(1 - float(tail.odds @ tail.slopes()), 0)
+        dormant = max(1 - float(tail.odds @ tail.fits.slopes()), 0)
         root = np.sqrt(distance)
         misfit = tail.misfit() if len(self.misfits) > 1 else _UNTESTED
         return np.stack(

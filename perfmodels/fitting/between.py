@@ -66,6 +66,8 @@ def fit_between(x: Floats, y: Floats, weights: Floats) -> Bridges:
     odds *= np.exp(overall - overall.max())[:, None]
     odds /= odds.sum(axis=0)
     b = np.exp(_LOG_EXPONENTS @ odds)
+    if len(x) == 2:
+        b = np.maximum(rise / width, 1)  # with no neighbour to say otherwise, as straight as can be
     fallen = np.exp(-b * width)
     share = np.minimum(drop / (fallen - 1), 1)
     return Bridges(x, y, b, share, rise + np.log(1 - share + share * fallen + 1e-300), odds, misfit)

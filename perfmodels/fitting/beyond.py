@@ -24,12 +24,9 @@ _PRIOR = prior(EXPONENTS, 1.45, 0.2, {1: 7.0, 1.5: 0.15, 2: 2.8, 3: 0.1})
 
 class Tail(NamedTuple):
     fits: Scan
-    evidence: Floats
-    """The log-likelihood of each exponent."""
     odds: Floats
     levels: Floats
     """ln time that joins each fit to the last measurements."""
-    weights: Floats
 
     def curves(self, offsets: Floats) -> Floats:
         """Each exponent's ln time at these distances in ln size past the last point."""
@@ -39,11 +36,6 @@ class Tail(NamedTuple):
     def at(self, offsets: Floats) -> Floats:
         values: Floats = self.odds @ self.curves(offsets)
         return values
-
-    def slopes(self) -> Floats:
-        """Each exponent's slope in log-log at the last point."""
-        slopes: Floats = self.fits.b * self.fits.a / (self.fits.a + self.fits.c)
-        return slopes
 
     def misfit(self) -> float:
         return math.sqrt(self.odds @ self.fits.squares)
@@ -63,13 +55,15 @@ def fit_beyond(points: Points, trust: Floats, whole: Scan) -> Tail:
     """`whole` is the scan of all the points."""
     recent = _recency(points.x, points.y, trust)
     top = scan(points.x, points.y, recent, EXPONENTS)
-    evidence = -_SHARPNESS * min(recent.sum(), 50) * np.log(top.squares + _NOISE_FLOOR**2)
+    # Two or three points fit many exponents exactly, which proves nothing; the plainest curve is then preferred.
+    floor, plainness = {2: (0.08, 3.0), 3: (0.01, 1.5)}.get(len(recent), (_NOISE_FLOOR, 1.0))
+    evidence = -_SHARPNESS * min(recent.sum(), 50) * np.log(top.squares + floor**2)
     # One jump at the end fits a steep exponent well; the rest of the curve then speaks against it.
     overall = -_OVERALL * np.log(whole.squares + _OVERALL_FLOOR**2)
     grown = np.minimum(top.a / (top.c + 1e-9) + 0.03, 50)
-    odds = normalised(evidence + overall + _PRIOR + _GROWN * np.log(grown))
+    odds = normalised(evidence + overall + _PRIOR + plainness * _GROWN * np.log(grown))
     near = trust * (np.exp((points.x - points.x[-1]) / _JOIN) + recent * (1 - trust[-1]))
-    return Tail(top, evidence, odds, top.residuals @ (near / near.sum()) + points.y[-1], recent)
+    return Tail(top, odds, top.residuals @ (near / near.sum()) + points.y[-1])
 
 
 def normalised(log_odds: Floats) -> Floats:

@@ -70,8 +70,19 @@ def logarithms(sizes: ArrayLike, times: ArrayLike) -> tuple[Floats, Floats]:
     """The logarithms of both, in ascending order so that the caller's order cannot matter."""
     x = column(sizes, "sizes")
     y = column(times, "times", like=x)
+    x, y = np.log(x), np.log(y)
+    require_sane_range(x, "sizes")
+    require_sane_range(y, "times")
     order = np.lexsort((y, x))
-    return np.log(x[order]), np.log(y[order])
+    return x[order], y[order]
+
+
+def require_sane_range(log_values: Floats, name: str) -> None:
+    if len(log_values) and log_values.max() - log_values.min() > math.log(1e30):
+        raise InvalidFitError(
+            f"{name}[{log_values.argmax()}] is more than 1e30 times {name}[{log_values.argmin()}]. "
+            "No measurements span that much; check both."
+        )
 
 
 def require_sizes(log_sizes: Floats, needed: int, model: str) -> None:

@@ -8,12 +8,14 @@ import numpy as np
 from perfmodels.fitting.beyond import normalised
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.data import Floats
-from perfmodels.fitting.points import LEAST_NOISE, Points, binned, kinks, median, noise_of
+from perfmodels.fitting.points import LEAST_NOISE, Points, binned, kinks, median
+from perfmodels.fitting.scan import scan
 
 LEAST_STEP = math.log(1.2)
 _SIDE = 3  # the gaps on each side that give the trend
 _WIDEST_STEP = 3  # in gaps
 _DEVIATIONS = 6.0
+_EXPONENTS = np.geomspace(0.1, 12, 960)
 
 
 @dataclass(frozen=True)
@@ -45,25 +47,26 @@ class Regime:
 
 
 def growth_of(curve: Curve) -> Growth:
-    x, y, tail = curve.points.x, curve.points.y, curve.tail
+    x, y = curve.points.x, curve.points.y
     if len(x) == 2:
         return Growth(float((y[1] - y[0]) / (x[1] - x[0])), None)
     if curve.law:
         exponent = float(np.diff(curve.law.at(x[-1] + np.array([-1e-4, 0])))[0] / 1e-4)
         return Growth(exponent, _slope_error(x[len(x) // 2 :] if len(x) > 5 else x, curve.law.noise))
+    count = max(int(np.count_nonzero(x > x[-1] - math.log(8.5))), 4)
+    x, y = x[-count:], y[-count:]
+    slope, level = np.polyfit(x - x[-1], y, 1)
+    straight = float(((y - level - slope * (x - x[-1])) ** 2).mean())
+    fits = scan(x, y, np.ones(len(x)), _EXPONENTS)
+    known = median(np.nan_to_num(curve.points.error[-count:]))
+    misfit = math.sqrt(min(straight, fits.squares.min()) * len(x) / max(len(x) - 3, 1))
+    noise = max(misfit, min(curve.noise, 3 * misfit), known, LEAST_NOISE)
+    if straight < 0.5 * fits.squares.min():  # falling, or steeper than any exponent that is tried
+        return Growth(float(slope), _slope_error(x, noise))
     # Without the predictor's preference for whole exponents, which would claim more than the data shows.
-    odds, slopes = normalised(tail.evidence / 2), tail.slopes()
+    odds, slopes = normalised(-len(x) * fits.squares / (2 * noise**2)), fits.slopes()
     exponent = float(odds @ slopes)
-    top = max(int(np.count_nonzero(tail.weights > 0.02)), 3)
-    plain = float(np.polyfit(x[-top:] - x[-1], y[-top:], 1)[0])
-    if not -0.05 < plain < slopes.max() + 0.05:
-        exponent = plain  # falling, or steeper than any exponent that is tried
-    noise = max(
-        tail.misfit(), min(noise_of(x[-7:], y[-7:]), curve.noise), median(np.nan_to_num(curve.points.error[-3:]))
-    )
-    return Growth(
-        exponent, math.hypot(math.sqrt(odds @ (slopes - odds @ slopes) ** 2), _slope_error(x[-top:], 1.5 * noise))
-    )
+    return Growth(exponent, math.hypot(math.sqrt(odds @ (slopes - exponent) ** 2), _slope_error(x, noise)))
 
 
 def _slope_error(x: Floats, noise: float) -> float:

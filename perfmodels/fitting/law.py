@@ -3,6 +3,7 @@
 Real kernels seldom do. Those that do are predicted far better by it than by their last few points.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -47,7 +48,7 @@ def find_law(x: Floats, y: Floats, weights: Floats, rough: Scan) -> Law | None:
     candidates: list[tuple[int, Callable[[Floats], Floats]]] = []
     if best == 0 or y[-1] < y[0] or _lowest(rough, best) < (1.3 * _NOISIEST if noisy_will_do else 2 * _CLEAN) ** 2:
         level = float(weights @ y / weights.sum())
-        candidates += [(1, lambda at: np.full(at.shape, level))]
+        candidates += [(1, functools.partial(_one_term, log_a=level, b=0.0, log_c=-math.inf))]
         candidates += [(2, _row(rough, _WHOLE[rough.squares[_WHOLE].argmin()], x, y))]
         if count > 3:
             fits = scan(x, y, weights, _LOW_EXPONENTS) if best == 0 or y[-1] < y[0] else rough
@@ -101,8 +102,12 @@ def _smooth(fits: Scan, best: int, x: Floats, y: Floats, noisy_will_do: bool) ->
 
 
 def _row(fits: Scan, row: int, x: Floats, y: Floats) -> Callable[[Floats], Floats]:
-    log_a, b, log_c = math.log(fits.a[row]), fits.b[row], math.log(fits.c[row]) if fits.c[row] else -math.inf
-    return lambda at: np.logaddexp(log_a + b * (at - x[-1]), log_c) + y[-1]
+    b, log_c = fits.b[row], math.log(fits.c[row]) if fits.c[row] else -math.inf
+    return functools.partial(_one_term, log_a=math.log(fits.a[row]) - b * x[-1] + y[-1], b=b, log_c=log_c + y[-1])
+
+
+def _one_term(x: Floats, log_a: float, b: float, log_c: float) -> Floats:
+    return np.logaddexp(log_a + b * x, log_c)
 
 
 def _refine(x: Floats, y: Floats, weights: Floats, fits: Scan) -> tuple[Scan, int]:
@@ -137,14 +142,25 @@ def _two_terms(x: Floats, y: Floats, weights: Floats, noisy_will_do: bool) -> Ca
     if not squares[row] < len(x) * (_NOISIEST if noisy_will_do else _CLEAN) ** 2:
         return None
     constant, first, second = factors[row]
-    lower, upper = _LOWER[row : row + 1], _UPPER[row : row + 1]
+    return _TwoTerms(x[-1], y[-1], _LOWER[row], _UPPER[row], constant, first, second, smallest * 1e-3)
 
-    def curve(at: Floats) -> Floats:
-        at = at - x[-1]
-        growth = first + second * (at if lower == upper else powers(upper - lower, at)[0])
+
+class _TwoTerms(NamedTuple):
+    """Sizes and times are relative to the last point, at `x` and `y`."""
+
+    x: float
+    y: float
+    lower: float
+    upper: float
+    constant: float
+    first: float
+    second: float
+    least: float
+
+    def __call__(self, x: Floats) -> Floats:
+        at = x - self.x
+        lower, extra = powers(np.array([self.lower, self.upper - self.lower]), at.ravel()).reshape(2, *at.shape)
         # Below the data a logarithm turns negative, and the time must not.
-        growth = np.maximum(growth, first * 1e-3 if lower == upper else 0)
-        values: Floats = np.log(np.maximum(growth * powers(lower, at)[0] + constant, smallest * 1e-3)) + y[-1]
+        growth = np.maximum(self.first + self.second * (at if self.lower == self.upper else extra), self.first * 1e-3)
+        values: Floats = np.log(np.maximum(growth * lower + self.constant, self.least)) + self.y
         return values
-
-    return curve

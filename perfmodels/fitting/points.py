@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from perfmodels.fitting.data import Floats, column, require_sizes
+from perfmodels.fitting.data import Floats, column, require_sane_range, require_sizes
 
 MOST_POINTS = 160  # more sizes are gathered into this many bins, which resolve any curve that noise allows
 LEAST_NOISE = 0.002  # no timing repeats better than this, so it is the least that a point is doubted
@@ -54,10 +54,13 @@ def prepare(x: Floats, y: Floats, stddevs: ArrayLike | None, samples: ArrayLike 
         counts = np.fmin(np.fmax(column(samples, "samples", like=x, zero=True, missing=True), 1), 1e12)
     if stddevs is not None:
         with np.errstate(over="ignore"):
-            error = np.minimum(column(stddevs, "stddevs", like=x, zero=True, missing=True) / y / np.sqrt(counts), 10)
+            relative = column(stddevs, "stddevs", like=x, zero=True, missing=True) / y / np.sqrt(counts)
+        error = np.minimum(np.log1p(relative), 1)
         if samples is not None:
             error[(counts < 2) & (error == 0)] = np.nan  # one sample has no spread, which is not a spread of 0
     points = Points(np.log(x), np.log(y), error, counts, stddevs is not None or samples is not None)
+    require_sane_range(points.x, "sizes")
+    require_sane_range(points.y, "times")
     if len(x) < 2 or (points.x[1:] - points.x[:-1]).min() <= 1e-9:
         points = points.take(np.lexsort((y, x)))
         points = gather(points, np.cumsum(np.diff(points.x, prepend=-np.inf) > 1e-9))

@@ -26,6 +26,11 @@ class Scan(NamedTuple):
         curves: Floats = np.log(self.a[:, None] * powers(self.b, offsets) + self.c[:, None])
         return curves
 
+    def slopes(self) -> Floats:
+        """Each exponent's slope in log-log at the last point."""
+        slopes: Floats = self.b * self.a / (self.a + self.c)
+        return slopes
+
 
 def powers(b: Floats, offsets: Floats) -> Floats:
     exponents = b[:, None] * offsets

@@ -23,10 +23,13 @@ def candidates(varying: list[bool]) -> tuple[Floats, Floats]:
         options = _COST.items() if varies else [(0, 0.0)]
         rows = sorted((cost + more, (*row, e)) for cost, row in rows for e, more in options)[:_MOST_CANDIDATES]
     costs = np.array([cost for cost, _ in rows])
+    exponents = np.array([row for _, row in rows], dtype=float)
+    # A steep term can mimic a cache effect in one corner of the data, and then ruins every extrapolation.
+    costs += 20 * np.maximum(exponents.clip(0).sum(axis=1) - 3, 0)
     # The best of many candidates fits noise about this well. Nearly every kernel has a constant, so it needs little.
     costs[1:] += 2 * math.log(len(rows)) + 2
     costs[0] = 0.5
-    return np.array([row for _, row in rows], dtype=float), costs
+    return exponents, costs
 
 
 def choose(design: Floats, target: Floats, costs: Floats) -> Chosen:

@@ -81,7 +81,7 @@ class TermModel:
             factors, weights = _robust_fit(_columns(logs, exponents), y)
         self._exponents, self._factors = exponents[factors > 0], factors[factors > 0]
         self.terms = tuple(
-            sorted(map(self._term, self._exponents, self._factors), key=lambda t: -sum(t.powers.values()))
+            sorted(map(self._term, self._exponents, self._factors), key=lambda t: -sum(map(abs, t.powers.values())))
         )
         self._validate(logs, y, weights)
         dropped = [] if given is None else [self._term(row, 1.0).name for row in exponents[1:][factors[1:] <= 0]]

@@ -120,7 +120,7 @@ def _with_notes(series: Series, lineage: list[Series], before: list[Series]) -> 
                 f"This revision is narrower than the one that it hides, which has sizes {format_size(then.min())} to "
                 f"{format_size(then.max())}. See that with --revision {older}; --append adds sizes instead."
             )
-    return dataclasses.replace(series, warnings=(*series.warnings, *notes))
+    return dataclasses.replace(series, notes=tuple(notes))
 
 
 def no_such_revision(symbol: str, wanted: str) -> NotFoundError:

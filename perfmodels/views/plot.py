@@ -70,7 +70,7 @@ def write_plot(histories: Sequence[History], path: Path, options: PlotOptions, w
 def _cautions(analysis: Analysis, options: PlotOptions) -> list[str]:
     models = [analysis.model if which == "best" else getattr(analysis, which)() for which in options.models]
     missing = [f"No curve is drawn. {m.reason}" for m in models if isinstance(m, Invalid) and analysis.series.axes]
-    return [*missing, *analysis.warnings]
+    return [*missing, *analysis.brief_warnings]
 
 
 def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: Callable[[str], str] = str) -> Figure:

@@ -1,0 +1,75 @@
+"""Whether known durations are reported truly, and whether the budget is kept."""
+
+import ctypes
+import subprocess
+import timeit
+from pathlib import Path
+
+import perfmodels
+from perfmodels.calibration import calibrate
+from report import Report, command, interleaved, scratch, wall
+
+BUSY_WAIT = """
+#include <time.h>
+static long now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec * 1000000000L + t.tv_nsec; }
+void busy_wait(int microseconds) { long end = now() + 1000L * microseconds; while (now() < end) {} }
+"""
+KERNELS = """
+import ctypes, pathlib, random, time
+busy_wait = ctypes.CDLL(str(pathlib.Path(__file__).with_name("busy.so"))).busy_wait
+def empty(n): pass
+def noisy(n): time.sleep(random.expovariate(1e5 / n))
+def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+"""
+
+
+def empty(n: int) -> None:
+    pass
+
+
+def known_durations(report: Report, folder: Path) -> None:
+    wall(command("calibrate", folder / "known.py:busy_wait", "--sizes", "10..10k:x10"))
+    busy_wait = ctypes.CDLL(str(folder / "busy.so")).busy_wait
+    call = timeit.timeit("f(0)", globals={"f": busy_wait}, number=10**6) / 10**6
+    for entry in perfmodels.load("busy_wait")["cpu"].entries:
+        error = 100 * (entry.time * 1e6 / entry.size - 1)
+        report.figure(
+            f"a C busy-wait of {entry.size} µs: error", error, "%", least=-3, most=3 + 100e6 * call / entry.size
+        )
+    ours, theirs = interleaved(
+        [
+            lambda: calibrate(empty, [1], budget=0.2, save=False)["cpu"].times[0],
+            lambda: timeit.timeit("f(1)", "f = empty", globals=globals(), number=10**6) / 10**6,
+        ],
+        15,
+    )
+    report.figure("an empty Python function / timeit", ours / theirs, "×", least=1 / 1.5, most=1.5)
+
+
+def budgets(report: Report, folder: Path) -> None:
+    startup = wall(command("calibrate", folder / "known.py:empty", "--sizes", 1, "--budget", 0.001))
+    for name in ("noisy", "fibonacci"):
+        seconds = wall(command("calibrate", folder / f"known.py:{name}", "--precision", "0.01%"))
+        report.figure(f"{name}, sizes chosen: (wall time - start-up) / budget", (seconds - startup) / 5, "×", most=1.2)
+    report.figure(
+        "perfmodel-calibrate gemm --arch cpu: wall time", wall(command("calibrate", "gemm", "--arch", "cpu")), " s"
+    )
+
+
+def main() -> None:
+    report = Report()
+    with scratch() as folder:
+        subprocess.run(
+            ["cc", "-O2", "-shared", "-fPIC", "-xc", "-", "-o", folder / "busy.so"],
+            input=BUSY_WAIT,
+            text=True,
+            check=True,
+        )
+        (folder / "known.py").write_text(KERNELS)
+        known_durations(report, folder)
+        budgets(report, folder)
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""The built-in kernels' inputs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+Array = Any
+
+_CACHE_LINE = 64
+
+
+def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
+    """An array that starts on a cache line, as CuPy's all do.
+
+    NumPy's start on any multiple of 16 bytes, and on some processors a copy between two that lie 16 bytes apart
+    within their pages is fifteen times slower. That is chance, and no property of the size.
+    """
+    if xp is not np:
+        return xp.empty(shape, dtype=dtype)
+    length = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    memory = np.empty(length + _CACHE_LINE, dtype=np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + length].view(dtype).reshape(shape)
+
+
+def random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, ...]:
+    generator = xp.random.default_rng(0)
+    arrays = tuple(empty(xp, shape, dtype) for shape in shapes)
+    for array in arrays:
+        generator.random(array.shape, dtype=dtype, out=array)
+    return arrays
+
+
+def filled_bytes(xp: Any, count: int) -> Array:
+    """Written to, so that no page is first touched inside the timer."""
+    array = empty(xp, count, np.uint8)
+    array.fill(1)
+    return array

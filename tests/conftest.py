@@ -1,0 +1,58 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from perfmodels.cli.main import main
+from support import STANDIN
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def store(tmp_path, monkeypatch):
+    """Every test has an empty store, a known host and a folder of its own."""
+    monkeypatch.setenv("PERFMODELS_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("PERFMODELS_HOST", "here")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def cli():
+    """Run `perfmodel ARGS` in this process, and check its exit code."""
+
+    def run(*args, code=0, **options):
+        result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, **options)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """The CuPy stand-in, here and in workers. It gives the module that keeps its clock."""
+
+    def take_out():
+        names = [name for name in sys.modules if name.split(".")[0] in ("cupy", "cupyx", "simulation")]
+        return {name: sys.modules.pop(name) for name in names}
+
+    real = take_out()
+    monkeypatch.syspath_prepend(STANDIN)
+    monkeypatch.setenv("PYTHONPATH", str(STANDIN))
+    import simulation
+
+    yield simulation
+    take_out()
+    sys.modules.update(real)
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)

@@ -1,0 +1,212 @@
+"""A stand-in for the parts of CuPy that perfmodels uses. It computes with NumPy and keeps time in `simulation`.
+
+tests/test_real_cupy.py checks every public name and signature here against the real package.
+"""
+
+import ctypes as _ctypes
+import types as _types
+
+import numpy as _np
+import simulation as _sim
+
+from cupy import cuda
+
+__version__ = "0+standin"
+
+
+def _host(value):
+    if isinstance(value, _np.ndarray) and value.ndim:
+        raise TypeError("Unsupported type <class 'numpy.ndarray'>")
+    return value._array if isinstance(value, ndarray) else value
+
+
+def _computed(result):
+    _sim.launch(_sim.KERNEL + _sim.PER_BYTE * result.nbytes)
+    return ndarray(_np.asarray(result))
+
+
+def _binary(name):
+    return lambda self, other: _computed(getattr(self._array, name)(_host(other)))
+
+
+def _in_place(name):
+    def operate(self, other):
+        _computed(getattr(self._array, name)(_host(other)))
+        return self
+
+    return operate
+
+
+class ndarray:
+    __array_ufunc__ = None
+
+    def __init__(self, _array):
+        self._owned = 0
+        if _array.flags.owndata:
+            if _sim.state.used + _array.nbytes > _sim.state.memory:
+                raise cuda.memory.OutOfMemoryError(_array.nbytes, _sim.state.used)
+            self._owned = _array.nbytes
+        self._state = _sim.state
+        self._state.used += self._owned
+        self._array = _array
+
+    def __del__(self):
+        if self._owned:
+            self._state.used -= self._owned
+
+    shape = property(lambda self: self._array.shape)
+    dtype = property(lambda self: self._array.dtype)
+    nbytes = property(lambda self: self._array.nbytes)
+    flags = property(lambda self: self._array.flags)
+    T = property(lambda self: ndarray(self._array.T))
+    data = property(lambda self: cuda.MemoryPointer(self._array))
+    __cuda_array_interface__ = property(lambda self: {})
+
+    def __array__(self, dtype=None, copy=None):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed.")
+
+    def __bool__(self):
+        _sim.wait_for_stream()
+        return bool(self._array)
+
+    def __getitem__(self, key):
+        return ndarray(self._array[key])
+
+    def __setitem__(self, key, value):
+        self._array[key] = _host(value)
+        _computed(self._array[key])
+
+    def dot(self, b, out=None):
+        return _computed(self._array.dot(_host(b), out=_host(out))[...])
+
+    def sort(self, axis=-1):
+        self._array.sort(axis)
+        _computed(self._array[...])
+
+    def fill(self, value):
+        self[...] = value
+
+    def all(self, axis=None):
+        return _computed(self._array.all(axis))
+
+    def copy(self, order="C"):
+        return _computed(self._array.copy(order))
+
+    def set(self, arr, stream=None):
+        if (arr.dtype, arr.shape) != (self.dtype, self.shape):
+            raise ValueError("Shape or dtype mismatch.")
+        self._array[...] = arr
+        _sim.launch(10e-6 + arr.nbytes / 20e9)
+
+    def get(self, stream=None, order="C", out=None, blocking=True):
+        _sim.launch(10e-6 + self.nbytes / 20e9)
+        _sim.wait_for_stream()
+        if out is None:
+            return self._array.copy()
+        out[...] = self._array
+        return out
+
+
+for _name in ("add", "radd", "mul", "rmul", "truediv", "eq", "ne", "and", "or"):
+    setattr(ndarray, f"__{_name}__", _binary(f"__{_name}__"))
+for _name in ("iadd", "imul"):
+    setattr(ndarray, f"__{_name}__", _in_place(f"__{_name}__"))
+
+
+def empty(shape, dtype=float):
+    return ndarray(_np.empty(shape, dtype))
+
+
+def ones(shape, dtype=float):
+    return _computed(_np.ones(shape, dtype))
+
+
+def eye(N, M=None, k=0, dtype=float):
+    return _computed(_np.eye(N, M, k, dtype))
+
+
+def asarray(a, dtype=None):
+    return a if isinstance(a, ndarray) else _computed(_np.array(a, dtype))
+
+
+class _Generator:
+    def __init__(self, _seed):
+        self._generator = _np.random.default_rng(_seed)
+
+    def random(self, size=None, dtype=_np.float64, out=None):
+        assert out is None or size is not None, "CuPy would fill it with one number"
+        result = _computed(self._generator.random(size, dtype, _host(out))[...])
+        return result if out is None else out
+
+
+class _Pool:
+    def free_bytes(self):
+        return 0
+
+    def total_bytes(self):
+        return _sim.state.used
+
+    def free_all_blocks(self):
+        pass
+
+
+class _PlanCache:
+    _size = 16
+
+    def get_size(self):
+        return _PlanCache._size
+
+    def set_size(self, size):
+        _PlanCache._size = size
+
+    def clear(self):
+        pass
+
+
+random = _types.SimpleNamespace(
+    default_rng=lambda seed=None: _Generator(seed),
+    random=lambda size=None: _computed(_np.random.random(size)),
+    Generator=_Generator,
+)
+linalg = _types.SimpleNamespace(cholesky=lambda a: _computed(_np.linalg.cholesky(_host(a))))
+fft = _types.SimpleNamespace(
+    fft=lambda a: _computed(_np.fft.fft(_host(a))),
+    config=_types.SimpleNamespace(get_plan_cache=lambda: _PlanCache()),
+)
+
+
+def get_default_memory_pool():
+    return _Pool()
+
+
+def get_default_pinned_memory_pool():
+    return _Pool()
+
+
+class RawKernel:
+    def __init__(self, code, name, options=()):
+        assert f'extern "C" __global__ void {name}(' in code
+        self._name = name
+
+    def __call__(self, grid, block, args):
+        assert all(isinstance(part, tuple) for part in (grid, block, args))
+        if self._name == "spin":
+            _sim.launch(int(args[0]) / 1e9)
+        elif self._name == "hold_stream":
+            self._hold(*args)
+        else:
+            _sim.launch(_sim.KERNEL)
+
+    def _hold(self, address, patience_ns):
+        assert isinstance(address, _np.uint64), "an array would go by value"
+        flags = (_ctypes.c_int32 * 2).from_address(int(address))
+
+        def spin(start):
+            deadline = start + int(patience_ns) / 1e9
+            if flags[0] and _sim.state.now <= deadline:
+                return max(start, _sim.state.now)
+            flags[1] = 1
+            _sim.state.hold_timeouts += 1
+            return deadline
+
+        _sim.enqueue(spin)

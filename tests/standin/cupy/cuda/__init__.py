@@ -1,0 +1,84 @@
+import types as _types
+
+import simulation as _sim
+
+from cupy.cuda import runtime
+
+
+class _OutOfMemoryError(MemoryError):
+    def __init__(self, size, total):
+        super().__init__(f"Out of memory allocating {size:,} bytes (allocated so far: {total:,} bytes).")
+
+
+memory = _types.SimpleNamespace(OutOfMemoryError=_OutOfMemoryError)
+cublas = _types.SimpleNamespace(create=lambda: 1, destroy=lambda handle: None)
+
+
+def is_available():
+    return bool(_sim.state.gpus)
+
+
+class Device:
+    def __init__(self, device=None):
+        self._index = _sim.state.current if device is None else device
+
+    attributes = property(lambda self: {"L2CacheSize": 2**20})
+
+    def __enter__(self):
+        self._before, _sim.state.current = _sim.state.current, self._index
+        return self
+
+    def __exit__(self, *_):
+        _sim.state.current = self._before
+
+    def synchronize(self):
+        with Device(self._index):
+            _sim.wait_for_device()
+
+
+class Event:
+    def __init__(self, block=False, disable_timing=False, interprocess=False):
+        self._device = _sim.state.current
+        self._time = None
+
+    def record(self, stream=None):
+        if self._device != _sim.state.current:
+            raise runtime.CUDARuntimeError(400)
+        self._time = None
+
+        def reach(start):
+            self._time = start + _sim.EVENT
+            return self._time
+
+        _sim.enqueue(reach)
+
+    def synchronize(self):
+        _sim.wait_for_stream()
+
+
+def get_elapsed_time(start_event, end_event):
+    if start_event._time is None or end_event._time is None:
+        raise runtime.CUDARuntimeError(600)
+    return 1000 * (end_event._time - start_event._time)
+
+
+class Stream:
+    ptr = 0
+
+    def synchronize(self):
+        _sim.wait_for_stream()
+
+
+def get_current_stream():
+    return Stream()
+
+
+class MemoryPointer:
+    def __init__(self, _array):
+        self._array = _array
+
+    ptr = property(lambda self: self._array.ctypes.data)
+
+    def copy_from_device_async(self, src, size, stream=None):
+        self._array[:size] = src._array[:size]
+        _sim.launch(_sim.KERNEL + size * _sim.PER_BYTE)

@@ -1,0 +1,47 @@
+import simulation as _sim
+
+
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"CUDA error {status}")
+        self.status = status
+
+
+def getDeviceCount():
+    if not _sim.state.gpus:
+        raise CUDARuntimeError(100)
+    return len(_sim.state.gpus)
+
+
+def getDeviceProperties(device):
+    return {
+        "name": b"Stand-in GPU",
+        "uuid": bytes([device + 1] * 16) + b"runs on",
+        "totalGlobalMem": _sim.state.memory,
+        "l2CacheSize": 2**20,
+        "major": 9,
+        "minor": 0,
+    }
+
+
+def driverGetVersion():
+    return 13000
+
+
+def setDevice(device):
+    if device >= len(_sim.state.gpus):
+        raise CUDARuntimeError(101)
+    _sim.state.current = device
+
+
+def free(ptr):
+    pass
+
+
+def memGetInfo():
+    return _sim.state.memory - _sim.state.used, _sim.state.memory
+
+
+def memsetAsync(ptr, value, size, stream):
+    _sim.gpu().flushes += 1
+    _sim.launch(100e-6)

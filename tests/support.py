@@ -1,0 +1,79 @@
+"""What several test files need: made-up runs, a fake clock, and peers that may be missing."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from perfmodels.calibration.planning import Options, make_plan
+from perfmodels.calibration.runner import Runner
+from perfmodels.calibration.sources import Given
+from perfmodels.entries import Entries, Entry
+from perfmodels.history import Run, RunInfo, Series
+from perfmodels.store.folder import Store
+from perfmodels.store.names import new_id
+from perfmodels.store.revisions import assign
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parent
+STANDIN = TESTS / "standin"
+SIZES = [2**k for k in range(4, 14)]
+
+
+class Clock:
+    def __init__(self):
+        self.now = 0.0
+
+    def __call__(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
+def need(present, what):
+    """Skip without a peer; in CI, which installs them all, fail."""
+    if not present:
+        (pytest.fail if os.environ.get("PERFMODELS_REQUIRE_PEERS") else pytest.skip)(f"{what} is not installed")
+
+
+def corpus(*parts):
+    if not os.environ.get("PERFMODELS_CORPUS"):
+        pytest.skip("PERFMODELS_CORPUS does not name the folder of outside data")
+    return Path(os.environ["PERFMODELS_CORPUS"], *parts)
+
+
+def sampled(times, **facts):
+    return Entry.from_samples(np.array(times, dtype=float), np.zeros(len(times), int), np.arange(len(times)), **facts)
+
+
+def series(arch="cpu", time=lambda n: 1e-9 * n**2 + 2e-6, sizes=SIZES, **fields):
+    entries = [
+        sampled(time(n) * np.array([0.99, 1, 1.01]), size=n, flops=2 * n**2, moved_bytes=8 * n**2) for n in sizes
+    ]
+    return Series(arch=arch, **{"entries": Entries.of(entries), "device": {"name": "Test device"}, **fields})
+
+
+def save(*some, symbol="k", host="here", append=False, date="2026-01-02T03:04:05+00:00", store=None, **info):
+    """Store a run as a calibration would, and give its path."""
+    folder, run_id = Store(store, pytest.fail), new_id()
+    some = some or (series(),)
+    revision, sequence = assign(folder.shelf(symbol, host), some, run_id, append)[0]
+    fields = {"symbol": symbol, "host": host, "id": run_id, "revision": revision, "sequence": sequence, "date": date}
+    return folder.save(Run(RunInfo(**{**fields, **info}), some))
+
+
+def measure(kernels, clock, store=None, progress=None, **settings):
+    """Calibrate in this process on a given clock, and give the runner."""
+    options = Options(**{"archs": ["cpu"], "budget": 1, **settings})
+    sources = [Given(kernel) for kernel in (kernels if isinstance(kernels, list) else [kernels])]
+    runner = Runner(make_plan(sources, options), options, store, "here", progress, clock)
+    runner.run()
+    return runner
+
+
+def only_series(runner):
+    (history,) = runner.histories()
+    (found,) = history.series
+    return found
