@@ -5,13 +5,19 @@ import subprocess
 import timeit
 from pathlib import Path
 
+import numpy as np
+
 import perfmodels
 from perfmodels.calibration import calibrate
 from report import Report, command, interleaved, scratch, wall
 
 BUSY_WAIT = """
 #include <time.h>
-static long now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec * 1000000000L + t.tv_nsec; }
+static long now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return t.tv_sec * 1000000000L + t.tv_nsec;
+}
 void busy_wait(int microseconds) { long end = now() + 1000L * microseconds; while (now() < end) {} }
 """
 KERNELS = """
@@ -28,14 +34,15 @@ def empty(n: int) -> None:
 
 
 def known_durations(report: Report, folder: Path) -> None:
-    wall(command("calibrate", folder / "known.py:busy_wait", "--sizes", "10..10k:x10"))
     busy_wait = ctypes.CDLL(str(folder / "busy.so")).busy_wait
-    call = timeit.timeit("f(0)", globals={"f": busy_wait}, number=10**6) / 10**6
-    for entry in perfmodels.load("busy_wait")["cpu"].entries:
-        error = 100 * (entry.time * 1e6 / entry.size - 1)
-        report.figure(
-            f"a C busy-wait of {entry.size} µs: error", error, "%", least=-3, most=3 + 100e6 * call / entry.size
-        )
+    calls, times = [], []
+    for _ in range(5):  # in turns, since the cost of a call changes with the machine's load
+        calls.append(timeit.timeit("f(0)", globals={"f": busy_wait}, number=10**6) / 10**6)
+        wall(command("calibrate", folder / "known.py:busy_wait", "--sizes", "10..10k:x10"))
+        times.append(perfmodels.load("busy_wait")["cpu"].times)
+    for size, time in zip((10, 100, 1000, 10_000), np.median(times, axis=0), strict=True):
+        most = 3 + 100e6 * float(np.median(calls)) / size
+        report.figure(f"a C busy-wait of {size} µs: error", 100 * (time * 1e6 / size - 1), "%", least=-3, most=most)
     ours, theirs = interleaved(
         [
             lambda: calibrate(empty, [1], budget=0.2, save=False)["cpu"].times[0],

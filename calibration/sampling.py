@@ -52,8 +52,8 @@ class Sampler:
 
     def run(self, points: Sequence[Point] | None, smallest: int = 1, params: Sequence[tuple[str, float]] = ()) -> None:
         """Measure `points`, or choose sizes from `smallest` up. What is measured is in the tally at any moment."""
-        self._start()
         self._deadline = self.clock() + self.budget
+        self._start()
         if points is None:
             self._explore(smallest, tuple(params))
         else:

@@ -85,7 +85,7 @@ def test_a_finer_precision_takes_more_samples_and_is_reached():
 def test_a_noisy_kernel_ends_on_time_with_what_it_has(budget, renewable):
     bench = FakeBench(noisy(0.5), renewable=renewable, start=0.02)
     tally = run(bench, budget=budget, precision=0.001)
-    assert 0.9 * budget < bench.clock() - bench.starting < 1.05 * budget
+    assert 0.9 * budget < bench.clock() < 1.05 * budget
     assert "noisy" in warnings(tally)
     assert "not known to ±0.1%" in warnings(tally, precision=0.001)
 

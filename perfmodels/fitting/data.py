@@ -1,7 +1,7 @@
 """Checking what callers pass in."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
 import numpy as np
@@ -16,19 +16,7 @@ LOG_LIMIT = 700.0  # exp() of up to this, either way, is a finite float above ze
 
 def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False) -> Floats:
     """An array of finite numbers above zero (or from `zero`; or NaN if `missing`), else an error naming the place."""
-    if isinstance(values, Iterator) or type(values).__name__ in ("dict_keys", "dict_values"):
-        values = list(values)
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(float), np.nan)
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind in "cmM":
-            raise DataError(f"{name} has the type {array.dtype}. Pass real numbers.")
-        array = array.astype(np.float64, copy=False)
-    except DataError:
-        raise
-    except (TypeError, ValueError, OverflowError):
-        raise DataError(f"{_first_non_number(values, name)}. Pass numbers only.") from None
+    array = values if type(values) is np.ndarray and values.dtype == np.float64 else _as_floats(values, name)
     if array.size and not ((array.min() >= 0 if zero else array.min() > 0) and array.max() < math.inf):
         bad = ~(((array >= 0) if zero else (array > 0)) & (array < math.inf))
         if missing:
@@ -39,6 +27,19 @@ def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False
             needed = "from 0 up" if zero else "above 0"
             raise DataError(f"{place} is {array[where]:g}; it must be a finite number {needed}. Correct or drop it.")
     return array
+
+
+def _as_floats(values: Any, name: str) -> Floats:
+    if isinstance(values, Iterator | MappingView):
+        values = list(values)  # type: ignore[call-overload]
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "cmM":
+            # What a masked array hides is no measurement.
+            return np.asarray(values.astype(float).filled(np.nan) if hasattr(values, "filled") else array, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise DataError(f"{_first_non_number(values, name)}. Pass numbers only.") from None
+    raise DataError(f"{name} has the type {array.dtype}. Pass real numbers.")
 
 
 def _first_non_number(values: Any, name: str) -> str:
@@ -104,7 +105,7 @@ def coefficient(log_value: float, model: str) -> float:
 
 def evaluate(log_time: Callable[[Floats], Floats], sizes: ArrayLike) -> Any:
     """Apply a model on logarithms to sizes: a float for a number, an array for an array, always above 0 and finite."""
-    times = np.exp(np.clip(log_time(np.log(numbers(sizes, "sizes"))), -LOG_LIMIT, LOG_LIMIT))
+    times = np.exp(np.minimum(np.maximum(log_time(np.log(numbers(sizes, "sizes"))), -LOG_LIMIT), LOG_LIMIT))
     return times if times.ndim else float(times)
 
 

@@ -7,6 +7,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,10 @@ _EXACT = 1e-7
 _WHOLE = np.flatnonzero(np.isin(EXPONENTS, [1, 1.5, 2, 3]))
 _LOW_EXPONENTS = np.array([-3, -2, -1.5, -1, -0.75, -0.5, -0.25, -0.1, 0.02, 0.1, 0.2, 0.3, 0.4])
 _STEPS = np.linspace(0, 1, 41)
-# Two terms above the constant. Where the exponents are equal, the second term has a logarithm.
-_LOWER, _UPPER = np.array([[1, 2, 1, 2, 1], [1, 2, 2, 3, 1.5]])
+# The exponents of the terms, the last two of which have a logarithm too; and the sums of a constant and two of them.
+_BASIS = np.array([0, 1, 1.5, 2, 3, 1, 2])
+_SUMS = np.array([[0, 1, 5], [0, 3, 6], [0, 1, 3], [0, 3, 4], [0, 1, 2]])
+_PAIRS = _SUMS[:, :, None], _SUMS[:, None, :]
 
 
 class Law(NamedTuple):
@@ -41,9 +44,10 @@ def find_law(x: Floats, y: Floats, weights: Floats, rough: Scan) -> Law | None:
     count = len(x)
     if count < 3:
         return None
-    spread = y.max() - y.min()
+    least = y.min()
+    spread = y.max() - least
     # Near the knee, a long plateau would outvote the few points that show the growth.
-    noisy_will_do = count > 7 and (y[-5] - y.min() > _GROWN or spread < 6 * _NOISIEST)
+    noisy_will_do = count > 7 and (y[-5] - least > _GROWN or spread < 6 * _NOISIEST)
     best = int(rough.squares.argmin())
     candidates: list[tuple[int, Callable[[Floats], Floats]]] = []
     if best == 0 or y[-1] < y[0] or _lowest(rough, best) < (1.3 * _NOISIEST if noisy_will_do else 2 * _CLEAN) ** 2:
@@ -93,12 +97,21 @@ def _smooth(fits: Scan, best: int, x: Floats, y: Floats, noisy_will_do: bool) ->
     """Whether the best power misses as it would for a sum of two: slightly, and in a few long waves."""
     if not (0.95 < fits.b[best] < 3.1 and fits.squares[best] < 0.25):
         return False
-    signs = fits.residuals[best] > 0
-    if np.count_nonzero(signs[1:] != signs[:-1]) > 4:
+    signs = (fits.residuals[best] > 0).tolist()
+    if sum(one != other for one, other in itertools.pairwise(signs)) > 4:
         return False
     # Its slope in log-log only falls while it is above 1, as that of n log n does.
-    slopes = ((y[1:] - y[:-1]) / (x[1:] - x[:-1])).tolist()
-    return noisy_will_do or all(later > min(earlier, 1) - 0.02 for earlier, later in itertools.pairwise(slopes))
+    widths = x[1:] - x[:-1]
+    slopes, slack = (
+        ((y[1:] - y[:-1]) / widths).tolist(),
+        (4 * (_NOISIEST if noisy_will_do else _CLEAN) / widths).tolist(),
+    )
+    steepest = 0.0
+    for slope, room in zip(slopes, slack, strict=True):
+        if not steepest - room < slope < 3.5 + room:
+            return False
+        steepest = max(steepest, min(slope - room, 1.0))
+    return True
 
 
 def _row(fits: Scan, row: int, x: Floats, y: Floats) -> Callable[[Floats], Floats]:
@@ -125,31 +138,31 @@ def _refine(x: Floats, y: Floats, weights: Floats, fits: Scan) -> tuple[Scan, in
 
 def _two_terms(x: Floats, y: Floats, weights: Floats, noisy_will_do: bool) -> Callable[[Floats], Floats] | None:
     offsets, root = x - x[-1], np.sqrt(weights)
-    design = np.ones((len(_LOWER), 3, len(x)))
-    design[:, 1], design[:, 2] = powers(_LOWER, offsets), powers(_UPPER, offsets)
-    design[_LOWER == _UPPER, 2] *= offsets
-    design *= root * np.exp(np.minimum(y[-1] - y, 150))
-    normal = design @ design.transpose(0, 2, 1)
+    basis = np.exp(_BASIS[:, None] * offsets + (y[-1] - y)) * root
+    basis[-2:] *= offsets
+    products = (basis @ root)[_SUMS]
     try:
-        factors = np.linalg.solve(normal, (design @ root)[..., None])[..., 0]
+        factors = np.linalg.solve((basis @ basis.T)[_PAIRS], products[..., None])[..., 0]
     except np.linalg.LinAlgError:
         return None
-    squares = (((factors[:, None] @ design)[:, 0] - root) ** 2).sum(axis=1)
-    smallest = math.exp(max(y.min() - y[-1], -150))
+    squares = root @ root - (factors * products).sum(axis=1)
+    smallest = math.exp(y.min() - y[-1])
     # A constant of 0 comes out a little negative as often as not.
     squares[~(factors > (-0.1 * smallest, 0, 0)).all(axis=1)] = np.inf
     row = squares.argmin()
     if not squares[row] < len(x) * (_NOISIEST if noisy_will_do else _CLEAN) ** 2:
         return None
     constant, first, second = factors[row]
-    return _TwoTerms(x[-1], y[-1], _LOWER[row], _UPPER[row], constant, first, second, smallest * 1e-3)
+    _, lower, upper = _BASIS[_SUMS[row]]
+    return _TwoTerms(x[-1], y[-1], lower, upper, constant, first, second, smallest * 1e-3)
 
 
-class _TwoTerms(NamedTuple):
-    """Sizes and times are relative to the last point, at `x` and `y`."""
+@dataclass(frozen=True)
+class _TwoTerms:
+    """Sizes and times are relative to the last point."""
 
-    x: float
-    y: float
+    last_x: float
+    last_y: float
     lower: float
     upper: float
     constant: float
@@ -158,9 +171,9 @@ class _TwoTerms(NamedTuple):
     least: float
 
     def __call__(self, x: Floats) -> Floats:
-        at = x - self.x
+        at = x - self.last_x
         lower, extra = powers(np.array([self.lower, self.upper - self.lower]), at.ravel()).reshape(2, *at.shape)
         # Below the data a logarithm turns negative, and the time must not.
         growth = np.maximum(self.first + self.second * (at if self.lower == self.upper else extra), self.first * 1e-3)
-        values: Floats = np.log(np.maximum(growth * lower + self.constant, self.least)) + self.y
+        values: Floats = np.log(np.maximum(growth * lower + self.constant, self.least)) + self.last_y
         return values

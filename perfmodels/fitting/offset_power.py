@@ -77,7 +77,10 @@ def _could_be_noise(flat_loss: float, loss: float, y: Floats) -> bool:
     """Whether two more parameters gain no more than they would on flat noise: an F-test at the 1% level."""
     spare = max(len(y) - 3, 1)
     # With few points the test can prove nothing, but times that differ by half are not flat.
-    return bool((loss / flat_loss) ** (spare / 2) > 0.01 and np.ptp(np.quantile(y, [0.1, 0.9])) < math.log(1.5))
+    return bool(
+        (loss / flat_loss) ** (spare / 2) > 0.01
+        and np.ptp(np.sort(y)[[len(y) // 10, -1 - len(y) // 10]]) < math.log(1.5)
+    )
 
 
 def _residuals(x: Floats, y: Floats, parameters: Floats) -> Floats:
@@ -132,7 +135,7 @@ def _polish(x: Floats, y: Floats, parameters: Floats, steepest: float, free: int
         trial_residuals = _residuals(x, y, trial)
         trial_loss = _loss(trial_residuals)
         if trial_loss <= loss and abs(trial[1]) <= steepest and abs(trial[0]) < LOG_LIMIT / 3:
-            done = loss - trial_loss <= 1e-14 * loss
+            done = loss - trial_loss <= 1e-12 * loss
             parameters, residuals, loss, damping = trial, trial_residuals, trial_loss, max(damping / 10, 1e-15)
             if done:
                 break

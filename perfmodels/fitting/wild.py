@@ -16,7 +16,7 @@ _CLEAN = 0.025
 _ORDER = 0.3
 _PLAUSIBLE = 1.5
 _NEIGHBOURS = 6
-_EXPONENTS = np.concatenate([[-1.0, -0.5], np.arange(12, 88) / 40, np.arange(44, 81) / 20])
+_EXPONENTS = np.concatenate([[-1.0, -0.5], np.arange(6, 18) / 20, np.arange(36, 52) / 40, np.arange(26, 81) / 20])
 
 
 class Jump(NamedTuple):
