@@ -1,7 +1,7 @@
 """Checking what callers pass in."""
 
 import math
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, Iterator, KeysView, ValuesView
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,8 @@ def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False
 
 
 def _as_floats(values: Any, name: str) -> Floats:
-    if isinstance(values, Iterator | MappingView):
-        values = list(values)  # type: ignore[call-overload]
+    if isinstance(values, Iterator | KeysView | ValuesView):
+        values = list(values)
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "cmM":
