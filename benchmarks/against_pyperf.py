@@ -19,7 +19,6 @@ from report import Report, command, scratch, wall
 
 SCRIPT = Path(__file__).with_name("subjects.py")
 TRIALS = 2
-SETTINGS = {"--budget 2.5": ["--budget", "2.5"], "the default budget": []}
 
 
 def compare(report: Report, name: str, folder: Path) -> None:
@@ -37,17 +36,16 @@ def compare(report: Report, name: str, folder: Path) -> None:
         inherited = "--inherit-environ=SUBJECT,OPENBLAS_NUM_THREADS,OMP_NUM_THREADS"
         seconds = wall([sys.executable, SCRIPT, "--fast", "--quiet", inherited, "-o", output])
         note("pyperf", seconds, [benchmark.median() for benchmark in pyperf.BenchmarkSuite.load(str(output))])
-        for setting, options in [*SETTINGS.items()] * 2:
-            seconds = wall(command("calibrate", f"{SCRIPT}:{name}", "--sizes", ",".join(map(str, sizes)), *options))
-            note(setting, seconds, list(perfmodels.load(name)["cpu"].times))
+        for _ in range(4):
+            seconds = wall(command("calibrate", f"{SCRIPT}:{name}", "--sizes", ",".join(map(str, sizes))))
+            note("ours", seconds, list(perfmodels.load(name)["cpu"].times))
     truth = np.array([np.median([time for part in samples for time in part[str(size)]]) for size in sizes])
     walls = {who: np.mean([seconds for seconds, _ in runs]) for who, runs in results.items()}
     errors = {who: 100 * np.mean([abs(times / truth - 1) for _, times in runs]) for who, runs in results.items()}
     report.figure(f"{name}: pyperf's wall time", walls["pyperf"], " s")
     report.figure(f"{name}: pyperf's error", errors["pyperf"], "%")
-    for setting in SETTINGS:
-        report.figure(f"{name}, {setting}: pyperf's wall time / ours", walls["pyperf"] / walls[setting], "×", least=10)
-        report.figure(f"{name}, {setting}: our error", errors[setting], "%", most=errors["pyperf"] + 2)
+    report.figure(f"{name}: pyperf's wall time / ours", walls["pyperf"] / walls["ours"], "×", least=10)
+    report.figure(f"{name}: our error", errors["ours"], "%", most=errors["pyperf"] + 2)
 
 
 def main() -> None:

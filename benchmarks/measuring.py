@@ -56,7 +56,7 @@ def known_durations(report: Report, folder: Path) -> None:
 def budgets(report: Report, folder: Path) -> None:
     startup = wall(command("calibrate", folder / "known.py:empty", "--sizes", 1, "--budget", 0.001))
     for name in ("noisy", "fibonacci"):
-        seconds = wall(command("calibrate", folder / f"known.py:{name}", "--precision", "0.01%"))
+        seconds = wall(command("calibrate", folder / f"known.py:{name}", "--precision", "0.01%", "--budget", 5))
         report.figure(f"{name}, sizes chosen: (wall time - start-up) / budget", (seconds - startup) / 5, "×", most=1.2)
     report.figure(
         "perfmodel-calibrate gemm --arch cpu: wall time", wall(command("calibrate", "gemm", "--arch", "cpu")), " s"

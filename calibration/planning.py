@@ -18,7 +18,7 @@ from perfmodels.errors import CalibrationError, DataError
 from perfmodels.text import listed, quoted
 from perfmodels.units import LARGEST_SIZE, MOST_SIZES, parse_sizes
 
-DEFAULT_BUDGET = 5.0
+DEFAULT_BUDGET = 4.0  # with starting and showing the models, the command takes about 5 s
 DEFAULT_PRECISION = 0.02
 
 

@@ -47,7 +47,7 @@ _seconds = parsed_by(lambda text: parse_duration(text, bare="s"))
 )
 @text_option("--dtype", metavar="T", multiple=True, help="float32 or float64. [default: float64]")
 @click.option(
-    "--budget", metavar="SECONDS", default="5", callback=_seconds, help="For each kernel and arch. [default: 5]"
+    "--budget", metavar="SECONDS", default="4", callback=_seconds, help="For each kernel and arch. [default: 4]"
 )
 @click.option(
     "--precision", metavar="PERCENT", callback=parsed_by(parse_percent), help="Stop at this error. [default: 2%]"

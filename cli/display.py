@@ -1,37 +1,81 @@
 """perfmodel-display"""
 
 import dataclasses
+import re
 
 import click
 
+from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
-from perfmodels.cli.options import Selection, format_option, selects, terms_option
+from perfmodels.cli.options import Selection, formats, parsed_by, selects, terms_option
+from perfmodels.errors import DataError
+from perfmodels.text import quoted
+
+
+def _footprint(text: str) -> int:
+    if not re.fullmatch("(0x)?[0-9a-f]{1,8}", text.lower()):
+        raise DataError(f"{quoted(text)} is not a footprint. Write up to eight hexadecimal digits, as a3d3725e.")
+    return int(text, 16)
 
 
 @command(
     "perfmodel-display gemm",
     "perfmodel-display gemm --arch cpu --format json",
     "perfmodel-display --list --samples",
+    "perfmodel-display -s my_codelet -a cuda -p mean",
 )
 @click.argument("symbol", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the symbols in the store instead.")
 @click.option("--counters", is_flag=True, help="Also show what the machine was doing during the runs.")
+@starpu_tools.shared_flags
+@click.option(
+    "-p",
+    "--parameter",
+    type=starpu_tools.PARAMETERS,
+    metavar="NAME",
+    help="StarPU's: only a, b, c, alpha, beta, mean or stddev.",
+)
+@click.option("-f", "--footprint", metavar="HEX", callback=parsed_by(_footprint), help="StarPU's: only this entry.")
+@click.option("-x", "xml", is_flag=True, help="StarPU's: its XML.")
 @terms_option
-@format_option
+@formats("starpu")
 @selects
 def display(
-    symbol: str | None, listing: bool, counters: bool, terms: str | None, format: str, selection: Selection
+    symbol: str | None,
+    listing: bool,
+    counters: bool,
+    named: str | None,
+    files: bool,
+    folder: bool,
+    parameter: str | None,
+    footprint: int | None,
+    xml: bool,
+    terms: str | None,
+    format: str,
+    selection: Selection,
 ) -> None:
-    """Show the models and timings of SYMBOL, or of the run file at that path."""
-    if listing:
+    """Show the models and timings of SYMBOL, or of the run file or StarPU file at that path."""
+    if symbol and named:
+        raise click.UsageError("Name the symbol once: as SYMBOL or with -s.")
+    symbol = symbol or named
+    if (listing or files) and format != "starpu" and (listing or format != "text"):
         _list(symbol, format, selection)
+    elif listing or files or folder:
+        starpu_tools.show_folder(selection, listing or files)
     elif symbol is None:
         raise click.UsageError("Name a SYMBOL, or pass --list to see which there are.")
+    elif xml or parameter or format == "starpu":
+        if format not in ("text", "starpu"):
+            raise click.UsageError(f"-p and -x print what StarPU prints. Drop --format {format}.")
+        starpu_tools.show_model(symbol, selection, xml, parameter, footprint)
     else:
         from perfmodels.views.display import render
 
-        whole = not (selection.archs or selection.variants)
-        show(render([selection.load(symbol)], format, terms=terms, counters=counters, note_absent=whole, warn=warn))
+        history = selection.load(symbol, starpu_first=bool(named))
+        if footprint is not None:
+            history = starpu_tools.only_footprint(history, footprint)
+        whole = not (selection.archs or selection.variants) and footprint is None
+        show(render([history], format, terms=terms, counters=counters, note_absent=whole, warn=warn))
 
 
 def _list(symbol: str | None, format: str, selection: Selection) -> None:

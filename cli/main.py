@@ -6,6 +6,7 @@ import perfmodels
 from perfmodels.cli.base import SETTINGS
 from perfmodels.cli.calibrate import calibrate
 from perfmodels.cli.display import display
+from perfmodels.cli.export import export
 from perfmodels.cli.plot import plot
 from perfmodels.cli.predict import predict
 from perfmodels.cli.remove import remove
@@ -13,7 +14,7 @@ from perfmodels.cli.runs import runs
 
 
 @click.group(
-    commands=[calibrate, display, plot, predict, remove, runs],
+    commands=[calibrate, display, export, plot, predict, remove, runs],
     context_settings=SETTINGS,
     epilog="\b\nExamples:\n  perfmodel calibrate gemm\n  perfmodel predict gemm 4096\n  perfmodel display --list",
 )

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,20 +36,24 @@ def text_option(*names: str, **settings: Any) -> Callable[[Callable[..., Any]], 
 
 
 store_option = text_option(
-    "--store", metavar="FOLDER", help="The store. [default: $PERFMODELS_STORE, or perfmodels/ in your data folder]"
+    "--store",
+    metavar="FOLDER",
+    help="A store or a StarPU sampling folder. [default: $PERFMODELS_STORE, or perfmodels/ in your data folder]",
 )
 host_option = text_option("--host", metavar="NAME", help="The machine. [default: $PERFMODELS_HOST, or this one]")
 samples_option = click.option("--samples", is_flag=True, help="Read the bundled sample models instead of your store.")
-format_option = click.option(
-    "--format",
-    type=click.Choice(["text", "json", "csv", "markdown"], case_sensitive=False),
-    default="text",
-    help="JSON and CSV are in seconds, unrounded. [default: text]",
-)
+
+
+def formats(*further: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    choice = click.Choice(["text", "json", "csv", "markdown", *further], case_sensitive=False)
+    return click.option("--format", type=choice, default="text", help="JSON and CSV are in seconds. [default: text]")
+
+
+format_option = formats()
 terms_option = text_option(
     "--terms", metavar="SUM", help="Fit these terms, as 'm*n*k + m*n', instead of choosing them."
 )
-MODELS = click.Choice(["best", "power", "offset_power"])
+MODELS = click.Choice(["best", "power", "offset_power", "stored"])
 
 
 def store_path(store: str | None, samples: bool) -> str | None:
@@ -71,24 +75,33 @@ class Selection:
     revision: str | None
     archs: tuple[str, ...]
     variants: tuple[str, ...]
+    energy: bool
+    salvage: bool
 
-    def load(self, symbol: str) -> "History":
-        from perfmodels.loading import load
+    def load(self, symbol: str, starpu_first: bool = False) -> "History":
+        from perfmodels.loading import find_starpu, load
 
-        history = load(symbol, store=self.store, host=self.host, revision=self.revision)
-        return history.select(self.archs, self.variants)
+        # StarPU's -s means its own model, even where our store has one of that name.
+        found = find_starpu(symbol, self.store, self.host, first=True) if starpu_first and not self.revision else None
+        name = str(found.path.absolute()) if found and not found.is_bus else symbol
+        history = load(
+            name, store=self.store, host=self.host, revision=self.revision, energy=self.energy, salvage=self.salvage
+        )
+        return replace(history, symbol=found.symbol if found else history.symbol).select(self.archs, self.variants)
 
 
 def selects(function: Callable[..., None]) -> Callable[..., None]:
     """Add the options that choose timings, and pass them on as one `selection`."""
 
     @text_option(
-        "--arch", multiple=True, metavar="A", help="Only this architecture: cpu, cpu:8, cuda0, cuda. Repeatable."
+        "-a", "--arch", multiple=True, metavar="A", help="Only this architecture: cpu, cpu:8, cuda0, cuda. Repeatable."
     )
     @text_option(
         "--variant", multiple=True, metavar="WORD", help="Only this variant: float32, cold, an implementation."
     )
     @text_option("--revision", metavar="ID|LABEL|previous", help="An older revision. [default: the newest]")
+    @click.option("-e", "--energy", is_flag=True, help="The StarPU model holds joules, not microseconds.")
+    @click.option("--salvage", is_flag=True, help="Read the complete entries of a truncated StarPU file.")
     @host_option
     @store_option
     @samples_option
@@ -100,9 +113,13 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         host: str | None,
         store: str | None,
         samples: bool,
+        energy: bool,
+        salvage: bool,
         **rest: Any,
     ) -> None:
         archs = tuple(name for text in arch for name in text.split(","))
-        function(selection=Selection(store_path(store, samples), host, revision, archs, variant), **rest)
+        function(
+            selection=Selection(store_path(store, samples), host, revision, archs, variant, energy, salvage), **rest
+        )
 
     return with_selection

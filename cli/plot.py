@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, warn
 from perfmodels.cli.options import MODELS, Selection, parsed_by, selects, terms_option
 from perfmodels.errors import DataError
@@ -43,18 +44,22 @@ def _value(text: str) -> tuple[str, float]:
     "perfmodel-plot axpy copy --model power --model offset_power",
     "perfmodel-plot gemm_mnk --along k --at m=512 --at n=512",
 )
-@click.argument("symbols", metavar="SYMBOL...", nargs=-1, required=True)
+@click.argument("symbols", metavar="SYMBOL...", nargs=-1)
 @click.option(
     "-o", "--output", metavar="FILE", callback=parsed_by(_picture), help="PNG, SVG or PDF. [default: SYMBOL.png]"
 )
 @click.option(
     "--show", "quantity", type=click.Choice(["time", "flops", "bandwidth"]), default="time", help="The y axis."
 )
-@click.option("--model", "models", type=MODELS, multiple=True, default=["best"], help="The curves. Repeatable.")
+@click.option("--model", "models", type=MODELS, multiple=True, help="The curves. Repeatable.")
 @click.option("--extend", metavar="10x", default="1", callback=parsed_by(_factor), help="Go on past the largest size.")
 @click.option("--along", metavar="NAME", help="With several parameters: draw a slice along this one.")
 @click.option("--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(_value), help="Hold a parameter here.")
 @click.option("--title", help="[default: the symbols and the host]")
+@starpu_tools.shared_flags
+@click.option("-lc", "list_combs", is_flag=True, help="StarPU's: list the combinations of devices instead.")
+@click.option("-c", "comb", type=click.IntRange(min=0), metavar="N", help="StarPU's: only this combination.")
+@click.option("-f", "gflops", is_flag=True, help="StarPU's: --show flops, with no curves.")
 @terms_option
 @selects
 def plot(
@@ -63,14 +68,33 @@ def plot(
     quantity: str,
     models: tuple[str, ...],
     at: tuple[tuple[str, float], ...],
+    named: str | None,
+    files: bool,
+    folder: bool,
+    list_combs: bool,
+    comb: int | None,
+    gflops: bool,
     selection: Selection,
     **settings: Any,
 ) -> None:
-    """Draw the timings and models of each SYMBOL, or of the run file at that path, in one picture."""
-    histories = [selection.load(symbol) for symbol in dict.fromkeys(symbols)]
-    if output and any(Path(symbol).absolute() == output.absolute() for symbol in symbols) and output.is_file():
+    """Draw the timings and models of each SYMBOL, or of the file at that path, in one picture."""
+    if files or folder:
+        starpu_tools.show_folder(selection, files)
+        return
+    names = list(dict.fromkeys([*symbols, *([named] if named else [])]))
+    if not names:
+        raise click.UsageError("Name a SYMBOL. 'perfmodel-display --list' shows which there are.")
+    if list_combs:
+        for name in names:
+            starpu_tools.show_combinations(name, selection)
+        return
+    if comb is not None:
+        selection = starpu_tools.only_combination(names, selection, comb)
+    histories = [selection.load(name, starpu_first=name == named or comb is not None) for name in names]
+    if output and any(Path(name).absolute() == output.absolute() for name in names) and output.is_file():
         raise click.UsageError(f"{output} is also an input. Choose another -o.")
-    path = write(histories, output, show=quantity, models=list(dict.fromkeys(models)), at=dict(at), **settings)
+    curves = list(dict.fromkeys(models)) if models or gflops else None
+    path = write(histories, output, show="flops" if gflops else quantity, models=curves, at=dict(at), **settings)
     show(printable(str(path)))
 
 

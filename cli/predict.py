@@ -68,7 +68,7 @@ def predict(
     from perfmodels.views.predictions import render
 
     history = selection.load(symbol)
-    analyses, warnings = prediction.modelled(analyse(history, terms))
+    analyses, warnings = prediction.modelled(analyse(history, terms), model)
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     if within is None:
         rows = prediction.predict(analyses, points, level, model)

@@ -9,6 +9,7 @@ import numpy as np
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
 from perfmodels.history import History, Series
+from perfmodels.stored import StoredModel
 from perfmodels.text import counted
 
 T = TypeVar("T")
@@ -56,7 +57,11 @@ class Analysis:
     @property
     def valid(self) -> bool:
         """A cost that has no size needs no model: its one entry is the answer."""
-        return not isinstance(self.model, Invalid) or not self.series.axes
+        return not isinstance(self.model, Invalid) or self.series.is_cost or bool(self.transfer())
+
+    def stored(self) -> StoredModel | Invalid:
+        stored = self.series.stored
+        return stored if stored and stored.can_predict else Invalid("Its source stored no usable model.")
 
     def power(self) -> PowerFit | Invalid:
         return attempt(lambda: fit_power(*self.series.curve()))
@@ -66,6 +71,8 @@ class Analysis:
 
     def transfer(self) -> Transfer | None:
         series, model = self.series, self.model
+        if (stored := series.stored) and stored.transfer and stored.offset_power:
+            return Transfer(stored.offset_power["c"], 1 / stored.offset_power["a"])
         is_copy = series.size_unit == "bytes" and np.array_equal(series.entries.column("moved_bytes"), series.sizes)
         if not is_copy or not isinstance(model, Predictor):
             return None

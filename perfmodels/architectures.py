@@ -1,6 +1,7 @@
 """The names of the places where a kernel runs: `cpu`, `cpu:8`, `cpu@3`, `cuda0`."""
 
 import re
+from collections.abc import Sequence
 
 
 def canonical(name: str) -> str:
@@ -14,7 +15,15 @@ def matches(wanted: str, name: str) -> bool:
     wanted = canonical(wanted)
     if wanted == "cpu":
         return name == "cpu"
-    return wanted == name.lower() or (wanted.isalpha() and re.fullmatch(rf"{wanted}\d+", name) is not None)
+    return wanted == name.lower() or (
+        wanted.replace("_", "").isalpha() and re.fullmatch(rf"{wanted}\d+", name) is not None
+    )
+
+
+def selected(wanted: str, names: Sequence[str]) -> list[str]:
+    """The names that `wanted` selects. Where a CPU is known only core by core, `cpu` means those."""
+    exact = [name for name in names if matches(wanted, name)]
+    return exact or [name for name in names if name.partition("@")[0] == canonical(wanted)]
 
 
 def order(name: str) -> tuple[bool, list[str | int]]:

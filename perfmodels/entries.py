@@ -178,6 +178,17 @@ class Entries(Sequence[Entry]):
         return f"<Entries: {len(self)}>"
 
 
+def plain_list(values: Floats) -> list[Any]:
+    """`plain` for a whole column."""
+    if np.isnan(values).all():
+        return [None] * len(values)
+    whole = (values == np.floor(values)) & (np.abs(values) <= 2**53)
+    if whole.all() or not (whole.any() or np.isnan(values).any()):
+        listed: list[Any] = (values.astype(np.int64) if whole.all() else values).tolist()
+        return listed
+    return list(map(plain, values.tolist()))
+
+
 def plain(value: float) -> Any:
     """A column's value as JSON and callers want it: None for NaN, an int for a whole number."""
     value = float(value)

@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from perfmodels import architectures, fitting
 from perfmodels.entries import Entries, Floats
 from perfmodels.errors import InvalidFitError, NotFoundError
+from perfmodels.stored import StoredModel
 from perfmodels.text import listed, quoted
 
 
@@ -111,12 +114,24 @@ class Series:
         return [name for name, values in self.axes.items() if usable.any() and np.ptp(values[usable]) > 0]
 
     @property
+    def is_cost(self) -> bool:
+        """Whether it has timings, but no size and no parameter."""
+        return bool(self.entries) and not self.axes
+
+    @property
     def is_curve(self) -> bool:
         """Whether time is a function of size alone."""
         return "size" in self.axes and set(self.varying) <= {"size"}
 
+    @property
+    def stored(self) -> StoredModel | None:
+        """The model that the source had fitted itself."""
+        return StoredModel(**self.extra["stored"]) if self.extra.get("stored") and not self.runs else None
+
     def curve(self) -> tuple[Floats, Floats]:
         """The usable sizes and times. Entries that differ in a parameter are not one curve, and are refused."""
+        if not self.entries:
+            raise InvalidFitError("There are no samples to fit.")
         if not self.axes:
             raise InvalidFitError("These timings have no size, so there is nothing to fit.")
         if not self.is_curve:
@@ -137,8 +152,9 @@ class Series:
         )
         # Where we measured, the error by rounds is the true one; one preemption inflates a deviation, and samples
         # of one round make a count look better than it is.
-        measured = np.array([packed is not None for packed in self.entries.packed or [None] * len(usable)])[usable]
-        deviations = np.where(measured, errors * np.sqrt(counts), deviations)
+        if self.entries.packed:
+            measured = np.array([packed is not None for packed in self.entries.packed])[usable]
+            deviations = np.where(measured, errors * np.sqrt(counts), deviations)
         return fitting.fit(*self.curve(), stddevs=deviations, samples=counts)
 
 
@@ -169,6 +185,8 @@ class History:
     host: str
     series: tuple[Series, ...]
     warnings: tuple[str, ...] = ()
+    path: Path | None = None
+    """The file of another tool's that it was read from, if any."""
 
     @property
     def architectures(self) -> list[str]:
@@ -178,22 +196,23 @@ class History:
     def runs(self) -> list[RunInfo]:
         return list({(run.id, run.revision): run for series in self.series for run in series.runs}.values())
 
+    @cached_property
+    def _shared_traits(self) -> set[tuple[str, str]]:
+        return set.intersection(*(set(_traits(series).items()) for series in self.series))
+
     def name_of(self, series: Series) -> str:
         """The architecture, followed by whatever tells this series from the symbol's others."""
-        words = [v for k, v in _traits(series).items() if any(_traits(s).get(k) != v for s in self.series)]
+        words = [word for key, word in _traits(series).items() if (key, word) not in self._shared_traits]
         return f"{series.arch} ({', '.join(words)})" if words else series.arch
 
     def select(self, archs: tuple[str, ...] = (), variants: tuple[str, ...] = ()) -> "History":
         """Keep the series on any of `archs` whose variant has every word of `variants`."""
+        chosen = set() if archs else set(self.architectures)
         for wanted in archs:
-            if not any(architectures.matches(wanted, name) for name in self.architectures):
+            if not (names := architectures.selected(wanted, self.architectures)):
                 raise self._missing(wanted)
-        kept = tuple(
-            series
-            for series in self.series
-            if (not archs or any(architectures.matches(wanted, series.arch) for wanted in archs))
-            and set(variants) <= set(_traits(series).values())
-        )
+            chosen.update(names)
+        kept = tuple(s for s in self.series if s.arch in chosen and set(variants) <= set(_traits(s).values()))
         if not kept:
             raise self._missing(" ".join([*archs, *variants]))
         return dataclasses.replace(self, series=kept)
@@ -212,7 +231,7 @@ class History:
         )
 
     def __contains__(self, arch: object) -> bool:
-        return isinstance(arch, str) and any(architectures.matches(arch, name) for name in self.architectures)
+        return isinstance(arch, str) and bool(architectures.selected(arch, self.architectures))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.architectures)

@@ -2,11 +2,14 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from perfmodels import architectures
 from perfmodels.errors import DataError, NotFoundError, PerfModelWarning
+from perfmodels.formats.starpu import folders
+from perfmodels.formats.starpu.folders import Found
 from perfmodels.history import History, series_order
 from perfmodels.store import runfile
 from perfmodels.store.folder import Shelf, Store, StorePath, Warn, this_host
@@ -19,25 +22,90 @@ def warn_user(message: str) -> None:
 
 
 def load(
-    symbol: str | os.PathLike[str], *, store: StorePath = None, host: str | None = None, revision: str | None = None
+    symbol: str | os.PathLike[str],
+    *,
+    store: StorePath = None,
+    host: str | None = None,
+    revision: str | None = None,
+    energy: bool = False,
+    salvage: bool = False,
 ) -> History:
-    """Load the history of a symbol, or of the run file at that path.
+    """Load the history of a symbol, or of the run file or StarPU file at that path.
 
-    `store` defaults to `PERFMODELS_STORE` or the user's data folder. `host` defaults to this one, or else the only one
-    that has the symbol. `revision` is an id, a label or "previous"; by default each series is at its newest.
+    `store` is ours or a StarPU sampling folder. By default it is `PERFMODELS_STORE` or the user's data folder, and
+    then StarPU's own folders. `host` defaults to this one, or else the only one that has the symbol. `revision` is an
+    id, a label or "previous"; by default each series is at its newest. `energy` says that a StarPU file holds joules,
+    and `salvage` accepts the complete entries of a truncated one.
     """
     problems: dict[str, None] = {}
+    name, folder = os.fspath(symbol), Store(store, problems.setdefault)
     try:
-        return _load(os.fspath(symbol), Store(store, problems.setdefault), host, revision, problems)
+        if found := find_starpu(name, store, host):
+            if revision is not None:
+                raise NotFoundError(f"{found.path} is StarPU's, and has no revisions. Drop --revision.")
+            history = load_starpu(found, energy, salvage)
+            problems |= dict.fromkeys(history.warnings)
+            return history
+        if energy:
+            raise NotFoundError(
+                f"{_not_loaded(name)}: only StarPU's files hold energy, and it has none. Drop --energy."
+            )
+        return _load_runs(name, folder, store is None, host, revision, problems)
     finally:
         for problem in problems:
             warn_user(problem)
 
 
-def _load(symbol: str, store: Store, host: str | None, revision: str | None, problems: dict[str, None]) -> History:
+def starpu_roots(store: StorePath) -> list[Path]:
+    """The sampling folders that a choice of store implies."""
+    named = folders.root_of(Store(store, warn_user).path)
+    return [*([named] if named else []), *(folders.own_roots() if store is None else [])]
+
+
+def find_starpu(symbol: str, store: StorePath, host: str | None, first: bool = False) -> Found | None:
+    """StarPU's file for a symbol or a path, unless our store has the symbol; with `first`, even then."""
+    ours = Store(store, lambda _: None)
+    if not first and any(shelf.names() for shelf in ours.shelves(symbol, host)):
+        return None
     # os.path, unlike Path, answers False for a symbol that is too long to be a file's name.
-    if os.path.isfile(symbol) and not any(shelf.names() for shelf in store.shelves(symbol)):  # noqa: PTH113
-        return _load_file(Path(symbol), host, revision)
+    is_file = os.path.isfile(symbol)  # noqa: PTH113
+    # An application often has its model's name, and lies in the current folder.
+    found = folders.candidates(starpu_roots(store), symbol)
+    if is_file and (not found or "." in symbol):
+        path = Path(symbol)
+        if runfile.looks_like_one(path):
+            return None
+        found = [Found(path, "bus", path.stem) if path.suffix in folders.BUS_SUFFIXES else folders.named_by(path)]
+    if not found:
+        return None
+    for wanted in (folders.starpu_host(), this_host()) if host is None else (host,):
+        if matching := [file for file in found if file.host == wanted]:
+            return matching[0]
+    if host is None and len(found) == 1:
+        return found[0]
+    raise NotFoundError(
+        f"{_not_loaded(symbol)}: {found[0].path.parent} has none for host {quoted(host or folders.starpu_host())}. "
+        f"Choose with --host among: {listed(sorted(file.host for file in found))}."
+    )
+
+
+def load_starpu(found: Found, energy: bool = False, salvage: bool = False) -> History:
+    from perfmodels.formats.starpu import bus, parser, series
+
+    if not found.is_bus:
+        return series.to_history(parser.read(found.path, salvage), found, energy)
+    if energy:
+        raise DataError(f"{found.path} holds times, not energy. Drop --energy.")
+    return bus.read(found)
+
+
+def _load_runs(
+    symbol: str, store: Store, by_default: bool, host: str | None, revision: str | None, problems: dict[str, None]
+) -> History:
+    if not any(shelf.names() for shelf in store.shelves(symbol)):
+        if os.path.isfile(symbol):  # noqa: PTH113
+            return _load_file(Path(symbol), host, revision)
+        raise _unknown_symbol(store, symbol, starpu_roots(None if by_default else store.path))
     shelf = find_shelf(store, symbol, host)
     series = series_at(shelf, revision)
     if series:
@@ -70,7 +138,7 @@ def find_shelf(store: Store, symbol: str, host: str | None) -> Shelf:
         return shelf
     others = [shelf for shelf in store.shelves(symbol) if shelf.names()]
     if not others:
-        raise _unknown_symbol(store, symbol)
+        raise _unknown_symbol(store, symbol, [])
     if host is None and len(others) == 1:
         return others[0]
     hosts = listed(name for _, name in store.contents(symbol))
@@ -84,15 +152,17 @@ def _not_loaded(symbol: str) -> str:
     return f"The performance model for {quoted(symbol)} could not be loaded"
 
 
-def _unknown_symbol(store: Store, symbol: str) -> NotFoundError:
+def _unknown_symbol(store: Store, symbol: str, roots: list[Path]) -> NotFoundError:
     known = [name for name, _ in Store(store.path, lambda _: None).contents()]
+    known += [file.path.name if "." in symbol else file.symbol for file in folders.model_files(roots)]
     if not known:
         advice = "That store is empty: fill it with perfmodel-calibrate, or try the bundled models with --samples."
     elif near := near_names(symbol, known):
         advice = f"Did you mean: {listed(near)}?"
     else:
         advice = "'perfmodel-display --list' shows what it has."
-    return NotFoundError(f"{_not_loaded(symbol)}: it is not a file, nor in the store {store.path}. {advice}")
+    also = "".join(f" or StarPU's {root}" for root in roots if root != store.path.absolute())
+    return NotFoundError(f"{_not_loaded(symbol)}: it is not a file, nor in the store {store.path}{also}. {advice}")
 
 
 @dataclass(frozen=True)
@@ -100,6 +170,15 @@ class Listing:
     symbol: str
     host: str
     architectures: list[str]
+
+
+def _list_starpu(symbol: str | None, store: StorePath, host: str | None, warn: Warn) -> Iterator[Listing]:
+    for found in folders.model_files(starpu_roots(store)):
+        if symbol in (None, found.symbol, found.path.name) and host in (None, found.host):
+            try:
+                yield Listing(found.symbol, found.host, load_starpu(found).architectures)
+            except DataError as error:
+                warn(str(error))
 
 
 def list_models(
@@ -123,4 +202,5 @@ def list_models(
                 seen.add(name.contents)
         if archs:
             listings.append(Listing(run.info.symbol, run.info.host, sorted(archs, key=architectures.order)))
+    listings += _list_starpu(symbol, store, host, warn)
     return sorted(listings, key=lambda listing: (listing.symbol, listing.host))

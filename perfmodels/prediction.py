@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import plain
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel
+from perfmodels.fitting.predictor import largest_within
 from perfmodels.text import listed, quoted
 from perfmodels.units import LARGEST_SIZE
 
@@ -44,10 +47,18 @@ class Reach(Prediction):
     unlimited: bool
 
 
-def modelled(analyses: Sequence[Analysis]) -> tuple[list[Analysis], list[str]]:
+def modelled(analyses: Sequence[Analysis], which: str) -> tuple[list[Analysis], list[str]]:
     """The series that can predict, and what there is to say about all of them."""
-    usable = [one for one in analyses if not isinstance(one.model, Invalid)]
-    reasons = [f"{one.name} has no model. {one.model.reason}" for one in analyses if isinstance(one.model, Invalid)]
+    usable, reasons = [], []
+    for one in analyses:
+        model = one.stored() if which == "stored" else one.model
+        if not isinstance(model, Invalid):
+            usable.append(one)
+        elif which == "best" and not isinstance(one.stored(), Invalid):
+            usable.append(one)
+            reasons.append(f"{one.name}: This is the model that StarPU stored, which has no interval. {model.reason}")
+        else:
+            reasons.append(f"{one.name} has no model. {model.reason}")
     if not usable:
         raise InvalidFitError(f"{quoted(analyses[0].symbol)} cannot be predicted: {' '.join(reasons)}")
     if len(units := {one.series.size_unit or "no size" for one in usable}) > 1:
@@ -82,7 +93,8 @@ def _size_alone(analysis: Analysis, point: Point) -> float:
 
 def _predict(analysis: Analysis, point: Point, level: float, which: str) -> Prediction:
     best, point = analysis.model, _named(analysis, point)
-    assert not isinstance(best, Invalid)
+    if which == "stored" or isinstance(best, Invalid):
+        return _predict_stored(analysis, point)
     at: Any = _size_alone(analysis, point) if isinstance(best, Predictor) else point
     if isinstance(best, TermModel) and "size" in point and "size" not in best.names:
         raise DataError(
@@ -100,6 +112,17 @@ def _predict(analysis: Analysis, point: Point, level: float, which: str) -> Pred
     )
 
 
+def _predict_stored(analysis: Analysis, point: Point) -> Prediction:
+    stored = analysis.stored()
+    assert not isinstance(stored, Invalid)
+    time, outside = float(stored.predict(point)), bool("size" in point and stored.extrapolates(point["size"]))
+    if math.isnan(time):
+        raise InvalidFitError(
+            f"The stored model of {analysis.name} gives no time above zero there. Choose another --arch."
+        )
+    return Prediction(**_identity(analysis, point), time=time, low=None, high=None, extrapolated=outside)
+
+
 def _identity(analysis: Analysis, point: Point) -> dict[str, Any]:
     return {
         "arch": analysis.series.arch,
@@ -115,7 +138,7 @@ def predict(analyses: Sequence[Analysis], points: Sequence[Point], level: float,
     for point in points:
         rivals = [_predict(analysis, point, level, which) for analysis in analyses]
         best = min(rivals, key=lambda rival: rival.time or 0)
-        clear = all(rival is best or (best.high or 0) < (rival.low or 0) for rival in rivals)
+        clear = all(rival is best or (best.high or math.inf) < (rival.low or 0) for rival in rivals)
         predictions += [dataclasses.replace(r, fastest=True, clear=clear) if r is best else r for r in rivals]
     return predictions
 
@@ -127,16 +150,21 @@ def reach(analyses: Sequence[Analysis], time: float, fixed: Point, level: float,
 
 
 def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
-    best, model = analysis.model, _formula(analysis, which)
-    assert not isinstance(best, Invalid)
-    if isinstance(best, TermModel):
-        free = [name for name, (low, high) in best.ranges.items() if low < high and name not in fixed]
-        if len(free) != 1:
-            raise DataError(f"--within finds one parameter. Give values for all but one of {listed(best.names)}.")
-        axis = free[0]
+    best, stored = analysis.model, analysis.stored()
+    if analysis.series.metric != "time":
+        raise DataError("--within takes a time, and this model gives energy. Give sizes instead.")
+    if not isinstance(stored, Invalid) and (which == "stored" or isinstance(best, Invalid)):
+        axis, safe = _free_axis(stored.names, fixed), None
+        sizes = np.geomspace(1e-3, 1e20, 20_001)
+        times = np.nan_to_num(stored.predict({**fixed, axis: sizes}), nan=np.inf)
+        limit = largest_within(np.log(sizes), np.log(times), math.log(time))
+    elif isinstance(best, TermModel):
+        _formula(analysis, which)
+        axis = _free_axis([name for name, (low, high) in best.ranges.items() if low < high], fixed)
         limit, safe = best.within(time, axis, fixed), best.within(time, axis, fixed, level)
     else:
-        axis = "size"
+        assert not isinstance(best, Invalid)
+        axis, model = "size", _formula(analysis, which)
         if axis in fixed:
             raise DataError("--within finds the size. Give either a size or --within.")
         _size_alone(analysis, {**fixed, "size": 1})
@@ -149,6 +177,13 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
     if largest is None:
         return Reach(**_identity(analysis, fixed), time=None, low=None, high=None, extrapolated=True, **facts)
     return Reach(**vars(_predict(analysis, {**fixed, axis: largest}, level, which)), **facts)
+
+
+def _free_axis(names: Sequence[str], fixed: Point) -> str:
+    free = [name for name in names if name not in fixed]
+    if len(free) != 1:
+        raise DataError(f"--within finds one parameter. Give values for all but one of {listed(names)}.")
+    return free[0]
 
 
 def _whole(size: float | None) -> int | None:

@@ -83,7 +83,7 @@ def test_a_symbol_never_becomes_a_path(cli, tmp_path):
 def test_one_point_and_no_size(cli):
     save(series(sizes=[64]))
     assert "No curve is drawn" in cli("plot", "k", "-o", "one.svg").stderr
-    assert "too few sizes" in svg_text("one.svg")
+    assert "nothing to compare" in svg_text("one.svg")
     save(series(entries=Entries.of([sampled([0.1, 0.2])]), size_unit=None), symbol="start")
     cli("plot", "start", "-o", "start.svg")
     assert "200 ms" in svg_text("start.svg")

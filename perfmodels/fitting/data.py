@@ -74,8 +74,13 @@ def logarithms(sizes: ArrayLike, times: ArrayLike) -> tuple[Floats, Floats]:
     x, y = np.log(x), np.log(y)
     require_sane_range(x, "sizes")
     require_sane_range(y, "times")
-    order = np.lexsort((y, x))
+    order = ascending(x, y)
     return x[order], y[order]
+
+
+def ascending(x: Floats, y: Floats) -> NDArray[np.intp]:
+    """The order by `x`, then `y`. Sorting is most of the cost of a large fit, and they often come sorted."""
+    return np.arange(len(x)) if (x[1:] > x[:-1]).all() else np.lexsort((y, x))
 
 
 def require_sane_range(log_values: Floats, name: str) -> None:

@@ -25,6 +25,7 @@ _NAME = "a size ^ b + c"
 _ROBUST = 0.1  # errors above ordinary timing noise count linearly, so that a wild point pulls little
 _STEEPEST = 12.0
 _EXPONENTS = np.concatenate([-np.geomspace(4, 0.05, 14), np.geomspace(0.02, _STEEPEST, 72)])
+_CHOOSING_POINTS = 2048  # of more, a sample finds the fit, and two steps on all of them finish it
 _SCAN_POINTS = 256  # the scan only picks a start, for which a sample of the points is enough
 
 
@@ -53,17 +54,10 @@ def fit_offset_power(sizes: ArrayLike, times: ArrayLike) -> OffsetPowerFit:
     x, y = x - x_mid, y - y_mid
     # The widest exponent for which a and size^b stay within the range of floats.
     steepest = min(4 * _STEEPEST, LOG_LIMIT / 2 / (abs(x_mid) + float(x[-1])))
-    sample = np.linspace(0, len(x) - 1, min(len(x), _SCAN_POINTS)).astype(int)
     with np.errstate(all="ignore"):
-        best = _polish(x, y, _scan(x[sample], y[sample], steepest), steepest, free=3)
-        pure = _polish(x, y, np.array([y.mean(), 0.0, 0.0]), steepest, free=2)
-        flat = _polish(x, y, np.array([np.sort(y)[len(y) // 2], 0.0, 0.0]), steepest, free=1)
-        losses = [float(_loss(_residuals(x, y, p))) for p in (flat, pure, best)]
-    rounding = len(x) * 1e-28
-    if not losses[2] < losses[1] * (1 - 1e-9) - rounding:
-        best, losses[2] = pure, losses[1]
-    if losses[0] <= rounding or _could_be_noise(losses[0], losses[2], y):
-        best = flat
+        best = _choose(*_sample(x, y, _CHOOSING_POINTS), steepest)
+        if len(x) > _CHOOSING_POINTS:
+            best = _polish(x, y, best, steepest, free=3 if best[2] else 2 if best[1] else 1, steps=2)
     log_a, b, c = map(float, best)
     return OffsetPowerFit(
         coefficient(log_a + y_mid - b * x_mid, _NAME),
@@ -71,6 +65,23 @@ def fit_offset_power(sizes: ArrayLike, times: ArrayLike) -> OffsetPowerFit:
         c * math.exp(y_mid),
         *relative_errors(_residuals(x, y, best)),
     )
+
+
+def _sample(x: Floats, y: Floats, most: int) -> tuple[Floats, Floats]:
+    rows = np.linspace(0, len(x) - 1, min(len(x), most)).astype(int)
+    return x[rows], y[rows]
+
+
+def _choose(x: Floats, y: Floats, steepest: float) -> Floats:
+    """ln a, b and c of the whole formula, of a pure power or of a constant: the plainest that fits as well."""
+    best = _polish(x, y, _scan(*_sample(x, y, _SCAN_POINTS), steepest), steepest, free=3)
+    pure = _polish(x, y, np.array([y.mean(), 0.0, 0.0]), steepest, free=2)
+    flat = _polish(x, y, np.array([np.sort(y)[len(y) // 2], 0.0, 0.0]), steepest, free=1)
+    flat_loss, pure_loss, loss = (float(_loss(_residuals(x, y, p))) for p in (flat, pure, best))
+    rounding = len(x) * 1e-28
+    if not loss < pure_loss * (1 - 1e-9) - rounding:
+        best, loss = pure, pure_loss
+    return flat if flat_loss <= rounding or _could_be_noise(flat_loss, loss, y) else best
 
 
 def _could_be_noise(flat_loss: float, loss: float, y: Floats) -> bool:
@@ -116,11 +127,11 @@ def _scan(x: Floats, y: Floats, steepest: float) -> Floats:
     return np.array([np.log(a[row]), b[row], c[row]])
 
 
-def _polish(x: Floats, y: Floats, parameters: Floats, steepest: float, free: int) -> Floats:
+def _polish(x: Floats, y: Floats, parameters: Floats, steepest: float, free: int, steps: int = 300) -> Floats:
     """Damped Gauss-Newton steps on the first `free` of ln a, b and c."""
     residuals = _residuals(x, y, parameters)
     loss, damping = _loss(residuals), 1e-6
-    for _ in range(300):
+    for _ in range(steps):
         share = np.exp(parameters[0] + parameters[1] * x - residuals - y)
         slopes = np.array([share, share * x, np.exp(-residuals - y)][:free])
         weighted = slopes / np.hypot(residuals, _ROBUST)

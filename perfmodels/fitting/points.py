@@ -23,11 +23,14 @@ class Points(NamedTuple):
     """The samples behind each point."""
     graded: bool
     """Whether `error` or `samples` may tell the points apart."""
+    binned: bool = False
     scatter: float = 0.0
     """How far single measurements lie from their point, where several were gathered into one."""
 
     def take(self, which: NDArray[Any]) -> "Points":
-        return Points(self.x[which], self.y[which], self.error[which], self.samples[which], self.graded, self.scatter)
+        return Points(
+            self.x[which], self.y[which], self.error[which], self.samples[which], self.graded, self.binned, self.scatter
+        )
 
 
 def median(values: Floats) -> float:
@@ -79,7 +82,7 @@ def binned(points: Points, most: int) -> Points:
     rough = gather(points, bins)
     trend = np.interp(x, rough.x, rough.y)
     flat = gather(points._replace(y=points.y - trend), bins)
-    return flat._replace(y=flat.y + rough.y, scatter=math.hypot(points.scatter, noise_of(x, points.y)))
+    return flat._replace(y=flat.y + rough.y, binned=True, scatter=math.hypot(points.scatter, noise_of(x, points.y)))
 
 
 def gather(points: Points, groups: NDArray[Any]) -> Points:
@@ -97,16 +100,17 @@ def gather(points: Points, groups: NDArray[Any]) -> Points:
     between = np.where((members > 2) & (spread > 0), 1.25 * spread / np.sqrt(members), np.nan)
     within = np.sqrt(np.add.reduceat((points.error * points.samples) ** 2, starts)) / samples
     scatter = median(spread[members > 1])
-    return Points(x, y, np.fmax(between, within), samples, True, max(scatter, points.scatter))
+    return Points(x, y, np.fmax(between, within), samples, True, points.binned, max(scatter, points.scatter))
 
 
 def _medians(values: Floats, weights: Floats, index: NDArray[Any], starts: NDArray[Any]) -> Floats:
-    order = np.lexsort((values, index))
+    # One sort by a joint key is several times quicker than one by two; ln values lie within a few hundred.
+    order = np.argsort(index * 256.0 + (values - values[starts][index]))
     totals = np.add.reduceat(weights, starts)
     # Each group's weights sum to 1, so the middle of group k is at k + 1/2.
     reached = np.cumsum((weights / totals[index])[order])
     middle = np.arange(len(starts)) + 0.5
-    low, high = (values[order][np.searchsorted(reached, middle + slack)] for slack in (-1e-7, 1e-7))
+    low, high = (values[order[np.searchsorted(reached, middle + slack)]] for slack in (-1e-7, 1e-7))
     medians: Floats = (low + high) / 2
     return medians
 

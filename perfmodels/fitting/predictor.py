@@ -127,7 +127,7 @@ class Predictor:
         """The mean relative error at inner sizes when the predictor is fitted without them. None for two sizes."""
         misses = np.abs(self._held_out - self._points.y)[1:-1]
         # Where single measurements were gathered into bins, a new one scatters around its bin too.
-        binned = self._points.scatter if len(self._points.x) < len(set(self._sizes.tolist())) else 0.0
+        binned = self._points.scatter if self._points.binned else 0.0
         return math.expm1(min(math.hypot(misses.mean(), 0.8 * binned), LOG_LIMIT)) if len(misses) else None
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,11 @@ class Term:
     @property
     def name(self) -> str:
         return "*".join(name if power == 1 else f"{name}^{power:g}" for name, power in self.powers.items()) or "1"
+
+
+def term_names(terms: Iterable[str]) -> list[str]:
+    """The parameters that these terms mention."""
+    return list(dict.fromkeys(match[2] for term in terms for match in _FACTOR.finditer(term) if match[2] != "1"))
 
 
 def parse_terms(terms: str | Sequence[str], names: Sequence[str]) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from perfmodels.errors import DataError, PerfModelError
-from perfmodels.files import write_atomically
+from perfmodels.files import children, write_atomically
 from perfmodels.history import Run
 from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
@@ -39,7 +39,7 @@ class Shelf:
     def names(self) -> list[RunName]:
         """Newest first."""
         names = []
-        for text in _children(self.path):
+        for text in children(self.path):
             if name := parse_name(text):
                 names.append(name)
             elif text.endswith(".json"):
@@ -85,11 +85,11 @@ class Store:
 
     def shelves(self, symbol: str | None = None, host: str | None = None) -> list[Shelf]:
         """Every shelf, or those of one symbol or host. Some may be empty."""
-        symbols = sorted(_children(self.path)) if symbol is None else [folder_name(symbol)]
+        symbols = sorted(children(self.path)) if symbol is None else [folder_name(symbol)]
         return [
             Shelf(self.path / outer / inner, self.warn)
             for outer in symbols
-            for inner in (sorted(_children(self.path / outer)) if host is None else [folder_name(host)])
+            for inner in (sorted(children(self.path / outer)) if host is None else [folder_name(host)])
         ]
 
     def contents(self, symbol: str | None = None) -> list[tuple[str, str]]:
@@ -118,12 +118,3 @@ class Store:
                 f"The store {self.path} cannot be written to: {error.strerror}. "
                 "Choose another with --store or PERFMODELS_STORE."
             ) from None
-
-
-def _children(path: Path) -> list[str]:
-    try:
-        return [name for name in os.listdir(path) if not name.startswith(".")]  # noqa: PTH208 (Path objects are slow)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        raise PerfModelError(f"{path} cannot be listed: {error.strerror}.") from None

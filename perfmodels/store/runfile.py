@@ -1,5 +1,6 @@
 """A run as a JSON file. docs/file-format.md describes it."""
 
+import contextlib
 import dataclasses
 import json
 from datetime import datetime
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodels.entries import COLUMNS, Entries, Floats, plain
+from perfmodels.entries import COLUMNS, Entries, Floats, plain_list
 from perfmodels.errors import DataError, NewerFormatError
 from perfmodels.history import Run, RunInfo, Series
 
@@ -29,12 +30,19 @@ def encode(run: Run) -> bytes:
 
 def _encode_series(series: Series) -> dict[str, Any]:
     entries = series.entries
-    columns: dict[str, Any] = {name: [plain(v) for v in values] for name, values in entries.columns.items()}
-    columns["params"] = {name: [plain(v) for v in values] for name, values in entries.params.items()}
+    columns: dict[str, Any] = {name: plain_list(values) for name, values in entries.columns.items()}
+    columns["params"] = {name: plain_list(values) for name, values in entries.params.items()}
     columns["extra"] = entries.extra
     columns["raw"] = entries.packed
     fields = ("arch", "variant", "metric", "size_unit", "device", "planned", "finished", "warnings", "extra")
     return {**{name: getattr(series, name) for name in fields}, "entries": columns}
+
+
+def looks_like_one(path: Path) -> bool:
+    """Whether a file is meant as JSON, damaged or not."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return path.suffix == ".json" or file.read(256).lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(b"{")
+    return True
 
 
 def read(path: Path) -> Run:

@@ -20,7 +20,8 @@ def render(
     analysed = [(history, analyse(history, terms)) for history in histories]
     if format == "json":
         documents = [display_data.document(history, analyses) for history, analyses in analysed]
-        return tables.as_json(documents[0] if len(documents) == 1 else documents)
+        entries = sum(len(series.entries) for history in histories for series in history.series)
+        return tables.as_json(documents[0] if len(documents) == 1 else documents, compact=entries > tables.LONG)
     if format == "csv":
         for history, analyses in analysed:
             for analysis in analyses:

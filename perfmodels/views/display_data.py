@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from perfmodels.analysis import Analysis, Invalid
-from perfmodels.entries import COLUMNS, Entries, plain
+from perfmodels.entries import COLUMNS, Entries, plain_list
 from perfmodels.fitting import Predictor, TermModel
 from perfmodels.history import History
 from perfmodels.views import tables
 
+SHOWN_EXTRAS = ("footprint", "samples_short")
 COUNTER_FIELDS = ("unit", "samples", "minimum", "mean", "maximum", "stddev", "absent")
 
 
@@ -20,6 +21,7 @@ def document(history: History, analyses: Sequence[Analysis]) -> dict[str, Any]:
         "architectures": [_architecture(analysis) for analysis in analyses],
         "runs": [dataclasses.asdict(run) for run in history.runs],
         "warnings": history.warnings,
+        "path": history.path and str(history.path),
     }
 
 
@@ -27,13 +29,14 @@ def _architecture(analysis: Analysis) -> dict[str, Any]:
     series, model, transfer = analysis.series, analysis.model, analysis.transfer()
     formulas = {"power": analysis.power(), "offset_power": analysis.offset_power()}
     reasons = []
-    if series.axes and not isinstance(model, TermModel):
+    if not (series.is_cost or (transfer and not series.entries)) and not isinstance(model, TermModel):
         failed = [model] if isinstance(model, Invalid) else [f for f in formulas.values() if isinstance(f, Invalid)]
         reasons = [f"INVALID: {invalid.reason}" for invalid in failed]
     return {
         "name": series.arch,
         "variant": series.variant_name,
         "device": series.device,
+        "metric": series.metric,
         "size_unit": series.size_unit,
         "parameters": list(series.entries.params),
         "revision": series.runs[-1].revision if series.runs else None,
@@ -45,6 +48,7 @@ def _architecture(analysis: Analysis) -> dict[str, Any]:
         "growth": dataclasses.asdict(model.growth) if isinstance(model, Predictor) else None,
         "regimes": [{"size": r.size, **vars(r)} for r in model.regimes] if isinstance(model, Predictor) else [],
         "terms": [dataclasses.asdict(term) for term in model.terms] if isinstance(model, TermModel) else None,
+        "stored": series.stored and dataclasses.asdict(series.stored),
         "transfer": transfer and dataclasses.asdict(transfer),
         "warnings": [*reasons, *analysis.warnings],
         "entries": _entries(series.entries),
@@ -52,27 +56,26 @@ def _architecture(analysis: Analysis) -> dict[str, Any]:
 
 
 def _entries(entries: Entries) -> list[dict[str, Any]]:
-    columns = {name: entries.column(name).tolist() for name in COLUMNS}
-    return [
-        {
-            **{name: plain(values[row]) for name, values in columns.items()},
-            "params": {name: plain(values[row]) for name, values in entries.params.items()},
-        }
-        for row in range(len(entries))
-    ]
+    columns = {name: plain_list(entries.column(name)) for name in COLUMNS}
+    columns |= {name: list(entries.extra[name]) for name in SHOWN_EXTRAS if name in entries.extra}
+    params = zip(*map(plain_list, entries.params.values()), strict=True)
+    columns["params"] = [dict(zip(entries.params, row, strict=True)) for row in params] or [{}] * len(entries)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def entries_csv(histories: Sequence[History]) -> str:
     params = list(dict.fromkeys(n for history in histories for series in history.series for n in series.entries.params))
+    extras = {name for history in histories for series in history.series for name in series.entries.extra}
+    fields = [*COLUMNS, *(name for name in SHOWN_EXTRAS if name in extras)]
     rows = [
         [history.symbol, history.host, series.arch, series.variant_name, series.size_unit]
-        + [entry[name] for name in COLUMNS]
+        + [entry.get(name) for name in fields]
         + [entry["params"].get(name) for name in params]
         for history in histories
         for series in history.series
         for entry in _entries(series.entries)
     ]
-    return tables.as_csv(["symbol", "host", "arch", "variant", "size_unit", *COLUMNS, *params], rows)
+    return tables.as_csv(["symbol", "host", "arch", "variant", "size_unit", *fields, *params], rows)
 
 
 def counters_csv(histories: Sequence[History]) -> str:

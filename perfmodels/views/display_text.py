@@ -1,7 +1,7 @@
 """A history and its models for people: plain text or Markdown."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import Floats
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.history import History, RunInfo, Series
+from perfmodels.stored import StoredModel
 from perfmodels.text import counted, printable, short_date
-from perfmodels.units import format_bytes, format_percent, format_size, format_time, three_digits
+from perfmodels.units import format_bytes, format_energy, format_percent, format_size, format_time, three_digits
 from perfmodels.views import tables
 
 MICROSECONDS = 1e6
@@ -47,12 +48,23 @@ class Page:
             ""
         ]
 
+    def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
+        """A table of numbers, which may be long."""
+        if max(map(len, columns.values())) <= tables.LONG:
+            self.table(list(columns), zip(*columns.values(), strict=True))
+            return
+        self._gap()
+        lines = tables.long(list(columns), list(columns.values()), self.markdown)
+        self._lines += ["\n".join(lines) if self.markdown else "  " + "\n  ".join(lines), ""]
+
     def text(self) -> str:
         return "\n".join(self._lines).rstrip()
 
 
 def write(page: Page, history: History, analyses: Sequence[Analysis], *, counters: bool, note_absent: bool) -> None:
     page.heading(f"Performance model of {history.symbol} on host {history.host}", 1)
+    if history.path:
+        page.line(f"Read from {history.path}")
     for analysis in analyses:
         _series(page, analysis)
     for kind in ("CPU", "CUDA") if note_absent else ():
@@ -64,7 +76,12 @@ def write(page: Page, history: History, analyses: Sequence[Analysis], *, counter
 
 def _series(page: Page, analysis: Analysis) -> None:
     series, model = analysis.series, analysis.model
-    page.heading(f"{analysis.name}: {_device(series)}", 2)
+    page.heading(analysis.name + (f": {_device(series)}" if series.device else ""), 2)
+    if not series.entries and (transfer := analysis.transfer()):
+        bandwidth = three_digits((transfer.bandwidth or 0) / 1e9)
+        page.line(f"Latency {format_time(transfer.latency)}, bandwidth {bandwidth} GB/s, as StarPU stored them")
+        return
+    scale, unit = (1.0, "J") if series.metric == "energy" else (MICROSECONDS, "µs")
     if series.runs:
         run = series.runs[-1]
         label = f" ({run.label})" if run.label else ""
@@ -72,20 +89,23 @@ def _series(page: Page, analysis: Analysis) -> None:
         page.line(f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}")
     samples = "An unknown number of samples" if series.samples is None else counted(series.samples, "sample")
     page.line(f"{samples}{_range(series)}: {'VALID' if analysis.valid else 'INVALID'}")
-    if not series.axes:
+    if series.is_cost:
         page.line(f"Time: {format_time(float(np.median(series.times)))}, with no size")
     elif isinstance(model, TermModel):
-        page.line(f"Terms: y = {model.formula(MICROSECONDS)}   (y in µs)")
+        page.line(f"Terms: y = {model.formula(scale)}   (y in {unit})")
         page.line(f"cross-validated error {format_percent(model.cv_error)}", 2)
     elif series.is_curve:
-        _formula(page, "Linear: y = alpha size ^ beta", analysis.power())
-        _formula(page, "Non-Linear: y = a size ^ b + c", analysis.offset_power())
+        _formula(page, "Linear: y = alpha size ^ beta", analysis.power(), scale, unit)
+        _formula(page, "Non-Linear: y = a size ^ b + c", analysis.offset_power(), scale, unit)
     else:
         assert isinstance(model, Invalid)
         page.line(model.reason)
+    if series.stored:
+        _stored(page, series.stored, scale, unit)
     if isinstance(model, Predictor):
         _predictor(page, analysis, model)
-    _entries(page, series)
+    if series.entries:
+        _entries(page, series)
     for warning in analysis.warnings:
         page.line(f"Warning: {warning}")
 
@@ -113,19 +133,31 @@ def _range(series: Series) -> str:
     return f" at {points}, {', '.join(spans)}" if spans else ""
 
 
-def _formula(page: Page, title: str, fit: PowerFit | OffsetPowerFit | Invalid) -> None:
+def _formula(page: Page, title: str, fit: PowerFit | OffsetPowerFit | Invalid, scale: float, unit: str) -> None:
     if isinstance(fit, Invalid):
         page.line(title)
         page.line(f"INVALID: {fit.reason}", 2)
         return
-    page.line(f"{title}   (y in µs)")
+    page.line(f"{title}   (y in {unit})")
     if isinstance(fit, PowerFit):
-        values = f"alpha = {fit.alpha * MICROSECONDS:.6g}, beta = {fit.beta:.6g}"
+        values = f"alpha = {fit.alpha * scale:.6g}, beta = {fit.beta:.6g}"
     else:
-        values = f"a = {fit.a * MICROSECONDS:.6g}, b = {fit.b:.6g}, c = {fit.c * MICROSECONDS:.6g}"
+        values = f"a = {fit.a * scale:.6g}, b = {fit.b:.6g}, c = {fit.c * scale:.6g}"
     page.line(
         f"{values}; typical error {format_percent(fit.typical_error)}, worst {format_percent(fit.worst_error)}", 2
     )
+
+
+def _stored(page: Page, stored: StoredModel, scale: float, unit: str) -> None:
+    page.line(f"Stored by StarPU   (y in {unit})")
+    if fit := stored.power:
+        page.line(f"alpha = {fit['alpha'] * scale:.7g}, beta = {fit['beta']:.7g}", 2)
+    if fit := stored.offset_power:
+        page.line(f"a = {fit['a'] * scale:.7g}, b = {fit['b']:.7g}, c = {fit['c'] * scale:.7g}", 2)
+    if stored.terms:
+        page.line(
+            "y = " + " + ".join(f"{value * scale:.7g}*{name}".removesuffix("*1") for name, value in stored.terms), 2
+        )
 
 
 def _predictor(page: Page, analysis: Analysis, model: Predictor) -> None:
@@ -156,20 +188,46 @@ def _regime(series: Series, regime: Regime) -> str:
 
 def _entries(page: Page, series: Series) -> None:
     column, times = series.entries.column, np.where(series.times > 0, series.times, np.nan)
+    amount, per = (format_energy, "J") if series.metric == "energy" else (format_time, "s")
+    extra = series.entries.extra
+    starpus = "footprint" in extra and not series.runs
+    # Rounded to the digits that are shown, a long column has few different values to put into words.
     fields: list[tuple[str, Floats, Callable[[float], str]]] = [
-        *((series.axis_name(axis), values, _size_format(series, axis)) for axis, values in series.axes.items()),
-        ("time", series.times, format_time),
+        *((series.axis_name(a), values, _size_format(series, a)) for a, values in series.axes.items() if not starpus),
+        (series.metric, _rounded(series.times), amount),
         ("±95%", 2 * column("uncertainty") / times, format_percent),
-        ("mean", column("mean"), format_time),
-        ("stddev", column("stddev"), format_time),
+        ("mean", _rounded(column("mean")) if series.entries.packed else np.empty(0), amount),
+        ("stddev", _rounded(column("stddev")), amount),
         ("samples", column("samples"), format_size),
         ("launch", column("launch"), format_time),
-        ("GFLOP/s", column("flops") / times / 1e9, three_digits),
-        ("GB/s", column("moved_bytes") / times / 1e9, three_digits),
+        (f"GFLOP/{per}", _rounded(column("flops") / times / 1e9), three_digits),
+        (f"GB/{per}", _rounded(column("moved_bytes") / times / 1e9), three_digits),
     ]
-    shown = [field for field in fields if not np.isnan(field[1]).all()]
-    cells = [[words(v) if math.isfinite(v) else tables.ABSENT for v in values.tolist()] for _, values, words in shown]
-    page.table([name for name, _, _ in shown], zip(*cells, strict=True))
+    shown = {name: _in_words(values, words) for name, values, words in fields if not np.isnan(values).all()}
+    if starpus:
+        # Exact, since sizes a few bytes apart are different entries to StarPU.
+        sizes = [f"{size:,}" for size in series.sizes.astype(np.uint64).tolist()]
+        shown = {"footprint": list(extra["footprint"]), "bytes": sizes, **shown}
+        if any(extra["samples_short"]):
+            shown["short by"] = _in_words(np.array(extra["samples_short"], dtype=float), lambda n: f"{n:.0f}" * (n > 0))
+    page.columns(shown)
+
+
+def _rounded(values: Floats) -> Floats:
+    if len(values) <= tables.LONG:
+        return values
+    with np.errstate(all="ignore"):
+        step = 10 ** (np.floor(np.log10(values)) - 2)
+        return np.where(values > 0, np.round(values / step) * step, values)
+
+
+def _in_words(values: Floats, words: Callable[[float], str]) -> list[str]:
+    distinct, which = np.unique(values, return_inverse=True)
+    texts = np.array(
+        [words(value) if math.isfinite(value) else tables.ABSENT for value in distinct.tolist()], dtype=object
+    )
+    cells: list[str] = texts[which].tolist()
+    return cells
 
 
 def _counters(page: Page, run: RunInfo) -> None:

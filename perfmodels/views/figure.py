@@ -15,8 +15,7 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from perfmodels.errors import PerfModelError
-from perfmodels.files import write_atomically
+from perfmodels.files import write_output
 from perfmodels.text import printable
 from perfmodels.units import format_bytes, time_unit
 
@@ -97,6 +96,11 @@ def time_label(seconds: float) -> str:
     return f"{seconds / scale:.4g} {unit}"
 
 
+def energy_label(joules: float) -> str:
+    unit, scale = time_unit(joules)
+    return f"{joules / scale:.4g} {unit[:-1]}J"
+
+
 def count_label(value: float) -> str:
     exponent = int(math.log10(value * (1 + 1e-9)) // 3) if value > 0 else 0
     return f"{value / 1000**exponent:.6g}{'kMGT'[exponent - 1]}" if 1 <= exponent <= 4 else f"{value:.6g}"
@@ -124,8 +128,4 @@ def save(figure: Figure, path: Path) -> None:
     """Call it while the style is set."""
     content = io.BytesIO()
     figure.savefig(content, format=path.suffix[1:].lower())
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content.getvalue())
-    except OSError as error:
-        raise PerfModelError(f"{path} cannot be written: {error.strerror}. Choose another place with -o.") from None
+    write_output(path, content.getvalue())

@@ -28,6 +28,7 @@ from perfmodels.views.figure import (
     Look,
     add_legend,
     count_label,
+    energy_label,
     log_ticks,
     save,
     styled,
@@ -36,8 +37,13 @@ from perfmodels.views.figure import (
 )
 from perfmodels.views.traces import Trace
 
-_MODEL_NAMES = {"best": "predictor", "power": "alpha·size^beta", "offset_power": "a·size^b + c"}
-_FURTHER_STYLES: list[Any] = ["-", ":", "-."]
+_MODEL_NAMES = {
+    "best": "predictor",
+    "power": "alpha·size^beta",
+    "offset_power": "a·size^b + c",
+    "stored": "StarPU's model",
+}
+_FURTHER_STYLES: list[Any] = ["-", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
 _RATES = {"flops": "GFLOP/s", "bandwidth": "GB/s"}
 _GREY = "#555555"
 
@@ -47,7 +53,8 @@ Legend = list[tuple[Artist, str]]
 @dataclass(frozen=True, kw_only=True)
 class PlotOptions:
     show: str = "time"
-    models: Sequence[str] = ("best",)
+    models: Sequence[str] | None = None
+    """By default the predictor, and the source's own model where it has one."""
     extend: float = 1.0
     along: str | None = None
     at: Mapping[str, float] = field(default_factory=dict)
@@ -58,24 +65,27 @@ class PlotOptions:
 def write_plot(histories: Sequence[History], path: Path, options: PlotOptions, warn: Callable[[str], None]) -> None:
     analyses = [analysis for history in histories for analysis in analyse(history, options.terms)]
     for analysis in analyses:
-        for warning in _cautions(analysis, options):
+        for warning in _cautions(analysis, options.models):
             warn(f"{analysis.symbol} on {analysis.name}: {warning}")
     hosts = list(dict.fromkeys(history.host for history in histories))
     title = options.title or f"{listed(dict.fromkeys(a.symbol for a in analyses))} on {listed(hosts)}"
     units = [series.axis_name(axis) for history in histories for series in history.series for axis in series.axes]
     with styled([title, *units, *(text for a in analyses for text in (a.symbol, a.name))]) as safe:
-        save(draw([a for a in analyses if a.series.usable.any()], title, options, safe), path)
+        save(draw(list(filter(traces.drawable, analyses)), title, options, safe), path)
 
 
-def _cautions(analysis: Analysis, options: PlotOptions) -> list[str]:
-    models = [analysis.model if which == "best" else getattr(analysis, which)() for which in options.models]
+def _cautions(analysis: Analysis, asked: Sequence[str] | None) -> list[str]:
+    if not analysis.series.entries:
+        return [*analysis.brief_warnings, *["It has no samples to draw."] * (not traces.drawable(analysis))]
+    wanted = ["best"] if asked is None else asked
+    models = [analysis.model if which == "best" else getattr(analysis, which)() for which in wanted]
     missing = [f"No curve is drawn. {m.reason}" for m in models if isinstance(m, Invalid) and analysis.series.axes]
     return [*missing, *analysis.brief_warnings]
 
 
 def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: Callable[[str], str] = str) -> Figure:
     if not analyses:
-        raise DataError("There is nothing to plot: every entry has a zero size or time.")
+        raise DataError("There is nothing to plot: no entry has a size and a time above zero.")
     kinds = {_kind(analysis, options) for analysis in analyses}
     if len(kinds) > 1:
         raise DataError(f"These cannot share an axis ({listed(sorted(kinds))}). Plot them apart.")
@@ -84,7 +94,7 @@ def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: C
     axis = options.along or _free_axis(analyses[0], options)
     if axis is None and options.show != "time":
         raise DataError("A rate is drawn along a size or a parameter. Use --show time, or name one with --along.")
-    if not first.axes:
+    if first.is_cost:
         top = _draw_costs(figure, [traces.dots(analysis) for analysis in analyses], safe)
     else:
         top, strip = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1.1])
@@ -92,8 +102,9 @@ def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: C
             drawn = [traces.dots(analysis) for analysis in analyses]
             key = _draw_agreement(top, strip, drawn)
         else:
-            drawn = [traces.along(a, axis, options.at, options.models, options.extend, options.show) for a in analyses]
-            key = _draw_curves(top, strip, drawn, options)
+            models = ["best", "stored"] if options.models is None else options.models
+            drawn = [traces.along(a, axis, options.at, models, options.extend, options.show) for a in analyses]
+            key = _draw_curves(top, strip, drawn, options.show)
             in_bytes = axis == "size" and first.size_unit == "bytes"
             log_ticks(strip.xaxis, format_bytes if in_bytes else count_label)
             strip.set_xlabel(safe(f"size ({first.size_unit})" if axis == "size" else axis))
@@ -116,7 +127,7 @@ def _kind(analysis: Analysis, options: PlotOptions) -> str:
 def _free_axis(analysis: Analysis, options: PlotOptions) -> str | None:
     series = analysis.series
     free = [name for name in series.varying if name not in options.at]
-    if series.is_curve:
+    if series.is_curve or (series.size_unit and not series.usable.any()):
         return "size"
     return free[0] if len(free) == 1 else next(iter(series.axes), None) if isinstance(analysis.model, Invalid) else None
 
@@ -145,7 +156,8 @@ def _draw_points(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> None:
         crowded = len(trace.x) > 150
         style: dict[str, Any] = {"color": look.colour, "marker": look.marker, "linestyle": "", "zorder": 3}
         style |= {"markeredgewidth": 0, "rasterized": len(trace.x) > 5000}
-        top.vlines(trace.x, *trace.spread, color=look.colour, linewidth=1, rasterized=style["rasterized"])
+        if (trace.spread[0] < trace.spread[1]).any():
+            top.vlines(trace.x, *trace.spread, color=look.colour, linewidth=1)
         top.plot(trace.x, trace.y, markersize=2.5 if crowded else 5, **style)
         if trace.residuals is not None:
             strip.plot(trace.x, 100 * (trace.residuals - 1), markersize=2 if crowded else 4, **style)
@@ -158,13 +170,14 @@ def _draw_points(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> None:
     strip.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:+g}%" if value else "0"))
     if np.isfinite(misses).sum() == 1:
         strip.set_yticks([])
-        strip.text(0.5, 0.7, "too few sizes", transform=strip.transAxes, ha="center", color=_GREY, fontsize=9)
+        strip.text(0.5, 0.7, "nothing to compare", transform=strip.transAxes, ha="center", color=_GREY, fontsize=9)
 
 
-def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], options: PlotOptions) -> Legend:
+def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], show: str) -> Legend:
     _draw_points(top, strip, drawn)
-    styles = dict(zip(options.models, _FURTHER_STYLES, strict=False))
     lines = [(line, look) for trace, look in zip(drawn, _looks(drawn), strict=True) for line in trace.lines]
+    shown = dict.fromkeys(line.model for line, _ in lines)
+    styles = dict(zip(shown, _FURTHER_STYLES, strict=False))
     for line, look in lines:
         # The dashes start at the last measured step, so that the two parts meet.
         outside = ~line.measured | np.roll(~line.measured, -1) | np.roll(~line.measured, 1)
@@ -175,11 +188,13 @@ def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], options: PlotOp
     top.set_xlim(_limits([*(trace.x for trace in drawn), *(line.x for line, _ in lines)]))
     bands = [end for line, _ in lines for end in line.band or ()]
     top.set_ylim(_limits([*(end for trace in drawn for end in trace.spread), *(line.y for line, _ in lines), *bands]))
-    top.set_ylabel(_RATES.get(options.show, "time"))
-    log_ticks(top.yaxis, time_label if options.show == "time" else count_label)
+    energy = drawn[0].analysis.series.metric == "energy"
+    top.set_ylabel(
+        _RATES.get(show, "time").replace("/s", "/J").replace("time", "energy") if energy else _RATES.get(show, "time")
+    )
+    log_ticks(top.yaxis, count_label if show != "time" else energy_label if energy else time_label)
     predictor = lines and lines[0][0].model == "best" and not isinstance(drawn[0].analysis.model, TermModel)
     strip.set_ylabel("residual\n(held out)" if predictor else "residual")
-    shown = dict.fromkeys(line.model for line, _ in lines)
     key: Legend = [(Line2D([], [], color=_GREY, lw=1.3, ls=styles[model]), _MODEL_NAMES[model]) for model in shown]
     if bands:
         key.append((Patch(color=_GREY, alpha=0.2, linewidth=0), f"{traces.LEVEL:.0%} interval"))
@@ -192,10 +207,11 @@ def _draw_agreement(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> Legend:
     _draw_points(top, strip, drawn)
     limits = _limits([values for trace in drawn for values in (trace.x, *trace.spread)])
     (diagonal,) = top.plot(limits, limits, color=_GREY, linewidth=0.8)
-    top.set(xlim=limits, ylim=limits, ylabel="measured time")
-    strip.set(xlabel="predicted time", ylabel="residual")
-    log_ticks(top.yaxis, time_label)
-    log_ticks(strip.xaxis, time_label)
+    metric = drawn[0].analysis.series.metric
+    top.set(xlim=limits, ylim=limits, ylabel=f"measured {metric}")
+    strip.set(xlabel=f"predicted {metric}", ylabel="residual")
+    for axis in (top.yaxis, strip.xaxis):
+        log_ticks(axis, energy_label if metric == "energy" else time_label)
     return [(diagonal, "measured = predicted")]
 
 

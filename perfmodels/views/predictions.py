@@ -1,12 +1,12 @@
 """What perfmodel-predict shows."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from perfmodels.history import History
 from perfmodels.prediction import Prediction, Reach
 from perfmodels.text import printable
-from perfmodels.units import format_size, format_time
+from perfmodels.units import format_energy, format_size, format_time
 from perfmodels.views import tables
 
 
@@ -21,7 +21,14 @@ def render(
     warnings: Sequence[str],
 ) -> str:
     if format == "json":
-        head = {"symbol": history.symbol, "host": history.host, "level": level, "model": model, "within": within}
+        head: dict[str, object] = {
+            "symbol": history.symbol,
+            "host": history.host,
+            "level": level,
+            "model": model,
+            "within": within,
+        }
+        head["metric"] = history.series[0].metric
         return tables.as_json({**head, "predictions": [dataclasses.asdict(row) for row in rows], "warnings": warnings})
     params = list(dict.fromkeys(name for row in rows for name in row.params))
     if format == "csv":
@@ -39,12 +46,14 @@ def render(
         ]
         return tables.as_csv(["symbol", "arch", "variant", "size", *params, *fields], cells)
     rivals = len({row.name for row in rows}) > 1
-    title = f"{history.symbol} on host {history.host}"
-    timing = ["time", f"{100 * level:g}% interval", ""]
+    title = f"{history.symbol} on host {history.host}" + (f", from {history.path}" if history.path else "")
+    metric = history.series[0].metric
+    amount = format_energy if metric == "energy" else format_time
+    timing = [metric, f"{100 * level:g}% interval", ""]
     if within is None:
         axes = ["size"] * any(row.size is not None for row in rows) + params
         headers, left = [*axes, "architecture", *timing], [len(axes), len(axes) + 3]
-        words = [[*(_value(row, axis) for axis in axes), row.name, *_timing(row, rivals)] for row in rows]
+        words = [[*(_value(row, axis) for axis in axes), row.name, *_timing(row, rivals, amount)] for row in rows]
     else:
         reaches = [row for row in rows if isinstance(row, Reach)]
         title += f", within {format_time(within)}"
@@ -52,7 +61,7 @@ def render(
             f", {name} = {format_size(v)}" for name, v in rows[0].params.items() if name != reaches[0].axis
         )
         headers, left = ["architecture", f"largest {reaches[0].axis}", "to be safe", *timing], [0, 5]
-        words = [[row.name, *_limits(row), *_timing(row, rivals)] for row in reaches]
+        words = [[row.name, *_limits(row), *_timing(row, rivals, amount)] for row in reaches]
     markdown = format == "markdown"
     heading = tables.markdown_text(title) if markdown else printable(title)
     return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}"
@@ -68,9 +77,14 @@ def _limits(row: Reach) -> list[str]:
     return [largest, format_size(row.safe) if row.safe else tables.ABSENT]
 
 
-def _timing(row: Prediction, rivals: bool) -> list[str]:
-    if row.time is None or row.low is None or row.high is None:
+def _timing(row: Prediction, rivals: bool, amount: Callable[[float], str]) -> list[str]:
+    if row.time is None:
         return [tables.ABSENT, tables.ABSENT, ""]
-    fastest = "fastest" if row.clear or isinstance(row, Reach) else "fastest (intervals overlap)"
-    notes = [fastest] * (row.fastest and rivals) + ["extrapolated"] * row.extrapolated
-    return [format_time(row.time), f"{format_time(row.low)} to {format_time(row.high)}", ", ".join(notes)]
+    interval = f"{amount(row.low)} to {amount(row.high)}" if row.low and row.high else tables.ABSENT
+    best = "fastest" if amount is format_time else "least"
+    best += "" if row.clear or isinstance(row, Reach) or not row.low else " (intervals overlap)"
+    return [
+        amount(row.time),
+        interval,
+        ", ".join([best] * (row.fastest and rivals) + ["extrapolated"] * row.extrapolated),
+    ]

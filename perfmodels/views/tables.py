@@ -10,6 +10,7 @@ from typing import Any
 from perfmodels.text import printable
 
 ABSENT = "-"
+LONG = 1000  # rows
 
 
 def markdown_text(text: str) -> str:
@@ -33,24 +34,34 @@ def readable(headers: Sequence[str], rows: Iterable[Sequence[str]], markdown: bo
     )
 
 
+def long(headers: Sequence[str], columns: Sequence[Sequence[str]], markdown: bool) -> list[str]:
+    """The lines of `readable`, from columns of numbers too long for tabulate. The cells are not escaped."""
+    headers = [(markdown_text if markdown else printable)(header) for header in headers]
+    widths = [max(len(header) + 2, max(map(len, column))) for header, column in zip(headers, columns, strict=True)]
+    cells = [f"%{width}s" for width in widths]
+    template = f"| {' | '.join(cells)} |" if markdown else "  ".join(cells)
+    rule = tuple("-" * (width - markdown) + ":" * markdown for width in widths)
+    return [template % row for row in (tuple(headers), rule, *zip(*columns, strict=True))]
+
+
 def as_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows([_cell(value) for value in row] for row in [headers, *rows])
+    cells = ([_cell(value) if isinstance(value, str | bool) else value for value in row] for row in [headers, *rows])
+    csv.writer(out, lineterminator="\n").writerows(cells)
     return out.getvalue().removesuffix("\n")
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: str | bool) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
-    if not isinstance(value, str):
-        return value
     text = printable(value)
     # A spreadsheet would run such a cell as a formula.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def as_json(document: Any) -> str:
-    return json.dumps(document, indent=2, allow_nan=False)
+def as_json(document: Any, compact: bool = False) -> str:
+    """Indenting is ten times slower, and helps nobody read a long document."""
+    return json.dumps(document, indent=None if compact else 2, allow_nan=False)
 
 
 def records(rows: Sequence[dict[str, Any]], headers: Sequence[str], format: str) -> str:

@@ -11,6 +11,7 @@ from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import Entries, Floats
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor, TermModel
+from perfmodels.stored import StoredModel
 from perfmodels.text import listed, quoted
 from perfmodels.units import format_size
 
@@ -70,6 +71,8 @@ def along(
 ) -> Trace:
     """A series along one axis, with its other parameters held at `fixed` or at their best-measured values."""
     series = analysis.series
+    if not series.usable.any():
+        return _stored_alone(analysis, show)
     if unknown := {axis, *fixed} - series.axes.keys():
         raise DataError(f"{quoted(min(unknown))} is not a parameter of {analysis.name}. It has: {listed(series.axes)}.")
     held, chosen = dict(fixed), series.usable
@@ -94,6 +97,13 @@ def along(
         model: Any = analysis.model if which == "best" else getattr(analysis, which)()
         if isinstance(model, Invalid):
             continue
+        if isinstance(model, StoredModel):
+            if set(model.names) == {axis, *held}:
+                curve = convert(steps, model.predict({**held, axis: steps}))
+                lines.append(Line(which, steps, curve, steps <= last, None))
+                expected = convert(x, model.predict({**held, axis: x}))
+                residuals = convert(x, times) / expected if residuals is None else residuals
+            continue
         at: Any = {**held, axis: steps} if isinstance(model, TermModel) else steps
         band = None
         if isinstance(model, Predictor | TermModel):
@@ -105,6 +115,24 @@ def along(
     note = ", ".join(f"{name} = {format_size(value)}" for name, value in held.items())
     spread = _ordered(*(convert(x, end) for end in spread_of(entries)))
     return Trace(analysis, x, convert(x, times), spread, lines, residuals, note)
+
+
+def drawable(analysis: Analysis) -> bool:
+    stored = analysis.stored()
+    return bool(analysis.series.usable.any()) or (not isinstance(stored, Invalid) and stored.names == ["size"])
+
+
+def _stored_alone(analysis: Analysis, show: str) -> Trace:
+    """For a source that kept a formula and no samples."""
+    stored, none = analysis.stored(), np.empty(0)
+    assert not isinstance(stored, Invalid)
+    low, high = stored.size_range or (64, 2**30)
+    steps = np.geomspace(max(low, 1), high, 200)
+    times = stored.predict({"size": steps})
+    if show != "time" and not (stored.transfer and show == "bandwidth"):
+        raise DataError(f"{quoted(analysis.symbol)} on {analysis.name} has no samples, so no rate. Use --show time.")
+    line = Line("stored", steps, times if show == "time" else steps / times / 1e9, np.full(len(steps), True), None)
+    return Trace(analysis, none, none, (none, none), [line])
 
 
 def _expected(model: Any, point: Mapping[str, Any], axis: str) -> Floats:

@@ -1,0 +1,105 @@
+"""perfmodel-export"""
+
+from pathlib import Path
+
+import click
+
+from perfmodels.cli import starpu_tools
+from perfmodels.cli.base import command, show, tell, warn
+from perfmodels.cli.options import Selection, selects, text_option
+from perfmodels.errors import NotFoundError, PerfModelError
+from perfmodels.text import printable
+
+
+@command(
+    "perfmodel-export gemm --to starpu -o ~/.starpu/sampling",
+    "perfmodel-export old/chol_model_11.mirage --to starpu -o sampling --force",
+    "perfmodel-export --to rec",
+)
+@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
+@click.option("--to", "target", type=click.Choice(["starpu", "rec"]), required=True, help="The format to write.")
+@text_option("-o", "--output", metavar="PATH", help="For starpu, a sampling folder. For rec, a file. [default: stdout]")
+@text_option("--as", "rename", metavar="SYMBOL", help="Export under this name.")
+@click.option("--force", is_flag=True, help="Replace a StarPU model that exists, and keep a backup.")
+@click.option(
+    "--starpu-release", type=click.Choice(["1.3", "1.4"]), default="1.3", help="That must read it. [default: 1.3]"
+)
+@selects
+def export(
+    symbols: tuple[str, ...],
+    target: str,
+    output: str | None,
+    rename: str | None,
+    force: bool,
+    starpu_release: str,
+    selection: Selection,
+) -> None:
+    """Write each SYMBOL, or all of this host's, as StarPU models or as recdump's records.
+
+    Exporting a StarPU file repairs it, or upgrades an old version.
+    """
+    if rename and len(symbols) != 1:
+        raise click.UsageError("--as takes exactly one SYMBOL.")
+    if target == "starpu" and output is None:
+        raise click.UsageError("Name the sampling folder with -o. 'perfmodel-display -d' shows where StarPU's is.")
+    names = list(dict.fromkeys(symbols)) or _everything(selection, target)
+    if target == "starpu":
+        _to_starpu(names, selection, Path(output or "").expanduser(), rename, force, starpu_release)
+    else:
+        _to_records(names, selection, None if output in (None, "-") else Path(output or "").expanduser(), rename)
+
+
+def _everything(selection: Selection, target: str) -> list[str]:
+    """The symbols of the host asked for, else of this one, else of the only one. For rec, StarPU's if it has any."""
+    from perfmodels.formats.starpu.folders import model_files, starpu_host
+    from perfmodels.loading import starpu_roots
+    from perfmodels.store.folder import Store, this_host
+
+    ours = Store(selection.store, warn).contents()
+    theirs = [(str(found.path.absolute()), found.host) for found in model_files(starpu_roots(selection.store)[:1])]
+    for models in (theirs, ours) if target == "rec" else (ours, theirs):
+        hosts = {host for _, host in models}
+        wanted = {selection.host} if selection.host else hosts if len(hosts) == 1 else {this_host(), starpu_host()}
+        if names := [name for name, host in models if host in wanted]:
+            return list(dict.fromkeys(names))
+    raise NotFoundError("This host has no models there. 'perfmodel-display --list' shows them all; choose with --host.")
+
+
+def _to_records(names: list[str], selection: Selection, path: Path | None, rename: str | None) -> None:
+    from perfmodels.files import write_output
+    from perfmodels.formats.starpu import printing
+    from perfmodels.loading import find_starpu
+
+    lines = ["%rec: timing", ""]
+    for name in names:
+        found = find_starpu(name, selection.store, selection.host, first=True)
+        if (
+            path
+            and path.exists()
+            and path.samefile(found.path if found else name if Path(name).is_file() else path.parent)
+        ):
+            raise click.UsageError(f"{path} is also an input. Choose another -o.")
+        model, symbol, _ = starpu_tools.model_of(name, selection)
+        lines += printing.records(model, rename or symbol, starpu_tools.combinations_on(model, selection.archs))
+    if path is None:
+        show("\n".join(lines))
+    else:
+        write_output(path, "\n".join([*lines, ""]).encode())
+
+
+def _to_starpu(
+    names: list[str], selection: Selection, output: Path, rename: str | None, force: bool, release: str
+) -> None:
+    from perfmodels.formats.starpu import exporting, folders
+
+    root = folders.root_of(output) or output
+    files: dict[Path, bytes] = {}
+    # Everything is built and checked before anything is written.
+    for name in names:
+        for path, content in exporting.files_for(selection.load(name), root, rename, release, warn).items():
+            if files.setdefault(path, content) != content:
+                raise PerfModelError(f"Two of these would both be {path}. Export them one at a time, with --as.")
+    for path, backup in exporting.install_all(root, files, force, tell):
+        show(printable(str(path)))
+        if backup:
+            tell(f"The file that it replaces is kept as {backup}")

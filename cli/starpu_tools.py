@@ -1,0 +1,144 @@
+"""The flags and the outputs of StarPU's own tools, which display and plot take too."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from perfmodels.cli.base import show, tell, warn
+from perfmodels.cli.options import Selection, text_option
+from perfmodels.errors import NotFoundError
+from perfmodels.text import listed, printable, quoted
+
+if TYPE_CHECKING:
+    from perfmodels.formats.starpu.model import ModelFile
+    from perfmodels.history import History
+
+PARAMETERS = click.Choice(["a", "b", "c", "alpha", "beta", "mean", "stddev", "path-file-debug"])
+
+
+def shared_flags(function: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("-d", "--dir", "folder", is_flag=True, help="StarPU's: show where its models are."),
+        click.option("-l", "files", is_flag=True, help="StarPU's: list its model files."),
+        text_option(
+            "-s", "--symbol", "named", metavar="SYMBOL", help="StarPU's: the symbol, sought in its folders first."
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+def _show_lines(lines: list[str]) -> None:
+    if lines:
+        show("\n".join(lines))
+
+
+def _root(selection: Selection) -> str:
+    """As it was typed, since StarPU prints it so."""
+    from perfmodels.loading import starpu_roots
+
+    roots = starpu_roots(selection.store)
+    if not roots:
+        raise NotFoundError(f"{selection.store} is not a StarPU sampling folder. For a store of ours, use --list.")
+    typed = selection.store or os.environ.get("STARPU_PERF_MODEL_DIR")
+    return f"{typed}/" if typed and os.path.abspath(typed) == os.path.abspath(roots[0]) else f"{roots[0]}/"  # noqa: PTH100
+
+
+def show_folder(selection: Selection, files: bool) -> None:
+    from pathlib import Path
+
+    from perfmodels.formats.starpu.folders import model_files
+
+    root = _root(selection)
+    if not files:
+        show(printable(f"directory: <{root}/codelets/45/>"))
+        return
+    names = sorted(found.path.name for found in model_files([Path(root)]) if selection.host in (None, found.host))
+    _show_lines([printable(f"file: <{name}>") for name in names])
+    if not names:
+        tell(f"StarPU has no models in {root}. 'perfmodel-display --list' shows those in your store.")
+
+
+def model_of(symbol: str, selection: Selection) -> tuple["ModelFile", str, str]:
+    """StarPU's file for a symbol, or the one that exporting it would write; with its symbol and its host."""
+    from perfmodels.formats.starpu import parser
+    from perfmodels.formats.starpu.folders import starpu_host
+    from perfmodels.loading import find_starpu
+
+    found = None if selection.revision else find_starpu(symbol, selection.store, selection.host, first=True)
+    if found and not found.is_bus:
+        model, name, host = parser.read(found.path, selection.salvage), found.symbol, found.host
+        if selection.host is None and "." not in symbol and "/" not in symbol and host != starpu_host():
+            warn(f"This is the model of host {quoted(host)}, the only one that has it: {found.path}")
+    else:
+        from perfmodels.formats.starpu.blocks import to_model
+
+        history = selection.load(symbol)
+        model, name, host = to_model(history), history.symbol, history.host
+    for warning in model.warnings:
+        warn(warning)
+    return model, name, host
+
+
+def show_model(symbol: str, selection: Selection, xml: bool, parameter: str | None, footprint: int | None) -> None:
+    from perfmodels.formats.starpu import printing
+
+    model, name, host = model_of(symbol, dataclasses.replace(selection, archs=()) if xml else selection)
+    if xml:
+        _show_lines(printing.xml(model, name))
+        return
+    debug = f"{_root(selection)}/debug//{name}.{host}" if parameter == "path-file-debug" else ""
+    combs = combinations_on(model, selection.archs)
+    _show_lines(printing.display(model, combs, parameter, footprint, debug))
+
+
+def combinations_on(model: "ModelFile", archs: tuple[str, ...]) -> list[int]:
+    from perfmodels.architectures import matches
+    from perfmodels.formats.starpu.series import arch_names
+
+    names, numbers = arch_names(model.combs), []
+    for wanted in archs:
+        # For StarPU, cpu is the first core's model.
+        found = [n for n, name in enumerate(names) if matches(wanted, name) or matches(wanted, name.removesuffix("@0"))]
+        if not found:
+            message = f"The model has no samples for {quoted(wanted)}. It has: {listed(names)}."
+            if wanted != "cuda":  # StarPU's tool takes that for "whichever there are"
+                raise NotFoundError(message)
+            warn(message)
+        numbers += found
+    return numbers if archs else list(range(len(names)))
+
+
+def show_combinations(symbol: str, selection: Selection) -> None:
+    from perfmodels.formats.starpu import printing
+
+    _show_lines(printing.combinations(*model_of(symbol, selection)[:2]))
+
+
+def only_combination(symbols: list[str], selection: Selection, number: int) -> Selection:
+    from perfmodels.formats.starpu.series import arch_names
+
+    if len(symbols) > 1:
+        raise click.UsageError("Each model numbers its own combinations, so -c takes one symbol. Use --arch.")
+    names = arch_names(model_of(symbols[0], selection)[0].combs)
+    if number >= len(names):
+        raise NotFoundError(f"{quoted(symbols[0])} has no combination {number}. -lc lists them.")
+    return dataclasses.replace(selection, archs=(names[number],))
+
+
+def only_footprint(history: "History", footprint: int) -> "History":
+    import numpy as np
+
+    kept = []
+    for series in history.series:
+        rows = np.flatnonzero(np.array(series.entries.extra.get("footprint", []), dtype=str) == f"{footprint:08x}")
+        if len(rows):
+            kept.append(dataclasses.replace(series, entries=series.entries.take(rows), notes=()))
+    if not kept:
+        raise NotFoundError(
+            f"{quoted(history.symbol)} has no entry with the footprint {footprint:08x}. Drop -f to see all."
+        )
+    return dataclasses.replace(history, series=tuple(kept))
