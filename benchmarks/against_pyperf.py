@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pyperf
-from subjects import SUBJECTS
 
 import perfmodels
 from report import Report, command, scratch, wall
+from subjects import SUBJECTS
 
 SCRIPT = Path(__file__).with_name("subjects.py")
 TRIALS = 2

@@ -1,5 +1,6 @@
 """Printing each figure beside its target, and what the benchmarks share."""
 
+import compileall
 import contextlib
 import os
 import statistics
@@ -34,6 +35,12 @@ class Report:
 
 def command(name: str, *args: object) -> list[str]:
     return [sys.executable, "-m", "perfmodels", name, *map(str, args)]
+
+
+def compile_sources() -> None:
+    """As pip does on installing; the peers are not compiled anew on each start either."""
+    for folder in ("perfmodels", "cli", "sample_models"):
+        compileall.compile_dir(ROOT / folder, quiet=1)
 
 
 def wall(arguments: Sequence[object]) -> float:

@@ -1,13 +1,12 @@
 """How long the commands take to start, in units of `python -c "import numpy"`."""
 
-import compileall
 import functools
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from report import ROOT, Report, interleaved, wall
+from report import Report, compile_sources, interleaved, wall
 
 BIN = Path(sys.executable).parent
 DISPLAY = [BIN / "perfmodel-display", "gemm", "--samples", "--host", "sample-cpu"]
@@ -15,9 +14,7 @@ DISPLAY = [BIN / "perfmodel-display", "gemm", "--samples", "--host", "sample-cpu
 
 def main() -> None:
     report = Report()
-    # As pip does on installing; NumPy is not compiled anew on each start either.
-    for folder in ("perfmodels", "cli", "sample_models"):
-        compileall.compile_dir(ROOT / folder, quiet=1)
+    compile_sources()
     helps = [[path, "--help"] for path in sorted(BIN.glob("perfmodel*"))]
     commands = [[sys.executable, "-c", "import numpy"], DISPLAY, *helps]
     numpy, display, *helping = interleaved([functools.partial(wall, one) for one in commands], 15)

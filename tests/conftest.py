@@ -19,6 +19,10 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setenv("PERFMODELS_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("PERFMODELS_HOST", "here")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for name in [name for name in os.environ if name.startswith(("STARPU_", "XDG_CACHE_HOME"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("STARPU_HOME", str(tmp_path))
+    monkeypatch.setenv("STARPU_HOSTNAME", "here")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "store"
 

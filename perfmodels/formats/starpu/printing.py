@@ -94,7 +94,7 @@ def display(
                 lines += _formatted("%-15e", rows, "mean" if parameter == "mean" else "dev")
             else:
                 lines += _fits(block, values)
-                lines += ["# hash\t\tsize\t\tflops\t\tmean (us)\tstddev (us)\t\tn"] * bool(len(rows))
+                lines += ["# hash\t\tsize\t\tflops\t\tmean (us)\tstddev (us)\t\tn"] * bool(len(all_rows))
                 lines += _formatted(
                     "%08x\t%-15d\t%-15s\t%-15e\t%-15e\t%d", rows, "footprint", "size", "flops", "mean", "dev", "n"
                 )

@@ -109,8 +109,8 @@ def _remarks(block: Block, rows: Rows, parts: int) -> list[str]:
     if short := int(np.count_nonzero(rows["n"] < minimum)):
         missing = int((minimum - rows["n"][rows["n"] < minimum].astype(float)).sum())
         remarks.append(
-            f"For StarPU, {counted(short, 'entry is', 'entries are')} not calibrated enough: it wants {minimum} samples "
-            f"of each, {missing:,} more in all. Run the application with STARPU_CALIBRATE=1."
+            f"For StarPU, {counted(short, 'entry is', 'entries are')} not calibrated enough: it wants {minimum} "
+            f"samples of each, {missing:,} more in all. Run the application with STARPU_CALIBRATE=1."
         )
     if regression.n and (regression.n < minimum or not regression.wide_enough):
         need = counted(minimum - regression.n, "more sample") if regression.n < minimum else "sizes more than 10% apart"
