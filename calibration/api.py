@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from perfmodels.calibration import sources
-from perfmodels.calibration.definition import Function, Kernel, Sizes, kernel
+from perfmodels.calibration.definition import Function, Sizes, declared, dtype_name, kernel
 from perfmodels.calibration.job import Source
 from perfmodels.calibration.planning import DEFAULT_BUDGET, Options, make_plan
 from perfmodels.calibration.runner import Progress, Runner
@@ -52,7 +52,7 @@ def calibrate(
         sizes=sizes if sizes is None or isinstance(sizes, str | range) or np.isscalar(sizes) else list(sizes),  # type: ignore[arg-type]
         params=params or {},
         archs=[arch] if isinstance(arch, str) else arch or (),
-        dtypes=[_dtype_name(one) for one in (dtype if isinstance(dtype, list | tuple) else [dtype]) if one is not None],
+        dtypes=[dtype_name(one) for one in (dtype if isinstance(dtype, list | tuple) else [dtype]) if one is not None],
         budget=budget,
         precision=precision,
         cache=cache,
@@ -71,16 +71,9 @@ def calibrate(
     histories = runner.histories()
     if not histories:
         raise CalibrationError("\n".join(map(str, runner.failures)))
-    for failure in runner.failures:
+    for failure in [*runner.left_out, *runner.failures]:
         warn_user(str(failure))
     return dataclasses.replace(histories[0], warnings=tuple(plan.notes))
-
-
-def _dtype_name(dtype: Any) -> str:
-    try:
-        return str(np.dtype(dtype).name)
-    except TypeError:
-        raise DataError(f"dtype is {dtype!r}, which NumPy does not know. Pass 'float32' or 'float64'.") from None
 
 
 def _source(what: Any, workers: bool) -> Source:
@@ -88,4 +81,6 @@ def _source(what: Any, workers: bool) -> Source:
         return sources.find(what)
     if workers:
         raise DataError("A worker process cannot be handed a function. Name it, as 'file.py:function'.")
-    return sources.Given(what if isinstance(what, Kernel) else kernel(what))
+    if not callable(what):
+        raise DataError(f"A kernel must be a function or a name, not {repr(what)[:40]}.")
+    return sources.Given(declared(what) or kernel(what))

@@ -1,11 +1,12 @@
 """Running a kernel in this process: setup, warm-up, batching, and fresh inputs."""
 
 import gc
+import inspect
 import math
 import os
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 from perfmodels.calibration import machine
 from perfmodels.calibration.cpu import Clock, Cpu, Stopwatch
 from perfmodels.calibration.definition import Function, Kernel, Point, call_at
-from perfmodels.calibration.inputs import Snapshot, is_array
+from perfmodels.calibration.inputs import Snapshot, holders, is_array
 from perfmodels.calibration.job import Job, Visit, VisitFailed
 from perfmodels.errors import PerfModelError
 from perfmodels.units import format_bytes
@@ -138,7 +139,7 @@ class LocalBench:
             self._trials[point] = trial
             times = self._choose_batch(point, trial)
             if unchanged and unchanged.keep_changed():  # the first call left the inputs alone, and a later one did not
-                trial.snapshot, trial.calls = unchanged, 1
+                trial.snapshot, trial.set_up_again, trial.calls = unchanged, not unchanged.restorable, 1
                 times = self._choose_batch(point, trial)
             del unchanged
             preparation = self.clock() - start - len(times) * trial.seconds
@@ -173,18 +174,20 @@ class LocalBench:
         self._make_room(needed)
         trial = _Trial(*kernel.prepare(point, self._provided), self.device.stopwatch(kernel.timer))
         self.heartbeat()
-        snapshot = Snapshot(trial.args) if kernel.mutates is None else None
+        inputs = list(holders(trial.args))
+        snapshot = Snapshot(inputs) if kernel.mutates is None else None
         self.device.limit_threads(threads)
         result = trial.stopwatch.warm_up(trial.function, trial.args)
         self.device.limit_threads(threads)
         self.heartbeat()
+        self._check_result(result)
         changed = snapshot.keep_changed() if snapshot else []
         trial.set_up_again = bool(kernel.mutates or (snapshot and not snapshot.restorable))
         trial.snapshot = snapshot if changed and not trial.set_up_again else None
         trial.facts = {
             "flops": self._amount(kernel.flops, point),
             "moved_bytes": self._amount(kernel.moved_bytes, point),
-            **_buffer_facts(kernel, trial.args, changed, result),
+            **_buffer_facts(kernel, inputs, changed, result),
         }
         # The inputs, a copy of them, and about as much in results and temporaries.
         trial.memory = needed or 3 * trial.facts.get("data_bytes", 0)
@@ -192,6 +195,15 @@ class LocalBench:
         if self._may_freeze:
             gc.freeze()  # the collector stays on, as in real use, but does not walk other points' inputs
         return trial, None if changed or trial.set_up_again else snapshot
+
+    def _check_result(self, result: Any) -> None:
+        if inspect.iscoroutine(result):
+            result.close()
+            raise VisitFailed("it returns a coroutine and does none of its work; time lambda n: asyncio.run(f(n))")
+        if isinstance(result, Iterator):
+            self.device.notes.append(
+                "The kernel returns an iterator, whose work is not timed. Use it up, as with list()."
+            )
 
     def _amount(self, function: Function | None, point: Point) -> float | None:
         if function is None:
@@ -249,10 +261,11 @@ def _processor_time() -> float:
     return time.process_time() + used.children_user + used.children_system
 
 
-def _buffer_facts(kernel: Kernel, args: tuple[Any, ...], changed: list[Any], result: Any) -> dict[str, Any]:
+def _buffer_facts(kernel: Kernel, inputs: list[Any], changed: list[Any], result: Any) -> dict[str, Any]:
     """The bytes that a call works on, and those that would travel to a device and back."""
-    arrays = [value for value in args if is_array(value) and not isinstance(value, np.generic)]
-    if not arrays:
+    arrays = [value for value in inputs if is_array(value) and not isinstance(value, np.generic)]
+    # Beside a list of numbers, the arrays are only a part of the data.
+    if not arrays or any(isinstance(v, list | set | bytearray) and not all(map(is_array, v)) for v in inputs):
         return {}
     detected = ["rw" if any(array is other for other in changed) else "r" for array in arrays]
     modes = [*(kernel.access or "").split(), *detected[len((kernel.access or "").split()) :]]

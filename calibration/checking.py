@@ -127,9 +127,10 @@ def _difference(expected: Any, found: Any, where: str) -> str | None:
     inexact = [array.dtype for array in (one, other) if array.dtype.kind in "fc"]
     if inexact and {one.dtype.kind, other.dtype.kind} <= set("fciub"):
         # Half the digits: another order of summation loses some, and a wrong algorithm loses all.
-        tolerance = max(float(np.finfo(dtype).eps) for dtype in inexact) ** 0.5
+        # A value that cancels to nearly 0 may be off by the rounding of the largest.
+        rounding = max(float(np.finfo(dtype).eps) for dtype in inexact)
         scale = float(np.abs(one[np.isfinite(one)]).max(initial=0))
-        same = np.isclose(other, one, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
+        same = np.isclose(other, one, rtol=rounding**0.5, atol=200 * rounding * scale, equal_nan=True)
     else:
         same = np.asarray(one == other)
     if same.all():

@@ -3,12 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, overload
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, cast, overload
 
 from perfmodels.errors import CalibrationError, DataError
 from perfmodels.text import quoted
-from perfmodels.units import format_size
+from perfmodels.units import format_size, parse_size
 
 Function = Callable[..., Any]
 Sizes = str | int | Iterable[int | float | str]
@@ -70,6 +70,13 @@ class Kernel:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else functools.partial(self.function, instance)
+
+    @property
+    def __wrapped__(self) -> Function:
+        return self.function
+
     def prepare(self, point: Point, provided: Mapping[str, Any]) -> tuple[Function, tuple[Any, ...]]:
         """Run the setup, and give the function to time with its arguments."""
         if self.setup is None:
@@ -82,6 +89,18 @@ class Kernel:
         return (functools.partial(self.function, **keywords) if keywords else self.function), args
 
 
+def declared(value: object) -> Kernel | None:
+    """The kernel that a value is, or that a decorator or a partial has wrapped; the wrapper is then what is timed."""
+    inner = value
+    for _ in range(20):  # a mock has every attribute
+        if type(inner) is Kernel:
+            return inner if inner is value else replace(inner, function=cast(Function, value))
+        if not (inspect.isfunction(inner) or type(inner).__module__ == "functools"):
+            break
+        inner = inner.func if isinstance(inner, functools.partial) else getattr(inner, "__wrapped__", None)
+    return None
+
+
 def parameters(function: Function) -> list[inspect.Parameter]:
     """A function's named parameters. One that does not name any, as many compiled ones, is taken to want a size."""
     unnamed = [inspect.Parameter("size", inspect.Parameter.POSITIONAL_ONLY)]
@@ -89,21 +108,23 @@ def parameters(function: Function) -> list[inspect.Parameter]:
         found = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         return unnamed
-    named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    bound = function.keywords if isinstance(function, functools.partial) else {}
+    named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name not in bound]
     return unnamed if not named and any(p.kind is p.VAR_POSITIONAL for p in found) else named
 
 
 def bind(function: Function, point: Point, provided: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Fill arguments by name from the parameters and `provided`; the first one left over takes the size."""
-    known = {**provided, **dict(point.params)}
-    spare: list[Any] = [] if point.size is None else [point.size]
+    """Fill arguments by name from the parameters and `provided`. Of the rest, the first that needs a value, or else
+    the first of all, takes the size."""
+    known, takes = {**provided, **dict(point.params)}, parameters(function)
+    spare = [name for name in _fillable(takes) if name not in known]
+    if spare and point.size is not None:
+        known[spare[0]] = point.size
     args: list[Any] = []
     keywords = {}
-    for position, parameter in enumerate(parameters(function)):
+    for position, parameter in enumerate(takes):
         if parameter.name in known:
             value = known[parameter.name]
-        elif spare:
-            value = spare.pop()
         elif parameter.default is not parameter.empty:
             continue
         elif parameter.name in _XP_SPELLINGS:
@@ -118,6 +139,12 @@ def bind(function: Function, point: Point, provided: Mapping[str, Any]) -> tuple
         else:
             args.append(value)
     return tuple(args), keywords
+
+
+def _fillable(takes: list[inspect.Parameter]) -> dict[str, bool]:
+    """The arguments that a size or a parameter can fill, and whether each needs a value; those that do come first."""
+    free = [p for i, p in enumerate(takes) if p.name not in PROVIDED and not (i and p.name in _XP_SPELLINGS)]
+    return {p.name: p.default is p.empty for p in sorted(free, key=lambda p: p.default is not p.empty)}
 
 
 def call_at(function: Function, point: Point, provided: Mapping[str, Any]) -> Any:
@@ -183,9 +210,10 @@ def _define(
     name = _name(function)
     _check_options(function, setup, behaviour)
     takes = parameters(setup or function)
-    names = {p.name for p in [*takes, *parameters(function)]}
-    fillable = [p for i, p in enumerate(takes) if p.name not in PROVIDED and not (i and p.name in _XP_SPELLINGS)]
-    fillable.sort(key=lambda p: p.default is not p.empty)
+    fillable = _fillable(takes)
+    for option, text in {"symbol": symbol, "implementation": implementation, "unit": unit}.items():
+        if not (isinstance(text, str) and text) and (text is not None or option == "unit"):
+            raise DataError(f"The kernel {name} has {option}={text!r}. Pass text.")
     where = (devices,) if isinstance(devices, str) else tuple(devices or ())
     if not set(where) <= {"cpu", "cuda", "all-cuda"}:
         raise DataError(f"The kernel {name} has devices={devices!r}. Choose from 'cpu' and 'cuda'.")
@@ -194,19 +222,39 @@ def _define(
         function_name=name,
         description=(inspect.getdoc(function) or "").partition("\n")[0],
         variant={"implementation": implementation} if implementation else {},
-        arguments=tuple(p.name for p in fillable),
-        required=sum(p.default is p.empty for p in fillable),
+        arguments=tuple(fillable),
+        required=sum(fillable.values()),
         devices=where or (("cpu", "cuda") if any(p.name == "xp" for p in takes) else ("cpu",)),
         portable=not where,
         has_result=behaviour.get("timer") != "self",
         threaded=threaded,
-        dtypes=tuple(dtypes or (("float64", "float32") if "dtype" in names else ())),
+        dtypes=_dtypes(dtypes, [*takes, *parameters(function)]),
         unit=unit,
         sizes=_plain(sizes),
-        smallest=smallest,
+        smallest=parse_size(str(smallest)),
         params={key: _plain(values) for key, values in (params or {}).items()},
     )
     return Kernel(function=function, traits=traits, setup=setup, **behaviour)
+
+
+def _dtypes(given: Any, takes: list[inspect.Parameter]) -> tuple[str, ...]:
+    """Their names, the default first. An argument's own default is the kernel's."""
+    if given is None:
+        named = [p for p in takes if p.name == "dtype"]
+        given = [
+            *(p.default for p in named if p.default is not p.empty and p.default is not None),
+            *["float64", "float32"] * bool(named),
+        ]
+    return tuple(dict.fromkeys(map(dtype_name, given if isinstance(given, list | tuple) else [given])))
+
+
+def dtype_name(dtype: Any) -> str:
+    import numpy as np
+
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        raise DataError(f"dtype is {dtype!r}, which NumPy does not know. Pass 'float32' or 'float64'.") from None
 
 
 def _plain(sizes: Any) -> Any:

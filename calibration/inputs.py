@@ -3,16 +3,19 @@
 They are put back in place, so that layout, views and pointers into them stay what the setup made.
 """
 
+import array
 import collections
+import ctypes
+import functools
 import operator
+import sys
 from collections.abc import Iterable, Iterator
-from types import FunctionType, ModuleType
+from types import BuiltinMethodType, MemberDescriptorType, MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 _ATOMS = frozenset({int, float, complex, bool, str, bytes, type(None), range, np.float64, np.float32, np.int64})
-_DEEPEST = 6  # beyond this an object's attributes lead into the libraries that it uses rather than into its data
 
 
 def is_array(value: object) -> bool:
@@ -21,32 +24,73 @@ def is_array(value: object) -> bool:
     return hasattr(kind, "shape") and hasattr(kind, "nbytes") and hasattr(kind, "dtype")
 
 
-def holders(values: Iterable[Any], depth: int = 0, seen: set[int] | None = None) -> Iterator[Any]:
+class _Slots:
+    """An object's slots, with as much of a dict's interface as a snapshot needs."""
+
+    def __init__(self, owner: object, names: list[str]) -> None:
+        self.owner, self.names = owner, names
+
+    def copy(self) -> dict[str, Any]:
+        return {name: getattr(self.owner, name) for name in self.names if hasattr(self.owner, name)}
+
+    def update(self, saved: dict[str, Any]) -> None:
+        for name, value in saved.items():
+            object.__setattr__(self.owner, name, value)
+
+
+@functools.lru_cache(maxsize=256)
+def _slot_names(kind: type) -> list[str]:
+    members = (item for base in kind.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
+    return [name for name, member in members if isinstance(member, MemberDescriptorType)]
+
+
+def holders(values: Iterable[Any]) -> Iterator[Any]:
     """Every array, mutable container and iterator that can be reached from `values`."""
-    seen = set() if seen is None else seen
-    if depth > _DEEPEST or set(map(type, values)) <= _ATOMS:
-        return
-    for value in values:
-        if type(value) in _ATOMS or id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
-            continue
-        seen.add(id(value))
-        if is_array(value) or isinstance(value, bytearray | set | Iterator) or type(value).__module__ == "array":
-            yield value
-        elif isinstance(value, list | tuple | dict | collections.deque):
-            if not isinstance(value, tuple):
-                yield value
-            yield from holders(value.values() if isinstance(value, dict) else value, depth + 1, seen)
-        elif isinstance(getattr(value, "__dict__", None), dict) and not callable(value):
-            yield from holders([vars(value)], depth, seen)
+    seen: set[int] = set()
+    waiting = collections.deque([values])
+    while waiting:
+        some = waiting.popleft()
+        for value in () if set(map(type, some)) <= _ATOMS else some:
+            if type(value) not in _ATOMS and id(value) not in seen:
+                seen.add(id(value))
+                found, inside = _opened(value)
+                yield from found
+                waiting.append(inside)
+
+
+def _opened(value: Any) -> tuple[list[Any], Iterable[Any]]:
+    """What can change in a value itself, and the values inside it."""
+    if is_array(value):
+        return [value], value.ravel().tolist() if isinstance(value, np.ndarray) and value.dtype == object else ()
+    if isinstance(value, ctypes.Array | memoryview):
+        return [np.ctypeslib.as_array(value)], ()
+    if isinstance(value, bytearray | set | array.array | Iterator):
+        return [value], ()
+    if isinstance(value, list | collections.deque | dict):
+        return [value], value.values() if isinstance(value, dict) else value
+    if isinstance(value, tuple):
+        return [], value
+    if isinstance(value, MethodType | BuiltinMethodType):
+        return [], [value.__self__]
+    if isinstance(value, functools.partial):
+        return [], [value.func, *value.args, *value.keywords.values()]
+    # The insides of a lock, a pool or a logger are no input, and must not be wound back.
+    standard = type(value).__module__.partition(".")[0] in sys.stdlib_module_names
+    if isinstance(value, type) or (standard and not isinstance(value, SimpleNamespace)):
+        return [], ()
+    kind: type = type(value)
+    slots = [_Slots(value, names)] if (names := _slot_names(kind)) else []
+    attributes = [vars(value)] if isinstance(getattr(value, "__dict__", None), dict) else []
+    return slots, [*attributes, *(item for one in slots for item in one.copy().values())]
 
 
 class Snapshot:
     """Copies of everything that a call could change."""
 
-    def __init__(self, args: tuple[Any, ...]) -> None:
-        found = list(holders(args))
+    def __init__(self, found: list[Any]) -> None:
+        """`found` is what `holders` gave."""
         self.restorable = not any(isinstance(value, Iterator) for value in found)
-        """False where an input is an iterator or open file, which only a new setup can renew."""
+        """False where only a new setup can renew an input: an iterator, an open file, an array that was resized."""
         self._saved = [(value, saved) for value in found if (saved := _copy(value)) is not None]
         for value, saved in self._saved:
             if type(value) is np.ndarray and value.flags.owndata:
@@ -57,12 +101,15 @@ class Snapshot:
         """What has changed. If anything has, the rest is forgotten."""
         changed = [(value, saved) for value, saved in self._saved if not _same(value, saved)]
         self._saved = changed or self._saved
+        self.restorable &= not any(is_array(value) and value.shape != saved.shape for value, saved in changed)
         return [value for value, _ in changed]
 
     def restore(self) -> None:
         for value, saved in self._saved:
             if is_array(value):
                 (value.detach() if hasattr(value, "detach") else value)[...] = saved
+            elif isinstance(value, _Slots):
+                value.update(saved)
             elif isinstance(value, dict | set):
                 value.clear()
                 value.update(saved)
@@ -87,11 +134,16 @@ def _copy(value: Any) -> Any:
 
 def _same(value: Any, saved: Any) -> bool:
     if is_array(value):
+        if value.shape != saved.shape:
+            return False
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return _same(value.ravel().tolist(), saved.ravel().tolist())
         equal = value == saved
         # NaN is the one value that differs from itself.
         return bool(equal.all()) or bool((equal | ((value != value) & (saved != saved))).all())
-    if isinstance(value, dict):
-        return _same(list(value), list(saved)) and _same(list(value.values()), list(saved.values()))
+    if isinstance(value, dict | _Slots):
+        now = value if isinstance(value, dict) else value.copy()
+        return _same(list(now), list(saved)) and _same(list(now.values()), list(saved.values()))
     if isinstance(value, list | collections.deque):
         return len(value) == len(saved) and all(map(operator.is_, value, saved))
     return bool(value == saved)

@@ -114,15 +114,22 @@ class Program:
         match = matches[0]
         group = "time" if "time" in match.re.groupindex else min(match.re.groups, 1)
         text = match[group] or ""
+        # The whole of what is written there must be one number and at most a unit: not 1:30, 1m2s or 1 min 30 s.
         found = _TIME.fullmatch(text) if group else _TIME.search(text)
         if found is None or not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", found[1].rstrip(",")):
             raise VisitFailed(f"--time-from captured {quoted(text)}, which is not a plain number with a decimal point")
-        rest = output[match.end(group) :]
-        if re.match(r"[.,]?\d|[eE][-+]?\d", rest) and not found[2]:
+        before, after = output[: match.start(group) + found.start(1)][-8:], found[2] + output[match.end(group) :][:80]
+        following = _UNIT_NEXT.match(after)
+        goes_on = re.match(r"[.,:]?\d|[eE][-+]?\d|[ \t]*(d|h|m|min|hours?|minutes?)[ \t]*\d", after)
+        if (
+            re.search(r"(\d[.,:dhm]?|\d[eE][-+]?|[\s=:]-|\.)\Z", before.replace("..", "  "))
+            or goes_on
+            or re.search(r"\d", found[2])
+        ):
+            line = quoted(f"{before}{found[1]}{after[:12]}".strip())
             raise VisitFailed(
-                f"--time-from captured only {quoted(text)} of {quoted(text + rest.split()[0])}; use (\\S+)"
+                f"--time-from captured only a part of the time in {line}; it must be one number in one unit"
             )
-        following = _UNIT_NEXT.match(found[2] + rest)
         stated = seconds_in(match.groupdict().get("unit") or (following[1] if following else ""))
         given = seconds_in(self.unit or "")
         if stated and given and stated != given:

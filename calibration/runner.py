@@ -85,6 +85,7 @@ class Runner:
         self.clock = clock
         self.id = new_id()
         self.failures: list[Failure] = []
+        self.left_out: list[Failure] = []
         self.saved: dict[Path, None] = {}
         self._drafts: dict[int, _Draft] = {}
 
@@ -116,7 +117,9 @@ class Runner:
         jobs = {number: job for number, job in enumerate(self.jobs) if job.traits.symbol == symbol}
         empty = [_empty_series(job) for job in jobs.values()]
         if self.store:
-            revisions = assign(self.store.shelf(symbol, self.host), empty, self.id, self.options.append)
+            revisions = assign(
+                self.store.shelf(symbol, self.host), empty, self.id, self.options.append, self.options.label
+            )
         else:
             revisions = [(self.id, 1)] * len(empty)
         first = next(iter(jobs.values()))
@@ -177,7 +180,8 @@ class Runner:
         finally:
             counters.read(job.place, max((r.visits[-1].peak_memory for _, r in tally.measured()), default=0), last=True)
             self._save(number, tally, finished)
-            self.failures += _failures(job, tally)
+            self.failures += _failures(job, tally.failures)
+            self.left_out += _failures(job, tally.left_out)
 
     def _save(self, number: int, tally: Tally, finished: bool) -> None:
         draft = self._drafts[number]
@@ -200,7 +204,7 @@ class Runner:
 def _empty_series(job: Job) -> Series:
     return Series(
         arch=job.place.name,
-        entries=Entries.of([]),
+        entries=Entries.none(dict(job.points[0].params if job.points else job.params)),
         variant=job.variant,
         size_unit=job.traits.unit if job.points is None or job.points[0].size is not None else None,
         device=job.place.device,
@@ -209,8 +213,8 @@ def _empty_series(job: Job) -> Series:
     )
 
 
-def _failures(job: Job, tally: Tally) -> list[Failure]:
+def _failures(job: Job, failures: dict[Point, VisitFailed]) -> list[Failure]:
     groups: dict[str, list[Point]] = {}
-    for point, failure in sorted(tally.failures.items()):
+    for point, failure in sorted(failures.items()):
         groups.setdefault(failure.reason, []).append(point)
-    return [Failure(job.title, tuple(p), reason, tally.failures[p[0]].details) for reason, p in groups.items()]
+    return [Failure(job.title, tuple(p), reason, failures[p[0]].details) for reason, p in groups.items()]

@@ -178,7 +178,15 @@ class Sampler:
             return
         # Nobody asked for these sizes, so that some failed is a remark and no error.
         tally.notes += [f"Left out {p}: {failure.reason}" for p, failure in tally.failures.items()][-2:]
+        tally.left_out = {
+            p: f for p, f in tally.failures.items() if (p.size or 0) > probes[-1].size and not f.timed_out
+        }
         tally.failures.clear()
+        if probes[-1].size < sizing.LARGEST and probes[-1].time < 2 * probes[0].time:
+            tally.notes.append(
+                f"The search for sizes ended at {probes[-1].size:,}, before the time had begun to grow, so larger ones "
+                "cannot be predicted. Name some with --sizes, or raise --budget."
+            )
         tally.planned = [Point(size, params) for size in sizing.keep_sizes(probes)]
         tally.records = {point: tally.records[point] for point in tally.planned}
         self._round += 1

@@ -37,7 +37,8 @@ def next_size(probes: Sequence[Probe], budget: float, left: float) -> int | None
     limit = max(left, budget / 5 if len(probes) < 3 else 0) if wanting else min(left, budget / 8)
     steep = _exponent(probes, "time") > _STEEP
     if last.cost > budget / 100 and last.time < budget / 5000 and not steep:
-        reach = 8.0 if last.size >= 8 else 4.0  # the setup is slow, so few probes can be afforded
+        # The setup is slow, so few probes can be afforded; where it does not grow, they may be far apart.
+        reach = 8.0 if len(probes) < 2 or _exponent(probes, "cost") > 0.2 else 128.0
     elif last.size < 64 and last.cost < budget / 250:
         reach = 1.0  # exponential kernels live at small sizes and can rise out of the fixed cost within a doubling
     else:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from perfmodels.calibration import kernels
-from perfmodels.calibration.definition import Kernel, Traits, kernel
+from perfmodels.calibration.definition import Kernel, Traits, declared, kernel
 from perfmodels.calibration.job import Source
 from perfmodels.errors import NotFoundError
 from perfmodels.text import listed, near_names, quoted
@@ -47,25 +47,22 @@ class InModule:
         if str(self.folder) not in sys.path:
             sys.path.insert(0, str(self.folder))
         module = _import_file(self.module) if isinstance(self.module, Path) else _import_module(self.module)
-        declared = list({id(v): v for v in vars(module).values() if isinstance(v, Kernel)}.values())
+        marked = {id(value): found for value in list(vars(module).values()) if (found := declared(value))}
         if self.name is None:
             # Kernels that the file only imports are not its own, unless it has no others.
-            own = [k for k in declared if getattr(k.function, "__module__", None) == module.__name__]
             imported = {id(v) for m in list(sys.modules.values()) if m is not module for v in _kernels_in(m)}
-            if found := [k for k in declared if id(k) not in imported or any(k is o for o in own)] or declared:
-                return found
+            if found_here := [k for key, k in marked.items() if key not in imported] or list(marked.values()):
+                return found_here
             raise NotFoundError(f"{self.module} has no @kernel. Name a function, as FILE.py:NAME{_offer(module)}")
-        if found := [k for k in declared if k.traits.symbol == self.name]:
-            return found
+        if of_symbol := [k for k in marked.values() if k.traits.symbol == self.name]:
+            return of_symbol
         try:
             value = functools.reduce(getattr, self.name.split("."), module)
         except AttributeError:
             raise NotFoundError(f"{self.module} has no function {quoted(self.name)}{_offer(module)}") from None
-        if isinstance(value, Kernel):
-            return [value]
         if not callable(value):
             raise NotFoundError(f"{quoted(self.name)} in {self.module} is not a function{_offer(module)}")
-        return [kernel(value, symbol=self.name)]
+        return [declared(value) or kernel(value, symbol=self.name)]
 
 
 def _kernels_in(module: object) -> list[Kernel]:

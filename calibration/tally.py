@@ -61,6 +61,8 @@ class Tally:
     planned: list[Point] = field(default_factory=list)
     records: dict[Point, Record] = field(default_factory=dict)
     failures: dict[Point, VisitFailed] = field(default_factory=dict)
+    left_out: dict[Point, VisitFailed] = field(default_factory=dict)
+    """Failures at sizes that nobody asked for."""
     notes: list[str] = field(default_factory=list)
 
     def measured(self) -> list[tuple[Point, Record]]:

@@ -108,6 +108,8 @@ def calibrate(
             workers=os.name == "posix",
             **settings,
         )
+        if program and sizes and "{size}" not in program:
+            raise DataError("The command takes no size. Write {size} where it goes.")
         if options.symbol and not (kernels or program):
             raise DataError("--as needs a KERNEL to name.")
         plan = make_plan(sources, options)
@@ -176,6 +178,8 @@ def _report(runner: "Runner", format: str, quiet: bool, plot: bool, show_models:
                         warn(f"{history.symbol} on {history.name_of(series)}: {warning}")
     for path in () if quiet else runner.saved:
         tell(f"Saved {path}")
+    for failure in runner.left_out:
+        warn(f"A size that was tried is left out. {failure}")
     for failure in runner.failures:
         tell(f"Error: {failure}")
     for history in histories if plot else ():

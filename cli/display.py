@@ -67,7 +67,7 @@ def display(
     elif xml or parameter or format == "starpu":
         if format not in ("text", "starpu"):
             raise click.UsageError(f"-p and -x print what StarPU prints. Drop --format {format}.")
-        starpu_tools.show_model(symbol, selection, xml, parameter, footprint)
+        starpu_tools.show_model(symbol, selection, bool(named), xml, parameter, footprint)
     else:
         from perfmodels.views.display import render
 

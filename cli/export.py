@@ -1,5 +1,7 @@
 """perfmodel-export"""
 
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -8,7 +10,9 @@ from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
 from perfmodels.cli.options import Selection, selects, text_option
 from perfmodels.errors import NotFoundError, PerfModelError
-from perfmodels.text import printable
+from perfmodels.text import listed, printable
+
+Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 
 
 @command(
@@ -43,10 +47,25 @@ def export(
     if target == "starpu" and output is None:
         raise click.UsageError("Name the sampling folder with -o. 'perfmodel-display -d' shows where StarPU's is.")
     names = list(dict.fromkeys(symbols)) or _everything(selection, target)
+    skipped: list[str] = []
+
+    @contextlib.contextmanager
+    def guard(name: str) -> Iterator[None]:
+        """A symbol that was named must work. Among all of a host's, a bad one must not hold back the rest."""
+        try:
+            yield
+        except PerfModelError as error:
+            if symbols:
+                raise
+            skipped.append(name)
+            tell(f"Error: {error}")
+
     if target == "starpu":
-        _to_starpu(names, selection, Path(output or "").expanduser(), rename, force, starpu_release)
+        _to_starpu(names, guard, selection, Path(output or "").expanduser(), rename, force, starpu_release)
     else:
-        _to_records(names, selection, None if output in (None, "-") else Path(output or "").expanduser(), rename)
+        _to_records(names, guard, selection, None if output in (None, "-") else Path(output or "").expanduser(), rename)
+    if skipped:
+        raise PerfModelError(f"Not exported: {listed(skipped)}. The others were.")
 
 
 def _everything(selection: Selection, target: str) -> list[str]:
@@ -65,22 +84,20 @@ def _everything(selection: Selection, target: str) -> list[str]:
     raise NotFoundError("This host has no models there. 'perfmodel-display --list' shows them all; choose with --host.")
 
 
-def _to_records(names: list[str], selection: Selection, path: Path | None, rename: str | None) -> None:
+def _to_records(names: list[str], guard: Guard, selection: Selection, path: Path | None, rename: str | None) -> None:
     from perfmodels.files import write_output
     from perfmodels.formats.starpu import printing
     from perfmodels.loading import find_starpu
 
     lines = ["%rec: timing", ""]
     for name in names:
-        found = find_starpu(name, selection.store, selection.host, first=True)
-        if (
-            path
-            and path.exists()
-            and path.samefile(found.path if found else name if Path(name).is_file() else path.parent)
-        ):
-            raise click.UsageError(f"{path} is also an input. Choose another -o.")
-        model, symbol, _ = starpu_tools.model_of(name, selection)
-        lines += printing.records(model, rename or symbol, starpu_tools.combinations_on(model, selection.archs))
+        with guard(name):
+            found = find_starpu(name, selection.store, selection.host)
+            source = found.path if found else Path(name)
+            if path and path.exists() and path.resolve() == source.resolve():
+                raise click.UsageError(f"{path} is also an input. Choose another -o.")
+            model, symbol, _ = starpu_tools.model_of(name, selection, first=False)
+            lines += printing.records(model, rename or symbol, starpu_tools.combinations_on(model, selection.archs))
     if path is None:
         show("\n".join(lines))
     else:
@@ -88,15 +105,18 @@ def _to_records(names: list[str], selection: Selection, path: Path | None, renam
 
 
 def _to_starpu(
-    names: list[str], selection: Selection, output: Path, rename: str | None, force: bool, release: str
+    names: list[str], guard: Guard, selection: Selection, output: Path, rename: str | None, force: bool, release: str
 ) -> None:
     from perfmodels.formats.starpu import exporting, folders
 
-    root = folders.root_of(output) or output
+    root = folders.root_to_write(output)
     files: dict[Path, bytes] = {}
     # Everything is built and checked before anything is written.
     for name in names:
-        for path, content in exporting.files_for(selection.load(name), root, rename, release, warn).items():
+        own = {}
+        with guard(name):
+            own = exporting.files_for(selection.load(name), root, rename, release, warn)
+        for path, content in own.items():
             if files.setdefault(path, content) != content:
                 raise PerfModelError(f"Two of these would both be {path}. Export them one at a time, with --as.")
     for path, backup in exporting.install_all(root, files, force, tell):

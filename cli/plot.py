@@ -86,11 +86,11 @@ def plot(
         raise click.UsageError("Name a SYMBOL. 'perfmodel-display --list' shows which there are.")
     if list_combs:
         for name in names:
-            starpu_tools.show_combinations(name, selection)
+            starpu_tools.show_combinations(name, selection, name == named)
         return
     if comb is not None:
-        selection = starpu_tools.only_combination(names, selection, comb)
-    histories = [selection.load(name, starpu_first=name == named or comb is not None) for name in names]
+        selection = starpu_tools.only_combination(names, selection, bool(named), comb)
+    histories = [selection.load(name, starpu_first=name == named) for name in names]
     if output and any(Path(name).absolute() == output.absolute() for name in names) and output.is_file():
         raise click.UsageError(f"{output} is also an input. Choose another -o.")
     curves = list(dict.fromkeys(models)) if models or gflops else None

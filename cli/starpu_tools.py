@@ -50,26 +50,33 @@ def _root(selection: Selection) -> str:
 def show_folder(selection: Selection, files: bool) -> None:
     from pathlib import Path
 
-    from perfmodels.formats.starpu.folders import model_files
+    from perfmodels.formats.starpu.folders import extra_roots, model_files
 
     root = _root(selection)
     if not files:
         show(printable(f"directory: <{root}/codelets/45/>"))
         return
-    names = sorted(found.path.name for found in model_files([Path(root)]) if selection.host in (None, found.host))
+    roots = [Path(root), *(extra_roots() if selection.store is None else [])]
+    names = sorted(found.path.name for found in model_files(roots) if selection.host in (None, found.host))
     _show_lines([printable(f"file: <{name}>") for name in names])
     if not names:
         tell(f"StarPU has no models in {root}. 'perfmodel-display --list' shows those in your store.")
 
 
-def model_of(symbol: str, selection: Selection) -> tuple["ModelFile", str, str]:
+def model_of(symbol: str, selection: Selection, first: bool) -> tuple["ModelFile", str, str]:
     """StarPU's file for a symbol, or the one that exporting it would write; with its symbol and its host."""
     from perfmodels.formats.starpu import parser
     from perfmodels.formats.starpu.folders import starpu_host
     from perfmodels.loading import find_starpu
 
-    found = None if selection.revision else find_starpu(symbol, selection.store, selection.host, first=True)
-    if found and not found.is_bus:
+    found = None if selection.revision else find_starpu(symbol, selection.store, selection.host, first)
+    if found and found.is_bus:
+        raise NotFoundError(
+            f"{found.path} is a bus file, which StarPU's tools do not show. Use perfmodel-display {symbol}."
+        )
+    if found and selection.variants:
+        raise click.UsageError("StarPU's outputs cannot be limited to a --variant. Drop it, or use --format csv.")
+    if found:
         model, name, host = parser.read(found.path, selection.salvage), found.symbol, found.host
         if selection.host is None and "." not in symbol and "/" not in symbol and host != starpu_host():
             warn(f"This is the model of host {quoted(host)}, the only one that has it: {found.path}")
@@ -83,10 +90,12 @@ def model_of(symbol: str, selection: Selection) -> tuple["ModelFile", str, str]:
     return model, name, host
 
 
-def show_model(symbol: str, selection: Selection, xml: bool, parameter: str | None, footprint: int | None) -> None:
+def show_model(
+    symbol: str, selection: Selection, first: bool, xml: bool, parameter: str | None, footprint: int | None
+) -> None:
     from perfmodels.formats.starpu import printing
 
-    model, name, host = model_of(symbol, dataclasses.replace(selection, archs=()) if xml else selection)
+    model, name, host = model_of(symbol, dataclasses.replace(selection, archs=()) if xml else selection, first)
     if xml:
         _show_lines(printing.xml(model, name))
         return
@@ -112,18 +121,18 @@ def combinations_on(model: "ModelFile", archs: tuple[str, ...]) -> list[int]:
     return numbers if archs else list(range(len(names)))
 
 
-def show_combinations(symbol: str, selection: Selection) -> None:
+def show_combinations(symbol: str, selection: Selection, first: bool) -> None:
     from perfmodels.formats.starpu import printing
 
-    _show_lines(printing.combinations(*model_of(symbol, selection)[:2]))
+    _show_lines(printing.combinations(*model_of(symbol, selection, first)[:2]))
 
 
-def only_combination(symbols: list[str], selection: Selection, number: int) -> Selection:
+def only_combination(symbols: list[str], selection: Selection, first: bool, number: int) -> Selection:
     from perfmodels.formats.starpu.series import arch_names
 
     if len(symbols) > 1:
         raise click.UsageError("Each model numbers its own combinations, so -c takes one symbol. Use --arch.")
-    names = arch_names(model_of(symbols[0], selection)[0].combs)
+    names = arch_names(model_of(symbols[0], selection, first)[0].combs)
     if number >= len(names):
         raise NotFoundError(f"{quoted(symbols[0])} has no combination {number}. -lc lists them.")
     return dataclasses.replace(selection, archs=(names[number],))

@@ -141,6 +141,10 @@ class Entries(Sequence[Entry]):
             {name: [row.extra.get(name) for row in rows] for name in extra},
         )
 
+    @classmethod
+    def none(cls, params: Iterable[str] = ()) -> Self:
+        return cls(dict.fromkeys(("time", "mean"), np.empty(0)), dict.fromkeys(params, np.empty(0)))
+
     def column(self, name: str) -> Floats:
         if name not in COLUMNS:
             raise DataError(f"Entries have no column {name!r}. They have: {', '.join(COLUMNS)}.")

@@ -71,6 +71,10 @@ def find_starpu(symbol: str, store: StorePath, host: str | None, first: bool = F
     is_file = os.path.isfile(symbol)  # noqa: PTH113
     # An application often has its model's name, and lies in the current folder.
     found = folders.candidates(starpu_roots(store), symbol)
+    if not found and not is_file and store is None:
+        # StarPU's own samples are of other people's machines, so one is read only if its host is named.
+        named = (host or folders.starpu_host(), symbol.partition(".")[2])
+        found = [file for file in folders.candidates(folders.INSTALLED, symbol) if file.host in named]
     if is_file and (not found or "." in symbol):
         path = Path(symbol)
         if runfile.looks_like_one(path):
@@ -81,7 +85,9 @@ def find_starpu(symbol: str, store: StorePath, host: str | None, first: bool = F
     for wanted in (folders.starpu_host(), this_host()) if host is None else (host,):
         if matching := [file for file in found if file.host == wanted]:
             return matching[0]
-    if host is None and len(found) == 1:
+    # With StarPU's -s, its variable names the host as firmly as --host does.
+    named_host = host or (first and not is_file and "." not in symbol and os.environ.get("STARPU_HOSTNAME"))
+    if not named_host and len(found) == 1:
         return found[0]
     raise NotFoundError(
         f"{_not_loaded(symbol)}: {found[0].path.parent} has none for host {quoted(host or folders.starpu_host())}. "
@@ -202,5 +208,6 @@ def list_models(
                 seen.add(name.contents)
         if archs:
             listings.append(Listing(run.info.symbol, run.info.host, sorted(archs, key=architectures.order)))
-    listings += _list_starpu(symbol, store, host, warn)
+    ours = {(listing.symbol, listing.host) for listing in listings}
+    listings += [one for one in _list_starpu(symbol, store, host, warn) if (one.symbol, one.host) not in ours]
     return sorted(listings, key=lambda listing: (listing.symbol, listing.host))

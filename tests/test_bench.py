@@ -2,6 +2,9 @@
 
 import array
 import collections
+import ctypes
+import dataclasses
+import functools
 import sys
 import types
 
@@ -42,6 +45,15 @@ def test_setup_and_the_first_call_are_not_timed_and_short_calls_are_batched(cloc
     assert calls[1] > 400 * found.entries[0].samples
 
 
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    items: list
+
+
+def last(node):
+    return last(node.items[0]) if node.items[0] else node
+
+
 class Box:
     def __init__(self):
         self.items = [3, 1, 2]
@@ -62,6 +74,10 @@ class Box:
         (lambda: bytearray(b"ba"), bytearray.reverse),
         (lambda: array.array("d", [1, 2]), array.array.reverse),
         (Box, lambda x: x.items.sort()),
+        (lambda: Slotted([3, 1, 2]), lambda x: x.items.sort()),
+        (lambda: Slotted([1]), lambda x: setattr(x, "items", None)),
+        (lambda: functools.reduce(lambda rest, _: Slotted([rest]), range(20), None), lambda x: last(x).items.append(1)),
+        (lambda: np.array([np.array([2, 1]), None], dtype=object), lambda x: x[0].sort()),
     ],
 )
 def test_a_kernel_that_changes_its_input_gets_it_back_for_every_call(clock, make, change):
@@ -104,6 +120,66 @@ def test_what_cannot_be_put_back_is_set_up_again_outside_the_timer(clock, make, 
 
     assert only_series(measure(work, clock, sizes=[2])).times == pytest.approx([2e-4])
     assert len({id(x) for x in inputs}) == len(inputs)
+
+
+def test_changes_through_a_bound_method_or_to_a_ctypes_array_are_noticed(clock):
+    seen = set()
+
+    @kernel(setup=lambda n: ([1, 2].pop, (ctypes.c_int * 1)(5)))
+    def work(pop, cell):
+        seen.add((pop(), cell[0]))
+        cell[0] += 1
+        clock.sleep(1e-3)
+
+    assert (measure(work, clock, sizes=[1]).failures, seen) == ([], {(2, 5)})
+
+
+def test_a_decorator_above_the_kernel_keeps_its_setup():
+    seen = set()
+    inner = kernel(lambda x: seen.add(x), setup=lambda n: -n)
+    calibrate(functools.wraps(inner)(lambda *args: inner(*args)), [3], budget=0.01)
+    assert seen == {-3}
+
+
+def test_the_size_goes_to_the_argument_that_needs_it_and_defaults_stand():
+    seen = set()
+
+    def work(algorithm, repeats=3, *, n, dtype=np.int8):
+        seen.add((algorithm, repeats, n, dtype))
+
+    calibrate(functools.partial(work, algorithm="a"), [7], budget=0.01)
+    assert seen == {("a", 3, 7, np.int8)}
+
+
+def test_a_lazy_result_is_pointed_out():
+    assert "returns an iterator" in calibrate(lambda n: map(abs, range(n)), [9], budget=0.01)["cpu"].warnings[0]
+    with pytest.raises(CalibrationError, match="none of its work"):
+        calibrate(lambda n: coroutine(n), [9])
+
+
+@pytest.mark.parametrize(
+    "option", [{"implementation": 2}, {"smallest": 0}, {"dtypes": "real"}, {"flops": 2}, {"set_up": id}]
+)
+def test_a_bad_option_is_refused_where_it_is_declared(option):
+    with pytest.raises(DataError):
+        kernel(abs, **option)
+
+
+@pytest.mark.parametrize("change", [{"label": "after"}, {"params": {"k": [2]}}])
+def test_what_is_unlike_is_not_appended(change):
+    calibrate(lambda n, k=1: 0, [1], budget=0.01, label="before")
+    with pytest.warns(PerfModelWarning, match="new revision instead"):
+        assert len(calibrate(lambda n, k=1: 0, [1], budget=0.01, append=True, **change)["cpu"].runs) == 1
+
+
+def test_a_failure_that_ends_the_search_for_sizes_shows_its_traceback():
+    with pytest.warns(PerfModelWarning, match=r"(?s)IndexError.*test_bench\.py"):
+        assert calibrate(lambda n: range(100)[n], budget=2)["cpu"].sizes.max() < 100
+
+
+def test_one_large_value_does_not_hide_a_difference_from_the_check():
+    with pytest.raises(CalibrationError, match=r"result\[1\]"):
+        calibrate([kernel(lambda n, v=v: [1e12, v], implementation=str(v)) for v in (1.0, 50.0)], [1], check=True)
 
 
 def test_the_detection_can_be_turned_off(clock):

@@ -90,7 +90,7 @@ def test_the_xml_is_valid_and_the_records_are_recdumps(cli, sampling):
     put(model(), "a---b.here", root=sampling)
     # The DTD's opening comment is itself not valid XML.
     Path("starpu-perfmodel.dtd").write_text((SHARED / "starpu-perfmodel.dtd").read_text().partition("-->")[2])
-    validate = ["xmllint", "--noout", "--valid", "-"]
+    validate = ["xmllint", "--noout", "--dtdvalid", "starpu-perfmodel.dtd", "-"]
     subprocess.run(validate, input=cli("display", "-s", "a---b", "-x").stdout, text=True, check=True)
     assert cli("export", "--to", "rec").stdout == starpu("recdump").partition("%rec: worker_count")[0]
 

@@ -155,6 +155,13 @@ def test_sizes_stop_where_memory_is_short_or_the_setup_is_slow():
     assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == sizing.LARGEST
 
 
+def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():
+    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6 + 1e-9 * n, setup=lambda n: 0.3), sizes=None))) > 1e5
+    assert "before the time had begun to grow" in warnings(
+        run(FakeBench(lambda n, _: 1e-6, setup=lambda n: 0.9), sizes=None)
+    )
+
+
 def test_sizes_are_added_where_the_curve_bends():
     sizes = [2**k for k in range(4, 14)]
     assert sizing.bend_sizes(sizes, [size**2 for size in sizes]) == []

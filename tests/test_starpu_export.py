@@ -106,6 +106,25 @@ def test_what_starpu_would_misread_is_refused_and_nothing_is_written(cli, some, 
     assert not Path("out").exists()
 
 
+def test_exporting_everything_skips_what_it_must_and_says_so(cli):
+    save(vectors(), symbol="m")
+    save(symbol="bad")
+    assert "Not exported: bad" in cli("export", "--to", "starpu", "-o", "out/codelets/45", code=1).stderr
+    assert EXPORTED.is_file()
+
+
+def test_an_old_export_does_not_hide_a_newer_calibration(cli):
+    put(model())
+    save(vectors(), symbol="m")
+    assert [len(cli("display", *how, "-p", "mean").stdout.splitlines()) for how in (["m"], ["-s", "m"])] == [7, 10]
+
+
+def test_a_replaced_entry_is_not_counted_twice(cli):
+    put(model(comb([CPU], block([*line(), line()[0]]))))
+    cli("export", "m", *OUT)
+    assert parser.read(EXPORTED).combs[0].blocks[0].regression.n == 4 * 12
+
+
 def test_nothing_is_written_on_which_starpu_aborts(cli):
     negative = block(regression="1 2 3 4 0.5 1.5 40 1024 8192", abc="1e-3 1 -5")
     put(model(comb([CPU], negative), comb([(7, 0, 1)], block())))
@@ -125,9 +144,9 @@ def test_repairing_in_place_needs_force_and_keeps_every_backup(cli):
     assert "--force" in cli("export", path, *OUT, code=1).stderr
     for _ in range(2):
         cli("export", path, *OUT, "--force")
-    assert (Path("out/backup/m.here.1").read_text(), load(path).warnings) == (damaged, ())
+    assert (Path("out/backup/1/m.here").read_text(), load(path).warnings) == (damaged, ())
     assert sorted(str(p) for p in Path("out").rglob("*") if p.is_file()) == [
-        *(f"out/backup/m.here.{n}" for n in (1, 2)),
+        *(f"out/backup/{n}/m.here" for n in (1, 2)),
         str(path),
     ]
 
@@ -155,7 +174,7 @@ def test_it_waits_for_starpus_lock_and_backs_up_what_starpu_saved():
         file.truncate(0)
         file.write("saved meanwhile")
     export.communicate(timeout=60)
-    assert (export.returncode, Path("out/backup/m.here.1").read_text()) == (0, "saved meanwhile")
+    assert (export.returncode, Path("out/backup/1/m.here").read_text()) == (0, "saved meanwhile")
 
 
 def test_a_multiple_regression_keeps_its_terms_and_raw_rows(cli):

@@ -73,7 +73,7 @@ def test_every_layout(layout):
 @pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "0.9"])
 def test_a_truncated_file_never_passes_as_whole(layout):
     content = LAYOUTS[layout][0].rstrip()
-    for end in range(len(content)):
+    for end in range(1, len(content)):
         with pytest.raises(DataError, match=r"m\.here, line \d+"):
             load(put(content[:end]))
 
@@ -138,6 +138,15 @@ def test_a_bad_entry_is_named_by_its_line(bad, count):
     content = model(comb([CPU], block(entries)))
     with pytest.raises(DataError, match=rf"m\.here, line {content.splitlines().index(bad) + 1}: expected an entry"):
         load(put(content), salvage=True)
+
+
+def test_a_cut_that_an_editor_has_tidied_is_still_seen():
+    content = model().rstrip()
+    for cut in (content[:-20] + "\n", content + "\n\n####\n# COMB_2\n"):
+        with pytest.raises(DataError, match="truncated"):
+            load(put(cut))
+    assert counts(quietly(put(content[:-20] + "\n"), salvage=True)) == {"cpu": 4, "cuda0": 3}
+    assert "as if it had been cut" in quietly(put(content[:-1] + "\n")).warnings[0]
 
 
 def test_other_versions_are_refused():
@@ -232,7 +241,8 @@ def test_starpus_variables_and_folders(monkeypatch, tmp_path, cli):
 def test_a_host_that_was_asked_for_is_never_swapped(cli):
     put(model(), "m.a")
     assert load("m").host == load("m.a").host == "a"
-    assert "host 'a'" in cli("display", "-s", "m", "-p", "mean").stderr
+    assert "host 'a'" in cli("display", "m", "-p", "mean").stderr
+    assert "none for host 'here'" in cli("display", "-s", "m", "-p", "mean", code=1).stderr
     put(model(), "m.b")
     with pytest.raises(NotFoundError, match="among: a, b"):
         load("m")

@@ -111,14 +111,18 @@ def _with_notes(series: Series, lineage: list[Series], before: list[Series]) -> 
         newer = lineage[0].runs[-1].revision
         notes.append(f"The newer revision {newer} was interrupted and is not used. See it with --revision {newer}.")
     for old in before:
-        now, then = series.sizes[~np.isnan(series.sizes)], old.sizes[~np.isnan(old.sizes)]
         # Sizes that are chosen automatically vary by a step or two from run to run.
         slack = 4 if series.runs[-1].settings.get("sizes") == "auto" else 1
-        if len(now) and len(then) and (then.min() * slack < now.min() or then.max() > now.max() * slack):
-            older = old.runs[-1].revision
+        hidden = [
+            f"{'sizes' if axis == 'size' else axis} {format_size(np.nanmin(then))} to {format_size(np.nanmax(then))}"
+            for axis, then in old.axes.items()
+            if (now := series.axes.get(axis)) is not None
+            and (np.nanmin(then) < np.nanmin(now) / slack or np.nanmax(then) / slack > np.nanmax(now))
+        ]
+        if hidden:
             notes.append(
-                f"This revision is narrower than the one that it hides, which has sizes {format_size(then.min())} to "
-                f"{format_size(then.max())}. See that with --revision {older}; --append adds sizes instead."
+                f"This revision is narrower than the one that it hides, which has {', '.join(hidden)}. "
+                f"See that with --revision {old.runs[-1].revision}; --append adds sizes instead."
             )
     return dataclasses.replace(series, notes=tuple(notes))
 
@@ -130,7 +134,9 @@ def no_such_revision(symbol: str, wanted: str) -> NotFoundError:
     return NotFoundError(f"{quoted(symbol)} has no {which}. 'perfmodel runs' lists its revisions.")
 
 
-def assign(shelf: Shelf, series: Sequence[Series], run_id: str, append: bool) -> list[tuple[str, int]]:
+def assign(
+    shelf: Shelf, series: Sequence[Series], run_id: str, append: bool, label: str | None = None
+) -> list[tuple[str, int]]:
     """The revision and sequence number that each new series belongs to."""
     names = shelf.names()
     fresh = (run_id, names[0].sequence + 1 if names else 1)
@@ -138,8 +144,18 @@ def assign(shelf: Shelf, series: Sequence[Series], run_id: str, append: bool) ->
     assigned = []
     for new in series:
         old = current.get(new.key)
-        if old and any(old.device.get(fact) != new.device.get(fact) for fact in ("name", "uuid")):
-            shelf.warn(f"{new.arch} is not the device that it was, so it starts a new revision instead of appending.")
+        if old and (difference := _difference(old, new, label)):
+            shelf.warn(f"{new.arch} {difference}, so it starts a new revision instead of appending.")
             old = None
         assigned.append((old.runs[-1].revision, old.runs[-1].sequence) if old else fresh)
     return assigned
+
+
+def _difference(old: Series, new: Series, label: str | None) -> str | None:
+    """Why the two must not be pooled, if they must not."""
+    labels = {run.label for run in old.runs if run.label}
+    if any(old.device.get(fact) != new.device.get(fact) for fact in ("name", "uuid")):
+        return "is not the device that it was"
+    if old.entries.params.keys() != new.entries.params.keys():
+        return "has other parameters than it had"
+    return f"has the label {quoted(min(labels))} so far" if label and labels and label not in labels else None

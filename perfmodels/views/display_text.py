@@ -206,7 +206,7 @@ def _entries(page: Page, series: Series) -> None:
     shown = {name: _in_words(values, words) for name, values, words in fields if not np.isnan(values).all()}
     if starpus:
         # Exact, since sizes a few bytes apart are different entries to StarPU.
-        sizes = [f"{size:,}" for size in series.sizes.astype(np.uint64).tolist()]
+        sizes = list(map("{:,}".format, series.sizes.astype(np.uint64).tolist()))
         shown = {"footprint": list(extra["footprint"]), "bytes": sizes, **shown}
         if any(extra["samples_short"]):
             shown["short by"] = _in_words(np.array(extra["samples_short"], dtype=float), lambda n: f"{n:.0f}" * (n > 0))

@@ -152,6 +152,8 @@ def _looks(drawn: Sequence[Trace]) -> list[Look]:
 
 def _draw_points(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> None:
     top.set(xscale="log", yscale="log")
+    top.set_autoscale_on(False)  # the callers set the limits
+    strip.set_autoscale_on(False)
     for trace, look in zip(drawn, _looks(drawn), strict=True):
         crowded = len(trace.x) > 150
         style: dict[str, Any] = {"color": look.colour, "marker": look.marker, "linestyle": "", "zorder": 3}

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -41,7 +42,7 @@ def long(headers: Sequence[str], columns: Sequence[Sequence[str]], markdown: boo
     cells = [f"%{width}s" for width in widths]
     template = f"| {' | '.join(cells)} |" if markdown else "  ".join(cells)
     rule = tuple("-" * (width - markdown) + ":" * markdown for width in widths)
-    return [template % row for row in (tuple(headers), rule, *zip(*columns, strict=True))]
+    return [template % row for row in itertools.chain([tuple(headers), rule], zip(*columns, strict=True))]
 
 
 def as_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -85,6 +85,8 @@ def _block(symbol: str, series: Series, remarks: list[str]) -> Block:
     rows = _rows(symbol, series, unit, remarks)
     block.rows = rows[np.argsort(series.entries.extra.get("position") or -np.arange(len(rows)))]
     usable = (rows["size"] > 0) & (rows["mean"] > 0) & (rows["n"] > 0)
+    # Entries with one size and footprint are adjacent, in the file's order, and StarPU uses only the last.
+    usable[:-1] &= (rows["footprint"][:-1] != rows["footprint"][1:]) | (rows["size"][:-1] != rows["size"][1:])
     if usable.any() and not block.regression.n:
         block.regression = _regression(series, rows, usable, unit, remarks)
     block = _safe(block, remarks)

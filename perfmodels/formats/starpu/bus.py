@@ -36,7 +36,7 @@ def read(found: Found) -> History:
         # The files have bytes per microsecond, and microseconds.
         formula = {"a": 1e-6 / bandwidths[i][j], "b": 1.0, "c": 1e-6 * latencies[i][j]}
         extra = {"stored": {"offset_power": formula, "transfer": True}}
-        series.append(Series(arch=arch, variant=variant, size_unit="bytes", entries=Entries.of([]), extra=extra))
+        series.append(Series(arch=arch, variant=variant, size_unit="bytes", entries=Entries.none(), extra=extra))
     if not series:
         raise NotFoundError(f"{found.path} has no such transfer: its memories are {', '.join(nodes[:8])}.")
     return History(found.symbol, found.host, tuple(sorted(series, key=series_order)), tuple(warnings), found.path)
@@ -69,4 +69,6 @@ def _nodes(path: Path, most: int, warnings: list[str]) -> list[str]:
     numa = counts.get("numa", 1)
     nodes = [f"numa{number}" for number in range(numa)] if numa > 1 else ["host"]
     kinds = ["cuda", "opencl", *(kind for kind in counts if kind not in ("cpus", "numa", "cuda", "opencl"))]
-    return [*nodes, *(f"{kind}{number}" for kind in kinds for number in range(counts.get(kind, 0)))][:most]
+    nodes += [f"{kind}{number}" for kind in kinds for number in range(counts.get(kind, 0))]
+    # Any that the file does not account for are kept, by their numbers.
+    return [*nodes, *(f"node{number}" for number in range(len(nodes), most))][:most]

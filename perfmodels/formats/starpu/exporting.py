@@ -30,6 +30,8 @@ def files_for(
     ours = history.path is None and history.host == platform.node()
     host = starpu_host() if ours else history.host
     path = _model_path(root, symbol or history.symbol, host)
+    if history.path is None and path.name.endswith(f".{host}") and host != starpu_host():
+        model.warnings.append(f"StarPU reads {path.name} only where its host name, or STARPU_HOSTNAME, is {host}.")
     for warning in model.warnings:
         warn(f"{history.symbol}: {warning}")
     files = {path: file_text(model).encode()}
@@ -101,10 +103,12 @@ def _link(source: Path, target: Path) -> None:
 
 def _back_up(root: Path, path: Path) -> Path:
     """The backup is the old file itself: a StarPU that has opened it and waits for the lock saves there."""
-    (root / "backup").mkdir(exist_ok=True)
     for number in itertools.count(1):
+        # Under its own name, so that it can be read or exported back as it is.
+        backup = root / "backup" / str(number) / path.name
+        backup.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):
-            _link(path, backup := root / "backup" / f"{path.name}.{number}")
+            _link(path, backup)
             return backup
     raise AssertionError
 

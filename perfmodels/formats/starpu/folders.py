@@ -11,6 +11,7 @@ from perfmodels.files import children
 
 BUS_SYMBOLS = ("h2d", "d2h", "d2d")
 BUS_SUFFIXES = (".bandwidth", ".latency")
+INSTALLED = [Path(prefix, "share/starpu/perfmodels/sampling") for prefix in ("/usr/local", "/usr")]
 _VERSION_FOLDERS = ("45", "44", "43", "42", "")
 
 
@@ -37,9 +38,20 @@ def own_roots() -> list[Path]:
     named = [
         environment.get("STARPU_PERF_MODEL_DIR"),
         *(f"{base}/.starpu/sampling" for base in bases if base),
-        *re.split("[:,]", environment.get("STARPU_PERF_MODEL_PATH", "")),
     ]
-    return list(dict.fromkeys(Path(name) for name in named if name))
+    return list(dict.fromkeys([*(Path(name) for name in named if name), *extra_roots()]))
+
+
+def extra_roots() -> list[Path]:
+    return [Path(name) for name in re.split("[:,]", os.environ.get("STARPU_PERF_MODEL_PATH", "")) if name]
+
+
+def root_to_write(folder: Path) -> Path:
+    """The sampling folder that is meant, also where it does not exist yet."""
+    if folder.name == ".starpu":
+        return folder / "sampling"
+    inside = [part.parent for part in (folder, folder.parent) if part.name == "codelets"]
+    return inside[0] if inside else root_of(folder) or folder
 
 
 def root_of(folder: Path) -> Path | None:

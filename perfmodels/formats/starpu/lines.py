@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import io
 import math
 import re
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from perfmodels.text import quoted
 LARGEST_FILE = 1 << 30
 
 _DATA = re.compile(r"^[^\S\n]*([^\s#][^\n]*)", re.MULTILINE)
-_LONE_WORD = re.compile(r"\n[ \t]*[^\s#]{1,30}[ \t]*(?:\n|\Z)")
+_LONE_WORD = re.compile(r"\n[ \t]*+[^\s#]++[ \t]*+(?:\n|\Z)")
 _REAL = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE | re.ASCII)
 _WHOLE = re.compile(r"\d{1,19}", re.ASCII)
 _FOOTPRINT = re.compile(r"[0-9a-fA-F]{1,8}")
@@ -95,9 +94,10 @@ class Lines:
     def comments_before(self, line: Line) -> list[str]:
         return [text.strip() for text in self.text[self.position : line.start].split("\n") if text.strip()]
 
-    def damaged(self, line: Line | None, expected: str) -> Damaged:
+    def damaged(self, line: Line | None, expected: str, short: bool = False) -> Damaged:
+        """`short` says that the line lacks words. If it is the last, it was cut, even if a newline was added since."""
         error: Damaged
-        if line is None or line.end == len(self.text):
+        if line is None or line.end == len(self.text) or (short and self.peek(line) is None):
             last = self.number_of(len(self.text.rstrip()))
             error = Truncated(f"line {last}: the file is truncated: it ends where {expected} should be")
         else:
@@ -110,7 +110,7 @@ class Lines:
         """One line with a whole number for each `i` of `kinds`, and a real one for each `f`."""
         line = self.peek()
         if line is None or len(line.words) != len(kinds):
-            raise self.damaged(line, expected)
+            raise self.damaged(line, expected, short=line is not None and len(line.words) < len(kinds))
         if not all((_WHOLE if k == "i" else _REAL).fullmatch(w) for k, w in zip(kinds, line.words, strict=True)):
             raise self.damaged(line, expected)
         if line.end == len(self.text):
@@ -147,10 +147,12 @@ class Lines:
         # Among entries of eight columns, one of seven has lost a column and not its flops.
         seven = len(words) == 7 and (first or self.columns == 7)
         if not seven and len(words) < 8:
-            raise self.damaged(line, "an entry: footprint, size, flops, mean, deviation, sum, sum of squares, count")
+            raise self.damaged(
+                line, "an entry: footprint, size, flops, mean, deviation, sum, sum of squares, count", short=True
+            )
         footprint, size, *reals, n = [*words[:2], "0", *words[2:]] if seven else words[:8]
         if not (_FOOTPRINT.fullmatch(footprint) and _WHOLE.fullmatch(size) and _WHOLE.fullmatch(n)):
-            raise self.damaged(line, "an entry with a hexadecimal footprint, and a whole size and count")
+            raise self.damaged(line, "an entry with a hexadecimal footprint, and a whole size and count", short=seven)
         if not all(map(_REAL.fullmatch, reals)) or not all(float(real) >= 0 for real in reals[1:]):
             raise self.damaged(line, "an entry whose mean, deviation and sums are numbers from 0 up")
         flops, mean, dev, total, squares = map(float, reals)
@@ -168,7 +170,7 @@ class Lines:
         if first is None or first.start > end:
             return np.empty(0, ROW)
         try:
-            table = np.loadtxt(io.StringIO(self.text[self.position : end]), _TEXT_ROW, usecols=range(8), ndmin=1)
+            table = np.loadtxt(self.text[self.position : end].split("\n"), _TEXT_ROW, usecols=range(8), ndmin=1)
             footprints = np.strings.zfill(table["footprint"], 8).astype("S9")
             digits = footprints.astype("S8").tobytes().decode("ascii")
             values = np.frombuffer(bytes.fromhex(digits), ">u4")

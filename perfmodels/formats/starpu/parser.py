@@ -4,6 +4,7 @@ StarPU goes by the counts alone. Here the shape of the lines decides, and a coun
 except where the file ends short of it: that is what truncation looks like.
 """
 
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,8 @@ def read(path: Path, salvage: bool = False) -> ModelFile:
     """With `salvage`, a truncated file gives its complete entries and a warning."""
     warnings: list[str] = []
     text = with_decimal_points(read_text(path, warnings.append), warnings.append)
+    if not text.strip():
+        raise DataError(f"{path} is empty, which StarPU takes for no model. Calibrate again, or restore it.")
     try:
         model = parse(text, salvage)
     except Truncated as error:
@@ -83,6 +86,13 @@ class _Parser:
                     line, f"an entry, as there is one on line {self.lines.number_of(line.start + later.start())}"
                 )
             self.warn(line.start, "the text from here on is no part of the model, and was ignored")
+        elif re.search(r"^# ?(###|Model for|COMB)", self.lines.text[self.lines.position :], re.MULTILINE):
+            raise self.lines.damaged(None, "the block that its last comments announce")
+        rows = next((block.rows for comb in self.model.combs[::-1] for block in comb.blocks[::-1]), Block().rows)
+        if len(rows) and not math.isclose(rows[-1]["sum"], float(rows[-1]["mean"]) * int(rows[-1]["n"]), rel_tol=0.4):
+            self.model.warnings.append(
+                "the count of its last entry is far from its sum over its mean, as if it had been cut"
+            )
         if self.lines.unterminated:
             self.model.warnings.append("its last line has no newline, on which StarPU may abort")
         if self._surplus:
@@ -207,7 +217,7 @@ class _Parser:
             raise lines.damaged(None, f"entry {len(block.rows) + 1:,} of {announced:,}")
         if len(block.rows) != announced:
             held = f"it announces {counted(announced, 'entry', 'entries')} and holds {len(block.rows):,}"
-            self.warn(position, f"{held}; StarPU hides the others or aborts, and all were read")
+            self.warn(position, f"{held}, on which StarPU aborts or hides some; all that it holds were read")
 
     def _coefficients(self, block: Block) -> None:
         expected, line = "the number of coefficients, then that many", self.lines.peek()

@@ -22,12 +22,12 @@ def _reals(*values: float) -> str:
 
 
 def _formatted(template: str, rows: Rows, *fields: str) -> list[str]:
-    """One line a row. Only flops can be NaN, and `template` takes them as text."""
+    """One line a row. `template` takes the flops as its one %s: they alone can be NaN, whose sign Python drops."""
     columns = [rows[field].tolist() for field in fields]
-    if "flops" in fields:
-        constant = len(rows) and np.ptp(rows["flops"].view("u8")) == 0
-        flops = columns[fields.index("flops")]
-        flops[:] = [real(flops[0])] * len(rows) if constant else map(real, flops)
+    if "flops" in fields and np.isnan(rows["flops"]).any():
+        columns[fields.index("flops")] = list(map(real, rows["flops"].tolist()))
+    else:
+        template = template.replace("%-15s", "%-15e").replace("%s", "%e")
     return [template % row for row in zip(*columns, strict=True)]
 
 

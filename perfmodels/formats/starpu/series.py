@@ -48,11 +48,19 @@ def to_history(model: ModelFile, found: Found, energy: bool = False) -> History:
     merged: dict[tuple[str, int], tuple[Comb, list[Block]]] = {}
     for arch, comb, index, block in blocks:
         merged.setdefault((arch, index), (comb, []))[1].append(block)
-    raw = _raw_rows(found, unit, warnings) if any(block.coefficients for *_, block in blocks) else None
+    try:
+        raw = _raw_rows(found, unit, warnings) if any(block.coefficients for *_, block in blocks) else None
+    except DataError as error:  # the model itself is whole
+        raw = None
+        warnings.append(f"{error} None of its rows is used.")
     common: dict[str, Any] = {"metric": "energy" if energy else "time"}
     series = []
     for (arch, index), (comb, parts) in merged.items():
         block, rows = parts[-1], np.concatenate([part.rows for part in parts])
+        if infinite := int(np.count_nonzero(np.isinf(rows["mean"]))):
+            warnings.append(
+                f"{found.path}: {counted(infinite, 'entry', 'entries')} of {arch} with an infinite mean: left out."
+            )
         # The raw rows name no device, so they are a block's own only where there is no other.
         own_rows = raw is not None and len(merged) == 1 and not len(rows)
         series.append(
@@ -76,7 +84,7 @@ def to_history(model: ModelFile, found: Found, energy: bool = False) -> History:
 
 
 def _entries(rows: Rows, unit: float) -> Entries:
-    order = np.lexsort((rows["footprint"], rows["size"]))
+    order = np.lexsort((rows["footprint"], rows["size"])) if _repeats(rows["size"]) else rows["size"].argsort()
     rows = rows[order]
     size, mean, minimum = rows["size"].astype(float), rows["mean"] * unit, calibration_minimum()
     columns = {
@@ -99,6 +107,14 @@ def _entries(rows: Rows, unit: float) -> Entries:
     return Entries(columns, extra=extra)
 
 
+def _live(rows: Rows) -> Rows:
+    """Without the entries that a later line with the same footprint and size replaces."""
+    if not _repeats(rows["footprint"]):
+        return rows
+    last = {key: index for index, key in enumerate(zip(rows["footprint"].tolist(), rows["size"].tolist(), strict=True))}
+    return rows[sorted(last.values())]
+
+
 def _repeats(values: Rows) -> int:
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
@@ -117,7 +133,7 @@ def _remarks(block: Block, rows: Rows, parts: int) -> list[str]:
         remarks.append(f"StarPU would not use its stored regression: that needs {need}.")
     if block.coefficients and not any(block.coefficients):
         remarks.append("StarPU's stored coefficients are all 0, as when it is built without a solver.")
-    if repeated := _repeats(rows["size"]):
+    if repeated := _repeats(_live(rows)["size"]):
         remarks.append(
             f"{counted(repeated, 'entry shares its', 'entries share their')} size with another footprint, which may "
             "be another shape. All are shown, and the models run between them."
@@ -126,8 +142,6 @@ def _remarks(block: Block, rows: Rows, parts: int) -> list[str]:
         remarks.append(
             f"{counted(repeated, 'footprint is', 'footprints are')} listed again; StarPU uses the later line."
         )
-    if infinite := int(np.count_nonzero(np.isinf(rows["mean"]))):
-        remarks.append(f"{counted(infinite, 'entry has', 'entries have')} an infinite mean, and so no place here.")
     if parts > 1:
         remarks.append(f"The file lists this architecture {parts} times. All their entries are shown.")
     return remarks
