@@ -214,7 +214,8 @@ class LocalBench:
         return amount
 
     def _make_room(self, needed: float | None) -> None:
-        while self._trials and self.device.free_memory() - (needed or 0) < self._free_at_start / 2:
+        hopeless = (needed or 0) > 0.9 * self._free_at_start  # then other points need not lose their inputs
+        while self._trials and not hopeless and self.device.free_memory() - (needed or 0) < self._free_at_start / 2:
             del self._trials[next(iter(self._trials))]
             self.device.release_memory()
         if needed and needed > 0.9 * (free := self.device.free_memory()):

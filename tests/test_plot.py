@@ -50,6 +50,7 @@ def test_eight_architectures_have_eight_colours_and_a_legend_clear_of_the_data()
 
 def test_the_curve_is_dashed_beyond_the_data():
     save()
+    assert "extrapolated" not in [text.get_text() for text in drawn().legends[0].get_texts()]
     top = drawn(extend=10).axes[0]
     reach = {line.get_linestyle(): line.get_xdata()[np.isfinite(line.get_ydata())] for line in top.lines}
     assert (reach["-"].max(), reach["--"].max()) == pytest.approx((SIZES[-1], 10 * SIZES[-1]))

@@ -93,6 +93,11 @@ def test_two_sizes_are_enough():
         _ = model.offset_power
 
 
+def test_three_sizes_that_fit_a_formula_by_necessity_leave_a_wide_interval():
+    low, high = fit([1, 4, 9], [2, 9, 30]).interval(2)
+    assert high / low > 1.15
+
+
 def test_a_hundred_thousand_sizes():
     sizes = np.random.default_rng(0).uniform(1, 1e6, 100_000)
     times = jitter(1e-9 * sizes**2 + 1e-3, 0.1)

@@ -17,7 +17,8 @@ from perfmodels.fitting.points import LEAST_NOISE, kinks
 
 _NORMAL_90 = 1.645
 _HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this power: misses have a long tail
-_UNTESTED = 0.1  # the misfit that is assumed where two sizes leave nothing to check a formula against
+# So few sizes fit a formula almost whatever the kernel does, so this much misfit is assumed.
+_UNTESTED = {2: 0.1, 3: 0.05, 4: 0.02}
 
 
 class Inside(NamedTuple):
@@ -62,13 +63,14 @@ class Bands:
         self.curve = curve
         points = curve.points
         gaps = len(points.x) - 1
+        self.untested = 0.0 if curve.law else _UNTESTED.get(len(points.x), 0.0)
         if curve.law:
             self.misfits = np.full(gaps, curve.law.noise)
             # Student's t, near enough, and the error of the formula's own parameters.
             spare = len(points.x) - curve.law.terms
             again = _NORMAL_90 * (1 + 1 / spare) * curve.law.noise * math.sqrt(1 + curve.law.terms / len(points.x))
         else:
-            self.misfits = curve.bridges.misfits() if gaps > 1 else np.array([_UNTESTED])
+            self.misfits = np.hypot(curve.bridges.misfits(), self.untested * np.maximum(np.diff(points.x) / 4, 1))
             # Among few sizes a kink is more often the curve's shape than noise.
             again = AT_POINT * min(curve.noise, float(np.median(self.misfits)) / 0.2) * min(1, (gaps / 10) ** 2)
         known = _NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
@@ -79,7 +81,7 @@ class Bands:
         points, curve = self.curve.points, self.curve
         gap = np.searchsorted(points.x[1:-1], x)
         width = np.diff(points.x)
-        bends = np.pad(np.abs(kinks(points.x, points.y)), 1, "edge") if len(width) > 1 else np.full(2, _UNTESTED)
+        bends = np.pad(np.abs(kinks(points.x, points.y)), 1, "edge") if len(width) > 1 else np.full(2, self.untested)
         below_top = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
         terms = np.stack([self.misfits, (bends[:-1] + bends[1:]) / 2, below_top * self.misfits.mean(), width])
         if curve.law:
@@ -97,7 +99,7 @@ class Bands:
         # A curve that is still on its fixed cost may start to grow at any size.
         dormant = max(1 - float(tail.odds @ tail.fits.slopes()), 0)
         root = np.sqrt(distance)
-        misfit = tail.misfit() if len(self.misfits) > 1 else _UNTESTED
+        misfit = math.hypot(tail.misfit(), self.untested / 2)
         return np.stack(
             [disagreement, misfit * root, self.misfits[-6:].mean() * root, np.hypot(rise, distance), dormant * distance]
         )

@@ -185,6 +185,8 @@ def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], show: str) -> L
         outside = ~line.measured | np.roll(~line.measured, -1) | np.roll(~line.measured, 1)
         top.plot(line.x, np.where(line.measured, line.y, np.nan), color=look.colour, lw=1.3, ls=styles[line.model])
         top.plot(line.x, np.where(outside, line.y, np.nan), color=look.colour, lw=1.3, ls="--")
+        if line.alone:  # with no points, only markers tell one colour's lines apart
+            top.plot(line.x, line.y, color=look.colour, marker=look.marker, markersize=4, markevery=25, lw=0)
         if line.band:
             top.fill_between(line.x, *line.band, color=look.colour, alpha=0.16, linewidth=0)
     top.set_xlim(_limits([*(trace.x for trace in drawn), *(line.x for line, _ in lines)]))

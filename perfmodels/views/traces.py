@@ -28,6 +28,8 @@ class Line:
     measured: NDArray[np.bool_]
     """Where it lies within the measured range."""
     band: tuple[Floats, Floats] | None
+    alone: bool = False
+    """Its series has no points."""
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,10 @@ def along(
     times, known = entries.column("time"), series.axes[axis][series.usable]
     first, last = known.min(), known.max()
     # The measured sizes are among the steps so that the line has its corners there.
-    steps = np.unique(
+    steps = np.array(
         [*np.geomspace(first, last, 200), *x[:: len(x) // 200 + 1], *np.geomspace(last, last * extend, 40)]
     )
+    steps = np.unique(steps.clip(first, last * extend))
     convert = _converter(analysis, x, entries, show)
     lines, residuals = [], None
     for which in models:
@@ -131,7 +134,9 @@ def _stored_alone(analysis: Analysis, show: str) -> Trace:
     times = stored.predict({"size": steps})
     if show != "time" and not (stored.transfer and show == "bandwidth"):
         raise DataError(f"{quoted(analysis.symbol)} on {analysis.name} has no samples, so no rate. Use --show time.")
-    line = Line("stored", steps, times if show == "time" else steps / times / 1e9, np.full(len(steps), True), None)
+    line = Line(
+        "stored", steps, times if show == "time" else steps / times / 1e9, np.full(len(steps), True), None, True
+    )
     return Trace(analysis, none, none, (none, none), [line])
 
 
