@@ -123,7 +123,7 @@ class Sampler:
 
     def _rounds(self, end: float, shares: int) -> None:
         if self.bench.process == 1 and not any(self.tally.records[p].rounds_in(1) for p in self._alive()):
-            # Cheapest first, so that a budget that is nearly spent still gets the most points a second process.
+            # A second process that was worth starting measures at least the cheapest point.
             end = max(end, self.clock() + min(self._first_visits(), default=0.0))
         while self._round < MOST_ROUNDS:
             fitting = [point for point in self._alive() if self.clock() + self._cost(point) <= end]

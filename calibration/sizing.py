@@ -34,7 +34,9 @@ def next_size(probes: Sequence[Probe], budget: float, left: float) -> int | None
     if not wanting and last.time >= budget / 50:
         return None
     # The largest size must be affordable in each of several processes.
-    limit = max(left, budget / 5 if len(probes) < 3 else 0) if wanting else min(left, budget / 8)
+    limit = left if wanting else min(left, budget / 8)
+    if len(probes) < 3:  # fewer give no model
+        limit = max(limit, budget / 5, 1.5 * last.cost if last.time < budget / 50 else 0)
     steep = _exponent(probes, "time") > _STEEP
     if last.cost > budget / 100 and last.time < budget / 5000 and not steep:
         # The setup is slow, so few probes can be afforded; where it does not grow, they may be far apart.

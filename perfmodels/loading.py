@@ -1,5 +1,6 @@
 """Finding a symbol's history: in a store, or in a file."""
 
+import contextlib
 import os
 import warnings
 from collections.abc import Iterator
@@ -43,7 +44,8 @@ def load(
         if found := find_starpu(name, store, host):
             if revision is not None:
                 raise NotFoundError(f"{found.path} is StarPU's, and has no revisions. Drop --revision.")
-            history = load_starpu(found, energy, salvage)
+            with _naming(name):
+                history = load_starpu(found, energy, salvage)
             problems |= dict.fromkeys(history.warnings)
             return history
         if energy:
@@ -69,12 +71,12 @@ def find_starpu(symbol: str, store: StorePath, host: str | None, first: bool = F
         return None
     # os.path, unlike Path, answers False for a symbol that is too long to be a file's name.
     is_file = os.path.isfile(symbol)  # noqa: PTH113
-    # An application often has its model's name, and lies in the current folder.
     found = folders.candidates(starpu_roots(store), symbol)
     if not found and not is_file and store is None:
         # StarPU's own samples are of other people's machines, so one is read only if its host is named.
         named = (host or folders.starpu_host(), symbol.partition(".")[2])
         found = [file for file in folders.candidates(folders.INSTALLED, symbol) if file.host in named]
+    # An application often has its model's name, and lies in the current folder.
     if is_file and (not found or "." in symbol):
         path = Path(symbol)
         if runfile.looks_like_one(path):
@@ -122,10 +124,8 @@ def _load_runs(
 
 
 def _load_file(path: Path, host: str | None, revision: str | None) -> History:
-    try:
+    with _naming(str(path)):
         run = runfile.read(path)
-    except DataError as error:
-        raise type(error)(f"{_not_loaded(str(path))}: {error}") from None
     info = run.info
     if host not in (None, info.host):
         raise NotFoundError(f"{path} was measured on host {quoted(info.host)}, not {quoted(str(host))}. Drop --host.")
@@ -156,6 +156,14 @@ def find_shelf(store: Store, symbol: str, host: str | None) -> Shelf:
 
 def _not_loaded(symbol: str) -> str:
     return f"The performance model for {quoted(symbol)} could not be loaded"
+
+
+@contextlib.contextmanager
+def _naming(symbol: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise type(error)(f"{_not_loaded(symbol)}: {error}") from None
 
 
 def _unknown_symbol(store: Store, symbol: str, roots: list[Path]) -> NotFoundError:

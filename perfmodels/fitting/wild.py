@@ -10,11 +10,11 @@ from perfmodels.fitting.points import LEAST_NOISE, Points, kinks
 from perfmodels.fitting.scan import scan
 
 LEAST_JUMP = math.log(1.7)  # smaller jumps are what caches and protocols do
-_CLIFF = math.log(2.5)
-_DEVIATIONS = 7.0
-_CLEAN = 0.025
-_ORDER = 0.3
-_PLAUSIBLE = 1.5
+_CLIFF = math.log(2.5)  # a last point that is off by less may be the start of a real cliff
+_DEVIATIONS = 7.0  # of the neighbours' misfit, which few points tell only roughly
+_CLEAN = 0.025  # neighbours that fit this well leave no doubt about a point that does not
+_ORDER = 0.3  # ln of the factor by which a larger size must be quicker, for the order to count as broken
+_PLAUSIBLE = 1.5  # an exponent with up to this multiple of the best misfit might be the true one
 _NEIGHBOURS = 6
 _EXPONENTS = np.concatenate([[-1.0, -0.5], np.arange(6, 18) / 20, np.arange(36, 52) / 40, np.arange(26, 81) / 20])
 
