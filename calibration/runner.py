@@ -100,16 +100,19 @@ class Runner:
     def histories(self) -> list[History]:
         """For each symbol, the series that were measured, pooled with those that they were appended to."""
         by_symbol: dict[str, list[Series]] = {}
+        stored: dict[str, tuple[Series, ...]] = {}
         for number, draft in self._drafts.items():
-            series = dataclasses.replace(draft.series[number], runs=(draft.info,))
+            symbol, series = draft.info.symbol, dataclasses.replace(draft.series[number], runs=(draft.info,))
             if series.entries and self.store:
                 # As it will be loaded: pooled, and with a note if it hides a wider revision.
-                stored = series_at(self.store.shelf(draft.info.symbol, self.host), strict=False)
+                if symbol not in stored:
+                    stored[symbol] = series_at(self.store.shelf(symbol, self.host), strict=False)
                 series = next(
-                    (s for s in stored if s.key == series.key and draft.info.id in {r.id for r in s.runs}), series
+                    (s for s in stored[symbol] if s.key == series.key and draft.info.id in {r.id for r in s.runs}),
+                    series,
                 )
             if series.entries:
-                by_symbol.setdefault(draft.info.symbol, []).append(series)
+                by_symbol.setdefault(symbol, []).append(series)
         return [History(name, self.host, tuple(sorted(found, key=series_order))) for name, found in by_symbol.items()]
 
     def _open_drafts(self, symbol: str) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -63,11 +64,17 @@ class Analysis:
         stored = self.series.stored
         return stored if stored and stored.can_predict else Invalid("Its source stored no usable model.")
 
+    @cached_property
     def power(self) -> PowerFit | Invalid:
         return attempt(lambda: fit_power(*self.series.curve()))
 
+    @cached_property
     def offset_power(self) -> OffsetPowerFit | Invalid:
         return attempt(lambda: fit_offset_power(*self.series.curve()))
+
+    def chosen(self, which: str) -> Any:
+        """The model that `--model which` names, or `Invalid`. A formula is fitted when first asked for."""
+        return self.model if which == "best" else self.stored() if which == "stored" else getattr(self, which)
 
     def transfer(self) -> Transfer | None:
         series, model = self.series, self.model

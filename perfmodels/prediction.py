@@ -67,7 +67,7 @@ def modelled(analyses: Sequence[Analysis], which: str) -> tuple[list[Analysis], 
 
 
 def _formula(analysis: Analysis, which: str) -> Predictor | TermModel | PowerFit | OffsetPowerFit:
-    model = analysis.model if which == "best" else getattr(analysis, which)()
+    model: Predictor | TermModel | PowerFit | OffsetPowerFit | Invalid = analysis.chosen(which)
     if isinstance(model, Invalid):
         raise InvalidFitError(f"{analysis.name} has no {which} model. {model.reason}")
     return model

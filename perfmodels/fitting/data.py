@@ -114,7 +114,13 @@ def evaluate(log_time: Callable[[Floats], Floats], sizes: ArrayLike) -> Any:
     return times if times.ndim else float(times)
 
 
+def median(values: Floats) -> float:
+    """Several times quicker than np.median on a few values."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def relative_errors(log_residuals: Floats) -> tuple[float, float]:
     """The median and the largest of |predicted / measured - 1|, given ln(predicted / measured)."""
-    errors = np.sort(np.abs(np.expm1(np.minimum(log_residuals, LOG_LIMIT))))
-    return float(errors[(len(errors) - 1) // 2] + errors[len(errors) // 2]) / 2, float(errors[-1])
+    errors = np.abs(np.expm1(np.minimum(log_residuals, LOG_LIMIT)))
+    return median(errors), float(errors.max())

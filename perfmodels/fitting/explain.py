@@ -7,8 +7,8 @@ import numpy as np
 
 from perfmodels.fitting.beyond import normalised
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.data import Floats
-from perfmodels.fitting.points import LEAST_NOISE, Points, binned, kinks, median
+from perfmodels.fitting.data import Floats, median
+from perfmodels.fitting.points import LEAST_NOISE, Points, binned, kinks
 from perfmodels.fitting.scan import scan
 
 LEAST_STEP = math.log(1.2)

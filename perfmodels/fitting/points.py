@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from perfmodels.fitting.data import Floats, column, require_sane_range, require_sizes
+from perfmodels.fitting.data import Floats, column, median, require_sane_range, require_sizes
 
 MOST_POINTS = 160  # more sizes are gathered into this many bins, which resolve any curve that noise allows
 LEAST_NOISE = 0.002  # no timing repeats better than this, so it is the least that a point is doubted
@@ -31,12 +31,6 @@ class Points(NamedTuple):
         return Points(
             self.x[which], self.y[which], self.error[which], self.samples[which], self.graded, self.binned, self.scatter
         )
-
-
-def median(values: Floats) -> float:
-    """Several times quicker than np.median on a few values."""
-    ordered = np.sort(values)
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def kinks(x: Floats, y: Floats) -> Floats:

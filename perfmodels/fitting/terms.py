@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import term_search
 from perfmodels.fitting.bands import widening
-from perfmodels.fitting.data import LOG_LIMIT, Floats, coefficient, column, numbers
-from perfmodels.fitting.points import LEAST_NOISE, median
+from perfmodels.fitting.data import LOG_LIMIT, Floats, coefficient, column, median, numbers
+from perfmodels.fitting.points import LEAST_NOISE
 from perfmodels.fitting.predictor import largest_within
 
 _SEARCH_ROWS = 1000  # the terms are chosen on a sample; their coefficients use every row

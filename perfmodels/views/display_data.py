@@ -27,7 +27,7 @@ def document(history: History, analyses: Sequence[Analysis]) -> dict[str, Any]:
 
 def _architecture(analysis: Analysis) -> dict[str, Any]:
     series, model, transfer = analysis.series, analysis.model, analysis.transfer()
-    formulas = {"power": analysis.power(), "offset_power": analysis.offset_power()}
+    formulas = {"power": analysis.power, "offset_power": analysis.offset_power}
     reasons = []
     if not (series.is_cost or (transfer and not series.entries)) and not isinstance(model, TermModel):
         failed = [model] if isinstance(model, Invalid) else [f for f in formulas.values() if isinstance(f, Invalid)]

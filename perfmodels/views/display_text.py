@@ -95,8 +95,8 @@ def _series(page: Page, analysis: Analysis) -> None:
         page.line(f"Terms: y = {model.formula(scale)}   (y in {unit})")
         page.line(f"cross-validated error {format_percent(model.cv_error)}", 2)
     elif series.is_curve:
-        _formula(page, "Linear: y = alpha size ^ beta", analysis.power(), scale, unit)
-        _formula(page, "Non-Linear: y = a size ^ b + c", analysis.offset_power(), scale, unit)
+        _formula(page, "Linear: y = alpha size ^ beta", analysis.power, scale, unit)
+        _formula(page, "Non-Linear: y = a size ^ b + c", analysis.offset_power, scale, unit)
     else:
         assert isinstance(model, Invalid)
         page.line(model.reason)

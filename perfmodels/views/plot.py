@@ -78,7 +78,7 @@ def _cautions(analysis: Analysis, asked: Sequence[str] | None) -> list[str]:
     if not analysis.series.entries:
         return [*analysis.brief_warnings, *["It has no samples to draw."] * (not traces.drawable(analysis))]
     wanted = ["best"] if asked is None else asked
-    models = [analysis.model if which == "best" else getattr(analysis, which)() for which in wanted]
+    models = [analysis.chosen(which) for which in wanted]
     missing = [f"No curve is drawn. {m.reason}" for m in models if isinstance(m, Invalid) and analysis.series.axes]
     return [*missing, *analysis.brief_warnings]
 

@@ -97,7 +97,7 @@ def along(
     convert = _converter(analysis, x, entries, show)
     lines, residuals = [], None
     for which in models:
-        model: Any = analysis.model if which == "best" else getattr(analysis, which)()
+        model = analysis.chosen(which)
         if isinstance(model, Invalid):
             continue
         if isinstance(model, StoredModel):
