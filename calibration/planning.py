@@ -13,6 +13,7 @@ from perfmodels.calibration.definition import Point, Sizes, Traits
 from perfmodels.calibration.job import Job, Source, VisitFailed
 from perfmodels.calibration.places import Places, check_threads
 from perfmodels.calibration.sources import InModule, traits_of
+from perfmodels.calibration.trees import InTree
 from perfmodels.calibration.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.errors import CalibrationError, DataError
 from perfmodels.text import listed, quoted
@@ -93,7 +94,7 @@ def make_plan(sources: Sequence[Source], options: Options) -> Plan:
 
 
 def _traits(source: Source, options: Options) -> list[Traits]:
-    if not (options.workers and isinstance(source, InModule)):
+    if not (options.workers and isinstance(source, InModule | InTree)):
         return traits_of(source)
     # The user's module is imported only by workers, so that not even a crash on import ends the command.
     try:

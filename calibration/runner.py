@@ -118,7 +118,7 @@ class Runner:
     def _open_drafts(self, symbol: str) -> None:
         """One run for the symbol, unless its series are appended to different revisions."""
         jobs = {number: job for number, job in enumerate(self.jobs) if job.traits.symbol == symbol}
-        empty = [_empty_series(job) for job in jobs.values()]
+        empty = [empty_series(job) for job in jobs.values()]
         if self.store:
             revisions = assign(
                 self.store.shelf(symbol, self.host), empty, self.id, self.options.append, self.options.label
@@ -160,15 +160,13 @@ class Runner:
                 self._save(number, tally, finished=False)
                 next_save = self.clock() + SAVE_EVERY
 
-        # A built-in kernel may be slow, but it does not hang.
-        timeout = options.timeout or (None if isinstance(job.source, BuiltIn) else max(10.0, 6 * options.budget))
         sampler = Sampler(
             bench,
             tally,
             clock=self.clock,
             budget=options.budget,
             precision=options.precision or DEFAULT_PRECISION,
-            timeout=timeout,
+            timeout=timeout_for(job, options),
             on_visit=on_visit,
         )
         finished = False
@@ -183,8 +181,8 @@ class Runner:
         finally:
             counters.read(job.place, max((r.visits[-1].peak_memory for _, r in tally.measured()), default=0), last=True)
             self._save(number, tally, finished)
-            self.failures += _failures(job, tally.failures)
-            self.left_out += _failures(job, tally.left_out)
+            self.failures += group_failures(job, tally.failures)
+            self.left_out += group_failures(job, tally.left_out)
 
     def _save(self, number: int, tally: Tally, finished: bool) -> None:
         draft = self._drafts[number]
@@ -204,7 +202,12 @@ class Runner:
             self.saved[self.store.save(Run(draft.info, tuple(draft.series.values())))] = None
 
 
-def _empty_series(job: Job) -> Series:
+def timeout_for(job: Job, options: Options) -> float | None:
+    # A built-in kernel may be slow, but it does not hang.
+    return options.timeout or (None if isinstance(job.source, BuiltIn) else max(10.0, 6 * options.budget))
+
+
+def empty_series(job: Job) -> Series:
     return Series(
         arch=job.place.name,
         entries=Entries.none(dict(job.points[0].params if job.points else job.params)),
@@ -216,7 +219,7 @@ def _empty_series(job: Job) -> Series:
     )
 
 
-def _failures(job: Job, failures: dict[Point, VisitFailed]) -> list[Failure]:
+def group_failures(job: Job, failures: dict[Point, VisitFailed]) -> list[Failure]:
     groups: dict[str, list[Point]] = {}
     for point, failure in sorted(failures.items()):
         groups.setdefault(failure.reason, []).append(point)

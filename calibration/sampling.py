@@ -157,9 +157,16 @@ class Sampler:
         self.on_visit(point, min(1 - (self._deadline - self.clock()) / self.budget, 1.0))
         return record
 
-    def _explore(self, smallest: int, params: tuple[tuple[str, float], ...]) -> None:
-        """Grow the size while that is affordable, thin the sizes, then add some where the curve bends."""
-        tally = self.tally
+    def probe(
+        self, smallest: int, params: tuple[tuple[str, float], ...], seconds: float, longest: float
+    ) -> list[sizing.Probe]:
+        """Only find the sizes that suit the budget, in about `seconds`, on a bench that has started."""
+        self._deadline = self.clock() + seconds + self._reserve()
+        return self._grow(smallest, params, longest)
+
+    def _grow(
+        self, smallest: int, params: tuple[tuple[str, float], ...], longest: float = math.inf
+    ) -> list[sizing.Probe]:
         probes: list[sizing.Probe] = []
         size: int | None = smallest
         refused = 0
@@ -170,10 +177,15 @@ class Sampler:
             if record := self._visit(point, timeout):
                 cost = record.preparation + record.cost
                 probes.append(sizing.Probe(size, record.median, cost, record.visits[-1].memory_share))
-                size = sizing.next_size(probes, self.budget, self._deadline - self.clock() - self._reserve())
+                size = sizing.next_size(probes, self.budget, self._deadline - self.clock() - self._reserve(), longest)
             else:
                 refused += 1
                 size = self._after_failure(point, probes, refused)
+        return probes
+
+    def _explore(self, smallest: int, params: tuple[tuple[str, float], ...]) -> None:
+        """Grow the size while that is affordable, thin the sizes, then add some where the curve bends."""
+        tally, probes = self.tally, self._grow(smallest, params)
         if not probes:
             return
         # Nobody asked for these sizes, so that some failed is a remark and no error.

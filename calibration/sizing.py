@@ -26,12 +26,15 @@ class Probe(NamedTuple):
     memory_share: float
 
 
-def next_size(probes: Sequence[Probe], budget: float, left: float) -> int | None:
-    """The size to try after `probes` (ascending), or None to stop. `left` is the time that remains for exploring."""
+def next_size(probes: Sequence[Probe], budget: float, left: float, longest: float = math.inf) -> int | None:
+    """The size to try after `probes` (ascending), or None to stop.
+
+    `left` is the time that remains for exploring, and a call that takes `longest` is long enough whatever the budget.
+    """
     last = probes[-1]
     # A curve that has not left its fixed cost, or has few sizes, is worth longer calls.
     wanting = len(probes) < ENOUGH_SIZES or last.time < 4 * probes[0].time
-    if not wanting and last.time >= budget / 50:
+    if not wanting and last.time >= min(budget / 50, longest):
         return None
     # The largest size must be affordable in each of several processes.
     limit = left if wanting else min(left, budget / 8)

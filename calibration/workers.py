@@ -158,6 +158,13 @@ class WorkerBench:
             raise
         return visit
 
+    def call(self, function: Callable[..., T], *args: Any) -> T | None:
+        """Run a function in the current worker, if it is alive."""
+        if self._worker is None or not self._worker.alive:
+            return None
+        result: T = self._worker.ask("call", (function, *args), STARTING_TIMEOUT)
+        return result
+
     def close(self) -> None:
         if self._worker is not None:
             self._worker.close()

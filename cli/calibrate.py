@@ -1,29 +1,28 @@
 """perfmodel-calibrate"""
 
 import os
-import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from perfmodels.cli.base import INTERRUPTED, command, show, tell, warn
+from perfmodels.cli.measuring import (
+    dtype_option,
+    ending_like_ctrl_c,
+    in_seconds,
+    param_option,
+    sizes_option,
+    timeout_option,
+)
 from perfmodels.cli.options import format_option, host_option, parsed_by, store_option, text_option
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.errors import DataError
-from perfmodels.units import parse_duration, parse_percent, parse_sizes, parse_values, split_assignment
+from perfmodels.units import parse_percent
 
 if TYPE_CHECKING:
     from perfmodels.calibration.job import Source
     from perfmodels.calibration.runner import Runner
-
-
-def _parameter(text: str) -> tuple[str, list[float]]:
-    name, values = split_assignment(text)
-    return name, parse_values(values)
-
-
-_seconds = parsed_by(lambda text: parse_duration(text, bare="s"))
 
 
 @command(
@@ -34,26 +33,20 @@ _seconds = parsed_by(lambda text: parse_duration(text, bare="s"))
     "perfmodel-calibrate --command './solver -n {size}' --as solver",
 )
 @click.argument("kernels", metavar="[KERNEL]...", nargs=-1)
-@click.option(
-    "--sizes",
-    metavar="SIZES",
-    multiple=True,
-    callback=parsed_by(parse_sizes),
-    help="64,128,1k or 4Ki or 1e6; 64..4096 doubles; 1k..1M:x10 and 10..50:+10 step. [default: chosen to fit]",
-)
-@click.option("--param", metavar="NAME=VALUES", multiple=True, callback=parsed_by(_parameter), help="A further axis.")
+@sizes_option
+@param_option
 @text_option(
     "--arch", "archs", metavar="A", multiple=True, help="cpu, cpu:8, cpu@3, cuda0, cuda. [default: all that suit]"
 )
-@text_option("--dtype", metavar="T", multiple=True, help="float32 or float64. [default: float64]")
+@dtype_option
 @click.option(
-    "--budget", metavar="SECONDS", default="4", callback=_seconds, help="For each kernel and arch. [default: 4]"
+    "--budget", metavar="SECONDS", default="4", callback=in_seconds, help="For each kernel and arch. [default: 4]"
 )
 @click.option(
     "--precision", metavar="PERCENT", callback=parsed_by(parse_percent), help="Stop at this error. [default: 2%]"
 )
 @click.option("--cache", type=click.Choice(["warm", "cold"]), default="warm", help="Cold flushes before each call.")
-@click.option("--timeout", metavar="SECONDS", callback=_seconds, help="Give up on a call. [default: 6 budgets, or 10]")
+@timeout_option
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")
 @text_option("--command", "program", metavar="COMMAND", help="Time a program; {size} stands for the size.")
 @click.option("--shell", is_flag=True, help="Run --command through the shell.")
@@ -70,9 +63,9 @@ _seconds = parsed_by(lambda text: parse_duration(text, bare="s"))
 @store_option
 def calibrate(
     kernels: tuple[str, ...],
-    sizes: tuple[list[int], ...],
-    param: tuple[tuple[str, list[float]], ...],
-    dtype: tuple[str, ...],
+    sizes: list[int] | None,
+    param: dict[str, list[float]],
+    dtype: list[str],
     program: str | None,
     shell: bool,
     time_from: str | None,
@@ -97,14 +90,12 @@ def calibrate(
     from perfmodels.calibration.runner import Runner
     from perfmodels.store.folder import Store, this_host
 
-    if len(dict(param)) < len(param):
-        raise click.UsageError("A --param is given twice. Put all its values in one, as in m=64,128.")
     try:
-        sources = _sources(kernels, program, shell, time_from, unit, tuple(dict(param)))
+        sources = _sources(kernels, program, shell, time_from, unit, tuple(param))
         options = Options(
-            sizes=[size for some in sizes for size in some] or None,
-            params=dict(param),
-            dtypes=[name.strip() for names in dtype for name in names.split(",")],
+            sizes=sizes,
+            params=param,
+            dtypes=dtype,
             workers=os.name == "posix",
             **settings,
         )
@@ -147,19 +138,12 @@ def _sources(
 
 
 def _run(runner: "Runner", bar: ProgressBar) -> bool:
-    """Whether it was interrupted. A scheduler's SIGTERM and a closed terminal count as Ctrl-C."""
-    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    # Under nohup a hang-up is meant to be ignored.
-    before = {n: signal.signal(n, signal.default_int_handler) for n in endings if signal.getsignal(n) == signal.SIG_DFL}
+    """Whether it was interrupted."""
     try:
-        runner.run()
-        bar.close(done=True)
+        with ending_like_ctrl_c(), bar:
+            runner.run()
     except KeyboardInterrupt:
         return True
-    finally:
-        bar.close(done=False)
-        for number, handler in before.items():
-            signal.signal(number, handler)
     return False
 
 

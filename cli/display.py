@@ -2,14 +2,18 @@
 
 import dataclasses
 import re
+from typing import TYPE_CHECKING
 
 import click
 
 from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
-from perfmodels.cli.options import Selection, formats, parsed_by, selects, terms_option
+from perfmodels.cli.options import formats, parsed_by, selects, terms_option
 from perfmodels.errors import DataError
 from perfmodels.text import quoted
+
+if TYPE_CHECKING:
+    from perfmodels.loading import Selection
 
 
 def _footprint(text: str) -> int:
@@ -52,7 +56,7 @@ def display(
     xml: bool,
     terms: str | None,
     format: str,
-    selection: Selection,
+    selection: "Selection",
 ) -> None:
     """Show the models and timings of SYMBOL, or of the run file or StarPU file at that path."""
     if symbol and named:
@@ -78,9 +82,9 @@ def display(
         show(render([history], format, terms=terms, counters=counters, note_absent=whole, warn=warn))
 
 
-def _list(symbol: str | None, format: str, selection: Selection) -> None:
+def _list(symbol: str | None, format: str, selection: "Selection") -> None:
     from perfmodels.architectures import matches
-    from perfmodels.loading import list_models
+    from perfmodels.inventory import list_models
     from perfmodels.store.folder import Store
     from perfmodels.views.tables import records
 

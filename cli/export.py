@@ -3,14 +3,18 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
-from perfmodels.cli.options import Selection, selects, text_option
+from perfmodels.cli.options import selects, text_option
 from perfmodels.errors import NotFoundError, PerfModelError
 from perfmodels.text import listed, printable
+
+if TYPE_CHECKING:
+    from perfmodels.loading import Selection
 
 Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 
@@ -36,7 +40,7 @@ def export(
     rename: str | None,
     force: bool,
     starpu_release: str,
-    selection: Selection,
+    selection: "Selection",
 ) -> None:
     """Write each SYMBOL, or all of this host's, as StarPU models or as recdump's records.
 
@@ -68,7 +72,7 @@ def export(
         raise PerfModelError(f"Not exported: {listed(skipped)}. The others were.")
 
 
-def _everything(selection: Selection, target: str) -> list[str]:
+def _everything(selection: "Selection", target: str) -> list[str]:
     """The symbols of the host asked for, else of this one, else of the only one. For rec, StarPU's if it has any."""
     from perfmodels.formats.starpu.folders import model_files, starpu_host
     from perfmodels.loading import starpu_roots
@@ -84,7 +88,7 @@ def _everything(selection: Selection, target: str) -> list[str]:
     raise NotFoundError("This host has no models there. 'perfmodel-display --list' shows them all; choose with --host.")
 
 
-def _to_records(names: list[str], guard: Guard, selection: Selection, path: Path | None, rename: str | None) -> None:
+def _to_records(names: list[str], guard: Guard, selection: "Selection", path: Path | None, rename: str | None) -> None:
     from perfmodels.files import write_output
     from perfmodels.formats.starpu import printing
     from perfmodels.loading import find_starpu
@@ -105,7 +109,7 @@ def _to_records(names: list[str], guard: Guard, selection: Selection, path: Path
 
 
 def _to_starpu(
-    names: list[str], guard: Guard, selection: Selection, output: Path, rename: str | None, force: bool, release: str
+    names: list[str], guard: Guard, selection: "Selection", output: Path, rename: str | None, force: bool, release: str
 ) -> None:
     from perfmodels.formats.starpu import exporting, folders
 

@@ -5,16 +5,18 @@ import click
 import perfmodels
 from perfmodels.cli.base import SETTINGS
 from perfmodels.cli.calibrate import calibrate
+from perfmodels.cli.compare import compare
 from perfmodels.cli.display import display
 from perfmodels.cli.export import export
 from perfmodels.cli.plot import plot
 from perfmodels.cli.predict import predict
 from perfmodels.cli.remove import remove
+from perfmodels.cli.report import report
 from perfmodels.cli.runs import runs
 
 
 @click.group(
-    commands=[calibrate, display, export, plot, predict, remove, runs],
+    commands=[calibrate, compare, display, export, plot, predict, remove, report, runs],
     context_settings=SETTINGS,
     epilog="\b\nExamples:\n  perfmodel calibrate gemm\n  perfmodel predict gemm 4096\n  perfmodel display --list",
 )

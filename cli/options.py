@@ -1,24 +1,31 @@
 """Options that mean the same in every command."""
 
+import contextlib
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
 
 import click
 
 from perfmodels.errors import DataError
+from perfmodels.text import quoted
+from perfmodels.units import parse_number, split_assignment
 
-if TYPE_CHECKING:
-    from perfmodels.history import History
 
+def parsed_by(
+    parse: Callable[[Any], Any], together: bool = False
+) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback that reads an option's text, and reports what it cannot read as bad usage.
 
-def parsed_by(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
-    """A callback that reads an option's text, and reports what it cannot read as bad usage."""
+    Of a repeated option it reads each text, or all of them `together`.
+    """
 
     def callback(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
         try:
-            return tuple(map(parse, value)) if isinstance(value, tuple) else None if value is None else parse(value)
+            if isinstance(value, tuple) and not together:
+                return tuple(map(parse, value))
+            return None if value is None else parse(value)
         except DataError as error:
             raise click.BadParameter(str(error)) from None
 
@@ -56,6 +63,30 @@ terms_option = text_option(
 MODELS = click.Choice(["best", "power", "offset_power", "stored"])
 
 
+baseline_option = text_option(
+    "--baseline", metavar="LABEL|previous|PATH", help="Compare with a revision, or a store, run file or StarPU folder."
+)
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+
+
+def picture_path(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise DataError(f"{quoted(text)} must end in .png, .svg or .pdf.")
+    return Path(text).expanduser()
+
+
+def held_value(text: str) -> tuple[str, float]:
+    name, value = split_assignment(text)
+    return name, parse_number(value)
+
+
+def check_not_input(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    for name in filter(None, inputs):
+        with contextlib.suppress(OSError, ValueError):
+            if output and output.is_file() and output.samefile(name):
+                raise click.UsageError(f"{output} is also an input. Choose another -o.")
+
+
 def store_path(store: str | None, samples: bool) -> str | None:
     if not samples:
         return store
@@ -64,30 +95,6 @@ def store_path(store: str | None, samples: bool) -> str | None:
     from perfmodels.sample_models import PATH
 
     return str(PATH)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which timings a command reads."""
-
-    store: str | None
-    host: str | None
-    revision: str | None
-    archs: tuple[str, ...]
-    variants: tuple[str, ...]
-    energy: bool
-    salvage: bool
-
-    def load(self, symbol: str, starpu_first: bool = False) -> "History":
-        from perfmodels.loading import find_starpu, load
-
-        # StarPU's -s means its own model, even where our store has one of that name.
-        found = find_starpu(symbol, self.store, self.host, first=True) if starpu_first and not self.revision else None
-        name = str(found.path.absolute()) if found and not found.is_bus else symbol
-        history = load(
-            name, store=self.store, host=self.host, revision=self.revision, energy=self.energy, salvage=self.salvage
-        )
-        return replace(history, symbol=found.symbol if found else history.symbol).select(self.archs, self.variants)
 
 
 def selects(function: Callable[..., None]) -> Callable[..., None]:
@@ -117,6 +124,8 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         salvage: bool,
         **rest: Any,
     ) -> None:
+        from perfmodels.loading import Selection
+
         archs = tuple(name for text in arch for name in text.split(","))
         function(
             selection=Selection(store_path(store, samples), host, revision, archs, variant, energy, salvage), **rest

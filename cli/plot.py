@@ -8,19 +8,14 @@ import click
 
 from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, warn
-from perfmodels.cli.options import MODELS, Selection, parsed_by, selects, terms_option
+from perfmodels.cli.options import MODELS, check_not_input, held_value, parsed_by, picture_path, selects, terms_option
 from perfmodels.errors import DataError
 from perfmodels.text import printable, quoted
-from perfmodels.units import parse_number, split_assignment
+from perfmodels.units import parse_number
 
 if TYPE_CHECKING:
     from perfmodels.history import History
-
-
-def _picture(text: str) -> Path:
-    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise DataError(f"{quoted(text)} must end in .png, .svg or .pdf.")
-    return Path(text).expanduser()
+    from perfmodels.loading import Selection
 
 
 def _factor(text: str) -> float:
@@ -33,11 +28,6 @@ def _factor(text: str) -> float:
     return factor
 
 
-def _value(text: str) -> tuple[str, float]:
-    name, value = split_assignment(text)
-    return name, parse_number(value)
-
-
 @command(
     "perfmodel-plot gemm",
     "perfmodel-plot gemm --show flops --extend 10x -o gemm.pdf",
@@ -46,7 +36,7 @@ def _value(text: str) -> tuple[str, float]:
 )
 @click.argument("symbols", metavar="SYMBOL...", nargs=-1)
 @click.option(
-    "-o", "--output", metavar="FILE", callback=parsed_by(_picture), help="PNG, SVG or PDF. [default: SYMBOL.png]"
+    "-o", "--output", metavar="FILE", callback=parsed_by(picture_path), help="PNG, SVG or PDF. [default: SYMBOL.png]"
 )
 @click.option(
     "--show", "quantity", type=click.Choice(["time", "flops", "bandwidth"]), default="time", help="The y axis."
@@ -54,7 +44,9 @@ def _value(text: str) -> tuple[str, float]:
 @click.option("--model", "models", type=MODELS, multiple=True, help="The curves. Repeatable.")
 @click.option("--extend", metavar="10x", default="1", callback=parsed_by(_factor), help="Go on past the largest size.")
 @click.option("--along", metavar="NAME", help="With several parameters: draw a slice along this one.")
-@click.option("--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(_value), help="Hold a parameter here.")
+@click.option(
+    "--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(held_value), help="Hold a parameter here."
+)
 @click.option("--title", help="[default: the symbols and the host]")
 @starpu_tools.shared_flags
 @click.option("-lc", "list_combs", is_flag=True, help="StarPU's: list the combinations of devices instead.")
@@ -74,7 +66,7 @@ def plot(
     list_combs: bool,
     comb: int | None,
     gflops: bool,
-    selection: Selection,
+    selection: "Selection",
     **settings: Any,
 ) -> None:
     """Draw the timings and models of each SYMBOL, or of the file at that path, in one picture."""
@@ -91,8 +83,7 @@ def plot(
     if comb is not None:
         selection = starpu_tools.only_combination(names, selection, bool(named), comb)
     histories = [selection.load(name, starpu_first=name == named) for name in names]
-    if output and any(Path(name).absolute() == output.absolute() for name in names) and output.is_file():
-        raise click.UsageError(f"{output} is also an input. Choose another -o.")
+    check_not_input(output, names)
     curves = list(dict.fromkeys(models)) if models or gflops else None
     path = write(histories, output, show="flops" if gflops else quantity, models=curves, at=dict(at), **settings)
     show(printable(str(path)))

@@ -2,14 +2,18 @@
 
 import itertools
 import math
+from typing import TYPE_CHECKING
 
 import click
 
 from perfmodels.cli.base import command, show, warn
-from perfmodels.cli.options import MODELS, Selection, format_option, parsed_by, selects, terms_option
+from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
 from perfmodels.errors import DataError
 from perfmodels.text import quoted
 from perfmodels.units import MOST_SIZES, parse_duration, parse_values, split_assignment
+
+if TYPE_CHECKING:
+    from perfmodels.loading import Selection
 
 
 def _axis(text: str) -> tuple[str, list[float]]:
@@ -50,7 +54,7 @@ def predict(
     model: str,
     terms: str | None,
     format: str,
-    selection: Selection,
+    selection: "Selection",
 ) -> None:
     """Predict how long SYMBOL takes at each SIZE on each architecture, with an interval."""
     grid: dict[str, list[float]] = {}

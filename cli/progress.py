@@ -1,12 +1,27 @@
-"""A calibration's progress, on stderr."""
+"""Progress, on stderr."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from perfmodels.text import printable
 
 if TYPE_CHECKING:
     from perfmodels.calibration.runner import Progress
+
+
+T = TypeVar("T")
+
+
+def _redraw_interval() -> float:
+    return 0.2 if sys.stderr.isatty() else 1e9
+
+
+def counting(items: Sequence[T], what: str, quiet: bool) -> Iterable[T]:
+    from tqdm import tqdm
+
+    form = "{desc} {percentage:3.0f}%|{bar:24}| {n_fmt}/{total_fmt} {elapsed}"
+    return tqdm(items, desc=what, bar_format=form, mininterval=_redraw_interval(), file=sys.stderr, disable=quiet)
 
 
 class ProgressBar:
@@ -15,6 +30,12 @@ class ProgressBar:
     def __init__(self) -> None:
         self._bar: Any = None
         self._job = -1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self.close(done=failure is None)
 
     def update(self, progress: "Progress") -> None:
         from tqdm import tqdm
@@ -27,7 +48,7 @@ class ProgressBar:
                 desc=printable(f"[{progress.job + 1}/{progress.jobs}] {progress.title}"),
                 total=100,
                 bar_format="{desc} {percentage:3.0f}%|{bar:24}| {elapsed}{postfix}",
-                mininterval=0.2 if sys.stderr.isatty() else 1e9,
+                mininterval=_redraw_interval(),
                 miniters=0,
                 file=sys.stderr,
             )

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from perfmodels.cli.base import show, tell, warn
-from perfmodels.cli.options import Selection, text_option
+from perfmodels.cli.options import text_option
 from perfmodels.errors import NotFoundError
 from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
     from perfmodels.formats.starpu.model import ModelFile
     from perfmodels.history import History
+    from perfmodels.loading import Selection
 
 PARAMETERS = click.Choice(["a", "b", "c", "alpha", "beta", "mean", "stddev", "path-file-debug"])
 
@@ -36,7 +37,7 @@ def _show_lines(lines: list[str]) -> None:
         show("\n".join(lines))
 
 
-def _root(selection: Selection) -> str:
+def _root(selection: "Selection") -> str:
     """As it was typed, since StarPU prints it so."""
     from perfmodels.loading import starpu_roots
 
@@ -47,7 +48,7 @@ def _root(selection: Selection) -> str:
     return f"{typed}/" if typed and os.path.abspath(typed) == os.path.abspath(roots[0]) else f"{roots[0]}/"  # noqa: PTH100
 
 
-def show_folder(selection: Selection, files: bool) -> None:
+def show_folder(selection: "Selection", files: bool) -> None:
     from pathlib import Path
 
     from perfmodels.formats.starpu.folders import extra_roots, model_files
@@ -63,7 +64,7 @@ def show_folder(selection: Selection, files: bool) -> None:
         tell(f"StarPU has no models in {root}. 'perfmodel-display --list' shows those in your store.")
 
 
-def model_of(symbol: str, selection: Selection, first: bool) -> tuple["ModelFile", str, str]:
+def model_of(symbol: str, selection: "Selection", first: bool) -> tuple["ModelFile", str, str]:
     """StarPU's file for a symbol, or the one that exporting it would write; with its symbol and its host."""
     from perfmodels.formats.starpu import parser
     from perfmodels.formats.starpu.folders import starpu_host
@@ -91,7 +92,7 @@ def model_of(symbol: str, selection: Selection, first: bool) -> tuple["ModelFile
 
 
 def show_model(
-    symbol: str, selection: Selection, first: bool, xml: bool, parameter: str | None, footprint: int | None
+    symbol: str, selection: "Selection", first: bool, xml: bool, parameter: str | None, footprint: int | None
 ) -> None:
     from perfmodels.formats.starpu import printing
 
@@ -121,13 +122,13 @@ def combinations_on(model: "ModelFile", archs: tuple[str, ...]) -> list[int]:
     return numbers if archs else list(range(len(names)))
 
 
-def show_combinations(symbol: str, selection: Selection, first: bool) -> None:
+def show_combinations(symbol: str, selection: "Selection", first: bool) -> None:
     from perfmodels.formats.starpu import printing
 
     _show_lines(printing.combinations(*model_of(symbol, selection, first)[:2]))
 
 
-def only_combination(symbols: list[str], selection: Selection, first: bool, number: int) -> Selection:
+def only_combination(symbols: list[str], selection: "Selection", first: bool, number: int) -> "Selection":
     from perfmodels.formats.starpu.series import arch_names
 
     if len(symbols) > 1:

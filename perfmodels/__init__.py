@@ -17,8 +17,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CalibrationError",
+    "Changes",
     "DataError",
     "Entry",
+    "Fleet",
     "History",
     "InvalidFitError",
     "NewerFormatError",
@@ -28,8 +30,10 @@ __all__ = [
     "PerfModelWarning",
     "PowerFit",
     "Predictor",
+    "Ranking",
     "Series",
     "TermModel",
+    "compare",
     "fit",
     "fit_offset_power",
     "fit_power",
@@ -39,6 +43,10 @@ __all__ = [
 
 # Imported on first use, so that `--help` does not wait for NumPy.
 _HOMES = {
+    "comparison.api": ["compare"],
+    "comparison.fleet": ["Fleet"],
+    "comparison.gate": ["Changes"],
+    "comparison.ranking": ["Ranking"],
     "entries": ["Entry"],
     "fitting": [
         "OffsetPowerFit",
@@ -55,6 +63,10 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from perfmodels.comparison.api import compare
+    from perfmodels.comparison.fleet import Fleet
+    from perfmodels.comparison.gate import Changes
+    from perfmodels.comparison.ranking import Ranking
     from perfmodels.entries import Entry
     from perfmodels.fitting import (
         OffsetPowerFit,

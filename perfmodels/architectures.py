@@ -26,6 +26,22 @@ def selected(wanted: str, names: Sequence[str]) -> list[str]:
     return exact or [name for name in names if name.partition("@")[0] == canonical(wanted)]
 
 
+def is_device(name: str) -> bool:
+    """Whether it is one accelerator, with a memory of its own."""
+    return re.fullmatch(r"(?!cpu|rank)[a-z_]+[0-9]+(:[0-9]+)?", name) is not None
+
+
+def family(name: str) -> str:
+    """The name without the numbers of devices, cores and ranks: what siblings have in common."""
+    return re.sub(r"@[0-9]+|(?<=[a-z_])[0-9]+", "", name)
+
+
+def threads(name: str) -> int | None:
+    """Of a CPU."""
+    match = re.fullmatch(r"cpu(?::([0-9]{1,9}))?(?:@[0-9]+)?", name)
+    return int(match[1] or 1) if match else None
+
+
 def order(name: str) -> tuple[bool, list[str | int]]:
     """A sort key: CPUs first, and `cuda2` before `cuda10`."""
     parts = re.split(r"([0-9]{1,9})", name)

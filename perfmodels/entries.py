@@ -23,6 +23,7 @@ COLUMNS = (
     "stddev",
     "samples",
     "uncertainty",
+    "repeats",
     "launch",
     "flops",
     "data_bytes",
@@ -45,6 +46,8 @@ class Entry:
     samples: int | None = None
     uncertainty: float | None = None
     """The standard error of `time`, with each round counted as one piece of evidence."""
+    repeats: int | None = None
+    """Where there are no raw samples: the separate runs whose means gave `uncertainty`."""
     launch: float | None = None
     """Host time to launch one call on a GPU. It is not part of `time`."""
     flops: float | None = None
@@ -75,12 +78,14 @@ class Entry:
     @property
     def raw(self) -> NDArray[Any] | None:
         """The raw samples, a record array with the fields `time`, `process` and `round`."""
-        if self.packed is None:
-            return None
-        try:
-            return np.frombuffer(base64.b64decode(self.packed, validate=True), RAW)
-        except ValueError as error:
-            raise DataError(f"The raw samples at size {self.size} are damaged ({error}). Calibrate again.") from None
+        return None if self.packed is None else _unpack(self.packed, self.size)
+
+
+def _unpack(packed: str, size: float | None) -> NDArray[Any]:
+    try:
+        return np.frombuffer(base64.b64decode(packed, validate=True), RAW)
+    except ValueError as error:
+        raise DataError(f"The raw samples at size {size} are damaged ({error}). Calibrate again.") from None
 
 
 def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> str:
@@ -149,6 +154,13 @@ class Entries(Sequence[Entry]):
         if name not in COLUMNS:
             raise DataError(f"Entries have no column {name!r}. They have: {', '.join(COLUMNS)}.")
         return self.columns[name] if name in self.columns else np.full(len(self), np.nan)
+
+    def raws(self) -> list[NDArray[Any]]:
+        """Each entry's `raw`, which is empty where it has none."""
+        if self.packed is None:
+            return [np.empty(0, RAW)] * len(self)
+        sizes = plain_list(self.column("size"))
+        return [_unpack(packed or "", size) for packed, size in zip(self.packed, sizes, strict=True)]
 
     def take(self, indices: NDArray[np.intp]) -> "Entries":
         return Entries(

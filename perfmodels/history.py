@@ -66,6 +66,8 @@ class Series:
     """From when it was measured."""
     notes: tuple[str, ...] = ()
     """From when it was loaded: what its revision lacks or hides."""
+    outdated: bool = False
+    """Whether a newer revision exists, which was interrupted."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     runs: tuple[RunInfo, ...] = ()
     """The runs that a loaded series came from, oldest first."""
@@ -100,6 +102,10 @@ class Series:
     def axis_name(self, axis: str) -> str:
         """What people call an axis: the size goes by its unit, unless that is bytes or a parameter's name."""
         return self.size_unit or axis if axis == "size" and self.size_unit not in ("bytes", *self.axes) else axis
+
+    def axis_key(self, name: str) -> str:
+        """The axis that a user means: the size may go by its unit, as in n=512."""
+        return "size" if name == self.size_unit and name not in self.axes else name
 
     @property
     def usable(self) -> NDArray[np.bool_]:

@@ -4,16 +4,15 @@ import contextlib
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfmodels import architectures
 from perfmodels.errors import DataError, NotFoundError, PerfModelWarning
 from perfmodels.formats.starpu import folders
 from perfmodels.formats.starpu.folders import Found
 from perfmodels.history import History, series_order
 from perfmodels.store import runfile
-from perfmodels.store.folder import Shelf, Store, StorePath, Warn, this_host
+from perfmodels.store.folder import Shelf, Store, StorePath, this_host
 from perfmodels.store.revisions import no_such_revision, series_at
 from perfmodels.text import listed, near_names, quoted
 
@@ -180,42 +179,22 @@ def _unknown_symbol(store: Store, symbol: str, roots: list[Path]) -> NotFoundErr
 
 
 @dataclass(frozen=True)
-class Listing:
-    symbol: str
-    host: str
-    architectures: list[str]
+class Selection:
+    """Which timings a command reads."""
 
+    store: str | None = None
+    host: str | None = None
+    revision: str | None = None
+    archs: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
+    energy: bool = False
+    salvage: bool = False
 
-def _list_starpu(symbol: str | None, store: StorePath, host: str | None, warn: Warn) -> Iterator[Listing]:
-    for found in folders.model_files(starpu_roots(store)):
-        if symbol in (None, found.symbol, found.path.name) and host in (None, found.host):
-            try:
-                yield Listing(found.symbol, found.host, load_starpu(found).architectures)
-            except DataError as error:
-                warn(str(error))
-
-
-def list_models(
-    *, symbol: str | None = None, store: StorePath = None, host: str | None = None, warn: Warn = warn_user
-) -> list[Listing]:
-    """Every symbol and host in a store, with the architectures that have samples."""
-    listings = []
-    for shelf in Store(store, warn).shelves(symbol, host):
-        archs: set[str] = set()
-        seen: set[str] = set()
-        for name in shelf.names():
-            if name.contents in seen:
-                continue
-            try:
-                run = shelf.read(name)
-            except DataError as error:
-                warn(str(error))
-                continue
-            archs.update(series.arch for series in run.series if series.entries)
-            if all(series.entries for series in run.series):
-                seen.add(name.contents)
-        if archs:
-            listings.append(Listing(run.info.symbol, run.info.host, sorted(archs, key=architectures.order)))
-    ours = {(listing.symbol, listing.host) for listing in listings}
-    listings += [one for one in _list_starpu(symbol, store, host, warn) if (one.symbol, one.host) not in ours]
-    return sorted(listings, key=lambda listing: (listing.symbol, listing.host))
+    def load(self, symbol: str, starpu_first: bool = False) -> History:
+        # StarPU's -s means its own model, even where our store has one of that name.
+        found = find_starpu(symbol, self.store, self.host, first=True) if starpu_first and not self.revision else None
+        name = str(found.path.absolute()) if found and not found.is_bus else symbol
+        history = load(
+            name, store=self.store, host=self.host, revision=self.revision, energy=self.energy, salvage=self.salvage
+        )
+        return replace(history, symbol=found.symbol if found else history.symbol).select(self.archs, self.variants)

@@ -74,9 +74,7 @@ def _formula(analysis: Analysis, which: str) -> Predictor | TermModel | PowerFit
 
 
 def _named(analysis: Analysis, point: Point) -> dict[str, float]:
-    """The size may go by its unit, as n=512."""
-    axes, unit = analysis.series.axes, analysis.series.size_unit
-    return {"size" if name == unit and name not in axes else name: value for name, value in point.items()}
+    return {analysis.series.axis_key(name): value for name, value in point.items()}
 
 
 def _size_alone(analysis: Analysis, point: Point) -> float:

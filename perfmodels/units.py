@@ -87,6 +87,17 @@ def parse_percent(text: str) -> float:
     return fraction
 
 
+def parse_threshold(text: str) -> float:
+    """Read a slowdown as a fraction. With a % sign it may be any from 0 up; without, as `parse_percent` takes it."""
+    match = re.fullmatch(rf"\+?({_NUMBER})\s*%", text.strip(), re.ASCII)
+    if match and float(match[1]) < 1e4:
+        return float(match[1]) / 100
+    try:
+        return parse_percent(text)
+    except DataError:
+        raise DataError(f"{quoted(text)} is not a slowdown. Write it as 5% or 0.05.") from None
+
+
 def _split_list(text: str) -> list[str]:
     """Split at commas, refusing what looks like one number with thousands separators."""
     parts = [part.strip() for part in text.split(",") if part.strip()]

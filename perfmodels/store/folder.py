@@ -92,9 +92,9 @@ class Store:
             for inner in (sorted(children(self.path / outer)) if host is None else [folder_name(host)])
         ]
 
-    def contents(self, symbol: str | None = None) -> list[tuple[str, str]]:
+    def contents(self, symbol: str | None = None, host: str | None = None) -> list[tuple[str, str]]:
         """The symbols and hosts that have a readable run."""
-        newest = (next(shelf.readable(), None) for shelf in self.shelves(symbol))
+        newest = (next(shelf.readable(), None) for shelf in self.shelves(symbol, host))
         return sorted((run.info.symbol, run.info.host) for run in newest if run)
 
     def check_writable(self) -> None:

@@ -85,22 +85,29 @@ def _lineages(shelf: Shelf, revisions: list[Revision], needed: int) -> list[list
     for revision in revisions:
         if settled(revision, 2):
             continue
-        parts: dict[SeriesKey, list[Series]] = {}
         # Falling back from a newer format to older timings would pass them off as current.
-        for run in revision.runs(shelf, refuse_newer=needed > 0 and not settled(revision, needed)):
-            keys_of[contents_of(run)] = [series.key for series in run.series]
-            for series in run.series:
-                if series.entries:
-                    parts.setdefault(series.key, []).append(series)
-        for key, group in parts.items():
-            try:
-                pooled = pool(group)
-            except DataError as error:
-                shelf.warn(f"Revision {revision.id} in {shelf.path} was skipped. {error}")
-                continue
-            lineages.setdefault(key, []).append(pooled)
-            complete[key] = complete.get(key, 0) + pooled.finished
+        runs = list(revision.runs(shelf, refuse_newer=needed > 0 and not settled(revision, needed)))
+        keys_of |= {contents_of(run): [series.key for series in run.series] for run in runs}
+        for pooled in series_in(shelf, revision, runs):
+            lineages.setdefault(pooled.key, []).append(pooled)
+            complete[pooled.key] = complete.get(pooled.key, 0) + pooled.finished
     return list(lineages.values())
+
+
+def series_in(shelf: Shelf, revision: Revision, runs: Sequence[Run] | None = None) -> list[Series]:
+    """The series of one revision, each pooled over its runs."""
+    parts: dict[SeriesKey, list[Series]] = {}
+    for run in revision.runs(shelf) if runs is None else runs:
+        for series in run.series:
+            if series.entries:
+                parts.setdefault(series.key, []).append(series)
+    found = []
+    for group in parts.values():
+        try:
+            found.append(pool(group))
+        except DataError as error:
+            shelf.warn(f"Revision {revision.id} in {shelf.path} was skipped. {error}")
+    return found
 
 
 def _with_notes(series: Series, lineage: list[Series], before: list[Series]) -> Series:
@@ -124,7 +131,7 @@ def _with_notes(series: Series, lineage: list[Series], before: list[Series]) -> 
                 f"This revision is narrower than the one that it hides, which has {', '.join(hidden)}. "
                 f"See that with --revision {old.runs[-1].revision}; --append adds sizes instead."
             )
-    return dataclasses.replace(series, notes=tuple(notes))
+    return dataclasses.replace(series, notes=tuple(notes), outdated=series is not lineage[0])
 
 
 def no_such_revision(symbol: str, wanted: str) -> NotFoundError:

@@ -1,64 +1,28 @@
 """A history and its models for people: plain text or Markdown."""
 
+import dataclasses
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import Floats
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.history import History, RunInfo, Series
 from perfmodels.stored import StoredModel
-from perfmodels.text import counted, printable, short_date
+from perfmodels.text import counted, short_date
 from perfmodels.units import format_bytes, format_energy, format_percent, format_size, format_time, three_digits
 from perfmodels.views import tables
+from perfmodels.views.page import Page
+from perfmodels.views.words import size_format
 
 MICROSECONDS = 1e6
 
-
-class Page:
-    """Headings, lines and tables, escaped and laid out for a terminal or for Markdown."""
-
-    def __init__(self, markdown: bool) -> None:
-        self.markdown = markdown
-        self._lines: list[str] = []
-
-    def _gap(self) -> None:
-        if self._lines and self._lines[-1]:
-            self._lines.append("")
-
-    def heading(self, text: str, level: int) -> None:
-        self._gap()
-        self._lines += [f"{'#' * (level + 1)} {tables.markdown_text(text)}", ""] if self.markdown else [printable(text)]
-
-    def line(self, text: str, depth: int = 1) -> None:
-        indent = "  " * depth
-        self._lines.append(f"{indent[2:]}- {tables.markdown_text(text)}" if self.markdown else indent + printable(text))
-
-    def paragraph(self, text: str) -> None:
-        self._gap()
-        self._lines.append(tables.markdown_text(text) if self.markdown else printable(text))
-
-    def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]], left: Iterable[int] = ()) -> None:
-        self._gap()
-        indent = "" if self.markdown else "  "
-        self._lines += [indent + line for line in tables.readable(headers, rows, self.markdown, left).split("\n")] + [
-            ""
-        ]
-
-    def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
-        """A table of numbers, which may be long."""
-        if max(map(len, columns.values())) <= tables.LONG:
-            self.table(list(columns), zip(*columns.values(), strict=True))
-            return
-        self._gap()
-        lines = tables.long(list(columns), list(columns.values()), self.markdown)
-        self._lines += ["\n".join(lines) if self.markdown else "  " + "\n  ".join(lines), ""]
-
-    def text(self) -> str:
-        return "\n".join(self._lines).rstrip()
+Line = tuple[str, int]
+"""A line, and how deep it is indented."""
 
 
 def write(page: Page, history: History, analyses: Sequence[Analysis], *, counters: bool, note_absent: bool) -> None:
@@ -75,39 +39,50 @@ def write(page: Page, history: History, analyses: Sequence[Analysis], *, counter
 
 
 def _series(page: Page, analysis: Analysis) -> None:
+    page.heading(heading(analysis), 2)
+    for line, depth in model_lines(analysis):
+        page.line(line, depth)
+    if analysis.series.entries:
+        page.columns(entry_columns(analysis.series))
+    for warning in analysis.warnings:
+        page.line(f"Warning: {warning}")
+
+
+def heading(analysis: Analysis) -> str:
+    return analysis.name + (f": {_device(analysis.series)}" if analysis.series.device else "")
+
+
+def model_lines(analysis: Analysis) -> list[Line]:
+    """What there is to say about a series' models."""
     series, model = analysis.series, analysis.model
-    page.heading(analysis.name + (f": {_device(series)}" if series.device else ""), 2)
     if not series.entries and (transfer := analysis.transfer()):
         bandwidth = three_digits((transfer.bandwidth or 0) / 1e9)
-        page.line(f"Latency {format_time(transfer.latency)}, bandwidth {bandwidth} GB/s, as StarPU stored them")
-        return
+        return [(f"Latency {format_time(transfer.latency)}, bandwidth {bandwidth} GB/s, as StarPU stored them", 1)]
     scale, unit = (1.0, "J") if series.metric == "energy" else (MICROSECONDS, "µs")
+    lines = []
     if series.runs:
         run = series.runs[-1]
         label = f" ({run.label})" if run.label else ""
         pooled = f", {len(series.runs)} runs" if len(series.runs) > 1 else ""
-        page.line(f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}")
+        lines.append((f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}", 1))
     samples = "An unknown number of samples" if series.samples is None else counted(series.samples, "sample")
-    page.line(f"{samples}{_range(series)}: {'VALID' if analysis.valid else 'INVALID'}")
+    lines.append((f"{samples}{_range(series)}: {'VALID' if analysis.valid else 'INVALID'}", 1))
     if series.is_cost:
-        page.line(f"Time: {format_time(float(np.median(series.times)))}, with no size")
+        lines.append((f"Time: {format_time(float(np.median(series.times)))}, with no size", 1))
     elif isinstance(model, TermModel):
-        page.line(f"Terms: y = {model.formula(scale)}   (y in {unit})")
-        page.line(f"cross-validated error {format_percent(model.cv_error)}", 2)
+        lines.append((f"Terms: y = {model.formula(scale)}   (y in {unit})", 1))
+        lines.append((f"cross-validated error {format_percent(model.cv_error)}", 2))
     elif series.is_curve:
-        _formula(page, "Linear: y = alpha size ^ beta", analysis.power, scale, unit)
-        _formula(page, "Non-Linear: y = a size ^ b + c", analysis.offset_power, scale, unit)
+        lines += _formula("Linear: y = alpha size ^ beta", analysis.power, scale, unit)
+        lines += _formula("Non-Linear: y = a size ^ b + c", analysis.offset_power, scale, unit)
     else:
         assert isinstance(model, Invalid)
-        page.line(model.reason)
+        lines.append((model.reason, 1))
     if series.stored:
-        _stored(page, series.stored, scale, unit)
+        lines += _stored(series.stored, scale, unit)
     if isinstance(model, Predictor):
-        _predictor(page, analysis, model)
-    if series.entries:
-        _entries(page, series)
-    for warning in analysis.warnings:
-        page.line(f"Warning: {warning}")
+        lines += _predictor(analysis, model)
+    return lines
 
 
 def _device(series: Series) -> str:
@@ -120,61 +95,51 @@ def _device(series: Series) -> str:
     return ", ".join(words)
 
 
-def _size_format(series: Series, axis: str) -> Callable[[float], str]:
-    return format_bytes if axis == "size" and series.size_unit == "bytes" else format_size
-
-
 def _range(series: Series) -> str:
     spans = []
     for axis, values in series.axes.items():
-        ends = dict.fromkeys(map(_size_format(series, axis), (np.nanmin(values), np.nanmax(values))))
+        ends = dict.fromkeys(map(size_format(series.size_unit, axis), (np.nanmin(values), np.nanmax(values))))
         spans.append(f"{series.axis_name(axis)} = {' to '.join(ends)}")
     points = counted(len(series.entries), "size" if list(series.axes) == ["size"] else "point")
     return f" at {points}, {', '.join(spans)}" if spans else ""
 
 
-def _formula(page: Page, title: str, fit: PowerFit | OffsetPowerFit | Invalid, scale: float, unit: str) -> None:
+def _formula(title: str, fit: PowerFit | OffsetPowerFit | Invalid, scale: float, unit: str) -> list[Line]:
     if isinstance(fit, Invalid):
-        page.line(title)
-        page.line(f"INVALID: {fit.reason}", 2)
-        return
-    page.line(f"{title}   (y in {unit})")
+        return [(title, 1), (f"INVALID: {fit.reason}", 2)]
     if isinstance(fit, PowerFit):
         values = f"alpha = {fit.alpha * scale:.6g}, beta = {fit.beta:.6g}"
     else:
         values = f"a = {fit.a * scale:.6g}, b = {fit.b:.6g}, c = {fit.c * scale:.6g}"
-    page.line(
-        f"{values}; typical error {format_percent(fit.typical_error)}, worst {format_percent(fit.worst_error)}", 2
-    )
+    errors = f"typical error {format_percent(fit.typical_error)}, worst {format_percent(fit.worst_error)}"
+    return [(f"{title}   (y in {unit})", 1), (f"{values}; {errors}", 2)]
 
 
-def _stored(page: Page, stored: StoredModel, scale: float, unit: str) -> None:
-    page.line(f"Stored by StarPU   (y in {unit})")
+def _stored(stored: StoredModel, scale: float, unit: str) -> Iterator[Line]:
+    yield f"Stored by StarPU   (y in {unit})", 1
     if fit := stored.power:
-        page.line(f"alpha = {fit['alpha'] * scale:.7g}, beta = {fit['beta']:.7g}", 2)
+        yield f"alpha = {fit['alpha'] * scale:.7g}, beta = {fit['beta']:.7g}", 2
     if fit := stored.offset_power:
-        page.line(f"a = {fit['a'] * scale:.7g}, b = {fit['b']:.7g}, c = {fit['c'] * scale:.7g}", 2)
+        yield f"a = {fit['a'] * scale:.7g}, b = {fit['b']:.7g}, c = {fit['c'] * scale:.7g}", 2
     if stored.terms:
-        page.line(
-            "y = " + " + ".join(f"{value * scale:.7g}*{name}".removesuffix("*1") for name, value in stored.terms), 2
-        )
+        yield "y = " + " + ".join(f"{value * scale:.7g}*{name}".removesuffix("*1") for name, value in stored.terms), 2
 
 
-def _predictor(page: Page, analysis: Analysis, model: Predictor) -> None:
+def _predictor(analysis: Analysis, model: Predictor) -> Iterator[Line]:
     error = "too few sizes to cross-validate"
     if model.cv_error is not None:
         error = f"cross-validated error {format_percent(model.cv_error)}"
-    page.line(f"Predictor: {error}; at the largest sizes it {model.growth}")
+    yield f"Predictor: {error}; at the largest sizes it {model.growth}", 1
     for regime in model.regimes:
-        page.line(_regime(analysis.series, regime), 2)
+        yield _regime(analysis.series, regime), 2
     if transfer := analysis.transfer():
         smallest, largest = map(format_bytes, model.size_range)
         bandwidth = f"{three_digits(transfer.bandwidth / 1e9)} GB/s at" if transfer.bandwidth else "not reached by"
-        page.line(f"Latency {format_time(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}")
+        yield f"Latency {format_time(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}", 1
 
 
 def _regime(series: Series, regime: Regime) -> str:
-    columns, size = series.entries.columns, _size_format(series, "size")
+    columns, size = series.entries.columns, size_format(series.size_unit)
     work = "unit of work"
     if "flops" in columns and (
         "moved_bytes" not in columns or np.nanmax(columns["flops"] / columns["moved_bytes"].clip(1)) > 2
@@ -186,14 +151,20 @@ def _regime(series: Series, regime: Regime) -> str:
     return f"Regime: between {size(regime.below)} and {size(regime.above)} the cost per {work} {change}"
 
 
-def _entries(page: Page, series: Series) -> None:
+def entry_columns(series: Series, rows: NDArray[np.intp] | None = None) -> dict[str, list[str]]:
+    """The table of all entries, or of some."""
+    series = series if rows is None else dataclasses.replace(series, entries=series.entries.take(rows))
     column, times = series.entries.column, np.where(series.times > 0, series.times, np.nan)
     amount, per = (format_energy, "J") if series.metric == "energy" else (format_time, "s")
     extra = series.entries.extra
     starpus = "footprint" in extra and not series.runs
     # Rounded to the digits that are shown, a long column has few different values to put into words.
     fields: list[tuple[str, Floats, Callable[[float], str]]] = [
-        *((series.axis_name(a), values, _size_format(series, a)) for a, values in series.axes.items() if not starpus),
+        *(
+            (series.axis_name(a), values, size_format(series.size_unit, a))
+            for a, values in series.axes.items()
+            if not starpus
+        ),
         (series.metric, _rounded(series.times), amount),
         ("±95%", 2 * column("uncertainty") / times, format_percent),
         ("mean", _rounded(column("mean")) if series.entries.packed else np.empty(0), amount),
@@ -210,7 +181,7 @@ def _entries(page: Page, series: Series) -> None:
         shown = {"footprint": list(extra["footprint"]), "bytes": sizes, **shown}
         if any(extra["samples_short"]):
             shown["short by"] = _in_words(np.array(extra["samples_short"], dtype=float), lambda n: f"{n:.0f}" * (n > 0))
-    page.columns(shown)
+    return shown
 
 
 def _rounded(values: Floats) -> Floats:

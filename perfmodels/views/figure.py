@@ -17,11 +17,13 @@ from matplotlib.figure import Figure
 
 from perfmodels.files import write_output
 from perfmodels.text import printable
-from perfmodels.units import format_bytes, time_unit
+from perfmodels.units import format_bytes
+from perfmodels.views.ticks import COLOURS
 
-# Okabe and Ito's palette for colour-blind readers, with wine for its yellow, which is faint on white.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 MARKERS = "osD^vP<X>*hp"
+GREY = "#555555"
+
+Legend = list[tuple[Artist, str]]
 
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -44,6 +46,10 @@ _STYLE: dict[Any, Any] = {
 class Look(NamedTuple):
     colour: str
     marker: str
+
+
+def nth_look(index: int) -> Look:
+    return Look(COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)])
 
 
 @contextlib.contextmanager
@@ -89,21 +95,6 @@ def add_legend(figure: Figure, items: Sequence[tuple[Artist, str]]) -> None:
     # Set afterwards, because a legend drops labels that start with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
-
-
-def time_label(seconds: float) -> str:
-    unit, scale = time_unit(seconds)
-    return f"{seconds / scale:.4g} {unit}"
-
-
-def energy_label(joules: float) -> str:
-    unit, scale = time_unit(joules)
-    return f"{joules / scale:.4g} {unit[:-1]}J"
-
-
-def count_label(value: float) -> str:
-    exponent = int(math.log10(value * (1 + 1e-9)) // 3) if value > 0 else 0
-    return f"{value / 1000**exponent:.6g}{'kMGT'[exponent - 1]}" if 1 <= exponent <= 4 else f"{value:.6g}"
 
 
 def log_ticks(axis: Axis, label: Callable[[float], str]) -> None:

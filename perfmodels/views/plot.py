@@ -1,6 +1,5 @@
 """What perfmodel-plot draws."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib import ticker
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,21 +18,9 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import TermModel
 from perfmodels.history import History
 from perfmodels.text import listed
-from perfmodels.units import format_bytes
 from perfmodels.views import traces
-from perfmodels.views.figure import (
-    COLOURS,
-    MARKERS,
-    Look,
-    add_legend,
-    count_label,
-    energy_label,
-    log_ticks,
-    save,
-    styled,
-    time_label,
-    wrapped,
-)
+from perfmodels.views.figure import GREY, MARKERS, Legend, Look, add_legend, log_ticks, save, styled, wrapped
+from perfmodels.views.ticks import COLOURS, amount_label, count_label, padded, size_label, time_label
 from perfmodels.views.traces import Trace
 
 _MODEL_NAMES = {
@@ -45,9 +31,6 @@ _MODEL_NAMES = {
 }
 _FURTHER_STYLES: list[Any] = ["-", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
 _RATES = {"flops": "GFLOP/s", "bandwidth": "GB/s"}
-_GREY = "#555555"
-
-Legend = list[tuple[Artist, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,8 +88,7 @@ def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: C
             models = ["best", "stored"] if options.models is None else options.models
             drawn = [traces.along(a, axis, options.at, models, options.extend, options.show) for a in analyses]
             key = _draw_curves(top, strip, drawn, options.show)
-            in_bytes = axis == "size" and first.size_unit == "bytes"
-            log_ticks(strip.xaxis, format_bytes if in_bytes else count_label)
+            log_ticks(strip.xaxis, size_label(first.size_unit, axis))
             strip.set_xlabel(safe(f"size ({first.size_unit})" if axis == "size" else axis))
         series: Legend = [
             (Line2D([], [], color=look.colour, marker=look.marker, markersize=5, linestyle=""), safe(label))
@@ -163,7 +145,7 @@ def _draw_points(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> None:
         top.plot(trace.x, trace.y, markersize=2.5 if crowded else 5, **style)
         if trace.residuals is not None:
             strip.plot(trace.x, 100 * (trace.residuals - 1), markersize=2 if crowded else 4, **style)
-    strip.axhline(0, color=_GREY, linewidth=0.8)
+    strip.axhline(0, color=GREY, linewidth=0.8)
     misses = np.concatenate([[1.0], *(t.residuals for t in drawn if t.residuals is not None)])
     low, high = 100 * (np.nanmin(misses) - 1), 100 * (np.nanmax(misses) - 1)
     reach = 1.25 * max(-low, high, 1.0)
@@ -172,7 +154,7 @@ def _draw_points(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> None:
     strip.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:+g}%" if value else "0"))
     if np.isfinite(misses).sum() == 1:
         strip.set_yticks([])
-        strip.text(0.5, 0.7, "nothing to compare", transform=strip.transAxes, ha="center", color=_GREY, fontsize=9)
+        strip.text(0.5, 0.7, "nothing to compare", transform=strip.transAxes, ha="center", color=GREY, fontsize=9)
 
 
 def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], show: str) -> Legend:
@@ -189,33 +171,33 @@ def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], show: str) -> L
             top.plot(line.x, line.y, color=look.colour, marker=look.marker, markersize=4, markevery=25, lw=0)
         if line.band:
             top.fill_between(line.x, *line.band, color=look.colour, alpha=0.16, linewidth=0)
-    top.set_xlim(_limits([*(trace.x for trace in drawn), *(line.x for line, _ in lines)]))
+    top.set_xlim(padded([*(trace.x for trace in drawn), *(line.x for line, _ in lines)]))
     bands = [end for line, _ in lines for end in line.band or ()]
-    top.set_ylim(_limits([*(end for trace in drawn for end in trace.spread), *(line.y for line, _ in lines), *bands]))
+    top.set_ylim(padded([*(end for trace in drawn for end in trace.spread), *(line.y for line, _ in lines), *bands]))
     energy = drawn[0].analysis.series.metric == "energy"
     top.set_ylabel(
         _RATES.get(show, "time").replace("/s", "/J").replace("time", "energy") if energy else _RATES.get(show, "time")
     )
-    log_ticks(top.yaxis, count_label if show != "time" else energy_label if energy else time_label)
+    log_ticks(top.yaxis, count_label if show != "time" else amount_label(drawn[0].analysis.series.metric))
     predictor = lines and lines[0][0].model == "best" and not isinstance(drawn[0].analysis.model, TermModel)
     strip.set_ylabel("residual\n(held out)" if predictor else "residual")
-    key: Legend = [(Line2D([], [], color=_GREY, lw=1.3, ls=styles[model]), _MODEL_NAMES[model]) for model in shown]
+    key: Legend = [(Line2D([], [], color=GREY, lw=1.3, ls=styles[model]), _MODEL_NAMES[model]) for model in shown]
     if bands:
-        key.append((Patch(color=_GREY, alpha=0.2, linewidth=0), f"{traces.LEVEL:.0%} interval"))
+        key.append((Patch(color=GREY, alpha=0.2, linewidth=0), f"{traces.LEVEL:.0%} interval"))
     if not all(line.measured.all() for line, _ in lines):
-        key.append((Line2D([], [], color=_GREY, lw=1.3, ls="--"), "extrapolated"))
+        key.append((Line2D([], [], color=GREY, lw=1.3, ls="--"), "extrapolated"))
     return key
 
 
 def _draw_agreement(top: Axes, strip: Axes, drawn: Sequence[Trace]) -> Legend:
     _draw_points(top, strip, drawn)
-    limits = _limits([values for trace in drawn for values in (trace.x, *trace.spread)])
-    (diagonal,) = top.plot(limits, limits, color=_GREY, linewidth=0.8)
+    limits = padded([values for trace in drawn for values in (trace.x, *trace.spread)])
+    (diagonal,) = top.plot(limits, limits, color=GREY, linewidth=0.8)
     metric = drawn[0].analysis.series.metric
     top.set(xlim=limits, ylim=limits, ylabel=f"measured {metric}")
     strip.set(xlabel=f"predicted {metric}", ylabel="residual")
     for axis in (top.yaxis, strip.xaxis):
-        log_ticks(axis, energy_label if metric == "energy" else time_label)
+        log_ticks(axis, amount_label(metric))
     return [(diagonal, "measured = predicted")]
 
 
@@ -229,14 +211,6 @@ def _draw_costs(figure: Figure, drawn: Sequence[Trace], safe: Callable[[str], st
         axes.hlines(rows, *trace.spread, color=look.colour)
         axes.plot(trace.y, rows, color=look.colour, marker=look.marker, linestyle="")
     axes.set_yticks(range(len(drawn)), [wrapped(safe(label), 36, 2) for label in _labels(drawn)])
-    axes.set_xlim(_limits([end for trace in drawn for end in trace.spread]))
+    axes.set_xlim(padded([end for trace in drawn for end in trace.spread]))
     log_ticks(axes.xaxis, time_label)
     return axes
-
-
-def _limits(arrays: Sequence[Any]) -> tuple[float, float]:
-    """A little beyond all the values, and wide enough that a flat line does not show its noise as a shape."""
-    logs = np.log(np.concatenate(arrays))
-    low, high = max(float(np.nanmin(logs)), -200), min(float(np.nanmax(logs)), 200)
-    margin = max(0.04 * (high - low), (math.log(3) - (high - low)) / 2)
-    return math.exp(low - margin), math.exp(high + margin)

@@ -15,7 +15,9 @@ LONG = 1000  # rows
 
 
 def markdown_text(text: str) -> str:
-    escaped = re.sub(r"([\\`*_\[\]|$~])", r"\\\1", printable(text))
+    escaped = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", printable(text))
+    # At the start of a line these would open a list.
+    escaped = re.sub(r"^(\s*)([-+]|\d+[.)])(?=\s|$)", lambda m: f"{m[1]}{m[2][:-1]}\\{m[2][-1]}", escaped)
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -1,0 +1,89 @@
+"""The gate on a busy machine: false alarms, clear passes, and slowdowns found. It takes about ten minutes."""
+
+import contextlib
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from report import Report, command, scratch
+
+TRIALS = 20
+
+# The new side does `work` times the old side's work. Interpreter, memory and BLAS suffer differently from a neighbour.
+KERNELS = """
+import numpy as np
+from perfmodels.calibration import kernel
+
+WORK = {work}
+
+def python(n):
+    total = 0
+    for i in range(round((n + 200) * WORK)):
+        total += i * i
+
+@kernel(setup=lambda n: np.random.default_rng(0).random(round((n + 2000) * WORK)), devices="cpu")
+def sort(x):
+    np.sort(x)
+
+@kernel(setup=lambda n: (np.ones((round((n + 200) * WORK), 64)), np.ones((64, 64))), devices="cpu")
+def matmul(a, b):
+    a @ b
+"""
+NAMES = ("python", "sort", "matmul")
+
+
+@contextlib.contextmanager
+def busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def gate(*args: object) -> tuple[int, float]:
+    start = time.perf_counter()
+    done = subprocess.run(command("compare", *args, "--fail-above", "5%"), capture_output=True, text=True)
+    if done.returncode not in (0, 3, 4):
+        sys.exit(done.stderr)
+    return done.returncode, time.perf_counter() - start
+
+
+def interleaved(report: Report, folder: Path) -> None:
+    same, slower = [], []
+    for trial in range(TRIALS):
+        name = NAMES[trial % len(NAMES)]
+        same.append(gate("--measure", f"{folder}/old.py:{name}", f"{folder}/same.py:{name}"))
+        slower.append(gate("--measure", f"{folder}/old.py:{name}", f"{folder}/slow.py:{name}"))
+    report.figure(f"--measure, unchanged: false alarms in {TRIALS}", sum(code == 3 for code, _ in same), most=1)
+    report.figure(f"--measure, unchanged: clear passes in {TRIALS}", sum(code == 0 for code, _ in same), least=16)
+    report.figure(f"--measure, 15% slower: found in {TRIALS}", sum(code == 3 for code, _ in slower), least=18)
+    report.figure("--measure, the longest trial", max(seconds for _, seconds in same + slower), " s", most=15)
+    report.figure("--measure, the median trial", statistics.median(seconds for _, seconds in same + slower), " s")
+
+
+def one_after_the_other(report: Report, folder: Path) -> None:
+    codes = []
+    for trial in range(TRIALS + len(NAMES)):
+        name = NAMES[trial % len(NAMES)]
+        subprocess.run(command("calibrate", f"{folder}/old.py:{name}", "-q"), check=True, capture_output=True)
+        codes += [gate(name, "--baseline", "previous")[0]] if trial >= len(NAMES) else []
+    report.figure(f"--baseline, unchanged: false alarms in {TRIALS}", codes.count(3))
+    report.figure(f"--baseline, unchanged: clear passes in {TRIALS}", codes.count(0))
+
+
+def main() -> None:
+    report = Report()
+    with scratch() as folder, busy_process():
+        for name, work in (("old", 1), ("same", 1), ("slow", 1.15)):
+            (folder / f"{name}.py").write_text(KERNELS.format(work=work))
+        interleaved(report, folder)
+        one_after_the_other(report, folder)
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+"""perfmodel-compare"""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from perfmodels.cli.base import command, show, tell, warn
+from perfmodels.cli.measuring import (
+    dtype_option,
+    ending_like_ctrl_c,
+    in_seconds,
+    param_option,
+    sizes_option,
+    timeout_option,
+)
+from perfmodels.cli.options import (
+    baseline_option,
+    check_not_input,
+    format_option,
+    held_value,
+    parsed_by,
+    picture_path,
+    quiet_option,
+    selects,
+    text_option,
+)
+from perfmodels.cli.progress import ProgressBar
+from perfmodels.errors import DataError, InvalidFitError, NotFoundError, PerfModelError
+from perfmodels.units import parse_threshold
+
+if TYPE_CHECKING:
+    from perfmodels.comparison.fleet import Fleet
+    from perfmodels.comparison.gate import Changes
+    from perfmodels.comparison.ranking import Ranking
+    from perfmodels.loading import Selection
+
+# The options that only some kinds of comparison take; None is the side-by-side one.
+_BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
+    ("with_transfers", "pinned", "at"): (None,),
+    ("fail_above",): ("baseline", "measure"),
+    ("against", "build", "sizes", "param", "dtype", "budget", "timeout"): ("measure",),
+    ("variant", "revision", "energy", "salvage", "samples"): (None, "baseline", "hosts"),
+}
+
+
+@command(
+    "perfmodel-compare gemm --with-transfers -o where.png",
+    "perfmodel-compare axpy copy --arch cpu",
+    "perfmodel-compare --baseline before --fail-above 5%",
+    "perfmodel-compare --measure old.py:solve new.py:solve",
+    "perfmodel-compare --measure bench.py:solve --against main --fail-above 5% --format markdown",
+    "perfmodel-compare gemm --hosts",
+)
+@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
+@click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
+@click.option("--pinned", is_flag=True, help="The same, from pinned memory.")
+@click.option(
+    "--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(held_value), help="Hold a parameter here."
+)
+@baseline_option
+@click.option(
+    "--fail-above",
+    metavar="PERCENT",
+    callback=parsed_by(parse_threshold),
+    help="Exit 3 if something is slower by more than this, 0 if nothing is, and 4 if the data cannot tell.",
+)
+@click.option("--hosts", is_flag=True, help="Name the machines, GPUs and cores that stand apart.")
+@click.option("--measure", is_flag=True, help="Time the kernels OLD and NEW in turns, instead of reading the store.")
+@text_option("--against", metavar="GIT_REV", help="With --measure and one kernel: the old side is this revision.")
+@text_option("--build", metavar="COMMAND", help="Run this first in the copy of that revision, as 'make'.")
+@sizes_option
+@param_option
+@dtype_option
+@click.option("--budget", metavar="SECONDS", callback=in_seconds, help="For each kernel and arch. [default: 12]")
+@timeout_option
+@click.option("-o", "--output", metavar="FILE", callback=parsed_by(picture_path), help="Also draw it: PNG, SVG or PDF.")
+@quiet_option
+@format_option
+@selects
+def compare(
+    symbols: tuple[str, ...], output: Path | None, format: str, quiet: bool, selection: "Selection", **given: Any
+) -> None:
+    """Say where each SYMBOL runs fastest, whether it has become slower, or which machine is the odd one out.
+
+    With no option it sets the architectures and implementations of the SYMBOLs side by side. --baseline and --hosts
+    take every symbol if none is named. --measure takes kernels, as perfmodel-calibrate does.
+    """
+    mode = _mode(click.get_current_context())
+    names = list(dict.fromkeys(symbols))
+    check_not_input(output, [*names, given["baseline"]])
+    if mode == "hosts":
+        _hosts(names, selection, format, output)
+    elif mode is None:
+        _side_by_side(names, selection, given, format, output)
+    else:
+        from perfmodels.comparison.baselines import against_baseline
+
+        if mode == "measure":
+            result = _measure(symbols, selection, given, quiet)
+        else:
+            result = against_baseline(names, given["baseline"], selection, given["fail_above"])
+        _changes(result, format, output)
+
+
+def _mode(context: click.Context) -> str | None:
+    given = [
+        name for name in context.params if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+    ]
+    modes = [name for name in ("baseline", "hosts", "measure") if name in given]
+    if len(modes) > 1:
+        raise click.UsageError(f"--{modes[0]} and --{modes[1]} are different comparisons. Give only one.")
+    mode = next(iter(modes), None)
+    for names, takers in _BELONGS.items():
+        for name in set(names) & set(given) if mode not in takers else ():
+            need = f"does not go with --{mode}" if None in takers else "needs " + " or ".join(f"--{t}" for t in takers)
+            raise click.UsageError(f"--{name.replace('_', '-')} {need}.")
+    return mode
+
+
+def _draw(result: "Ranking | Changes | Fleet", output: Path | None) -> None:
+    if output:
+        from perfmodels.views.compare_plot import write
+
+        write(result, output)
+        tell(f"Wrote {output}")
+
+
+def _side_by_side(
+    names: list[str], selection: "Selection", given: dict[str, Any], format: str, output: Path | None
+) -> None:
+    from perfmodels.comparison.api import side_by_side
+    from perfmodels.views import ranking
+
+    if not names:
+        raise click.UsageError("Name a SYMBOL, or give --baseline, --hosts or --measure.")
+    result = side_by_side(names, selection, dict(given["at"]), given["with_transfers"], given["pinned"])
+    show(ranking.render(result, format))
+    for note in result.notes if format == "csv" else ():
+        warn(note)
+    _draw(result, output)
+
+
+def _hosts(names: list[str], selection: "Selection", format: str, output: Path | None) -> None:
+    from perfmodels.comparison.api import across_hosts
+    from perfmodels.inventory import symbols_in
+    from perfmodels.views import fleet
+
+    files = len(names) > 1 and all(map(os.path.isfile, names))  # one symbol's files from several machines
+    subjects = [names] if files else [[name] for name in names or symbols_in(selection.store, selection.host)]
+    if output and len(subjects) > 1:
+        raise click.UsageError("A picture shows the hosts of one symbol. Name one.")
+    fleets = []
+    for subject in subjects:
+        try:
+            fleets.append(across_hosts(subject, selection))
+        except (InvalidFitError, NotFoundError):
+            if names:
+                raise
+    if not fleets:
+        raise PerfModelError("No symbol there is on two hosts, GPUs or cores. Calibrate on others into the same store.")
+    show(fleet.render(fleets, format))
+    for note in [note for one in fleets for note in one.notes] if format == "csv" else ():
+        warn(note)
+    _draw(fleets[0], output)
+
+
+def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, Any], quiet: bool) -> "Changes":
+    from perfmodels.calibration.versions import DEFAULT_BUDGET, measure
+
+    if len(kernels) != (1 if given["against"] else 2):
+        raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")
+    try:
+        with ending_like_ctrl_c(), ProgressBar() as bar:
+            return measure(
+                *kernels,
+                **{name: given[name] for name in ("against", "build", "fail_above", "sizes", "dtype", "timeout")},
+                params=given["param"],
+                arch=selection.archs,
+                budget=given["budget"] or DEFAULT_BUDGET,
+                progress=None if quiet else bar.update,
+            )
+    except DataError as error:
+        raise click.UsageError(str(error)) from None
+
+
+def _changes(result: "Changes", format: str, output: Path | None) -> None:
+    from perfmodels.views import changes
+
+    show(changes.render(result, format))
+    if format == "csv":
+        notes = [f"{change.symbol} on {change.name}: {note}" for change in result.changes for note in change.notes]
+        for note in [*notes, *changes.left_out(result), *result.notes]:
+            warn(note)
+        tell(" ".join(changes.summary(result)))
+    for error in result.errors:
+        tell(f"Error: {error}")
+    _draw(result, output if result.changes else None)
+    sys.exit(result.exit_code)

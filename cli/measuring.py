@@ -1,0 +1,67 @@
+"""What the commands that take measurements share."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+import click
+
+from perfmodels.cli.options import parsed_by
+from perfmodels.errors import DataError
+from perfmodels.units import parse_duration, parse_sizes, parse_values, split_assignment
+
+
+def _all_sizes(texts: tuple[str, ...]) -> list[int] | None:
+    return [size for text in texts for size in parse_sizes(text)] or None
+
+
+def _parameters(texts: tuple[str, ...]) -> dict[str, list[float]]:
+    found = {name: parse_values(values) for name, values in map(split_assignment, texts)}
+    if len(found) < len(texts):
+        raise DataError("A --param is given twice. Put all its values in one, as in m=64,128.")
+    return found
+
+
+def _words(texts: tuple[str, ...]) -> list[str]:
+    return [word.strip() for text in texts for word in text.split(",")]
+
+
+in_seconds = parsed_by(lambda text: parse_duration(text, bare="s"))
+
+sizes_option = click.option(
+    "--sizes",
+    metavar="SIZES",
+    multiple=True,
+    callback=parsed_by(_all_sizes, together=True),
+    help="64,128,1k or 4Ki or 1e6; 64..4096 doubles; 1k..1M:x10 and 10..50:+10 step. [default: chosen to fit]",
+)
+param_option = click.option(
+    "--param",
+    metavar="NAME=VALUES",
+    multiple=True,
+    callback=parsed_by(_parameters, together=True),
+    help="A further axis.",
+)
+dtype_option = click.option(
+    "--dtype",
+    metavar="T",
+    multiple=True,
+    callback=parsed_by(_words, together=True),
+    help="float32 or float64. [default: float64]",
+)
+timeout_option = click.option(
+    "--timeout", metavar="SECONDS", callback=in_seconds, help="Give up on a call. [default: 6 budgets, or 10]"
+)
+
+
+@contextlib.contextmanager
+def ending_like_ctrl_c() -> Iterator[None]:
+    """A scheduler's SIGTERM and a closed terminal raise KeyboardInterrupt too, so that all is saved and cleared up."""
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # Under nohup a hang-up is meant to be ignored.
+    before = {n: signal.signal(n, signal.default_int_handler) for n in endings if signal.getsignal(n) == signal.SIG_DFL}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

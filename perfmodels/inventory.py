@@ -1,0 +1,104 @@
+"""What a store holds: its symbols, their hosts, and their architectures."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfmodels import architectures
+from perfmodels.errors import DataError, NotFoundError, PerfModelError
+from perfmodels.formats.starpu import folders
+from perfmodels.history import History
+from perfmodels.loading import Selection, load_starpu, starpu_roots, warn_user
+from perfmodels.store.folder import Store, StorePath, Warn, this_host
+from perfmodels.store.revisions import series_at
+
+
+def models_in(
+    store: StorePath, host: str | None, symbol: str | None = None, every_host: bool = False
+) -> list[tuple[str, str]]:
+    """The symbols and hosts of our store, or if it has none, of StarPU's folders.
+
+    Those of `host`; by default this one's, and only if it has none, or with `every_host`, all.
+    """
+    ours, roots = Store(store, warn_user), starpu_roots(store)
+    for wanted in [{host}] if host else [None] if every_host else [{this_host(), folders.starpu_host()}, None]:
+        if found := sorted({pair for name in wanted or [None] for pair in ours.contents(symbol, name)}):
+            return found
+        files = folders.model_files(roots) if symbol is None else folders.candidates(roots, symbol)
+        if found := sorted({(file.symbol, file.host) for file in files if wanted is None or file.host in wanted}):
+            return found
+    return []
+
+
+def symbols_in(store: StorePath, host: str | None) -> list[str]:
+    """Those of one host or of all. Only one run of each is read."""
+    ours = Store(store, warn_user)
+    found: dict[Path, str] = {}
+    for shelf in ours.shelves(host=host):
+        if shelf.path.parent not in found and (run := next(shelf.readable(), None)):
+            found[shelf.path.parent] = run.info.symbol
+    theirs = (file.symbol for file in folders.model_files(starpu_roots(store)) if host in (None, file.host))
+    return sorted(set(found.values()) or set(theirs))
+
+
+def on_every_host(symbol: str, selection: Selection, warn: Warn) -> Iterator[History]:
+    """A host that cannot be read is named in a warning, and one that lacks what is selected is passed over."""
+    shelves = Store(selection.store, warn).shelves(symbol)
+    for shelf in shelves:
+        try:
+            if series := series_at(shelf, selection.revision):
+                yield History(symbol, series[0].runs[-1].host, series).select(selection.archs, selection.variants)
+        except NotFoundError:
+            continue
+        except PerfModelError as error:
+            warn(str(error))
+    for file in () if shelves else folders.candidates(starpu_roots(selection.store), symbol):
+        try:
+            yield dataclasses.replace(selection, host=file.host).load(symbol)
+        except NotFoundError:
+            continue
+        except PerfModelError as error:
+            warn(str(error))
+
+
+@dataclass(frozen=True)
+class Listing:
+    symbol: str
+    host: str
+    architectures: list[str]
+
+
+def _list_starpu(symbol: str | None, store: StorePath, host: str | None, warn: Warn) -> Iterator[Listing]:
+    for found in folders.model_files(starpu_roots(store)):
+        if symbol in (None, found.symbol, found.path.name) and host in (None, found.host):
+            try:
+                yield Listing(found.symbol, found.host, load_starpu(found).architectures)
+            except DataError as error:
+                warn(str(error))
+
+
+def list_models(
+    *, symbol: str | None = None, store: StorePath = None, host: str | None = None, warn: Warn = warn_user
+) -> list[Listing]:
+    """Every symbol and host in a store, with the architectures that have samples."""
+    listings = []
+    for shelf in Store(store, warn).shelves(symbol, host):
+        archs: set[str] = set()
+        seen: set[str] = set()
+        for name in shelf.names():
+            if name.contents in seen:
+                continue
+            try:
+                run = shelf.read(name)
+            except DataError as error:
+                warn(str(error))
+                continue
+            archs.update(series.arch for series in run.series if series.entries)
+            if all(series.entries for series in run.series):
+                seen.add(name.contents)
+        if archs:
+            listings.append(Listing(run.info.symbol, run.info.host, sorted(archs, key=architectures.order)))
+    ours = {(listing.symbol, listing.host) for listing in listings}
+    listings += [one for one in _list_starpu(symbol, store, host, warn) if (one.symbol, one.host) not in ours]
+    return sorted(listings, key=lambda listing: (listing.symbol, listing.host))

@@ -1,0 +1,56 @@
+"""Putting the report together."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+import perfmodels
+from perfmodels.comparison.gate import Changes
+from perfmodels.text import counted, printable
+from perfmodels.views import changes, words
+from perfmodels.views.report.chart import WIDTH
+from perfmodels.views.report.content import Section
+from perfmodels.views.ticks import COLOURS
+
+
+def render(sections: Sequence[Section], result: Changes | None, problems: Sequence[str], title: str, date: str) -> str:
+    """With a `result`, the sections come in its order: the regressions first."""
+    here = files(__package__)
+    style, script, template = (here.joinpath(f"report.{kind}").read_text("utf-8") for kind in ("css", "js", "html"))
+    style = "".join(f".c{index}{{color:{colour}}}" for index, colour in enumerate(COLOURS)) + style
+    environment = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        # Control characters and bidirectional overrides are spelled out, as in the terminal.
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    rank = {id(change): place for place, change in enumerate(result.changes if result else ())}
+    ordered = sorted(sections, key=lambda s: rank[id(s.changes[0])] if s.changes and _striking(s) else len(rank))
+    return environment.from_string(template).render(
+        title=title,
+        subtitle=f"{counted(len(sections), 'model')}, {date}, perfmodels {perfmodels.__version__}",
+        sections=ordered,
+        anchors={id(change): number for number, s in enumerate(ordered) for change in s.changes},
+        several_hosts=len({section.host for section in sections}) > 1,
+        result=result,
+        problems=problems,
+        changes=changes,
+        signed=words.signed,
+        id=id,
+        width=WIDTH,
+        colours=len(COLOURS),
+        style=Markup(style),
+        script=Markup(script),
+        # Even if a name did get through as markup, the browser would run no script but ours, and fetch nothing.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _striking(section: Section) -> bool:
+    return section.changes[0].direction in ("slower", "mixed") or section.changes[0].verdict == "regression"

@@ -1,0 +1,81 @@
+"""Which one is the odd one out."""
+
+import json
+
+import numpy as np
+import pytest
+
+import perfmodels
+from perfmodels.entries import Entries
+from perfmodels.history import History, Series
+from support import SIZES, sampled, save, series
+
+
+def base(n):
+    return 1e-9 * n**2 + 2e-6
+
+
+def scaled(factor, arch="cpu", **fields):
+    return series(arch, lambda n: base(n) * (factor(n) if callable(factor) else factor), **fields)
+
+
+def odd(*histories):
+    return {(m.host, m.arch): m for m in perfmodels.compare(*histories or ["k"], hosts=True).apart}
+
+
+@pytest.mark.parametrize("slow", [[5], [1, 2, 6], [0, 2, 4, 6]])
+def test_some_of_eight_identical_gpus(cli, slow):
+    def gpu(index):
+        time = (70e-3 if index in slow else 190e-6) * (1 + index / 500)
+        return Series(arch=f"cuda{index}", entries=Entries.of([sampled([time, time * 1.01], size=960)]))
+
+    save(*map(gpu, range(8)))
+    assert set(odd()) == {("here", f"cuda{index}") for index in slow}
+    assert [member.ratio for member in odd().values()] == pytest.approx([368] * len(slow), rel=0.02)
+    assert f"Of 8 cuda, {len(slow)} stand" in cli("compare", "k", "--hosts", "-o", "odd.png").stdout
+
+
+@pytest.mark.parametrize("spread", [0.005, 0.03, 0.06])
+def test_planted_nodes_among_many(spread):
+    noise = np.random.default_rng(1)
+    factors = noise.lognormal(0, spread, 300) * [1.6 if node in (3, 77, 250) else 1 for node in range(300)]
+    sizes = np.array(SIZES, dtype=float)
+
+    def history(node):
+        times = base(sizes) * factors[node] * noise.lognormal(0, 0.02, len(sizes))
+        return History("k", f"n{node}", (Series(arch="cpu", entries=Entries({"size": sizes, "time": times})),))
+
+    assert {host for host, _ in odd(*map(history, range(300)))} == {"n3", "n77", "n250"}
+
+
+def test_a_node_that_is_slow_only_at_large_sizes_or_measured_at_others(cli):
+    for node in range(30):
+        save(scaled(1 + node / 2000), host=f"n{node}")
+    save(scaled(lambda n: 2 if n > 1500 else 1), host="memory")
+    save(scaled(1, sizes=[24 * 2**k for k in range(8)]), host="shifted")
+    (member,) = odd().values()
+    assert (member.host, member.where, member.ratio) == ("memory", "large", pytest.approx(2, rel=0.02))
+    text = cli("compare", "--hosts", "-o", "hosts.png").stdout
+    assert "memory (1.99× slower at the large sizes)" in text
+    assert len(text.split("\n")) < 20
+
+
+def test_another_partition_is_no_anomaly_and_a_bad_sibling_still_is():
+    for node in range(4):
+        save(scaled(1, device={"name": "New"}), host=f"new{node}")
+        save(scaled(3, device={"name": "Old"}), host=f"old{node}")
+    assert odd() == {}
+    for node, factor in enumerate([1, 1.5, 2.2, 3.3, 5]):
+        cores = [scaled(factor * (1.5 if (node, core) == (1, 2) else 1), f"cpu@{core}") for core in range(4)]
+        save(*cores, host=f"n{node}", symbol="cores")
+    assert odd("cores")["n1", "cpu@2"].apart
+
+
+def test_alike_and_alone(cli):
+    save(scaled(1), scaled(0.01, "cuda0"))
+    assert "not on two hosts, GPUs or cores" in cli("compare", "k", "--hosts", code=1).stderr
+    save(scaled(1.03), host="other")
+    document = json.loads(cli("compare", "k", "--hosts", "--format", "json").stdout)
+    assert document["conclusions"] == ["None stands apart."]
+    assert "cuda0 on here" in document["notes"][0]
+    assert cli("compare", "k", "--hosts", "--format", "csv").stdout.count("\n") == 3
