@@ -11,7 +11,7 @@ from pathlib import Path
 from perfmodels.errors import CalibrationError, NotFoundError
 from perfmodels.text import quoted
 
-_SUBMODULE = "160000"
+_LINK, _SUBMODULE = "120000", "160000"
 
 
 def _git(folder: Path, *args: str, index: Path | None = None) -> str:
@@ -62,6 +62,10 @@ def _extract(root: Path, commit: str, copy: Path, index: Path) -> None:
     _git(root, "checkout-index", "--all", "--force", f"--prefix={copy}/", index=index)
     for line in _git(root, "ls-tree", "-r", "-z", commit).split("\0"):
         facts, _, name = line.partition("\t")
+        if facts.startswith(_LINK) and (link := copy / name).is_symlink() and link.readlink().is_relative_to(root):
+            target = copy / link.readlink().relative_to(root)  # or it would lead back to today's code
+            link.unlink()
+            link.symlink_to(target)
         if facts.startswith(_SUBMODULE) and (root / name / ".git").exists():
             _extract(root / name, facts.split()[2], copy / name, index)
 

@@ -80,7 +80,7 @@ class Duel:
                 done = self.process + 1
                 out_of_time = self.clock() + min(overhead, _STARTING * self.budget) + least > self._deadline
                 # Two pairs are the least that gives an interval, so the second may overrun the budget.
-                if len(self.failures) == len(chosen) or done == PLANNED_PROCESSES or (out_of_time and done > 1):
+                if self.failures.keys() >= set(chosen) or done == PLANNED_PROCESSES or (out_of_time and done > 1):
                     return
                 if done >= FEWEST_PROCESSES and decided():
                     return
@@ -109,12 +109,17 @@ class Duel:
         return self.shuffler.sample([0, 1], 2)
 
     def _visit_both(self, point: Point, timeout: float | None) -> dict[int, Visit]:
-        visits = {}
+        visits, failed = {}, {}
         for side in self._order():
             try:
                 visits[side] = self.benches[side].visit(point, timeout)
             except VisitFailed as failure:
-                raise _on_side(side, failure) from None
+                failed[side] = _on_side(side, failure)
+        if failed:
+            # Even while sizes are tried out, what only the new side cannot do is a finding. A narrow miss is not.
+            if 0 in visits and not (failed[1].timed_out and 20 * max(visits[0].times) > (timeout or 0)):
+                self.failures[point] = failed[1]
+            raise failed[max(failed)]
         self.on_visit(point, min(1 - (self._deadline - self.clock()) / self.budget, 1.0))
         return visits
 

@@ -193,6 +193,7 @@ class Runner:
             planned=tuple(point.as_dict() for point in tally.planned) or draft.series[number].planned,
             finished=finished,
             warnings=(*failed[:8], *tally.notes),
+            extra={"refused": tally.refused} if tally.refused else {},
         )
         versions = {name: v for _, record in tally.measured() for name, v in record.visits[-1].versions.items()}
         draft.info = dataclasses.replace(

@@ -193,6 +193,7 @@ class Sampler:
         tally.left_out = {
             p: f for p, f in tally.failures.items() if (p.size or 0) > probes[-1].size and not f.timed_out
         }
+        tally.refused = [point.size or 0 for point in tally.failures]
         tally.failures.clear()
         if probes[-1].size < sizing.LARGEST and probes[-1].time < 2 * probes[0].time:
             tally.notes.append(

@@ -63,6 +63,8 @@ class Tally:
     failures: dict[Point, VisitFailed] = field(default_factory=dict)
     left_out: dict[Point, VisitFailed] = field(default_factory=dict)
     """Failures at sizes that nobody asked for."""
+    refused: list[int] = field(default_factory=list)
+    """All the sizes that failed while sizes were being tried out."""
     notes: list[str] = field(default_factory=list)
 
     def measured(self) -> list[tuple[Point, Record]]:

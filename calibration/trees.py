@@ -6,11 +6,11 @@ Either way the two would be found equally fast.
 
 import contextlib
 import hashlib
-import importlib.util
 import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +19,7 @@ from perfmodels.calibration.definition import Kernel
 from perfmodels.calibration.sources import InModule
 
 _PACKAGE_FOLDERS = ("", "src", "lib", "python")
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "src")
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -38,6 +39,8 @@ class InTree:
     inner: InModule
     root: Path
     checkout: Path
+    lent: tuple[str, ...] = ()
+    """Today's files that the copy was given, as its revision has none."""
 
     @property
     def module(self) -> Path | str:
@@ -66,13 +69,35 @@ class InTree:
         origin = spec.origin if spec and spec.has_location else None
         if origin and within(origin, self.root):
             return spec
-        relative = within(origin, self.checkout) if origin else None
-        if spec and relative and (twin := self.root / relative).is_file():
-            folders = None if spec.submodule_search_locations is None else [str(twin.parent)]
-            return importlib.util.spec_from_file_location(name, twin, submodule_search_locations=folders)
-        own = None if path else PathFinder.find_spec(name, [str(self.root / folder) for folder in _PACKAGE_FOLDERS])
+        folders = []
+        if origin and (relative := within(origin, self.checkout)):
+            folders = [self.root / relative.parents[relative.stem == "__init__" and len(relative.parents) > 1]]
+        *parents, _ = name.split(".")
+        # The parts of a regular package follow it; those of a namespace package are each found anew.
+        if not parents or getattr(sys.modules.get(".".join(parents)), "__file__", None) is None:
+            folders += [home.joinpath(*parents) for home in self._homes]
+        own = PathFinder.find_spec(name, list(map(str, folders)))
         # A bare folder, such as docs, is a package only if nothing else has its name.
         return own if own and (own.has_location or spec is None) else spec
+
+    @cached_property
+    def _homes(self) -> list[Path]:
+        """Where packages may lie: at the root, and in any project between it and the kernel's file."""
+        folder = self.inner.folder.resolve()
+        between = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(self.root)]
+        projects = [p for p in between if p == self.root or any((p / mark).exists() for mark in _PROJECT_MARKS)]
+        return [project / name for project in projects for name in _PACKAGE_FOLDERS]
+
+
+def installed_modules(root: Path) -> list[str]:
+    """In a worker: the Python files that it loaded from outside a tree, each from its top package down."""
+    found = []
+    for name, module in list(sys.modules.items()):
+        path = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        ours = name.partition(".")[0] in (*sys.stdlib_module_names, "perfmodels", "__main__")
+        if isinstance(path, str) and path.endswith(".py") and not ours and not within(path, root):
+            found.append(name.replace(".", "/") + ("/__init__.py" if path.endswith("__init__.py") else ".py"))
+    return found
 
 
 def loaded_from(root: Path) -> dict[str, str]:

@@ -81,12 +81,14 @@ def _with_revision(source: Source, revision: str, build: str | None, gate: Gate)
         folder = copy / source.folder.resolve().relative_to(root)
         folder.mkdir(parents=True, exist_ok=True)
         module = folder / source.module.name if isinstance(source.module, Path) else source.module
+        lent = []
         if isinstance(module, Path) and not module.exists():
+            lent.append(str(module.relative_to(copy)))
             shutil.copy(source.module, module)
             gate.notes.append(f"{revision} has no {module.name}, so both sides run today's, each with its own imports.")
         if build:
             checkout.build(build, copy)
-        yield InTree(InModule(module, source.name, folder), copy, root), InTree(source, root, root)
+        yield InTree(InModule(module, source.name, folder), copy, root, tuple(lent)), InTree(source, root, root)
 
 
 def _match(sides: tuple[Source, Source], options: Options, gate: Gate) -> list[tuple[Job, Job]]:
@@ -191,8 +193,38 @@ class _Contest:
                 f"the old side loaded {listed(compiled)} from your checkout, so it would time today's code. Load it "
                 "by a path relative to the kernel's file, and build the old one with --build."
             )
-        if borrowed:
-            self.notes.append(f"The old side imports {listed(sorted(borrowed))} from your checkout, as it has none.")
         own = self.benches[0].call(trees.loaded_from, old.root)
-        if own is not None and {**borrowed, **own} == self.benches[1].call(trees.loaded_from, old.checkout):
+        if own is None:
+            return
+        revision = own.keys() - set(old.lent)
+        doubts = []
+        # A new benchmark may bring helpers of its own.
+        if any(Path(name).parent not in [Path(lent).parent for lent in old.lent] for name in borrowed):
+            doubts.append(f"The old side imports {listed(sorted(borrowed))} from your checkout. Try --build.")
+        elif borrowed:
+            self.notes.append(f"The old side imports {listed(sorted(borrowed))} from your checkout, as it has none.")
+        if not revision:
+            doubts.append("The old side ran no file of its revision, so today's code was timed on both sides.")
+        if shadowed := _shadowed(old, self.benches[0].call(trees.installed_modules, old.root) or []):
+            doubts.append(
+                f"Both sides ran an installed copy of {listed(shadowed, 3)}. Install the project with pip -e."
+            )
+        if not doubts and {**borrowed, **own} == self.benches[1].call(trees.loaded_from, old.checkout):
             self.notes.append(f"Both sides loaded the same code from the repository: {listed(sorted(own), 5)}.")
+        self.notes += doubts
+        self.gate.incomplete |= bool(doubts)
+
+
+def _shadowed(old: InTree, installed: list[str]) -> list[str]:
+    """The files that differ between the revisions, and of which an installed namesake was loaded instead."""
+    found, names = [], set(installed)
+    for path in old.root.rglob("*.py"):
+        relative = path.relative_to(old.root)
+        # A tail counts only from a top package down: mylib/numpy/__init__.py is no copy of NumPy.
+        tops = [
+            i for i in range(len(relative.parts)) if not old.root.joinpath(*relative.parts[:i], "__init__.py").exists()
+        ]
+        if any("/".join(relative.parts[i:]) in names for i in tops):
+            today = old.checkout / relative
+            found += [str(relative)] * (today.is_file() and today.read_bytes() != path.read_bytes())
+    return found

@@ -186,6 +186,34 @@ def test_compiled_code_is_built_for_the_old_side(repository, cli):
     assert "loaded cost.so from your checkout" in measure("b.py:f", against="HEAD", **QUICK).errors[0]
 
 
+def test_a_size_that_only_the_new_side_cannot_do_is_an_error():
+    write({"a.py": stating("1e-6 * n"), "b.py": stating("1e-6 * n / (n < 100)")})
+    result = measure("a.py:f", "b.py:f", budget=3, fail_above=0.05)
+    assert (result.exit_code, "on the new side, ZeroDivisionError" in result.errors[0]) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "module", "verdict"),
+    [
+        ("project/src/lib.py", "lib", "regression"),
+        ("src/space/lib.py", "space.lib", "regression"),
+        ("hidden/away/lib.py", "lib", "undecided"),
+    ],
+)
+def test_an_installed_copy_never_passes_for_the_old_code(repository, tmp_path, monkeypatch, path, module, verdict):
+    commit({path: "COST = 1", "project/b.py": stating(f"{module}.COST", f"import {module}")})
+    write({path: "COST = 2", tmp_path / "site" / f"{module.replace('.', '/')}.py": "COST = 2"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    assert measure("project/b.py:f", against="HEAD", **QUICK).verdict == verdict
+
+
+def test_a_renamed_file_is_not_compared_with_itself(repository):
+    commit({"b.py": stating("1.0")})
+    write({"c.py": stating("2.0")})
+    result = measure("c.py:f", against="HEAD", **QUICK)
+    assert (result.verdict, "ran no file of its revision" in result.changes[0].notes[0]) == ("undecided", True)
+
+
 def test_an_unchanged_checkout_and_a_missing_revision(repository, cli, monkeypatch):
     commit({"b.py": stating("1.0")})
     result = measure("b.py", against="HEAD", **QUICK)

@@ -23,7 +23,7 @@ def odd(*histories):
     return {(m.host, m.arch): m for m in perfmodels.compare(*histories or ["k"], hosts=True).apart}
 
 
-@pytest.mark.parametrize("slow", [[5], [1, 2, 6], [0, 2, 4, 6]])
+@pytest.mark.parametrize("slow", [[5], [1, 2, 6], [0, 2, 4, 6], [0, 1, 2, 3, 4, 5]])
 def test_some_of_eight_identical_gpus(cli, slow):
     def gpu(index):
         time = (70e-3 if index in slow else 190e-6) * (1 + index / 500)
@@ -69,6 +69,14 @@ def test_another_partition_is_no_anomaly_and_a_bad_sibling_still_is():
         cores = [scaled(factor * (1.5 if (node, core) == (1, 2) else 1), f"cpu@{core}") for core in range(4)]
         save(*cores, host=f"n{node}", symbol="cores")
     assert odd("cores")["n1", "cpu@2"].apart
+
+
+def test_one_bad_entry_and_a_ladder_of_slow_ones():
+    save(*(scaled(lambda n, k=k: 300 if (k, n) == (0, 8192) else 1, f"cuda{k}") for k in range(8)))
+    (member,) = odd().values()
+    assert (member.arch, member.where, member.ratio) == ("cuda0", "size 8,192", pytest.approx(300))
+    save(*(scaled(factor, f"cuda{k}") for k, factor in enumerate([1, 1.05, 0.95, 1.4, 2, 3, 5, 9])))
+    assert sorted(arch for _, arch in odd()) == [f"cuda{k}" for k in range(3, 8)]
 
 
 def test_alike_and_alone(cli):

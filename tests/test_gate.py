@@ -204,6 +204,15 @@ def test_stale_or_partial_timings_never_pass(cli):
     assert "1 point that it was to measure gave no time" in cli("compare", "--baseline", "before", *GATE, code=4).stdout
 
 
+def test_a_size_that_now_fails_or_an_architecture_left_unmeasured_is_no_pass(cli):
+    save(noisy(1), noisy(2, arch="cuda0"), label="before")
+    save(noisy(3))
+    assert "PASS: 1 series compared" in cli("compare", "--baseline", "before", *GATE).stdout
+    cli("compare", "k", "--baseline", "before", *GATE, code=4)
+    save(noisy(4, sizes=SIZES[:3], extra={"refused": [128]}))
+    assert "It failed at size 128" in cli("compare", "--baseline", "before", *GATE, code=4).stdout
+
+
 def test_another_size_unit_is_an_error(cli):
     path = save(series(size_unit="bytes"), store="old")
     save()

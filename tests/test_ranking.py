@@ -125,6 +125,11 @@ def test_what_cannot_be_compared_is_refused(cli):
     cli("compare", code=2)
 
 
+def test_a_rival_of_one_size_competes_there():
+    save(series("cpu", cpu), series("cuda0", gpu), series("cuda1", lambda n: 1e-6, [1024]))
+    assert [perfmodels.compare("k").fastest(n) for n in (1000, 1024)] == ["cuda0", "cuda1"]
+
+
 def test_one_size_and_no_size(cli):
     save(series("cpu", cpu, [1024]), series("cuda0", gpu, [1024]))
     assert "cuda0 is fastest, by 9.50× over cpu.\nWith so few sizes, the data cannot" in cli("compare", "k").stdout

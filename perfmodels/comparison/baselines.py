@@ -136,7 +136,9 @@ def _add(gate: Gate, source: _Source, subject: str | History, selection: Selecti
         return
     # The baseline stays whole, since the chosen device may have had another number there.
     count = len(gate.skipped)
-    gate.add(old, chosen)
+    gate.add(old, chosen, asked)
+    if old.symbol != new.symbol:
+        gate.notes.append(f"{quoted(new.symbol)} is compared with another symbol, {quoted(old.symbol)}.")
     if selection.archs or selection.variants:
         gate.skipped[count:] = [skipped for skipped in gate.skipped[count:] if skipped.side != "baseline"]
 

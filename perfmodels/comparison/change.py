@@ -223,7 +223,7 @@ def _shifts(pairing: Pairing, rows: Indices, alarm: float) -> tuple[Shift | None
         values.append((fit.b, fit.c))
         weights.append(sensitivity)
         misses.append(side.logs[rows] - np.log(fitted))
-        grows.append(growing[-1] > 0.5)
+        grows.append(growing[-1] > 0.5 and fitted[-1] > 1.5 * fitted[0])
     # What the formula misses on both sides alike, such as a cache's edge, does not blur the difference.
     misfit = float(((misses[1] - misses[0]) ** 2).sum()) / max(len(rows) - 3, 1)
     shortest = math.exp(min(pairing.old.logs[rows].min(), pairing.new.logs[rows].min()))

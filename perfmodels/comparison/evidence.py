@@ -139,6 +139,7 @@ class Evidence:
         # An entry with one round, or one process, is taken to be as noisy as the others.
         if (known := ~np.isnan(variances)).any():
             variances[~known] = np.quantile((variances * counts)[known], 0.75)
+        variances += np.nan_to_num(entries.column("rounding") / entries.column("time")) ** 2 / 3
         if (several := self._processes.units > 1).any():
             excess = (self._processes.each - self._rounds.each).clip(0) * self._processes.units
             variances[~several] += np.median(excess[several])

@@ -15,11 +15,13 @@ from perfmodels.comparison.curves import bands_of, comparable, log_times_at, poi
 from perfmodels.entries import Floats, plain
 from perfmodels.history import History, Series, series_order
 from perfmodels.text import listed
+from perfmodels.units import format_size
 
 LEAST_APART = math.log(1.1)
 _USUAL_SPREAD, _USUAL_WEIGHT = 0.02, 4  # what is assumed of like machines while there are few to judge by
 _FALSE_ALARM = 0.01  # for a whole group
 _FEWEST_OF_A_MODEL = 3
+_ONE_POINT = math.log(3)  # what a single size must be off by to count alone
 _MOST_POINTS = 48
 
 
@@ -32,7 +34,7 @@ class Member:
     """Its time over the typical one: the median over the sizes, or over those of `where`."""
     apart: bool
     where: str | None
-    """`small`, `middle` or `large` if it stands apart only at those sizes."""
+    """`small`, `middle` or `large`, or one point, if it stands apart only or mostly there."""
     among_siblings: float | None
     """Its time over that of its host's other devices, if it stands apart only from those."""
     times: tuple[float | None, ...]
@@ -135,6 +137,7 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
     typical = _median(logs, 0)
     usual_ones = _usual(_median(logs - typical, 1))[0]
     typical = np.where(np.isfinite(refined := _median(logs[usual_ones], 0)), refined, np.nanmin(logs, axis=0))
+    measured = [set(points_of(series, axes)) for _, series in placed]
     noise = np.array([_noise(series) for _, series in placed])
     verdicts = {}
     for band, columns in [(None, np.arange(len(points))), *bands_of(len(points)).items()]:
@@ -142,19 +145,27 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
         # A few sizes scatter more than the whole curve does.
         tolerance = max(_usual(away)[1], LEAST_APART * (1 if band is None else 2))
         verdicts[band] = away, np.abs(away) > np.maximum(tolerance, 2 * noise), tolerance
+    for column in range(len(points)) if len(points) > 1 else ():
+        # Between its own sizes a member is a straight line, which may miss a cliff by much.
+        away = np.where([tuple(points[column]) in own for own in measured], (logs - typical)[:, column], np.nan)
+        if (np.abs(away) > _ONE_POINT).any():
+            where = ", ".join(f"{a} {format_size(v)}" for a, v in zip(axes, points[column], strict=True))
+            verdicts[where] = away, np.abs(away) > max(_usual(away)[1], _ONE_POINT), 0.0
     members, odd_siblings = [], _odd_siblings(placed, verdicts[None][0])
     for row, (host, series) in enumerate(placed):
         found = [band for band, (_, apart, _) in verdicts.items() if apart[row]]
-        where = None if None in found else max(found, key=lambda band: abs(verdicts[band][0][row]), default=None)
+        # The widest scope that holds, unless a narrower one is far worse.
+        distances = [abs(verdicts[band][0][row]) for band in found]
+        scope = next((band for band, far in zip(found, distances, strict=True) if 1.5 * far >= max(distances)), None)
         members.append(
             Member(
                 host=host,
                 arch=series.arch,
                 device=series.device.get("name"),
-                ratio=math.exp(verdicts[where][0][row]),
+                ratio=math.exp(verdicts[scope][0][row]),
                 apart=bool(found) or row in odd_siblings,
                 among_siblings=None if found else odd_siblings.get(row),
-                where=where,
+                where=scope,
                 times=tuple(map(plain, np.exp(logs[row]).tolist())),
             )
         )
@@ -201,13 +212,13 @@ def _noise(series: Series) -> float:
 def _usual(values: Floats, among: int = 0) -> tuple[NDArray[np.bool_], float]:
     """Which values belong to the pack, and how far from its middle one may be.
 
-    The pack grows from the closest half, so that it is found even if the whole other half is slow.
+    The pack grows from the fastest quarter that is close together, so it is found even if most are slow.
     """
     ordered = np.sort(values[np.isfinite(values)])
-    half = (len(ordered) + 1) // 2
-    widths = ordered[half - 1 :] - ordered[: len(ordered) - half + 1]
-    start = int(np.argmax(widths <= widths.min() + LEAST_APART / 2))  # of two close packs, the faster
-    usual = (values >= ordered[start]) & (values <= ordered[start + half - 1])
+    core = max(math.ceil(len(ordered) / 4), 2 if len(ordered) > 2 else 1)
+    widths = ordered[core - 1 :] - ordered[: len(ordered) - core + 1]
+    start = int(np.argmax(widths <= widths.min() + LEAST_APART))
+    usual = (values >= ordered[start]) & (values <= ordered[start + core - 1])
     deviations = max(-NormalDist().inv_cdf(_FALSE_ALARM / 8 / max(len(ordered), among)), 3.5)
     while True:
         away = values - np.median(values[usual])

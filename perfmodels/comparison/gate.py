@@ -60,7 +60,7 @@ class Pair:
     def change(self, threshold: float | None, family: int, looks: int = 1) -> Change:
         facts, new = assess(self.pairing, threshold, family, looks), self.new
         notes = [*self.notes, *_on_the_data(self.old, new, self.pairing)]
-        if gap := _gap(new):
+        if gap := _gap(self.old, new):
             notes.append(gap)
             facts["verdict"] = "undecided" if facts["verdict"] == "pass" else facts["verdict"]
         return Change(
@@ -97,7 +97,8 @@ class Gate:
         ):
             raise DataError(f"fail_above is {limit!r}; it must be a fraction from 0 up, as 0.05 for 5%.")
 
-    def add(self, old: History, new: History) -> None:
+    def add(self, old: History, new: History, asked: bool) -> None:
+        """`asked` says that the symbol was named, so that all of it must be compared."""
         pairs, gone, added = match(old.series, new.series)
         for side, history, alone in (("baseline", old, gone), ("current", new, added)):
             self.skipped += [Skipped(new.symbol, _with_device(history, s), side, only_in(side)) for s in alone]
@@ -111,6 +112,7 @@ class Gate:
                 )
             elif shared := _shared_runs(old, before, new, after):
                 self.skipped.append(Skipped(new.symbol, name, None, shared))
+                self.incomplete |= asked
             else:
                 self.pair(new.symbol, name, before, after, differences(before, after, (old.host, new.host)))
 
@@ -164,12 +166,16 @@ def _shared_runs(old: History, before: Series, new: History, after: Series) -> s
     return "It was appended to the baseline's own revision. Measure it again without --append, or with a new --label."
 
 
-def _gap(new: Series) -> str | None:
+def _gap(old: Series, new: Series) -> str | None:
     """Why today's timings may not be all of today's code."""
     if new.outdated:
         return "A newer calibration was interrupted, so these are older timings. Calibrate again."
     if not new.finished:
         return "Its calibration was interrupted. Calibrate again."
+    refused = new.extra.get("refused")
+    for size in refused if isinstance(refused, list) and "size" in old.axes else ():
+        if isinstance(size, int) and old.sizes[0] <= size <= old.sizes[-1] and size not in old.extra.get("refused", ()):
+            return f"It failed at size {format_size(size)}, within the baseline's range. See perfmodel-display."
     missing = len(new.planned) - len(new.entries)
     return f"{counted(missing, 'point')} that it was to measure gave no time." if missing > 0 else None
 

@@ -96,7 +96,8 @@ class Ranking:
         """The name of the rival that is predicted to be fastest, also past the measured sizes."""
         if self.axis == "size" and not params and isinstance(size, int | float) and 0 < size < math.inf:
             sizes, names = self._switches
-            return names[bisect_right(sizes, size)]
+            if size not in self._lone_sizes:
+                return names[bisect_right(sizes, size)]
         point = {**self.held, **params, **({} if size is None else {"size": size})}
         axes = self.contenders[0].series.axes
         try:
@@ -112,6 +113,11 @@ class Ranking:
 
     def along(self, values: Floats) -> Points:
         return _along(self.axis or "size", values, self.held)
+
+    @cached_property
+    def _lone_sizes(self) -> set[float]:
+        """Those of rivals with no model, which compete there alone."""
+        return {size for rival in self.contenders if not rival.model for size in rival.series.sizes.tolist()}
 
     @cached_property
     def _switches(self) -> tuple[list[float], list[str]]:

@@ -8,7 +8,7 @@ from perfmodels.comparison.gate import Changes
 from perfmodels.text import counted, listed
 from perfmodels.views import tables
 from perfmodels.views.page import Page
-from perfmodels.views.words import amount_format, point_cells, signed, size_format
+from perfmodels.views.words import amount_format, point_cells, signed, size_format, times
 
 _ALWAYS_DETAILED = 4  # series
 _MOST_DETAILED = 20
@@ -50,7 +50,11 @@ def interval(estimate: Estimate) -> str:
     low, high = estimate.low, estimate.high
     if low is None or high is None:
         return "unknown"
-    return "too wide to tell" if high > 1e3 * (1 + estimate.change) else f"{signed(low)} to {signed(high)}"
+    return (
+        "too wide to tell"
+        if high > 1e3 * (1 + estimate.change)
+        else " to ".join(times(1 + end) if high >= 9 else signed(end) for end in (low, high))
+    )
 
 
 def outcome(change: Change) -> str:
@@ -149,6 +153,7 @@ def summary(result: Changes) -> list[str]:
         sentences = [f"REGRESSION: {counts['regression']} of {total} slower by more than {limit}."]
     elif result.verdict == "pass":
         sentences = [f"PASS: {total} compared, and none is slower by more than {limit}."]
+        sentences += [f"Not compared: {len(result.skipped):,}."] * bool(result.skipped)
     elif counts["undecided"]:
         more = "Raise --budget, or use fewer --sizes." if result.interleaved else _MORE_EVIDENCE
         sentences = [

@@ -162,7 +162,8 @@ def _by_size(axes: Axes, changes: Sequence[Change], safe: Safe) -> Legend:
         look, (ratios, low, high) = nth_look(index), _ratios(change.sizes)
         sizes = np.array([point.size for point in change.sizes], dtype=float)
         axes.fill_between(sizes, low, high, color=look.colour, alpha=0.16, linewidth=0)
-        axes.plot(sizes, ratios, color=look.colour, marker=look.marker, markersize=4, lw=1.3)
+        measured = [not point.modelled for point in change.sizes]
+        axes.plot(sizes, ratios, color=look.colour, marker=look.marker, markersize=4, markevery=measured, lw=1.3)
     points = [point for change in changes for point in change.sizes]
     ratios, low, high = _ratios(points)
     axes.set(

@@ -88,9 +88,9 @@ def _group(page: Page, group: Group) -> None:
 def _distance(member: Member) -> str:
     ratio = member.among_siblings or member.ratio
     way = f"{times(ratio)} slower" if ratio > 1 else f"{times(1 / ratio)} faster"
-    return way + (
-        f" at the {member.where} sizes" if member.where else " than its siblings" * bool(member.among_siblings)
-    )
+    if member.where is None:
+        return way + " than its siblings" * bool(member.among_siblings)
+    return f"{way} at {member.where if ' ' in member.where else f'the {member.where} sizes'}"
 
 
 def _remark(member: Member, group: Group) -> str:

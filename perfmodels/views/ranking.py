@@ -107,7 +107,7 @@ def conclusions(ranking: Ranking) -> list[str]:
         spans, settled = ranking.spans, set(ranking.spans[0].tied).intersection(*(s.tied for s in ranking.spans))
         doubtful = any(set(span.tied) - settled for span in spans) or len(settled) + 1 == len(ranking.names)
         sentences.append(
-            "The data cannot tell whether there is a crossover: no other rival is clearly ahead at any size."
+            f"The data cannot tell whether there is a crossover: {spans[0].fastest} is nowhere clearly beaten."
             if doubtful
             else "There is no crossover in the measured range."
         )
@@ -133,10 +133,10 @@ def _span(ranking: Ranking, span: Span) -> str:
         return f"{where}, {joined(group)} are {_best(ranking)}; the data cannot tell them apart.{partly}"
     axis = ranking.axis or ""
     rows = [row for row in ranking.rows if span.start <= (row.params.get(axis) or row.size or 0) <= span.end]
-    return f"{where}, {span.fastest} is {_best(ranking)}{_lead(ranking, span.fastest, rows)}.{partly}"
+    return f"{where}, {span.fastest} is {_best(ranking)}{_lead(ranking, span.fastest, rows, len(ends) > 1)}.{partly}"
 
 
-def _lead(ranking: Ranking, leader: str, rows: Sequence[Row]) -> str:
+def _lead(ranking: Ranking, leader: str, rows: Sequence[Row], varies: bool) -> str:
     """Over the nearest rival, and over the first one, which is the reference."""
     won = [{timing.name: timing.time for timing in row.timings} for row in rows if row.fastest == leader]
     leads = {name: [found[name] / found[leader] for found in won if name in found] for name in ranking.names}
@@ -144,7 +144,7 @@ def _lead(ranking: Ranking, leader: str, rows: Sequence[Row]) -> str:
     if not best:
         return ""
     rivals = dict.fromkeys(name for name in (ranking.names[0], min(best, key=lambda name: best[name])) if name in best)
-    return f", by {'up to ' * (len(won) > 1)}{' and '.join(f'{times(best[name])} over {name}' for name in rivals)}"
+    return f", by {'up to ' * varies}{' and '.join(f'{times(best[name])} over {name}' for name in rivals)}"
 
 
 def _crossover(ranking: Ranking, crossover: Crossover) -> str:
@@ -164,7 +164,7 @@ def _by_points(ranking: Ranking) -> list[str]:
     for group, rows in sorted(outcomes.items(), key=lambda item: -len(item[1])):
         where = f" at {len(rows)} of {counted(len(ranking.rows), 'point')}" if len(ranking.rows) > 1 else ""
         if len(group) == 1:
-            sentences.append(f"{group[0]} is {_best(ranking)}{where}{_lead(ranking, group[0], rows)}.")
+            sentences.append(f"{group[0]} is {_best(ranking)}{where}{_lead(ranking, group[0], rows, len(rows) > 1)}.")
         elif len(group) == len(ranking.names):
             sentences.append(f"The data cannot tell {joined(group)} apart{where}.")
         else:
