@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from perfmodels.calibration.definition import Kernel, kernel
 
-__all__ = ["Kernel", "calibrate", "kernel", "measure"]
+__all__ = ["Kernel", "Recorder", "calibrate", "kernel", "measure"]
 
-_HOMES = {"calibrate": "api", "measure": "versions"}
+_HOMES = {"Recorder": "recording.recorder", "calibrate": "api", "measure": "versions"}
 
 if TYPE_CHECKING:
     from perfmodels.calibration.api import calibrate
+    from perfmodels.calibration.recording.recorder import Recorder
     from perfmodels.calibration.versions import measure
 else:
 

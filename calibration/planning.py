@@ -16,6 +16,7 @@ from perfmodels.calibration.sources import InModule, traits_of
 from perfmodels.calibration.trees import InTree
 from perfmodels.calibration.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.errors import CalibrationError, DataError
+from perfmodels.store.revisions import check_label
 from perfmodels.text import listed, quoted
 from perfmodels.units import LARGEST_SIZE, MOST_SIZES, parse_sizes
 
@@ -48,12 +49,9 @@ class Options:
                 raise DataError(f"{name} is {value!r}; it must be a finite number above 0.")
         if self.cache not in ("warm", "cold"):
             raise DataError(f"cache is {self.cache!r}; it must be 'warm' or 'cold'.")
-        for name in ("symbol", "label"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, str) and value):
-                raise DataError(f"The {name} is {value!r}; it must be text, and not empty.")
-        if self.label == "previous":
-            raise DataError("The label 'previous' is taken: it means the revision before the current. Choose another.")
+        if self.symbol is not None and not (isinstance(self.symbol, str) and self.symbol):
+            raise DataError(f"The symbol is {self.symbol!r}; it must be text, and not empty.")
+        check_label(self.label)
 
 
 @dataclass(frozen=True)

@@ -72,12 +72,12 @@ class Command(click.Command):
                 ctx.exit(INTERRUPTED)
 
 
-def command(*examples: str) -> Callable[[Callable[..., None]], click.Command]:
+def command(*examples: str, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
     """Make a command whose help ends with these examples."""
     epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
 
     def decorate(function: Callable[..., None]) -> click.Command:
         versioned = click.version_option(perfmodels.__version__, message="perfmodels %(version)s")(function)
-        return click.command(cls=Command, context_settings=SETTINGS, epilog=epilog)(versioned)
+        return click.command(name, cls=Command, context_settings=SETTINGS, epilog=epilog)(versioned)
 
     return decorate

@@ -1,6 +1,7 @@
 """perfmodel-display"""
 
 import dataclasses
+import os
 import re
 from typing import TYPE_CHECKING
 
@@ -26,10 +27,12 @@ def _footprint(text: str) -> int:
     "perfmodel-display gemm",
     "perfmodel-display gemm --arch cpu --format json",
     "perfmodel-display --list --samples",
+    "perfmodel-display --profile",
     "perfmodel-display -s my_codelet -a cuda -p mean",
 )
 @click.argument("symbol", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the symbols in the store instead.")
+@click.option("--profile", is_flag=True, help="Show the latest recorded or imported program run instead.")
 @click.option("--counters", is_flag=True, help="Also show what the machine was doing during the runs.")
 @starpu_tools.shared_flags
 @click.option(
@@ -47,6 +50,7 @@ def _footprint(text: str) -> int:
 def display(
     symbol: str | None,
     listing: bool,
+    profile: bool,
     counters: bool,
     named: str | None,
     files: bool,
@@ -62,7 +66,13 @@ def display(
     if symbol and named:
         raise click.UsageError("Name the symbol once: as SYMBOL or with -s.")
     symbol = symbol or named
-    if (listing or files) and format != "starpu" and (listing or format != "text"):
+    if profile:
+        if listing or files or xml or parameter or format == "starpu" or selection.archs or selection.variants:
+            raise click.UsageError(
+                "--profile shows a whole program run. It takes only a SYMBOL, --revision and --host."
+            )
+        _profile(symbol, format, selection)
+    elif (listing or files) and format != "starpu" and (listing or format != "text"):
         _list(symbol, format, selection)
     elif listing or files or folder:
         starpu_tools.show_folder(selection, listing or files)
@@ -80,6 +90,16 @@ def display(
             history = starpu_tools.only_footprint(history, footprint)
         whole = not (selection.archs or selection.variants) and footprint is None
         show(render([history], format, terms=terms, counters=counters, note_absent=whole, warn=warn))
+
+
+def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
+    from perfmodels.importing.api import profiles_in
+    from perfmodels.inventory import latest_profile
+    from perfmodels.store.folder import Store
+    from perfmodels.views.profile import render
+
+    in_place = symbol and os.path.isfile(symbol) and not Store(selection.store, warn).shelves(symbol)  # noqa: PTH113
+    show(render(profiles_in(str(symbol)) if in_place else [latest_profile(selection, symbol)], format))
 
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:

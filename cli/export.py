@@ -1,6 +1,8 @@
 """perfmodel-export"""
 
 import contextlib
+import dataclasses
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +11,7 @@ import click
 
 from perfmodels.cli import starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
-from perfmodels.cli.options import selects, text_option
+from perfmodels.cli.options import check_not_input, selects, text_option
 from perfmodels.errors import NotFoundError, PerfModelError
 from perfmodels.text import listed, printable
 
@@ -22,11 +24,14 @@ Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 @command(
     "perfmodel-export gemm --to starpu -o ~/.starpu/sampling",
     "perfmodel-export old/chol_model_11.mirage --to starpu -o sampling --force",
-    "perfmodel-export --to rec",
+    "perfmodel-export --to csv -o timings.csv",
+    "perfmodel-export gemm fft --to extrap -o timings.jsonl",
 )
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
-@click.option("--to", "target", type=click.Choice(["starpu", "rec"]), required=True, help="The format to write.")
-@text_option("-o", "--output", metavar="PATH", help="For starpu, a sampling folder. For rec, a file. [default: stdout]")
+@click.option(
+    "--to", "target", type=click.Choice(["starpu", "csv", "extrap", "rec"]), required=True, help="The format to write."
+)
+@text_option("-o", "--output", metavar="PATH", help="For starpu, a sampling folder. Else a file. [default: stdout]")
 @text_option("--as", "rename", metavar="SYMBOL", help="Export under this name.")
 @click.option("--force", is_flag=True, help="Replace a StarPU model that exists, and keep a backup.")
 @click.option(
@@ -42,7 +47,7 @@ def export(
     starpu_release: str,
     selection: "Selection",
 ) -> None:
-    """Write each SYMBOL, or all of this host's, as StarPU models or as recdump's records.
+    """Write each SYMBOL, or all of this host's, as StarPU models, CSV, Extra-P's JSON Lines or recdump's records.
 
     Exporting a StarPU file repairs it, or upgrades an old version.
     """
@@ -64,10 +69,13 @@ def export(
             skipped.append(name)
             tell(f"Error: {error}")
 
+    path = None if output in (None, "-") else Path(output or "").expanduser()
     if target == "starpu":
         _to_starpu(names, guard, selection, Path(output or "").expanduser(), rename, force, starpu_release)
+    elif target == "rec":
+        _to_records(names, guard, selection, path, rename)
     else:
-        _to_records(names, guard, selection, None if output in (None, "-") else Path(output or "").expanduser(), rename)
+        _to_table(names, guard, selection, path, rename, target, bool(symbols))
     if skipped:
         raise PerfModelError(f"Not exported: {listed(skipped)}. The others were.")
 
@@ -97,15 +105,45 @@ def _to_records(names: list[str], guard: Guard, selection: "Selection", path: Pa
     for name in names:
         with guard(name):
             found = find_starpu(name, selection.store, selection.host)
-            source = found.path if found else Path(name)
-            if path and path.exists() and path.resolve() == source.resolve():
-                raise click.UsageError(f"{path} is also an input. Choose another -o.")
+            check_not_input(path, [name, found and found.path])
             model, symbol, _ = starpu_tools.model_of(name, selection, first=False)
             lines += printing.records(model, rename or symbol, starpu_tools.combinations_on(model, selection.archs))
     if path is None:
         show("\n".join(lines))
     else:
         write_output(path, "\n".join([*lines, ""]).encode())
+
+
+def _to_table(
+    names: list[str],
+    guard: Guard,
+    selection: "Selection",
+    path: Path | None,
+    rename: str | None,
+    target: str,
+    asked: bool,
+) -> None:
+    from perfmodels.files import write_output
+    from perfmodels.formats import interchange
+
+    histories = []
+    for name in names:
+        with guard(name):
+            history = selection.load(name)
+            check_not_input(path, [name, history.path])
+            histories.append(dataclasses.replace(history, symbol=rename or history.symbol))
+    if target == "extrap" and not asked:
+        sized = [history for history in histories if all(list(series.axes) == ["size"] for series in history.series)]
+        if sized and len(sized) < len(histories):
+            others = listed(history.symbol for history in histories if all(history is not one for one in sized))
+            warn(f"Extra-P takes one set of parameters in a file, so only sized symbols are in it, and not: {others}.")
+            histories = sized
+    if histories:
+        content = (interchange.as_csv if target == "csv" else interchange.as_extrap)(histories)
+        if path:
+            write_output(path, content)
+        else:
+            sys.stdout.buffer.write(content)
 
 
 def _to_starpu(

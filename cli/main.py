@@ -8,6 +8,7 @@ from perfmodels.cli.calibrate import calibrate
 from perfmodels.cli.compare import compare
 from perfmodels.cli.display import display
 from perfmodels.cli.export import export
+from perfmodels.cli.importing import import_
 from perfmodels.cli.plot import plot
 from perfmodels.cli.predict import predict
 from perfmodels.cli.remove import remove
@@ -16,7 +17,7 @@ from perfmodels.cli.runs import runs
 
 
 @click.group(
-    commands=[calibrate, compare, display, export, plot, predict, remove, report, runs],
+    commands=[calibrate, compare, display, export, import_, plot, predict, remove, report, runs],
     context_settings=SETTINGS,
     epilog="\b\nExamples:\n  perfmodel calibrate gemm\n  perfmodel predict gemm 4096\n  perfmodel display --list",
 )

@@ -22,6 +22,7 @@ __all__ = [
     "Entry",
     "Fleet",
     "History",
+    "Imported",
     "InvalidFitError",
     "NewerFormatError",
     "NotFoundError",
@@ -38,6 +39,7 @@ __all__ = [
     "fit_offset_power",
     "fit_power",
     "fit_terms",
+    "import_files",
     "load",
 ]
 
@@ -59,6 +61,7 @@ _HOMES = {
         "fit_terms",
     ],
     "history": ["History", "Series"],
+    "importing.api": ["Imported", "import_files"],
     "loading": ["load"],
 }
 
@@ -79,6 +82,7 @@ if TYPE_CHECKING:
         fit_terms,
     )
     from perfmodels.history import History, Series
+    from perfmodels.importing.api import Imported, import_files
     from perfmodels.loading import load
 else:
 

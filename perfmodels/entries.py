@@ -24,6 +24,7 @@ COLUMNS = (
     "samples",
     "uncertainty",
     "repeats",
+    "rounding",
     "launch",
     "flops",
     "data_bytes",
@@ -48,6 +49,8 @@ class Entry:
     """The standard error of `time`, with each round counted as one piece of evidence."""
     repeats: int | None = None
     """Where there are no raw samples: the separate runs whose means gave `uncertainty`."""
+    rounding: float | None = None
+    """Set where the time is imprecise: how far its source's printing of digits may have moved it."""
     launch: float | None = None
     """Host time to launch one call on a GPU. It is not part of `time`."""
     flops: float | None = None

@@ -4,8 +4,11 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
-from perfmodels.errors import PerfModelError
+from perfmodels.errors import DataError, PerfModelError
+
+LARGEST_INPUT = 1 << 30
 
 
 def children(path: Path) -> list[str]:
@@ -16,6 +19,25 @@ def children(path: Path) -> list[str]:
         return []
     except OSError as error:
         raise PerfModelError(f"{path} cannot be listed: {error.strerror}.") from None
+
+
+def read_input(source: Path | BinaryIO) -> bytes:
+    """A file, pipe or device that the user named. One beyond the limit is refused, even if it is endless."""
+    name = source if isinstance(source, Path) else "Standard input"
+    try:
+        with source.open("rb") if isinstance(source, Path) else contextlib.nullcontext(source) as file:
+            size = source.stat().st_size if isinstance(source, Path) else 0
+            chunks, total = [], 0
+            while max(size, total) <= LARGEST_INPUT and (chunk := file.read(max(size, 1 << 24))):
+                chunks.append(chunk)
+                total += len(chunk)
+    except OSError as error:
+        raise DataError(f"{name} cannot be read: {error.strerror}.") from None
+    if max(size, total) > LARGEST_INPUT:
+        raise DataError(
+            f"{name} is larger than the limit of 1 GiB for a file. Check that it is the right one, or split it."
+        )
+    return b"".join(chunks)
 
 
 @contextlib.contextmanager

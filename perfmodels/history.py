@@ -161,6 +161,8 @@ class Series:
         if self.entries.packed:
             measured = np.array([packed is not None for packed in self.entries.packed])[usable]
             deviations = np.where(measured, errors * np.sqrt(counts), deviations)
+        if "rounding" in self.entries.columns:
+            deviations = np.fmax(deviations, self.entries.column("rounding")[usable] * np.sqrt(np.fmax(counts, 1) / 3))
         return fitting.fit(*self.curve(), stddevs=deviations, samples=counts)
 
 

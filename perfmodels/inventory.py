@@ -8,10 +8,12 @@ from pathlib import Path
 from perfmodels import architectures
 from perfmodels.errors import DataError, NotFoundError, PerfModelError
 from perfmodels.formats.starpu import folders
-from perfmodels.history import History
+from perfmodels.history import History, RunInfo
 from perfmodels.loading import Selection, load_starpu, starpu_roots, warn_user
-from perfmodels.store.folder import Store, StorePath, Warn, this_host
+from perfmodels.profile import Profile
+from perfmodels.store.folder import Shelf, Store, StorePath, Warn, this_host
 from perfmodels.store.revisions import series_at
+from perfmodels.text import quoted, short_date
 
 
 def models_in(
@@ -40,6 +42,38 @@ def symbols_in(store: StorePath, host: str | None) -> list[str]:
             found[shelf.path.parent] = run.info.symbol
     theirs = (file.symbol for file in folders.model_files(starpu_roots(store)) if host in (None, file.host))
     return sorted(set(found.values()) or set(theirs))
+
+
+def latest_profile(selection: Selection, symbol: str | None) -> Profile:
+    """Of the last program that was recorded or imported; with a `symbol`, of the last that had it."""
+    store = Store(selection.store, warn_user)
+    for host in [selection.host] if selection.host else [this_host(), None]:
+        shelves = store.shelves(host=host)
+        found = [
+            (name, shelf) for shelf in (store.shelves(symbol, host) if symbol else shelves) for name in shelf.names()
+        ]
+        passed: set[str] = set()
+        for name, shelf in sorted(found, key=lambda item: item[0].stamp, reverse=True):
+            if name.id in passed or (selection.revision and not name.is_of(selection.revision)):
+                continue
+            info = next((run.info for run in shelf.readable([name])), None)
+            if info and "profile" in info.extra:
+                return _profile(info, [other for other in shelves if other.path.name == shelf.path.name])
+            passed |= {name.id} if info else set()
+    which = f" with {quoted(symbol)}" if symbol else ""
+    raise NotFoundError(
+        f"The store {store.path} has no program run{which}. Import the output of APEX, Kokkos or nsys with "
+        "perfmodel-import, or time a program with perfmodels.calibration.Recorder."
+    )
+
+
+def _profile(info: RunInfo, shelves: list[Shelf]) -> Profile:
+    runs = []
+    for shelf in shelves:
+        own = [name for name in shelf.names() if (name.id, name.revision) == (info.id, info.revision)]
+        runs += [run.info for run in shelf.readable(own[:1])]
+    origin = f"{info.extra.get('file')} ({info.extra.get('layout', info.source)})"
+    return Profile.stored_in(f"{origin} on host {info.host}, {short_date(info.date)}", runs)
 
 
 def on_every_host(symbol: str, selection: Selection, warn: Warn) -> Iterator[History]:

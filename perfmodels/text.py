@@ -1,8 +1,12 @@
 """Small helpers for text that people read."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+
+# Apostrophes of the text's own count too, so that the guard can be taken off again.
+_FORMULA = re.compile(r"'*+(?:\s*+[-=+@]|[\t\r])")
 
 
 def printable(text: str) -> str:
@@ -14,6 +18,15 @@ def printable(text: str) -> str:
 
 def quoted(text: str) -> str:
     return f"'{printable(text)}'"
+
+
+def guarded(text: str) -> str:
+    """For a CSV cell: with a leading apostrophe where a spreadsheet would run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

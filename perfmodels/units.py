@@ -56,7 +56,7 @@ def parse_size(text: str) -> int:
 def parse_sizes(text: str) -> list[int]:
     """Read sizes and ranges separated by commas: `64,128`, `1k..1M`, `1k..1M:x10`, `10..50:+10`."""
     sizes: set[int] = set()
-    for part in _split_list(text):
+    for part in split_list(text):
         sizes.update(_parse_range(part) if ".." in part else [parse_size(part)])
         _check_count(len(sizes), text)
     return sorted(sizes)
@@ -65,7 +65,7 @@ def parse_sizes(text: str) -> list[int]:
 def parse_values(text: str) -> list[float]:
     """Like `parse_sizes`, but in the order given, and single values need not be whole."""
     values: list[float] = []
-    for part in _split_list(text):
+    for part in split_list(text):
         values += _parse_range(part) if ".." in part else [parse_number(part)]
         _check_count(len(values), text)
     return list(dict.fromkeys(values))
@@ -98,7 +98,7 @@ def parse_threshold(text: str) -> float:
         raise DataError(f"{quoted(text)} is not a slowdown. Write it as 5% or 0.05.") from None
 
 
-def _split_list(text: str) -> list[str]:
+def split_list(text: str) -> list[str]:
     """Split at commas, refusing what looks like one number with thousands separators."""
     parts = [part.strip() for part in text.split(",") if part.strip()]
     if not parts:

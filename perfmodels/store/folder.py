@@ -49,9 +49,9 @@ class Shelf:
     def read(self, name: RunName) -> Run:
         return runfile.read(self.path / name.text)
 
-    def readable(self) -> Iterator[Run]:
+    def readable(self, names: list[RunName] | None = None) -> Iterator[Run]:
         """The runs that can be read, newest first. The others are named in a warning."""
-        for name in self.names():
+        for name in self.names() if names is None else names:
             try:
                 yield self.read(name)
             except DataError as error:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from perfmodels.history import Run
 
-_NAME = re.compile(r"(\d+)-(\d{8}T\d{12})-([a-z0-9]+)-([0-9a-f]+)-([0-9a-f]+)-[a-z0-9]+\.json", re.ASCII)
+_NAME = re.compile(r"(\d+)-(\d{8}T\d{12})-([a-z0-9]+)-([0-9a-f]+)-([0-9a-f]+)-([a-z0-9]+)\.json", re.ASCII)
 
 
 class RunName(NamedTuple):
@@ -22,12 +22,26 @@ class RunName(NamedTuple):
     """A digest of the keys of the run's series."""
     label: str
     """A digest of the run's label."""
+    id: str
     text: str
+
+    def is_of(self, wanted: str) -> bool:
+        """Whether that is its revision, its run or its label."""
+        return wanted in (self.revision, self.id) or self.label == digest(wanted)
+
+
+def _letters(content: bytes) -> str:
+    # Letters only, so that no spreadsheet or shell takes it for a number; no vowels, so that it spells nothing.
+    return "".join("bcdfghjkmnpqrstvwxz"[byte % 19] for byte in content)
 
 
 def new_id() -> str:
-    # Letters only, so that no spreadsheet or shell takes it for a number; no vowels, so that it spells nothing.
-    return "".join("bcdfghjkmnpqrstvwxz"[byte % 19] for byte in os.urandom(8))
+    return _letters(os.urandom(8))
+
+
+def id_from(value: object, length: int = 8) -> str:
+    """The same for everyone who has that value, so that writers agree on it without meeting."""
+    return _letters(bytes.fromhex(digest(value, 2 * length)))
 
 
 def digest(value: object, length: int = 8) -> str:
@@ -55,4 +69,4 @@ def name_for(run: Run) -> str:
 
 def parse_name(text: str) -> RunName | None:
     match = _NAME.fullmatch(text)
-    return RunName(int(match[1]), match[2], match[3], match[4], match[5], text) if match else None
+    return RunName(int(match[1]), match[2], match[3], match[4], match[5], match[6], text) if match else None

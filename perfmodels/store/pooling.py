@@ -10,6 +10,9 @@ import numpy as np
 from perfmodels.entries import Entries, Entry, median_uncertainty, pack
 from perfmodels.history import Series
 
+FAR_APART = 2.0
+DISAGREE = "The pooled runs differ"
+
 
 def pool(parts: Sequence[Series]) -> Series:
     """Pool series with one key, given oldest first. Entries pool only where size, parameters and extras agree."""
@@ -19,19 +22,30 @@ def pool(parts: Sequence[Series]) -> Series:
     for part in parts:
         for entry in part.entries:
             groups.setdefault(json.dumps([entry.size, entry.params, entry.extra], sort_keys=True), []).append(entry)
-    entries = sorted(map(_pool_entries, groups.values()), key=lambda e: (e.size or 0, *e.params.values()))
+    entries = sorted(map(pool_entries, groups.values()), key=lambda e: (e.size or 0, *e.params.values()))
     planned = {json.dumps(point, sort_keys=True): point for part in parts for point in part.planned}
+    warnings = [warning for part in parts for warning in part.warnings]
+    times = ([entry.time for entry in group] for group in groups.values() if len(group) > 1)
+    # A few of very many runs are always far off.
+    ratios = [
+        high / low for some in times for low, high in [np.quantile(some, [0.1, 0.9], method="nearest")] if low > 0
+    ]
+    if (widest := max(ratios, default=1)) > FAR_APART:
+        warnings.append(
+            f"{DISAGREE} by up to {widest:,.3g}× at one size, so they may be of other sizes, code or machines. "
+            "Keep such runs apart with --label, --size or --arch."
+        )
     return dataclasses.replace(
         parts[-1],
         entries=Entries.of(entries),
         planned=tuple(planned.values()),
         finished=any(part.finished for part in parts),
-        warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        warnings=tuple(dict.fromkeys(warnings)),
         runs=tuple(run for part in parts for run in part.runs),
     )
 
 
-def _pool_entries(entries: list[Entry]) -> Entry:
+def pool_entries(entries: list[Entry]) -> Entry:
     if len(entries) == 1:
         return entries[0]
     counts = np.array([1 if entry.samples is None else entry.samples for entry in entries])
@@ -53,7 +67,10 @@ def _pool_entries(entries: list[Entry]) -> Entry:
         stddev=stddev,
         samples=total if counted else None,
         launch=float(np.median(launches)) if launches else None,
-        uncertainty=None,
+        # Each run is one piece of evidence, however many samples it had.
+        uncertainty=float(means.std(ddof=1)) / math.sqrt(len(means)),
+        repeats=len(means),
+        rounding=float(counts @ np.array([entry.rounding or 0.0 for entry in entries]) / total) or None,
         packed=None,
     )
     raws = [raw for entry in entries if (raw := entry.raw) is not None and len(raw)]
@@ -72,5 +89,6 @@ def _pool_entries(entries: list[Entry]) -> Entry:
         pooled,
         time=float(times[order][middle].mean()),
         uncertainty=median_uncertainty(times, processes, rounds),
+        repeats=None,
         packed=pack(times, processes, rounds),
     )

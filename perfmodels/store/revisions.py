@@ -25,7 +25,8 @@ class Revision:
     names: list[RunName]
 
     def runs(self, shelf: Shelf, refuse_newer: bool = False) -> Iterator[Run]:
-        for name in self.names:
+        """Of two files with one id the newer counts: both are one import, or one program's saves."""
+        for name in {name.id: name for name in self.names}.values():
             try:
                 yield shelf.read(name)
             except DataError as error:
@@ -139,6 +140,18 @@ def no_such_revision(symbol: str, wanted: str) -> NotFoundError:
         "revision before the current one" if wanted == PREVIOUS else f"revision with the id or label {quoted(wanted)}"
     )
     return NotFoundError(f"{quoted(symbol)} has no {which}. 'perfmodel runs' lists its revisions.")
+
+
+def check_label(label: object) -> None:
+    if label is not None and not (isinstance(label, str) and label):
+        raise DataError(f"The label is {label!r}; it must be text, and not empty.")
+    if label == PREVIOUS:
+        raise DataError("The label 'previous' is taken: it means the revision before the current. Choose another.")
+
+
+def sequence_for(names: Sequence[RunName], revision: str) -> int:
+    """For a run that joins or starts this revision, which becomes the newest. `names` are the shelf's."""
+    return names[0].sequence + (names[0].revision != revision) if names else 1
 
 
 def assign(

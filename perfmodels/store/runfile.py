@@ -24,11 +24,11 @@ def encode(run: Run) -> bytes:
     """One line a field and one a series, so that a person can read the file and git can compare two."""
     head = {"format": FORMAT, "format_version": VERSION, **dataclasses.asdict(run.info), "finished": run.finished}
     lines = [f'"{key}": {json.dumps(value, allow_nan=False)},' for key, value in head.items()]
-    series = ",\n".join(json.dumps(_encode_series(series), allow_nan=False) for series in run.series)
+    series = ",\n".join(json.dumps(series_fields(series), allow_nan=False) for series in run.series)
     return "\n".join(["{", *lines, '"series": [', series, "]", "}", ""]).encode("ascii")
 
 
-def _encode_series(series: Series) -> dict[str, Any]:
+def series_fields(series: Series) -> dict[str, Any]:
     entries = series.entries
     columns: dict[str, Any] = {name: plain_list(values) for name, values in entries.columns.items()}
     columns["params"] = {name: plain_list(values) for name, values in entries.params.items()}

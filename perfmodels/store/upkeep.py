@@ -74,4 +74,4 @@ def beyond_newest(shelf: Shelf, keep: int) -> list[Revision]:
     """All but the newest `keep` revisions. One that is still current for some series, or unreadable, stays too."""
     current = _in_use(shelf, None)
     old = [revision for revision in list_revisions(shelf)[keep:] if revision.id not in current]
-    return [revision for revision in old if len(list(revision.runs(shelf))) == len(revision.names)]
+    return [revision for revision in old if len(list(revision.runs(shelf))) == len({n.id for n in revision.names})]

@@ -7,7 +7,7 @@ from typing import Any
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import COLUMNS, Entries, plain_list
 from perfmodels.fitting import Predictor, TermModel
-from perfmodels.history import History
+from perfmodels.history import History, Series
 from perfmodels.views import tables
 
 SHOWN_EXTRAS = ("footprint", "samples_short")
@@ -53,6 +53,12 @@ def _architecture(analysis: Analysis) -> dict[str, Any]:
         "warnings": [*reasons, *analysis.warnings],
         "entries": _entries(series.entries),
     }
+
+
+def series_alone(history: History, series: Series) -> dict[str, Any]:
+    """Without its models."""
+    names = {"symbol": history.symbol, "host": history.host, "arch": series.arch, "variant": series.variant_name}
+    return {**names, "size_unit": series.size_unit, "warnings": series.warnings, "entries": _entries(series.entries)}
 
 
 def _entries(entries: Entries) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ def write(page: Page, history: History, analyses: Sequence[Analysis], *, counter
         page.line(f"Read from {history.path}")
     for analysis in analyses:
         _series(page, analysis)
-    for kind in ("CPU", "CUDA") if note_absent else ():
+    located = not any(name.startswith(("unknown", "rank")) for name in history.architectures)
+    for kind in ("CPU", "CUDA") if note_absent and located else ():
         if not any(kind.lower() in name for name in history.architectures):
             page.paragraph(f"No {kind} samples.")
     for run in history.runs if counters else ():
@@ -167,6 +168,7 @@ def entry_columns(series: Series, rows: NDArray[np.intp] | None = None) -> dict[
         ),
         (series.metric, _rounded(series.times), amount),
         ("±95%", 2 * column("uncertainty") / times, format_percent),
+        ("rounding", column("rounding") / times, lambda share: f"±{format_percent(share)}"),
         ("mean", _rounded(column("mean")) if series.entries.packed else np.empty(0), amount),
         ("stddev", _rounded(column("stddev")), amount),
         ("samples", column("samples"), format_size),
@@ -203,19 +205,23 @@ def _in_words(values: Floats, words: Callable[[float], str]) -> list[str]:
 
 def _counters(page: Page, run: RunInfo) -> None:
     page.heading(f"Counters of run {run.id}, {short_date(run.date)}", 2)
+    counter_table(page, run.counters)
+    if not run.counters:
+        page.line("This run has no counters.")
+
+
+def counter_table(page: Page, counters: Mapping[str, Mapping[str, Any]]) -> None:
     rows = [
         [name, str(counter.get("unit") or ""), str(counter.get("samples"))]
         + [_number(counter.get(field)) for field in ("minimum", "mean", "maximum", "stddev")]
-        for name, counter in run.counters.items()
+        for name, counter in counters.items()
         if "absent" not in counter
     ]
     if rows:
         page.table(["counter", "unit", "#samples", "minimum", "mean", "maximum", "stddev"], rows, left=(0, 1))
-    for name, counter in run.counters.items():
+    for name, counter in counters.items():
         if "absent" in counter:
             page.line(f"{name}: absent ({counter['absent']})")
-    if not run.counters:
-        page.line("This run has no counters.")
 
 
 def _number(value: Any) -> str:

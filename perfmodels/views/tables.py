@@ -8,10 +8,15 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from perfmodels.text import printable
+from perfmodels.text import guarded, printable
 
 ABSENT = "-"
 LONG = 1000  # rows
+
+
+def shortened(name: str, most: int = 70) -> str:
+    """For a table's cell. C++ names differ at both ends, so the middle goes."""
+    return name if len(name) <= most else f"{name[: most - 23]}...{name[-20:]}"
 
 
 def markdown_text(text: str) -> str:
@@ -57,9 +62,7 @@ def as_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 def _cell(value: str | bool) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
-    text = printable(value)
-    # A spreadsheet would run such a cell as a formula.
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return guarded(printable(value))
 
 
 def as_json(document: Any, compact: bool = False) -> str:

@@ -52,8 +52,11 @@ class Event:
 
         _sim.enqueue(reach)
 
+    done = property(lambda self: self._time is not None and self._time <= _sim.clock())
+
     def synchronize(self):
-        _sim.wait_for_stream()
+        with Device(self._device):
+            _sim.wait_for_stream()
 
 
 def get_elapsed_time(start_event, end_event):
@@ -64,6 +67,9 @@ def get_elapsed_time(start_event, end_event):
 
 class Stream:
     ptr = 0
+
+    def is_capturing(self):
+        return False
 
     def synchronize(self):
         _sim.wait_for_stream()

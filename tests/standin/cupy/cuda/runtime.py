@@ -28,6 +28,10 @@ def driverGetVersion():
     return 13000
 
 
+def getDevice():
+    return _sim.state.current
+
+
 def setDevice(device):
     if device >= len(_sim.state.gpus):
         raise CUDARuntimeError(101)

@@ -1,0 +1,1 @@
+"""Timing a running program's real work."""

@@ -1,0 +1,121 @@
+"""The timed block. Every attribute look-up here is paid on each call of the program's."""
+
+import contextlib
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from perfmodels.calibration.recording.events import Events
+from perfmodels.calibration.recording.log import BATCH, Log
+from perfmodels.errors import DataError
+from perfmodels.text import quoted
+
+if TYPE_CHECKING:
+    from perfmodels.calibration.recording.session import Session
+
+F = TypeVar("F", bound=Callable[..., Any])
+Key = tuple[str, str, str]
+"""Symbol, architecture and size unit."""
+
+# A context variable, so that each thread and each asyncio task has its own.
+_innermost: ContextVar["Block | None"] = ContextVar("perfmodels_innermost", default=None)
+_get_innermost, _set_innermost = _innermost.get, _innermost.set
+
+
+class Worker(threading.local):
+    def __init__(self, log: Log) -> None:
+        self.number = log.worker(threading.current_thread().name)
+
+
+class Channel:
+    """All that a block needs, one attribute away."""
+
+    __slots__ = ("clock", "events", "key", "number", "pending", "session", "worker")
+
+    def __init__(self, session: "Session", key: Key, number: int, events: Events | None = None) -> None:
+        self.session, self.key, self.number, self.events = session, key, number, events
+        self.pending, self.clock, self.worker = session.log.pending, session.log.clock, session.worker
+
+
+class Block:
+    """One timed call, as a `with` block; or a decorator, which makes one for each call."""
+
+    __slots__ = ("channel", "encloses", "outer", "size", "start")
+    channel: Channel
+    size: Any
+    start: Any
+    outer: "Block | None"
+    encloses: bool
+
+    def __enter__(self) -> None:
+        outer = self.outer = _get_innermost()
+        if outer is not None:
+            outer.encloses = True
+        self.encloses = False
+        _set_innermost(self)
+        self.start = self.channel.clock()
+
+    def __exit__(self, failure: object, _error: object, _traceback: object) -> None:
+        channel = self.channel
+        end = channel.clock()
+        _set_innermost(self.outer)
+        self.outer = None
+        if failure is None:
+            pending = channel.pending
+            pending.extend((channel.number, self.size, self.start, end, channel.worker.number, self.encloses))
+            if len(pending) > BATCH:
+                channel.session.safely(channel.session.log.fold)
+
+    def __call__(self, function: F) -> F:
+        session, (symbol, arch, unit), size = self.channel.session, self.channel.key, self.size
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise DataError(f"Calling {symbol} only creates a generator. Time the loop that uses it up instead.")
+
+        def block(args: tuple[Any, ...], keywords: dict[str, Any]) -> contextlib.AbstractContextManager[None]:
+            try:
+                value = size(*args, **keywords) if callable(size) else size
+            except Exception as error:
+                session.complain(
+                    f"Calls of {quoted(symbol)} are left out: their size function raised {type(error).__name__}."
+                )
+                return contextlib.nullcontext()
+            return session.timed(symbol, value, arch=arch, unit=unit)
+
+        @functools.wraps(function)
+        def timed(*args: Any, **keywords: Any) -> Any:
+            with block(args, keywords):
+                return function(*args, **keywords)
+
+        @functools.wraps(function)
+        async def awaited(*args: Any, **keywords: Any) -> Any:
+            with block(args, keywords):
+                return await function(*args, **keywords)
+
+        return cast(F, awaited if inspect.iscoroutinefunction(function) else timed)
+
+
+class DeviceBlock(Block):
+    __slots__ = ("device",)
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        session, (symbol, arch, unit) = self.channel.session, self.channel.key
+        self.start = None
+        try:
+            # Only now, so that a decorator starts no CUDA while its module is imported.
+            self.device = session.device_channel(symbol, arch, unit)
+            self.start = self.device.events and self.device.events.mark()
+        except Exception as error:
+            session.complain(f"Calls on {arch} are not timed: {' '.join(str(error).split())[:200]}")
+
+    def __exit__(self, failure: object, _error: object, _traceback: object) -> None:
+        _set_innermost(self.outer)
+        self.outer = None
+        if failure is None and self.start is not None and (channel := self.device).events:
+            facts = channel.number, self.size, channel.clock(), channel.worker.number, self.encloses
+            channel.session.safely(channel.events.close, self.start, *facts)
+            if len(channel.pending) > BATCH:
+                channel.session.safely(channel.session.log.fold)

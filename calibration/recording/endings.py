@@ -1,0 +1,78 @@
+"""Saving however a process ends, and starting afresh in a forked one."""
+
+import _thread
+import atexit
+import os
+import signal
+import sys
+import threading
+from typing import Any, NoReturn, Protocol
+
+
+class Recording(Protocol):
+    def save(self) -> bool: ...
+    def start_afresh(self) -> None: ...
+
+
+_open: list[Recording] = []
+_forked = False
+_guarded_in = 0
+
+
+def watch(recording: Recording) -> None:
+    if all(other is not recording for other in _open):
+        _open.append(recording)
+
+
+def forget(recording: Recording) -> None:
+    _open[:] = [other for other in _open if other is not recording]
+
+
+def _save_all() -> None:
+    for recording in list(_open):
+        recording.save()
+
+
+def _after_fork() -> None:
+    global _forked
+    _forked = True
+    for recording in _open:
+        recording.start_afresh()
+
+
+atexit.register(_save_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def guard_child() -> None:
+    """Call it when a process first records. A child skips the exit handlers, and a pool ends its workers by SIGTERM."""
+    global _guarded_in
+    module = sys.modules.get("multiprocessing")
+    # A spawned child imports the program before it learns of its parent.
+    spawned = module and (module.parent_process() or getattr(module.current_process(), "_inheriting", False))
+    if _guarded_in == os.getpid() or not (_forked or spawned):
+        return
+    _guarded_in, leave = os.getpid(), os._exit
+
+    def save_and_leave(status: int) -> NoReturn:
+        try:
+            _save_all()
+        finally:
+            leave(status)
+
+    os._exit = save_and_leave
+    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, _on_termination)
+
+
+def _on_termination(number: int, _: Any) -> None:
+    def save_and_die() -> None:
+        try:
+            _save_all()
+        finally:
+            os.kill(os.getpid(), number)
+
+    signal.signal(number, signal.SIG_DFL)
+    # In a thread, since this one may be in the middle of a save.
+    _thread.start_new_thread(save_and_die, ())

@@ -1,0 +1,92 @@
+"""perfmodel-import"""
+
+from typing import Any
+
+import click
+
+from perfmodels.cli.base import command, show, tell, warn
+from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_option, store_option, text_option
+from perfmodels.cli.progress import counting
+from perfmodels.errors import DataError
+from perfmodels.text import quoted
+from perfmodels.units import parse_number, seconds_in, split_list
+
+FORMATS = (
+    "apex",
+    "kokkos",
+    "armci",
+    "csv",
+    "osu",
+    "gbench",
+    "nvbench",
+    "pytest-benchmark",
+    "hyperfine",
+    "extrap",
+    "nsys",
+)
+_MANY = 50  # files, from which progress is shown
+
+
+def _unit(text: str) -> str:
+    if seconds_in(text) is None:
+        raise DataError(f"{quoted(text)} is not a unit of time. Choose among ns, us, ms, s, min and h.")
+    return text
+
+
+@command(
+    "perfmodel-import runs/ --size-from 'n(\\d+)' --arch cuda0",
+    "perfmodel-import timings.csv --unit ms --as solve --dry-run",
+    "./solver 4096 | perfmodel-import - --size 4096 --match gemv",
+    name="import",
+)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--from", "source", type=click.Choice(FORMATS, case_sensitive=False), help="[default: told by content]")
+@click.option(
+    "--size",
+    metavar="N",
+    callback=parsed_by(lambda text: list(map(parse_number, split_list(text)))),
+    help="For timings that have none; N,N,... gives each report of a file its own.",
+)
+@text_option("--size-from", metavar="REGEX", help="Take it from the path, as 'n(\\d+)', or else from the lines above.")
+@text_option("--size-column", metavar="NAME", help="The column or parameter that is the size.")
+@text_option("--size-unit", metavar="UNIT", help="What the size counts, as bytes. [default: n]")
+@click.option("--size-log2", is_flag=True, help="The sizes are exponents: 10 means 1,024.")
+@text_option("--time-column", metavar="NAME", multiple=True, help="A column or metric that is a time. Repeatable.")
+@text_option("--name-column", metavar="NAME", help="The column that names the kernel.")
+@click.option("--unit", metavar="UNIT", callback=parsed_by(_unit), help="Of times that have none: s, ms, us, ns.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 could be either.")
+@text_option("--match", metavar="PATTERN", multiple=True, help="Only names with this text or regex. Repeatable.")
+@text_option("--as", "symbol", metavar="SYMBOL", help="Store under this name.")
+@text_option("-a", "--arch", metavar="A", help="What it ran on: cpu, cpu:8, cuda0. [default: as the file says]")
+@text_option("--label", metavar="L", help="Name the revision. Imports with one label pool.")
+@click.option("--repeats", is_flag=True, help="Several reports in one file are repetitions: pool them.")
+@click.option("--replace", is_flag=True, help="Drop earlier imports of these files at another size or --arch.")
+@click.option("--skip-bad", is_flag=True, help="Import the other files even if some cannot be read.")
+@click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
+@quiet_option
+@format_option
+@host_option
+@store_option
+def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool, **options: Any) -> None:
+    """Store the timings in each FILE, in every file of a folder, or with - in standard input.
+
+    It reads the outputs of APEX, Kokkos, ARMCI, OSU, Google Benchmark, nvbench, pytest-benchmark, hyperfine, Extra-P
+    and nsys, and tables in CSV or TSV.
+    """
+    from perfmodels.importing.api import import_files
+    from perfmodels.importing.settings import Settings
+    from perfmodels.views import imported
+
+    try:
+        arch = options["arch"] and options["arch"].lower()
+        Settings(sizes=options["size"] or (), size_from=options["size_from"], arch=arch, label=options["label"])
+    except DataError as error:
+        raise click.UsageError(str(error)) from None
+    result = import_files(
+        *files, format=source, progress=lambda names: counting(names, "Reading", quiet or len(names) < _MANY), **options
+    )
+    show(imported.render(result, format))
+    if format == "csv":
+        for remark in imported.remarks(result):
+            warn(remark)
+        tell(imported.outcome(result))

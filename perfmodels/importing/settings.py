@@ -1,0 +1,55 @@
+"""The options of an import."""
+
+import contextlib
+import fnmatch
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from perfmodels.errors import DataError
+from perfmodels.formats.readers.base import Hints
+from perfmodels.store.revisions import check_label
+from perfmodels.text import quoted
+
+ARCH = re.compile(r"[a-z][a-z0-9_:@+-]{0,60}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`import_files` documents them."""
+
+    format: str | None = None
+    hints: Hints = field(default_factory=Hints)
+    sizes: Sequence[float] = ()
+    size_from: str | None = None
+    size_unit: str | None = None
+    size_log2: bool = False
+    symbol: str | None = None
+    arch: str | None = None
+    match: Sequence[str] = ()
+    repeats: bool = False
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        check_label(self.label)
+        if self.sizes and self.size_from:
+            raise DataError("--size and --size-from each give the size. Give only one.")
+        if self.arch is not None and not ARCH.fullmatch(self.arch):
+            raise DataError(f"{quoted(self.arch)} is not an architecture. Write one name, as cpu, cpu:8 or cuda0.")
+        if self.size_from is not None:
+            try:
+                groups = re.compile(self.size_from).groups
+            except (re.error, RecursionError, OverflowError) as error:
+                raise DataError(f"--size-from {quoted(self.size_from)} is no regular expression: {error}.") from None
+            if not groups:
+                raise DataError(f"--size-from {quoted(self.size_from)} needs brackets around the size, as 'n(\\d+)'.")
+
+    def selects(self, name: str) -> bool:
+        """Kernels' names are full of brackets, so a pattern also counts as plain text, and as a wildcard."""
+        for pattern in self.match:
+            with contextlib.suppress(re.error):
+                if re.search(pattern, name):
+                    return True
+            if pattern in name or fnmatch.fnmatchcase(name, pattern):
+                return True
+        return not self.match
