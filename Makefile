@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test lint bench samples clean
+.PHONY: setup demo test test-slurm lint bench samples clean
 
 setup: $(READY)
 
@@ -18,6 +18,9 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest
 
+test-slurm: $(READY)
+	tests/with_slurm.sh $(BIN)/pytest -m slurm
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -26,7 +29,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
-	status=0; for name in startup fitting measuring gate reporting recording against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in startup fitting measuring gate reporting recording network scale against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 samples: $(READY)
 	$(BIN)/python benchmarks/remake_samples.py

@@ -51,6 +51,12 @@ def wall(arguments: Sequence[object]) -> float:
     return time.perf_counter() - start
 
 
+def peak_memory(arguments: Sequence[object]) -> float:
+    """In MB. Through a small process of its own, since a child's figure starts at its parent's size."""
+    code = "import os, subprocess as s, sys; print(os.wait4(s.Popen(sys.argv[1:], stdout=s.DEVNULL).pid, 0)[2][2])"
+    return int(subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)])) * 1024 / 1e6
+
+
 def interleaved(measures: Sequence[Callable[[], float]], rounds: int) -> list[float]:
     """The median of each, taken in turns so that a change of load touches all alike."""
     results = [[measure() for measure in measures] for _ in range(rounds)]

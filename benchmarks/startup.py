@@ -1,12 +1,10 @@
 """How long the commands take to start, in units of `python -c "import numpy"`."""
 
 import functools
-import os
-import subprocess
 import sys
 from pathlib import Path
 
-from report import Report, compile_sources, interleaved, wall
+from report import Report, compile_sources, interleaved, peak_memory, wall
 
 BIN = Path(sys.executable).parent
 DISPLAY = [BIN / "perfmodel-display", "gemm", "--samples", "--host", "sample-cpu"]
@@ -20,8 +18,7 @@ def main() -> None:
     numpy, display, *helping = interleaved([functools.partial(wall, one) for one in commands], 15)
     report.figure("the slowest --help / import numpy", max(helping) / numpy, "×", most=1.0)
     report.figure("perfmodel-display / import numpy", display / numpy, "×", most=2.5)
-    usage = os.wait4(subprocess.Popen(DISPLAY, stdout=subprocess.DEVNULL).pid, 0)[2]
-    report.figure("perfmodel-display, peak memory", usage.ru_maxrss * 1024 / 1e6, " MB", most=100)
+    report.figure("perfmodel-display, peak memory", peak_memory(DISPLAY), " MB", most=100)
     report.finish()
 
 

@@ -10,10 +10,11 @@ from perfmodels.calibration import sources
 from perfmodels.calibration.definition import Function, Sizes, declared, dtype_name, kernel
 from perfmodels.calibration.job import Source
 from perfmodels.calibration.planning import DEFAULT_BUDGET, Options, make_plan
+from perfmodels.calibration.resuming import resumed
 from perfmodels.calibration.runner import Progress, Runner
 from perfmodels.errors import CalibrationError, DataError
 from perfmodels.history import History
-from perfmodels.loading import warn_user
+from perfmodels.loading import load, warn_user
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.text import listed
 
@@ -33,6 +34,7 @@ def calibrate(
     symbol: str | None = None,
     label: str | None = None,
     append: bool = False,
+    resume: bool = False,
     store: StorePath = None,
     host: str | None = None,
     save: bool = True,
@@ -60,15 +62,19 @@ def calibrate(
         symbol=symbol,
         label=label,
         append=append,
+        resume=resume,
         workers=workers,
         timeout=timeout,
     )
     plan = make_plan([_source(one, workers) for one in (what if isinstance(what, list | tuple) else [what])], options)
     if len(symbols := dict.fromkeys(job.traits.symbol for job in plan.jobs)) > 1:
         raise DataError(f"These are several symbols: {listed(symbols)}. Calibrate one at a time, or pass symbol=...")
-    runner = Runner(plan, options, Store(store, warn_user) if save else None, host or this_host(), progress)
+    folder, host = Store(store, warn_user) if save else None, host or this_host()
+    if resume and folder:
+        plan = resumed(plan, folder, host, label)
+    runner = Runner(plan, options, folder, host, progress)
     runner.run()
-    histories = runner.histories()
+    histories = runner.histories() if plan.jobs else [load(next(iter(symbols)), store=store, host=host, revision=label)]
     if not histories:
         raise CalibrationError("\n".join(map(str, runner.failures)))
     for failure in [*runner.left_out, *runner.failures]:

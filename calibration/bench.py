@@ -38,7 +38,9 @@ def open_device(job: Job, kernel: Kernel, clock: Clock) -> Cpu:
 
 def provided_for(job: Job, xp: Any) -> dict[str, Any]:
     dtype = np.dtype(job.dtype or "float64")
-    return {"xp": xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": job.place.name}
+    # The device's number for this process, which under a launcher may not be its number on the node.
+    arch = job.place.name if job.place.gpu is None or "+" in job.place.name else f"cuda{job.place.gpu}"
+    return {"xp": xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": arch}
 
 
 def failure_from(error: BaseException) -> VisitFailed:

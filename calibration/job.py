@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from perfmodels.calibration.definition import Kernel, Point, Traits
+from perfmodels.entries import Entries
+from perfmodels.history import Series
 
 
 class Source(Protocol):
@@ -38,11 +40,26 @@ class Job:
     """None lets the sampler choose the sizes."""
     params: tuple[tuple[str, float], ...] = ()
     """The parameters that go with sizes chosen by the sampler."""
+    revision: str | None = None
+    """The one that it completes, when resuming."""
 
     @property
     def variant(self) -> dict[str, str]:
         words = {**self.traits.variant, "dtype": self.dtype, "cache": "cold" if self.cold else None}
         return {key: word for key, word in words.items() if word}
+
+    @property
+    def series(self) -> Series:
+        """Its series before anything is measured."""
+        return Series(
+            arch=self.place.name,
+            entries=Entries.none(dict(self.points[0].params if self.points else self.params)),
+            variant=self.variant,
+            size_unit=self.traits.unit if self.points is None or self.points[0].size is not None else None,
+            device=self.place.device,
+            planned=tuple(point.as_dict() for point in self.points or ()),
+            finished=False,
+        )
 
     @property
     def title(self) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,25 @@ def allowed_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(os.cpu_count() or 1))
 
 
+def node() -> str:
+    """What ranks on one node have in common, whatever host they are stored as."""
+    return os.environ.get("SLURMD_NODENAME") or platform.node()
+
+
+def core_limit() -> int:
+    """How many cores this process may keep busy. Slurm may grant fewer than it binds a job to."""
+    limits = [len(allowed_cores())]
+    on_node, per_task, place = (os.environ.get(f"SLURM_{n}", "") for n in ("CPUS_ON_NODE", "CPUS_PER_TASK", "NODEID"))
+    # The tasks of each node, as 2(x3),1.
+    layout = os.environ.get("SLURM_STEP_TASKS_PER_NODE") or os.environ.get("SLURM_TASKS_PER_NODE", "")
+    tasks = [int(n) for n, times in re.findall(r"(\d{1,6})(?:\(x(\d{1,6})\))?", layout) for _ in range(int(times or 1))]
+    if on_node.isdecimal():
+        limits.append(int(on_node))
+    if per_task.isdecimal() and place.isdecimal() and int(place) < len(tasks):
+        limits.append(int(per_task) * tasks[int(place)])
+    return max(min(limits), 1)
+
+
 def _control_groups(controller: str) -> list[Path]:
     """This process's control group and those above it, in both versions of the interface. Any may set a limit."""
     folders = []
@@ -47,7 +67,7 @@ def _control_groups(controller: str) -> list[Path]:
 
 def default_threads() -> int:
     """One thread for each physical core that we may use."""
-    threads = min(len(allowed_cores()), psutil.cpu_count(logical=False) or sys.maxsize)
+    threads = min(core_limit(), psutil.cpu_count(logical=False) or sys.maxsize)
     for folder in _control_groups("cpu"):
         words = _read(folder / "cpu.max").split() or [_read(folder / f"cpu.cfs_{n}_us") for n in ("quota", "period")]
         if all(word.isdigit() for word in words):

@@ -21,7 +21,7 @@ def cpu_place(threads: int = 1, core: int | None = None) -> Place:
 
 
 def check_threads(threads: float, subject: str) -> None:
-    cores = len(machine.allowed_cores())
+    cores = machine.core_limit()
     if threads != int(threads) or not 1 <= threads <= cores:
         raise CalibrationError(
             f"{subject} asks for {threads:g} threads, and this process may use {counted(cores, 'core')}. "
@@ -32,7 +32,9 @@ def check_threads(threads: float, subject: str) -> None:
 class Places:
     """The architectures of this machine. CUDA is looked for once, and only when something could run on it."""
 
-    def __init__(self, wanted: Sequence[str]) -> None:
+    def __init__(self, wanted: Sequence[str], gpus: list[Place] | None = None) -> None:
+        if gpus is not None:  # a node's, of which this process may see only some
+            self.gpus = gpus
         self.no_gpu: str | None = None
         """Why no CUDA device was found, once one has been looked for."""
         named = [place for text in wanted for name in text.split(",") for place in self._parse(name)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from perfmodels.calibration import checking
 from perfmodels.calibration.definition import Point, Sizes, Traits
-from perfmodels.calibration.job import Job, Source, VisitFailed
+from perfmodels.calibration.job import Job, Place, Source, VisitFailed
 from perfmodels.calibration.places import Places, check_threads
 from perfmodels.calibration.sources import InModule, traits_of
 from perfmodels.calibration.trees import InTree
@@ -39,6 +39,7 @@ class Options:
     symbol: str | None = None
     label: str | None = None
     append: bool = False
+    resume: bool = False
     check: bool = False
     workers: bool = False
 
@@ -52,6 +53,8 @@ class Options:
         if self.symbol is not None and not (isinstance(self.symbol, str) and self.symbol):
             raise DataError(f"The symbol is {self.symbol!r}; it must be text, and not empty.")
         check_label(self.label)
+        if self.append and self.resume:
+            raise DataError("--append adds to everything, and --resume only to what is missing. Give only one.")
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,12 @@ class Plan:
     notes: list[str]
 
 
-def make_plan(sources: Sequence[Source], options: Options) -> Plan:
-    places = Places(options.archs)
+def symbols_of(sources: Sequence[Source], options: Options) -> list[str]:
+    return list(dict.fromkeys(options.symbol or t.symbol for source in sources for t in _traits(source, options)))
+
+
+def make_plan(sources: Sequence[Source], options: Options, gpus: list[Place] | None = None) -> Plan:
+    places = Places(options.archs, gpus)
     jobs: list[Job] = []
     skipped: dict[str, None] = {}
     found = [(s, index, traits) for s in dict.fromkeys(sources) for index, traits in enumerate(_traits(s, options))]

@@ -17,15 +17,15 @@ from perfmodels.calibration.definition import Point
 from perfmodels.calibration.diagnosis import diagnose
 from perfmodels.calibration.job import Bench, Job, VisitFailed
 from perfmodels.calibration.planning import DEFAULT_PRECISION, Options, Plan
+from perfmodels.calibration.resuming import Campaign, host_marks
 from perfmodels.calibration.sampling import Sampler
 from perfmodels.calibration.sources import BuiltIn
 from perfmodels.calibration.tally import Tally
 from perfmodels.calibration.workers import WorkerBench
-from perfmodels.entries import Entries
 from perfmodels.history import History, Run, RunInfo, Series, series_order
 from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
-from perfmodels.store.revisions import assign, series_at
+from perfmodels.store.revisions import assign, sequence_for, series_at
 
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
 
@@ -76,6 +76,7 @@ class Runner:
         host: str,
         progress: Callable[[Progress], None] | None = None,
         clock: Clock = time.perf_counter,
+        campaign: Campaign | None = None,
     ) -> None:
         self.jobs = plan.jobs
         self.options = options
@@ -84,6 +85,8 @@ class Runner:
         self.progress = progress
         self.clock = clock
         self.id = new_id()
+        symbols = list(dict.fromkeys(job.traits.symbol for job in plan.jobs))
+        self.campaign = campaign or Campaign(self.id, symbols, host_marks([host]))
         self.failures: list[Failure] = []
         self.left_out: list[Failure] = []
         self.saved: dict[Path, None] = {}
@@ -96,6 +99,10 @@ class Runner:
             if number not in self._drafts:
                 self._open_drafts(job.traits.symbol)
             self._measure(number, job)
+
+    @property
+    def series_measured(self) -> int:
+        return sum(bool(draft.series[number].entries) for number, draft in self._drafts.items())
 
     def histories(self) -> list[History]:
         """For each symbol, the series that were measured, pooled with those that they were appended to."""
@@ -118,11 +125,13 @@ class Runner:
     def _open_drafts(self, symbol: str) -> None:
         """One run for the symbol, unless its series are appended to different revisions."""
         jobs = {number: job for number, job in enumerate(self.jobs) if job.traits.symbol == symbol}
-        empty = [empty_series(job) for job in jobs.values()]
+        empty = [job.series for job in jobs.values()]
         if self.store:
-            revisions = assign(
-                self.store.shelf(symbol, self.host), empty, self.id, self.options.append, self.options.label
-            )
+            shelf = self.store.shelf(symbol, self.host)
+            revisions = assign(shelf, empty, self.campaign.revision, self.options.append, self.options.label)
+            for index, job in enumerate(jobs.values()):
+                if job.revision:
+                    revisions[index] = job.revision, sequence_for(shelf.names(), job.revision)
         else:
             revisions = [(self.id, 1)] * len(empty)
         first = next(iter(jobs.values()))
@@ -135,6 +144,8 @@ class Runner:
                 "precision": self.options.precision or DEFAULT_PRECISION,
                 "cache": self.options.cache,
                 "sizes": "auto" if first.points is None else "given",
+                "symbols": self.campaign.symbols,
+                "hosts": self.campaign.hosts,
             },
         }
         drafts: dict[str, _Draft] = {}
@@ -206,18 +217,6 @@ class Runner:
 def timeout_for(job: Job, options: Options) -> float | None:
     # A built-in kernel may be slow, but it does not hang.
     return options.timeout or (None if isinstance(job.source, BuiltIn) else max(10.0, 6 * options.budget))
-
-
-def empty_series(job: Job) -> Series:
-    return Series(
-        arch=job.place.name,
-        entries=Entries.none(dict(job.points[0].params if job.points else job.params)),
-        variant=job.variant,
-        size_unit=job.traits.unit if job.points is None or job.points[0].size is not None else None,
-        device=job.place.device,
-        planned=tuple(point.as_dict() for point in job.points or ()),
-        finished=False,
-    )
 
 
 def group_failures(job: Job, failures: dict[Point, VisitFailed]) -> list[Failure]:

@@ -13,7 +13,7 @@ from perfmodels.calibration.definition import Point, Sizes, dtype_name
 from perfmodels.calibration.duel import LOOKS, Duel
 from perfmodels.calibration.job import Job, Source, VisitFailed
 from perfmodels.calibration.planning import Options, make_plan
-from perfmodels.calibration.runner import Failure, Progress, empty_series, group_failures, timeout_for
+from perfmodels.calibration.runner import Failure, Progress, group_failures, timeout_for
 from perfmodels.calibration.sources import InModule
 from perfmodels.calibration.trees import InTree
 from perfmodels.calibration.workers import WorkerBench
@@ -165,7 +165,7 @@ class _Contest:
         if not tallies[1].records:
             return
         old, new = (
-            dataclasses.replace(empty_series(job), entries=tally.entries(), planned=(), finished=True)
+            dataclasses.replace(job.series, entries=tally.entries(), planned=(), finished=True)
             for job, tally in zip(self.jobs, tallies, strict=True)
         )
         last = [tally.measured()[-1][1].visits[-1] for tally in tallies]

@@ -1,16 +1,17 @@
 """What all commands share: errors without tracebacks, warnings on stderr, and exit codes."""
 
 import codecs
+import contextlib
 import io
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 
 import perfmodels
-from perfmodels.errors import PerfModelError, PerfModelWarning
+from perfmodels.errors import DataError, PerfModelError, PerfModelWarning
 from perfmodels.text import printable
 
 INTERRUPTED = 130
@@ -47,7 +48,20 @@ def warn(message: str) -> None:
     warnings.warn(message, PerfModelWarning, stacklevel=1)
 
 
+@contextlib.contextmanager
+def bad_usage() -> Iterator[None]:
+    """For checks of the options alone, so that what they find exits with 2."""
+    try:
+        yield
+    except DataError as error:
+        raise click.UsageError(str(error)) from None
+
+
 class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)  # for a command that starts itself again under a launcher
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

@@ -5,8 +5,9 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from perfmodels.cli.base import INTERRUPTED, command, show, tell, warn
+from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show, tell, warn
 from perfmodels.cli.measuring import (
     dtype_option,
     ending_like_ctrl_c,
@@ -16,13 +17,20 @@ from perfmodels.cli.measuring import (
     timeout_option,
 )
 from perfmodels.cli.options import format_option, host_option, parsed_by, store_option, text_option
+from perfmodels.cli.plot import write
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.errors import DataError
+from perfmodels.text import listed
 from perfmodels.units import parse_percent
 
 if TYPE_CHECKING:
     from perfmodels.calibration.job import Source
+    from perfmodels.calibration.planning import Options
     from perfmodels.calibration.runner import Runner
+    from perfmodels.history import History
+    from perfmodels.store.folder import Store
+
+_NOT_FOR_THE_NETWORK = ("param", "archs", "dtype", "cache", "check", "program", "shell", "time_from", "unit", "symbol")
 
 
 @command(
@@ -30,6 +38,8 @@ if TYPE_CHECKING:
     "perfmodel-calibrate axpy fft --sizes 1k..1M --dtype float32 --plot",
     "perfmodel-calibrate bench.py:solve --label before",
     "perfmodel-calibrate gemm_mnk --param m=64..2048 --param n=64,512 --param k=64,512",
+    "mpirun -n 4 perfmodel-calibrate rma",
+    "srun -N 16 perfmodel-calibrate gemm fft --resume",
     "perfmodel-calibrate --command './solver -n {size}' --as solver",
 )
 @click.argument("kernels", metavar="[KERNEL]...", nargs=-1)
@@ -55,6 +65,8 @@ if TYPE_CHECKING:
 @text_option("--as", "symbol", metavar="SYMBOL", help="Store under this name.")
 @text_option("--label", metavar="L", help="Name this revision, for --revision L.")
 @click.option("--append", is_flag=True, help="Add to the current revision instead of starting a new one.")
+@click.option("--resume", is_flag=True, help="Measure only what the last calibration left missing.")
+@click.option("--ranks", type=click.IntRange(1, 1_000_000), metavar="P", help="Start mpirun -n P, as rma and mpi need.")
 @click.option("--plot", is_flag=True, help="Also write SYMBOL.png.")
 @click.option("--list", "listing", is_flag=True, help="List the built-in kernels instead.")
 @click.option("-q", "--quiet", is_flag=True, help="No progress and no text models; warnings and errors still show.")
@@ -70,6 +82,7 @@ def calibrate(
     shell: bool,
     time_from: str | None,
     unit: str | None,
+    ranks: int | None,
     plot: bool,
     listing: bool,
     quiet: bool,
@@ -81,40 +94,84 @@ def calibrate(
     """Time each KERNEL across sizes, store the timings, and show the models.
 
     A KERNEL is a built-in (see --list), file.py:function, module:function, or file.py for all of its @kernels. With
-    none, axpy, gemm and fft run.
+    none, axpy, gemm and fft run. Under mpirun or srun, every node is calibrated once; rma and mpi time the network.
     """
     if listing:
         _list(format)
         return
-    from perfmodels.calibration.planning import Options, make_plan
-    from perfmodels.calibration.runner import Runner
+    from perfmodels.calibration import launch
+    from perfmodels.calibration.planning import Options
     from perfmodels.store.folder import Store, this_host
 
-    try:
-        sources = _sources(kernels, program, shell, time_from, unit, tuple(param))
-        options = Options(
-            sizes=sizes,
-            params=param,
-            dtypes=dtype,
-            workers=os.name == "posix",
-            **settings,
-        )
+    where, transfers = launch.detect(), _network_symbols(kernels)
+    with bad_usage():
+        sources = [] if transfers else _sources(kernels, program, shell, time_from, unit, tuple(param))
+        options = Options(sizes=sizes, params=param, dtypes=dtype, workers=os.name == "posix", **settings)
         if program and sizes and "{size}" not in program:
             raise DataError("The command takes no size. Write {size} where it goes.")
         if options.symbol and not (kernels or program):
             raise DataError("--as needs a KERNEL to name.")
+        if ranks and where and where.size not in (1, ranks):
+            raise DataError(f"The launcher has started {where.size} ranks already. Drop --ranks.")
+    folder, host = Store(store, warn), host or this_host()
+    if ranks and ranks > 1 and not (where and where.size > 1):
+        with ending_like_ctrl_c():
+            sys.exit(launch.relaunch(ranks, click.get_current_context().meta["arguments"]))
+    if transfers:
+        from perfmodels.cli.calibrate_cluster import network
+
+        histories, complete = network(transfers, sizes, options, folder, host, format, quiet), True
+    elif where and where.size > 1:
+        from perfmodels.cli.calibrate_cluster import every_node
+
+        histories, complete = every_node(where, sources, options, folder, host, format, quiet)
+    else:
+        histories, complete = _here(sources, options, folder, host, format, quiet)
+    for history in histories if plot else ():
+        tell(f"Wrote {write([history], None)}")
+    sys.exit(0 if complete else 1)
+
+
+def _network_symbols(names: tuple[str, ...]) -> list[str]:
+    from perfmodels.calibration.network import SUITES
+
+    if not SUITES.keys() & set(names):
+        return []
+    if others := [name for name in names if name not in SUITES]:
+        raise click.UsageError(f"The network is timed by itself. Calibrate {listed(others)} in another command.")
+    context = click.get_current_context()
+    for option in context.command.params:
+        if (
+            option.name in _NOT_FOR_THE_NETWORK
+            and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+        ):
+            raise click.UsageError(f"{option.opts[-1]} does not apply to the network.")
+    return list(dict.fromkeys(symbol for name in names for symbol in SUITES[name]))
+
+
+def _here(
+    sources: list["Source"], options: "Options", store: "Store", host: str, format: str, quiet: bool
+) -> tuple[list["History"], bool]:
+    """The histories, once they are shown, and whether all went well."""
+    from perfmodels.calibration.planning import make_plan
+    from perfmodels.calibration.resuming import resumed
+    from perfmodels.calibration.runner import Runner
+
+    with bad_usage():
         plan = make_plan(sources, options)
-    except DataError as error:
-        raise click.UsageError(str(error)) from None
+    if options.resume:
+        plan = resumed(plan, store, host, options.label)
     for note in plan.notes:
         tell(note)
     bar = ProgressBar()
-    runner = Runner(plan, options, Store(store, warn), host or this_host(), None if quiet else bar.update)
+    runner = Runner(plan, options, store, host, None if quiet else bar.update)
     interrupted = _run(runner, bar)
-    _report(runner, format, quiet, plot and not interrupted, show_models=not interrupted)
+    histories = _report(runner, format, quiet, show_models=not interrupted)
     if interrupted:
-        tell(f"Interrupted. {'What was measured is saved.' if runner.saved else 'Nothing had been measured.'}")
-    sys.exit(INTERRUPTED if interrupted else 1 if runner.failures else 0)
+        saved = "What was measured is saved, and --resume measures the rest."
+        tell(f"Interrupted. {saved if runner.saved else 'Nothing had been measured.'}")
+        sys.exit(INTERRUPTED)
+    return histories, not runner.failures
 
 
 def _sources(
@@ -147,8 +204,7 @@ def _run(runner: "Runner", bar: ProgressBar) -> bool:
     return False
 
 
-def _report(runner: "Runner", format: str, quiet: bool, plot: bool, show_models: bool) -> None:
-    from perfmodels.cli.plot import write
+def _report(runner: "Runner", format: str, quiet: bool, show_models: bool) -> list["History"]:
     from perfmodels.views.display import render
 
     histories = runner.histories()
@@ -166,8 +222,7 @@ def _report(runner: "Runner", format: str, quiet: bool, plot: bool, show_models:
         warn(f"A size that was tried is left out. {failure}")
     for failure in runner.failures:
         tell(f"Error: {failure}")
-    for history in histories if plot else ():
-        tell(f"Wrote {write([history], None)}")
+    return histories
 
 
 def _list(format: str) -> None:

@@ -75,7 +75,7 @@ def export(
     elif target == "rec":
         _to_records(names, guard, selection, path, rename)
     else:
-        _to_table(names, guard, selection, path, rename, target, bool(symbols))
+        _to_table(names, guard, selection, output, rename, target, bool(symbols))
     if skipped:
         raise PerfModelError(f"Not exported: {listed(skipped)}. The others were.")
 
@@ -118,20 +118,27 @@ def _to_table(
     names: list[str],
     guard: Guard,
     selection: "Selection",
-    path: Path | None,
+    output: str | None,
     rename: str | None,
     target: str,
     asked: bool,
 ) -> None:
     from perfmodels.files import write_output
     from perfmodels.formats import interchange
+    from perfmodels.store.names import slug
 
-    histories = []
+    histories, path = [], None if output in (None, "-") else Path(output or "").expanduser()
     for name in names:
         with guard(name):
             history = selection.load(name)
             check_not_input(path, [name, history.path])
             histories.append(dataclasses.replace(history, symbol=rename or history.symbol))
+    if target == "extrap" and path and (path.is_dir() or str(output).endswith("/")):
+        groups = [group for group in interchange.by_points(histories) if group[0].series[0].axes]
+        for number, group in enumerate(groups, 1):
+            write_output(file := path / f"{number}-{slug(group[0].symbol)}.jsonl", interchange.as_extrap(group))
+            show(printable(str(file)))
+        return
     if target == "extrap" and not asked:
         sized = [history for history in histories if all(list(series.axes) == ["size"] for series in history.series)]
         if sized and len(sized) < len(histories):
@@ -140,6 +147,8 @@ def _to_table(
             histories = sized
     if histories:
         content = (interchange.as_csv if target == "csv" else interchange.as_extrap)(histories)
+        if target == "extrap" and len(interchange.by_points(histories)) > 1:
+            warn("These series differ in their sizes, and Extra-P refuses that in one file. -o FOLDER/ writes several.")
         if path:
             write_output(path, content)
         else:

@@ -30,6 +30,8 @@ class Transfer:
     latency: float
     bandwidth: float | None
     """None where even the largest size is mostly latency."""
+    half_size: float | None
+    """The smallest size that reaches half of that bandwidth."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,21 @@ class Analysis:
     def transfer(self) -> Transfer | None:
         series, model = self.series, self.model
         if (stored := series.stored) and stored.transfer and stored.offset_power:
-            return Transfer(stored.offset_power["c"], 1 / stored.offset_power["a"])
+            return Transfer(
+                stored.offset_power["c"],
+                1 / stored.offset_power["a"],
+                stored.offset_power["c"] / stored.offset_power["a"],
+            )
         is_copy = series.size_unit == "bytes" and np.array_equal(series.entries.column("moved_bytes"), series.sizes)
         if not is_copy or not isinstance(model, Predictor):
             return None
         smallest, largest = model.size_range
         latency, longest = model.predict(smallest), model.predict(largest)
-        return Transfer(latency, (largest - smallest) / (longest - latency) if longest > 3 * latency else None)
+        if longest <= 3 * latency:
+            return Transfer(latency, None, None)
+        bandwidth, sizes = (largest - smallest) / (longest - latency), np.geomspace(smallest, largest, 4000)
+        reached = sizes[sizes / model.predict(sizes) >= bandwidth / 2]
+        return Transfer(latency, bandwidth, round(reached[0]) if len(reached) and reached[0] > smallest else None)
 
 
 def attempt(fit: Callable[[], T]) -> T | Invalid:

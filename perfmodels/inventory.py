@@ -10,7 +10,7 @@ from perfmodels.errors import DataError, NotFoundError, PerfModelError
 from perfmodels.formats.starpu import folders
 from perfmodels.history import History, RunInfo
 from perfmodels.loading import Selection, load_starpu, starpu_roots, warn_user
-from perfmodels.profile import Profile
+from perfmodels.profile import PROGRAM_ID, Profile
 from perfmodels.store.folder import Shelf, Store, StorePath, Warn, this_host
 from perfmodels.store.revisions import series_at
 from perfmodels.text import quoted, short_date
@@ -38,8 +38,8 @@ def symbols_in(store: StorePath, host: str | None) -> list[str]:
     ours = Store(store, warn_user)
     found: dict[Path, str] = {}
     for shelf in ours.shelves(host=host):
-        if shelf.path.parent not in found and (run := next(shelf.readable(), None)):
-            found[shelf.path.parent] = run.info.symbol
+        if shelf.path.parent not in found and (head := next(shelf.heads(), None)):
+            found[shelf.path.parent] = head.symbol
     theirs = (file.symbol for file in folders.model_files(starpu_roots(store)) if host in (None, file.host))
     return sorted(set(found.values()) or set(theirs))
 
@@ -68,10 +68,10 @@ def latest_profile(selection: Selection, symbol: str | None) -> Profile:
 
 
 def _profile(info: RunInfo, shelves: list[Shelf]) -> Profile:
-    runs = []
+    runs, program = [], info.id[:PROGRAM_ID] if info.source == "recording" else info.id
     for shelf in shelves:
-        own = [name for name in shelf.names() if (name.id, name.revision) == (info.id, info.revision)]
-        runs += [run.info for run in shelf.readable(own[:1])]
+        own = {n.id: n for n in shelf.names()[::-1] if n.id.startswith(program) and n.revision == info.revision}
+        runs += [run.info for run in shelf.readable(list(own.values()))]
     origin = f"{info.extra.get('file')} ({info.extra.get('layout', info.source)})"
     return Profile.stored_in(f"{origin} on host {info.host}, {short_date(info.date)}", runs)
 
@@ -118,21 +118,9 @@ def list_models(
     """Every symbol and host in a store, with the architectures that have samples."""
     listings = []
     for shelf in Store(store, warn).shelves(symbol, host):
-        archs: set[str] = set()
-        seen: set[str] = set()
-        for name in shelf.names():
-            if name.contents in seen:
-                continue
-            try:
-                run = shelf.read(name)
-            except DataError as error:
-                warn(str(error))
-                continue
-            archs.update(series.arch for series in run.series if series.entries)
-            if all(series.entries for series in run.series):
-                seen.add(name.contents)
-        if archs:
-            listings.append(Listing(run.info.symbol, run.info.host, sorted(archs, key=architectures.order)))
+        heads = list(shelf.heads())
+        if archs := {arch for head in heads for arch in head.architectures}:
+            listings.append(Listing(heads[0].symbol, heads[0].host, sorted(archs, key=architectures.order)))
     ours = {(listing.symbol, listing.host) for listing in listings}
     listings += [one for one in _list_starpu(symbol, store, host, warn) if (one.symbol, one.host) not in ours]
     return sorted(listings, key=lambda listing: (listing.symbol, listing.host))

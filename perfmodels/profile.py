@@ -11,6 +11,8 @@ from perfmodels.history import RunInfo
 
 Kind = Literal["kernel", "region", "runtime"]
 
+PROGRAM_ID = 8  # letters; the run ids of a recorded program's children begin with its own
+
 
 @dataclass(frozen=True, kw_only=True)
 class Program:
@@ -97,7 +99,10 @@ class Profile:
         if program.nested:
             remarks.append("These timers may enclose each other, so their times are not added up.")
         elif overlap:
-            remarks.append("Kernels ran concurrently, so their sum is no part of the total time, and may exceed it.")
+            remarks.append(
+                "Kernels ran concurrently, so their sum is no part of the total time, and may exceed it. "
+                "A block that only waits for another thread or process is in that sum too."
+            )
         if any(timer.kind == "region" for timer in timers):
             remarks.append("Regions overlap kernels and each other, and are in no sum.")
         shares = [
@@ -124,17 +129,19 @@ class Profile:
 
     @classmethod
     def stored_in(cls, title: str, runs: Sequence[RunInfo]) -> "Profile":
-        """From the runs that one program left, each of which holds its own symbol's timers."""
+        """From the runs that a program and its children left, each of which holds its own symbol's timers."""
         try:
-            parts = [
-                run.extra["profile"]
-                for run in sorted(runs, key=lambda run: run.extra["profile"]["program"]["seconds"] or 0)
-            ]
+            parts = sorted((run.extra["profile"] for run in runs), key=lambda part: part["program"]["seconds"] or 0)
             timers = [Timer(**timer) for part in parts for timer in part["timers"]]
-            missing = parts[-1]["symbols"] - len(parts)
-            notes = [f"{missing:,} of its symbols are no longer in the store."] * (missing > 0)
+            program, expected = Program(**parts[-1]["program"]), dict[str, int]()
+            for run in runs:
+                expected[run.id] = max(expected.get(run.id, 0), run.extra["profile"]["symbols"])
+            if len(expected) > 1:
+                program, timers = dataclasses.replace(program, concurrent=True), _merged(timers)
+            missing = sum(expected.values()) - len(parts)
+            notes = [f"{missing:,} of its runs are no longer in the store."] * (missing > 0)
             counters = {name: counter for run in runs for name, counter in run.counters.items()}
-            return cls.of(title, Program(**parts[-1]["program"]), timers, counters, notes)
+            return cls.of(title, program, timers, counters, notes)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise DataError(
                 f"The profile of run {runs[0].id} is damaged ({error!r}). Import or record it again."
@@ -144,6 +151,22 @@ class Profile:
 def stored_profile(program: Program, timers: Sequence[Timer], symbols: int) -> dict[str, Any]:
     """What a run file keeps under `extra.profile`. `symbols` counts the files of the whole program run."""
     return {"program": dataclasses.asdict(program), "symbols": symbols, "timers": [vars(timer) for timer in timers]}
+
+
+def _merged(timers: Sequence[Timer]) -> list[Timer]:
+    """Those of several processes."""
+    alike: dict[tuple[str, str], list[Timer]] = {}
+    for timer in timers:
+        alike.setdefault((timer.name, timer.arch), []).append(timer)
+    return [
+        dataclasses.replace(
+            max(same, key=lambda timer: timer.kind == "region"),
+            calls=sum(timer.calls or 0 for timer in same),
+            total=sum(timer.total or 0 for timer in same),
+            workers={name: load for timer in same for name, load in timer.workers.items()},
+        )
+        for same in alike.values()
+    ]
 
 
 def _ratio(part: float | None, whole: float | None) -> float | None:

@@ -1,6 +1,8 @@
 """What several test files need: made-up runs, a fake clock, and peers that may be missing."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +38,14 @@ def need(present, what):
     """Skip without a peer; in CI, which installs them all, fail."""
     if not present:
         (pytest.fail if os.environ.get("PERFMODELS_REQUIRE_PEERS") else pytest.skip)(f"{what} is not installed")
+
+
+def mpirun(*args):
+    """On this machine's shared memory, however few cores it has."""
+    need(shutil.which("mpirun"), "mpirun")
+    settings = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader"]
+    settings += ["--mca", "odls_base_sigkill_timeout", "0"]
+    return subprocess.run(["mpirun", *settings, *map(str, args)], capture_output=True, text=True, timeout=200)
 
 
 def corpus(*parts):

@@ -144,6 +144,26 @@ def test_runs_that_disagree_say_so_wherever_they_are_shown(cli):
     assert "pooled runs differ by up to 100×" in cli("display", "relax").stdout
 
 
+def test_a_file_that_grew_was_saved_anew_or_was_exported_counts_once(cli):
+    def counts():
+        return perfmodels.load("t")["unknown"].entries.column("samples").tolist()
+
+    rows = "n,time_ms\n" + "1,1.5\n2,2.5\n3,3.5\n" * 2
+    cli("import", written("t.csv", rows))
+    cli("import", written("t.csv", rows := rows + "1,1.25\n"))
+    assert counts() == [3, 2, 2]
+    cli("import", written("t.csv", rows.replace(",", ";").replace(".", ",")))
+    cli("export", "--to", "csv", "-o", "out.csv")
+    assert "Nothing was added" in cli("import", "out.csv").stdout
+    assert counts() == [3, 2, 2]
+
+
+def test_files_of_one_name_that_disagree_stay_apart():
+    for name, factor in {"gemm": 1, "fft": 50}.items():
+        written(f"runs/{name}/t.csv", f"n,time_s\n1,{factor}\n")
+    assert found("runs") == {("t", "fft/t.csv", 1): (50, None), ("t", "gemm/t.csv", 1): (1, None)}
+
+
 def test_labels_are_revisions_and_a_wrong_size_can_be_replaced(cli):
     cli("import", written("a", kokkos_run(0.001)), "--size", 5, "--label", "old")
     cli("import", written("b", kokkos_run(0.002)), "--size", 50)
@@ -256,6 +276,14 @@ def test_export_never_overwrites_its_input_and_extrap_needs_sizes(cli):
     cli("import", KOKKOS)
     assert "tiny has none" in cli("export", "k", "tiny", "--to", "extrap", code=1).stderr
     assert len(cli("export", "--to", "extrap").stdout.splitlines()) == 10
+
+
+def test_extrap_gets_a_file_for_each_set_of_sizes(cli):
+    save(series(), series("cpu:2"), series("cuda0", sizes=[1, 2, 3]))
+    assert "Extra-P refuses" in cli("export", "--to", "extrap").stderr
+    files = cli("export", "--to", "extrap", "-o", "out/").stdout.split()
+    callpaths = [{json.loads(line)["callpath"] for line in Path(file).read_text().splitlines()} for file in files]
+    assert callpaths == [{"k [cpu]", "k [cpu:2]"}, {"k [cuda0]"}]
 
 
 def test_the_profile_of_an_import(cli):

@@ -85,6 +85,36 @@ def test_tasks_do_not_enclose_each_other(recorder, clock, cli):
     assert (profile(cli)["timers"][0]["kind"], profile(cli)["outside_kernels"]) == ("kernel", None)
 
 
+def test_recursion_counts_once(recorder, clock, cli):
+    @recorder.timed("walk", size=lambda depth: depth)
+    def walk(depth):
+        clock.sleep(1)
+        return depth > 1 and walk(depth - 1)
+
+    walk(3)
+    recorder.save()
+    assert perfmodels.load("walk")["cpu"].times.tolist() == [1, 2, 3]
+    assert [profile(cli)[key] for key in ("total", "in_kernels", "calls")] == [3, 3, 3]
+
+
+def test_a_hidden_coroutine_a_changing_size_and_a_reused_block(recorder, clock):
+    async def slow():
+        clock.sleep(5)
+
+    asyncio.run(recorder.timed("hidden")(lambda: slow())())
+    size, block = np.array(1), recorder.timed("reused")
+    for _ in range(2):
+        with recorder.timed("k", size=size):
+            size += 100
+    with pytest.warns(perfmodels.PerfModelWarning, match="while it was open"), block, block:
+        pass
+    with block:
+        clock.sleep(1)
+    recorder.save()
+    assert [perfmodels.load(name)["cpu"].entries[0].mean for name in ("hidden", "reused")] == [5, 1]
+    assert counts("k") == {1: 1, 101: 1}
+
+
 def test_threads_lose_nothing_while_it_saves(cli):
     def work():
         for index in range(10_000):
@@ -192,7 +222,7 @@ def test_on_a_real_device():
 
 
 PROGRAM = """
-import multiprocessing, os, signal, sys, time
+import concurrent.futures, multiprocessing, os, signal, sys, time
 from perfmodels.calibration import Recorder
 
 recorder = Recorder(save_every=float(sys.argv[2]))
@@ -200,6 +230,10 @@ recorder = Recorder(save_every=float(sys.argv[2]))
 @recorder.timed("k", size=lambda n: n)
 def work(n):
     pass
+
+def in_thread(n):
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pool.submit(work, n).result()
 
 if __name__ == "__main__":
     work(1)
@@ -214,7 +248,7 @@ if __name__ == "__main__":
         os.waitpid(child, 0) if child else getattr(os if sys.argv[1] == "_exit" else sys, sys.argv[1])(0)
     else:
         with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
-            pool.map(work, [2] * 10, chunksize=1)
+            pool.map(in_thread, [2] * 10, chunksize=1)
         raise SystemExit
 """
 
@@ -229,7 +263,8 @@ if __name__ == "__main__":
         ("kill", {1: 1}),
     ],
 )
-def test_children_neither_lose_nor_repeat_samples(ending, expected):
+def test_children_neither_lose_nor_repeat_samples(ending, expected, cli):
     Path("program.py").write_text(PROGRAM)
     done = subprocess.run([sys.executable, "program.py", ending, "0.05" if ending == "kill" else "30"], timeout=100)
     assert (done.returncode, counts("k")) == (-signal.SIGKILL if ending == "kill" else 0, expected)
+    assert profile(cli)["calls"] == sum(expected.values())

@@ -94,7 +94,7 @@ def test_a_thinned_run_keeps_its_weight():
 def test_what_a_source_does_not_give_stays_absent_when_pooled():
     for mean in (1.0, 3.0):
         save(series(entries=Entries.of([Entry(size=8, time=mean, mean=mean)])), append=True)
-    assert list(load("k")["cpu"].entries) == [Entry(size=8, time=2, mean=2)]
+    assert list(load("k")["cpu"].entries) == [Entry(size=8, time=2, mean=2, uncertainty=1, repeats=2)]
 
 
 def test_entries_that_differ_in_a_parameter_are_never_averaged():

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from perfmodels.calibration import network
 from perfmodels.calibration.definition import Kernel
 from perfmodels.calibration.kernels import arrays, startup, transfers
 
@@ -30,4 +31,7 @@ def catalogue() -> list[dict[str, Any]]:
             "description": descriptions[name],
         }
         for name in dict.fromkeys([*(kernel.traits.symbol for kernel in ALL), *GROUPS])
+    ] + [
+        {"kernel": name, "devices": ["mpi"], "threads": "no", "description": text}
+        for name, text in network.DESCRIPTIONS.items()
     ]

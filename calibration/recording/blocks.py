@@ -1,15 +1,16 @@
 """The timed block. Every attribute look-up here is paid on each call of the program's."""
 
-import contextlib
 import functools
 import inspect
+import math
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
+from types import CoroutineType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from perfmodels.calibration.recording.events import Events
-from perfmodels.calibration.recording.log import BATCH, Log
+from perfmodels.calibration.recording.log import BATCH, ENCLOSES, RECURSIVE, Log
 from perfmodels.errors import DataError
 from perfmodels.text import quoted
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 Key = tuple[str, str, str]
 """Symbol, architecture and size unit."""
+
+_SPOILT = 4  # a role beside those that the log knows
+_REUSED = "A timed block was entered while it was open, so it is no sample. Call timed() anew for each block."
 
 # A context variable, so that each thread and each asyncio task has its own.
 _innermost: ContextVar["Block | None"] = ContextVar("perfmodels_innermost", default=None)
@@ -43,18 +47,28 @@ class Channel:
 class Block:
     """One timed call, as a `with` block; or a decorator, which makes one for each call."""
 
-    __slots__ = ("channel", "encloses", "outer", "size", "start")
+    __slots__ = ("channel", "open", "outer", "role", "size", "start")
     channel: Channel
     size: Any
     start: Any
     outer: "Block | None"
-    encloses: bool
+    role: int
+    open: bool
 
     def __enter__(self) -> None:
+        if self.open:
+            self.channel.session.complain(_REUSED)
+            self.role |= _SPOILT
+            return
+        self.open, self.role = True, 0
         outer = self.outer = _get_innermost()
         if outer is not None:
-            outer.encloses = True
-        self.encloses = False
+            if outer.channel is not self.channel:
+                outer.role |= ENCLOSES
+            while outer is not None and outer.channel is not self.channel:
+                outer = outer.outer
+            if outer is not None and outer.open:
+                self.role = RECURSIVE
         _set_innermost(self)
         self.start = self.channel.clock()
 
@@ -62,10 +76,10 @@ class Block:
         channel = self.channel
         end = channel.clock()
         _set_innermost(self.outer)
-        self.outer = None
-        if failure is None:
+        self.outer, self.open = None, False
+        if failure is None and self.role < _SPOILT:
             pending = channel.pending
-            pending.extend((channel.number, self.size, self.start, end, channel.worker.number, self.encloses))
+            pending.extend((channel.number, self.size, self.start, end, channel.worker.number, self.role))
             if len(pending) > BATCH:
                 channel.session.safely(channel.session.log.fold)
 
@@ -74,20 +88,25 @@ class Block:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise DataError(f"Calling {symbol} only creates a generator. Time the loop that uses it up instead.")
 
-        def block(args: tuple[Any, ...], keywords: dict[str, Any]) -> contextlib.AbstractContextManager[None]:
+        def block(args: tuple[Any, ...], keywords: dict[str, Any]) -> Block:
             try:
-                value = size(*args, **keywords) if callable(size) else size
+                return session.timed(symbol, size(*args, **keywords) if callable(size) else size, arch=arch, unit=unit)
             except Exception as error:
-                session.complain(
-                    f"Calls of {quoted(symbol)} are left out: their size function raised {type(error).__name__}."
-                )
-                return contextlib.nullcontext()
-            return session.timed(symbol, value, arch=arch, unit=unit)
+                session.complain(f"The size function of {quoted(symbol)} raised {type(error).__name__}.")
+                return session.timed(symbol, math.nan, arch=arch, unit=unit)
+
+        async def finish(coroutine: Any, size: Any) -> Any:
+            with session.timed(symbol, size, arch=arch, unit=unit):
+                return await coroutine
 
         @functools.wraps(function)
         def timed(*args: Any, **keywords: Any) -> Any:
-            with block(args, keywords):
-                return function(*args, **keywords)
+            with (own := block(args, keywords)):
+                result = function(*args, **keywords)
+                if type(result) is CoroutineType:  # another decorator hid that it is async; its work is yet to come
+                    own.role |= _SPOILT
+                    return finish(result, own.size)
+                return result
 
         @functools.wraps(function)
         async def awaited(*args: Any, **keywords: Any) -> Any:
@@ -113,9 +132,9 @@ class DeviceBlock(Block):
 
     def __exit__(self, failure: object, _error: object, _traceback: object) -> None:
         _set_innermost(self.outer)
-        self.outer = None
-        if failure is None and self.start is not None and (channel := self.device).events:
-            facts = channel.number, self.size, channel.clock(), channel.worker.number, self.encloses
+        self.outer, self.open = None, False
+        if failure is None and self.role < _SPOILT and self.start is not None and (channel := self.device).events:
+            facts = channel.number, self.size, channel.clock(), channel.worker.number, self.role
             channel.session.safely(channel.events.close, self.start, *facts)
             if len(channel.pending) > BATCH:
                 channel.session.safely(channel.session.log.fold)

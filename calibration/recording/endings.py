@@ -2,9 +2,10 @@
 
 import _thread
 import atexit
+import ctypes
+import multiprocessing
 import os
 import signal
-import sys
 import threading
 from typing import Any, NoReturn, Protocol
 
@@ -45,13 +46,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
+def in_child() -> bool:
+    # A spawned child imports the program before it learns of its parent.
+    importing = getattr(multiprocessing.current_process(), "_inheriting", False)
+    return _forked or importing or multiprocessing.parent_process() is not None
+
+
 def guard_child() -> None:
     """Call it when a process first records. A child skips the exit handlers, and a pool ends its workers by SIGTERM."""
     global _guarded_in
-    module = sys.modules.get("multiprocessing")
-    # A spawned child imports the program before it learns of its parent.
-    spawned = module and (module.parent_process() or getattr(module.current_process(), "_inheriting", False))
-    if _guarded_in == os.getpid() or not (_forked or spawned):
+    if _guarded_in == os.getpid() or not in_child():
         return
     _guarded_in, leave = os.getpid(), os._exit
 
@@ -62,8 +66,19 @@ def guard_child() -> None:
             leave(status)
 
     os._exit = save_and_leave
-    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+    if threading.current_thread() is threading.main_thread():
+        _catch_termination(None)
+    else:  # only the main thread may set a handler, and it does so as soon as it runs
+        ctypes.pythonapi.Py_AddPendingCall(_IN_MAIN_THREAD, None)
+
+
+def _catch_termination(_: object) -> int:
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _on_termination)
+    return 0
+
+
+_IN_MAIN_THREAD = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_catch_termination)
 
 
 def _on_termination(number: int, _: Any) -> None:

@@ -36,19 +36,19 @@ class Events:
             event.record(stream)
         return event
 
-    def close(self, start: Any, timer: int, size: Any, now: float, worker: int, region: bool) -> None:
+    def close(self, start: Any, timer: int, size: Any, now: float, worker: int, role: int) -> None:
         if (stop := self.mark()) is not None:
-            self._in_flight.append((start, stop, (timer, size, now, worker, region)))
+            self._in_flight.append((start, stop, (timer, size, now, worker, role)))
             self.collect(wait_above=MOST_IN_FLIGHT)
 
     def collect(self, wait_above: int) -> None:
         """Log the calls that have finished, and wait for the oldest while more than `wait_above` have not."""
         with self._log.lock:
             while self._in_flight and (len(self._in_flight) > wait_above or self._in_flight[0][1].done):
-                start, stop, (timer, size, now, worker, region) = self._in_flight.popleft()
+                start, stop, (timer, size, now, worker, role) = self._in_flight.popleft()
                 for event in (start, stop):
                     if not event.done:
                         event.synchronize()
                 seconds = self._cuda.get_elapsed_time(start, stop) / 1000
-                self._log.pending.extend((timer, size, now - seconds, now, worker, region))
+                self._log.pending.extend((timer, size, now - seconds, now, worker, role))
                 self._spare += start, stop

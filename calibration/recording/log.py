@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -17,13 +18,14 @@ from perfmodels.calibration.cpu import Clock
 from perfmodels.calibration.recording.ledger import BINS_PER_DOUBLING, EXACT_SIZES, NO_SIZE, Ledger
 from perfmodels.entries import Entries, Entry, Floats
 from perfmodels.history import Run, RunInfo, Series, series_order
-from perfmodels.profile import Program, Timer, stored_profile
+from perfmodels.profile import PROGRAM_ID, Program, Timer, stored_profile
 from perfmodels.store.folder import Store
-from perfmodels.store.names import id_from, new_id
+from perfmodels.store.names import id_from
 from perfmodels.store.revisions import sequence_for
 from perfmodels.text import quoted
 
-FIELDS = 6  # of a call in `pending`: timer, size, start, end, worker, and whether it enclosed another
+FIELDS = 6  # of a call in `pending`: timer, size, start, end, worker, and its role
+ENCLOSES, RECURSIVE = 1, 2  # the bits of a role: it had another symbol inside it; it ran inside its own symbol
 BATCH = 4096 * FIELDS
 MOST_TIMERS = 10_000
 MOST_WORKERS = 256
@@ -57,7 +59,7 @@ class Destination:
 class Log:
     """Calls only append to `pending`, which is atomic. All else happens under `lock`."""
 
-    def __init__(self, destination: Destination, clock: Clock, complain: Callable[[str], None]) -> None:
+    def __init__(self, run_id: str, destination: Destination, clock: Clock, complain: Callable[[str], None]) -> None:
         self.destination, self.clock, self.complain = destination, clock, complain
         self.pending: list[Any] = []
         self.lock = threading.RLock()
@@ -69,7 +71,7 @@ class Log:
         self._workers: dict[str, int] = {}
         self._unsaved: set[str] = set()
         self._files: dict[str, tuple[Path, int]] = {}
-        self._id, self._date = new_id(), datetime.now(UTC).isoformat(timespec="microseconds")
+        self._id, self._date = run_id, datetime.now(UTC).isoformat(timespec="microseconds")
         self._began, self._last_end = clock(), -math.inf
 
     def open_account(self, account: Account) -> int:
@@ -103,11 +105,11 @@ class Log:
 
     def _enter(self, batch: list[Any]) -> None:
         if not set(map(type, batch[1::FIELDS])) <= {int, float}:
-            batch[1::FIELDS] = map(_as_size, batch[1::FIELDS])
+            batch[1::FIELDS] = map(as_size, batch[1::FIELDS])
         try:
             table = np.fromiter(batch, float, len(batch)).reshape(-1, FIELDS)
         except OverflowError:
-            batch[1::FIELDS] = map(_as_size, batch[1::FIELDS])
+            batch[1::FIELDS] = map(as_size, batch[1::FIELDS])
             table = np.array(batch, dtype=float).reshape(-1, FIELDS)
         table = table[table[:, 0] >= 0]
         sizes = table[:, 1]
@@ -118,12 +120,13 @@ class Log:
             )
         if not good.any():
             return
-        timers, sizes, starts, ends, workers, regions = table[good].T
+        timers, sizes, starts, ends, workers, roles = table[good].T
+        regions, repeated = (roles.astype(int) & bit > 0 for bit in (ENCLOSES, RECURSIVE))
         timers, times = timers.astype(np.intp), np.maximum(ends - starts, 0)
         self._ledger.add(timers, np.maximum(sizes, NO_SIZE), times, ends)
-        self._check_overlap(starts[regions == 0], ends[regions == 0])
+        self._check_overlap(starts[roles == 0], ends[roles == 0])
         pairs, which = np.unique(timers * (MOST_WORKERS + 1) + workers.astype(np.intp), return_inverse=True)
-        totals = (np.bincount(which, weights).tolist() for weights in (None, times, regions))
+        totals = (np.bincount(which, weights).tolist() for weights in (None, np.where(repeated, 0, times), regions))
         for pair, calls, seconds, enclosing in zip(pairs.tolist(), *totals, strict=True):
             account = self.accounts[pair // (MOST_WORKERS + 1)]
             own = account.workers.setdefault(pair % (MOST_WORKERS + 1), [0, 0.0])
@@ -181,7 +184,10 @@ class Log:
 
     def _timer(self, number: int) -> Timer:
         account, names = self.accounts[number], list(self._workers)
-        workers = {names[worker]: (round(calls), seconds) for worker, (calls, seconds) in account.workers.items()}
+        process = f"process {os.getpid()}, " * (len(self._id) > PROGRAM_ID)
+        workers = {
+            process + names[worker]: (round(calls), seconds) for worker, (calls, seconds) in account.workers.items()
+        }
         return Timer(
             name=account.symbol,
             kind="region" if account.region else "kernel",
@@ -211,7 +217,7 @@ class Log:
             old.unlink(missing_ok=True)
 
 
-def _as_size(value: Any) -> float:
+def as_size(value: Any) -> float:
     """NaN for what is no size. It must not raise, whatever the program passed."""
     try:
         return float(value) if isinstance(value, numbers.Real) or hasattr(value, "__index__") else math.nan

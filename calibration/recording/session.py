@@ -2,7 +2,10 @@
 
 import contextlib
 import functools
+import hashlib
+import itertools
 import math
+import multiprocessing
 import re
 import sys
 import threading
@@ -16,8 +19,9 @@ from perfmodels.calibration.cpu import Clock
 from perfmodels.calibration.recording import endings
 from perfmodels.calibration.recording.blocks import Block, Channel, DeviceBlock, Key, Worker
 from perfmodels.calibration.recording.events import Events
-from perfmodels.calibration.recording.log import Account, Destination, Log
+from perfmodels.calibration.recording.log import Account, Destination, Log, as_size
 from perfmodels.errors import DataError, PerfModelWarning
+from perfmodels.store.names import id_from, new_id
 from perfmodels.text import quoted
 
 _UNSIZED = -math.inf
@@ -25,18 +29,26 @@ _ON_DEVICE = -2  # as a channel's number: the device, and with it the number, is
 _MOST_CHANNELS = 20_000
 _MOST_COMPLAINTS = 20
 _processor = functools.cache(machine.processor_name)
+_recorders = itertools.count()
+
+
+def _program_id() -> str:
+    """The same in a program's spawned children, which have nothing else of their parent's but its secret key."""
+    key = hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()
+    return id_from([key, 0 if endings.in_child() else next(_recorders)])
 
 
 class Session:
     def __init__(self, destination: Destination, save_every: float | None, clock: Clock) -> None:
         self._destination, self._save_every, self._clock = destination, save_every, clock
         self._said: set[str] = set()
-        self.start_afresh()
+        self._program = _program_id()
+        self.start_afresh(child=endings.in_child())
         endings.watch(self)
 
-    def start_afresh(self) -> None:
+    def start_afresh(self, child: bool = True) -> None:
         """In a forked child: what the parent had, and any block that it had open, stays the parent's."""
-        self.log = Log(self._destination, self._clock, self.complain)
+        self.log = Log(self._program + new_id() * child, self._destination, self._clock, self.complain)
         self.worker = Worker(self.log)
         self._channels: dict[Key, Channel] = {}
         self._on_devices: dict[tuple[str, int, str], Channel] = {}
@@ -51,7 +63,9 @@ class Session:
             channel = self._open(symbol, arch, unit)
         block = Block() if channel.number != _ON_DEVICE else DeviceBlock()
         block.channel = channel
-        block.size = _UNSIZED if size is None else size
+        block.open = False
+        # Any other object may have changed by the time that the call is folded.
+        block.size = size if type(size) is int or callable(size) else _UNSIZED if size is None else as_size(size)
         return block
 
     def _open(self, symbol: str, arch: str, unit: str) -> Channel:

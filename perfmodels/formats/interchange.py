@@ -1,6 +1,7 @@
 """Histories as CSV and as Extra-P's JSON Lines. `readers.own_csv` reads each entry back."""
 
 import csv
+import dataclasses
 import io
 import json
 from collections.abc import Iterator, Sequence
@@ -45,6 +46,19 @@ def _cell(value: Any) -> Any:
     return guarded(value) if isinstance(value, str) else json.dumps(value) if isinstance(value, dict) else value
 
 
+def by_points(histories: Sequence[History]) -> list[list[History]]:
+    """Extra-P refuses a file whose series were not all measured at the same points. These groups were."""
+    groups: dict[object, list[History]] = {}
+    for history in histories:
+        own: dict[object, list[Series]] = {}
+        for series in history.series:
+            if series.entries:
+                own.setdefault(tuple((axis, v.tobytes()) for axis, v in series.axes.items()), []).append(series)
+        for points, members in own.items():
+            groups.setdefault(points, []).append(dataclasses.replace(history, series=tuple(members)))
+    return list(groups.values())
+
+
 def as_extrap(histories: Sequence[History]) -> bytes:
     """Extra-P wants one set of parameters in a file, and ignores the key that lets us read an entry back whole."""
     every = [(history, series) for history in histories for series in history.series if series.entries]
@@ -59,7 +73,7 @@ def as_extrap(histories: Sequence[History]) -> bytes:
         )
     lines = []
     for history, series in every:
-        callpath = history.symbol + (f" [{history.name_of(series)}]" if len(history.series) > 1 else "")
+        callpath = f"{history.symbol} [{history.name_of(series)}]"
         points = np.transpose(list(series.axes.values())).tolist()
         for point, row in zip(points, _rows(history, series), strict=True):
             record = {

@@ -111,7 +111,7 @@ def import_files(
     skipped += [LeftOut(source.title, None, f"it is the same run as {twin.title}") for source, twin in twins]
     notes = [note for source in kept for note in source.report.notes]
     runs = _runs(kept, place(kept, settings, notes), settings, host, skipped)
-    delivery, histories = Delivery.of(runs, folder, replace), _histories(runs)
+    delivery, histories = Delivery.of(runs, kept, folder, replace), _histories(runs)
     if not dry_run:
         delivery.save()
     return Imported(

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,7 +60,7 @@ def place(sources: Sequence[Source], settings: Settings, notes: list[str]) -> li
         raise DataError(f"--size-column {quoted(wanted)} is no numeric parameter of these timings. They have: {known}.")
     if not settings.repeats:
         _part_reports(placed, notes)
-        _part_unsized(placed, notes)
+        _part_files(placed, notes)
     if settings.symbol is not None:
         if len(by_symbol) > 1:
             notes.append(f"{len(by_symbol):,} names become implementations of {settings.symbol}; --match selects some.")
@@ -198,16 +199,17 @@ def _part_reports(placed: list[Placed], notes: list[str]) -> None:
         )
 
 
-def _part_unsized(placed: list[Placed], notes: list[str]) -> None:
-    """Files with no size whose times are far apart are a sweep, and their mean would be true of no size."""
-    groups: dict[tuple[str, SeriesKey], list[Placed]] = {}
+def _part_files(placed: list[Placed], notes: list[str]) -> None:
+    """Files whose times at the same points are far apart are no repetitions, and their mean would be true of none."""
+    groups: dict[tuple[str, SeriesKey], dict[object, list[Placed]]] = {}
     for one in placed:
-        if one.size is None and not one.params and usable(one.timing):
-            groups.setdefault((one.symbol, one.key), []).append(one)
-    for members in groups.values():
-        files, means = {one.source.file for one in members}, [one.timing.mean for one in members]
-        if len(files) > 1 and max(means) > FAR_APART * min(means):
-            shared = os.path.commonpath([Path(file).absolute() for file in files])
+        if usable(one.timing) and one.source.size is None:
+            groups.setdefault((one.symbol, one.key), {}).setdefault(one.point, []).append(one)
+    for points in groups.values():
+        met = [[one.timing.mean for one in same] for same in points.values() if len({o.source.file for o in same}) > 1]
+        if met and statistics.median(max(means) / min(means) for means in met) > FAR_APART:
+            members = [one for same in points.values() for one in same]
+            shared = os.path.commonpath([Path(file).absolute() for file in {one.source.file for one in members}])
             for one in members:
                 one.variant["file"] = str(Path(one.source.file).absolute().relative_to(shared))
             notes.append(f"Files that differ by over {FAR_APART:g}× are kept apart as variants; --repeats pools them.")

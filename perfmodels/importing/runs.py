@@ -40,6 +40,8 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
         extra: dict[str, Any] = {
             "file": source.title.replace(source.file, Path(source.file).name),
             "layout": report.layout,
+            "digest": source.digest,
+            "characters": len(source.text),
         }
         if report.program:
             untimed = [one for one in placed if not usable(one.timing)] if index == 0 else []

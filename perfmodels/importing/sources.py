@@ -28,6 +28,8 @@ class Source:
     number: int | None
     """Its place in the file from 1, if that holds several."""
     digest: str
+    text: str
+    """The file's, by which it is recognised once it has grown."""
     report: Report
     size: float | None = None
     """From --size or --size-from."""
@@ -60,13 +62,18 @@ def read(file: str, settings: Settings) -> list[Source]:
         if not any(usable(timing) for report in reports for timing in report.timings):
             raise DataError(_why_empty(reports))
         # Of the text, so that a copy with other line ends is still the same file.
-        digest = hashlib.sha256(content if "\0" in document.text else document.text.strip().encode()).hexdigest()
+        text = content.decode("latin-1") if "\0" in document.text else document.text.strip()
+        digest = digest_of(text)
         numbers = range(1, len(reports) + 1) if len(reports) > 1 else [None]
-        sources = [Source(file, number, digest, report) for number, report in zip(numbers, reports, strict=True)]
+        sources = [Source(file, number, digest, text, report) for number, report in zip(numbers, reports, strict=True)]
         _give_sizes(sources, settings)
     except DataError as error:
         raise DataError(f"{'standard input' if file == STDIN else file}: {error}") from None
     return sources
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def usable(timing: Timing) -> bool:

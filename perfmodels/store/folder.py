@@ -57,8 +57,19 @@ class Shelf:
             except DataError as error:
                 self.warn(str(error))
 
+    def heads(self) -> Iterator[runfile.Head]:
+        """Newest first, without reading samples, and passing over runs that have the same series as a newer one."""
+        seen: set[str] = set()
+        for name in self.names():
+            try:
+                if name.contents not in seen:
+                    yield (head := runfile.read_head(self.path / name.text))
+                    seen |= set() if head.empty_series else {name.contents}
+            except DataError as error:
+                self.warn(str(error))
+
     def host(self) -> str | None:
-        return next((run.info.host for run in self.readable()), None)
+        return next((head.host for head in self.heads()), None)
 
     def remove(self, names: list[RunName]) -> None:
         try:
@@ -94,8 +105,8 @@ class Store:
 
     def contents(self, symbol: str | None = None, host: str | None = None) -> list[tuple[str, str]]:
         """The symbols and hosts that have a readable run."""
-        newest = (next(shelf.readable(), None) for shelf in self.shelves(symbol, host))
-        return sorted((run.info.symbol, run.info.host) for run in newest if run)
+        newest = (next(shelf.heads(), None) for shelf in self.shelves(symbol, host))
+        return sorted((head.symbol, head.host) for head in newest if head)
 
     def check_writable(self) -> None:
         """Fail before anything is measured, rather than after."""

@@ -159,19 +159,19 @@ def assign(
 ) -> list[tuple[str, int]]:
     """The revision and sequence number that each new series belongs to."""
     names = shelf.names()
-    fresh = (run_id, names[0].sequence + 1 if names else 1)
+    fresh = (run_id, sequence_for(names, run_id))
     current = {old.key: old for old in series_at(shelf)} if append else {}
     assigned = []
     for new in series:
         old = current.get(new.key)
-        if old and (difference := _difference(old, new, label)):
-            shelf.warn(f"{new.arch} {difference}, so it starts a new revision instead of appending.")
+        if old and (unlike := difference(old, new, label)):
+            shelf.warn(f"{new.arch} {unlike}, so it starts a new revision instead of appending.")
             old = None
         assigned.append((old.runs[-1].revision, old.runs[-1].sequence) if old else fresh)
     return assigned
 
 
-def _difference(old: Series, new: Series, label: str | None) -> str | None:
+def difference(old: Series, new: Series, label: str | None) -> str | None:
     """Why the two must not be pooled, if they must not."""
     labels = {run.label for run in old.runs if run.label}
     if any(old.device.get(fact) != new.device.get(fact) for fact in ("name", "uuid")):

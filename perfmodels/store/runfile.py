@@ -6,7 +6,7 @@ import json
 from datetime import datetime
 from pathlib import Path
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,15 +20,42 @@ VERSION = 1
 _REQUIRED: Any = object()
 
 
+class Head(NamedTuple):
+    """What a listing needs. It comes first in a file, so that no samples have to be read for it."""
+
+    symbol: str
+    host: str
+    architectures: list[str]
+    """Of each series that has entries."""
+    empty_series: int
+
+
+def head_of(run: Run) -> Head:
+    archs = [series.arch for series in run.series if series.entries]
+    return Head(run.info.symbol, run.info.host, archs, len(run.series) - len(archs))
+
+
+def read_head(path: Path) -> Head:
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), path.open("rb", buffering=256) as file:
+        lines = b"".join(file.readline(1 << 20) for _ in range(3 + len(Head._fields)))
+        fields = json.loads(lines.rstrip().removesuffix(b",") + b"}")
+        head = Head(*(fields[name] for name in Head._fields))
+        texts = all(isinstance(text, str) for text in (head.symbol, head.host, *head.architectures))
+        if texts and (fields["format"], fields["format_version"]) == (FORMAT, VERSION):
+            return head
+    return head_of(read(path))  # it is laid out in another way, or has a fault to be named
+
+
 def encode(run: Run) -> bytes:
     """One line a field and one a series, so that a person can read the file and git can compare two."""
-    head = {"format": FORMAT, "format_version": VERSION, **dataclasses.asdict(run.info), "finished": run.finished}
+    head: dict[str, Any] = {"format": FORMAT, "format_version": VERSION, **head_of(run)._asdict()}
+    head |= {**dataclasses.asdict(run.info), "finished": run.finished}
     lines = [f'"{key}": {json.dumps(value, allow_nan=False)},' for key, value in head.items()]
-    series = ",\n".join(json.dumps(series_fields(series), allow_nan=False) for series in run.series)
+    series = ",\n".join(json.dumps(_encode_series(series), allow_nan=False) for series in run.series)
     return "\n".join(["{", *lines, '"series": [', series, "]", "}", ""]).encode("ascii")
 
 
-def series_fields(series: Series) -> dict[str, Any]:
+def _encode_series(series: Series) -> dict[str, Any]:
     entries = series.entries
     columns: dict[str, Any] = {name: plain_list(values) for name, values in entries.columns.items()}
     columns["params"] = {name: plain_list(values) for name, values in entries.params.items()}

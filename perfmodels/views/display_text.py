@@ -91,6 +91,8 @@ def _device(series: Series) -> str:
     words = [str(series.device.get("name") or "unknown device")]
     if isinstance(threads, int) and "threads" not in series.entries.params:
         words.append(counted(threads, "thread"))
+    if series.device.get("same_node") is False:
+        words.append(f"to {series.device.get('peer')}")
     if dtype := series.variant.get("dtype"):
         words.append(dtype)
     return ", ".join(words)
@@ -131,12 +133,22 @@ def _predictor(analysis: Analysis, model: Predictor) -> Iterator[Line]:
     if model.cv_error is not None:
         error = f"cross-validated error {format_percent(model.cv_error)}"
     yield f"Predictor: {error}; at the largest sizes it {model.growth}", 1
+    network = analysis.series.arch.startswith("rank") or analysis.symbol.startswith("osu_")
     for regime in model.regimes:
-        yield _regime(analysis.series, regime), 2
+        yield _switch(regime) if network else _regime(analysis.series, regime), 2
+    if network and not model.regimes:
+        yield "No protocol switch is seen", 2
     if transfer := analysis.transfer():
         smallest, largest = map(format_bytes, model.size_range)
         bandwidth = f"{three_digits(transfer.bandwidth / 1e9)} GB/s at" if transfer.bandwidth else "not reached by"
-        yield f"Latency {format_time(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}", 1
+        half = f", half bandwidth at {format_bytes(transfer.half_size)}" if transfer.half_size else ""
+        yield f"Latency {format_time(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}{half}", 1
+
+
+def _switch(regime: Regime) -> str:
+    change = f"steps {'up' if regime.factor > 1 else 'down'} {max(regime.factor, 1 / regime.factor):.2f}×"
+    where = f"between {format_bytes(regime.below)} and {format_bytes(regime.above)}"
+    return f"Protocol switch, or a cache's edge: {where} the time {change}"
 
 
 def _regime(series: Series, regime: Regime) -> str:

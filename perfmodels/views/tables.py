@@ -5,7 +5,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from perfmodels.text import guarded, printable
@@ -33,6 +33,8 @@ def readable(headers: Sequence[str], rows: Iterable[Sequence[str]], markdown: bo
     escape = markdown_text if markdown else printable
     cells = [[escape(cell) for cell in row] for row in rows]
     texts = set(left)
+    if len(cells) > LONG:
+        return "\n".join(long(headers, list(zip(*cells, strict=True)), markdown, texts))
     return tabulate(
         cells,
         [escape(header) for header in headers],
@@ -42,14 +44,16 @@ def readable(headers: Sequence[str], rows: Iterable[Sequence[str]], markdown: bo
     )
 
 
-def long(headers: Sequence[str], columns: Sequence[Sequence[str]], markdown: bool) -> list[str]:
-    """The lines of `readable`, from columns of numbers too long for tabulate. The cells are not escaped."""
+def long(
+    headers: Sequence[str], columns: Sequence[Sequence[str]], markdown: bool, left: Container[int] = ()
+) -> list[str]:
+    """The lines of `readable`, from columns too long for tabulate. The cells are not escaped."""
     headers = [(markdown_text if markdown else printable)(header) for header in headers]
     widths = [max(len(header) + 2, max(map(len, column))) for header, column in zip(headers, columns, strict=True)]
-    cells = [f"%{width}s" for width in widths]
+    cells = [f"%{'-' * (column in left)}{width}s" for column, width in enumerate(widths)]
     template = f"| {' | '.join(cells)} |" if markdown else "  ".join(cells)
     rule = tuple("-" * (width - markdown) + ":" * markdown for width in widths)
-    return [template % row for row in itertools.chain([tuple(headers), rule], zip(*columns, strict=True))]
+    return [(template % row).rstrip() for row in itertools.chain([tuple(headers), rule], zip(*columns, strict=True))]
 
 
 def as_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -1,3 +1,5 @@
+import os as _os
+
 import simulation as _sim
 
 
@@ -16,7 +18,7 @@ def getDeviceCount():
 def getDeviceProperties(device):
     return {
         "name": b"Stand-in GPU",
-        "uuid": bytes([device + 1] * 16) + b"runs on",
+        "uuid": bytes([device + 1 + int(_os.environ.get("STANDIN_FIRST_GPU", 0))] * 16) + b"runs on",
         "totalGlobalMem": _sim.state.memory,
         "l2CacheSize": 2**20,
         "major": 9,

@@ -1,0 +1,1 @@
+"""Calibrating every node of a job at once."""

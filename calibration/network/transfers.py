@@ -1,0 +1,175 @@
+"""Each kind of transfer as one visit: a warm-up, a timed loop, and a check of what arrived."""
+
+import functools
+import itertools
+import time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfmodels.calibration.network.world import World
+from perfmodels.errors import CalibrationError
+from perfmodels.units import format_bytes
+
+Bytes = NDArray[np.uint8]
+
+_PERIOD = 251  # a prime, so that data at a wrong offset is wrong
+
+
+def pattern(size: int, seed: int) -> Bytes:
+    """Never zero, and different for each seed."""
+    return np.resize((np.arange(_PERIOD) + seed) % _PERIOD + 1, size).astype(np.uint8)
+
+
+def check(arrived: NDArray[Any], expected: Any, what: str) -> None:
+    if (wrong := np.flatnonzero(arrived != expected)).size:
+        raise CalibrationError(
+            f"{what} of {format_bytes(arrived.nbytes)} delivered wrong data, from byte "
+            f"{wrong[0] * arrived.itemsize:,} on. MPI or the network is at fault, so these timings are not stored."
+        )
+
+
+def _total(data: NDArray[Any], copies: int) -> Any:
+    return data * (copies % 2 if data.dtype == np.uint8 else copies)
+
+
+class Transfers:
+    """Creating and closing it are collective. A visit gives the seconds of one transfer, on rank 0."""
+
+    def __init__(self, world: World, largest: int, one_sided: bool) -> None:
+        self.world, self.mpi = world, world.mpi
+        self._half = -(-largest // 64) * 64
+        self._out, self._in = (np.ones(self._half, np.uint8) for _ in range(2))
+        self._visits = 0
+        self._window: Any = None
+        if one_sided:
+            # The first half is only read, and the second is written.
+            self._window = self.mpi.Win.Allocate(2 * self._half, comm=world.comm)
+            self._window.Lock_all()
+            np.frombuffer(self._window.tomemory(), np.uint8)[:] = pattern(2 * self._half, world.rank)
+            self._window.Sync()
+            world.comm.Barrier()
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.Unlock_all()
+            self._window.Free()
+
+    def _numbers(self, size: int) -> tuple[NDArray[Any], NDArray[Any], Any]:
+        """The two buffers for a sum of doubles, or where the size holds no whole number of them, of bytes."""
+        dtype, kind = (np.uint8, self.mpi.UNSIGNED_CHAR) if size % 8 else (np.float64, self.mpi.DOUBLE)
+        return self._out[:size].view(dtype), self._in[:size].view(dtype), kind
+
+    def _adding(self, operation: Any, size: int) -> Any:
+        # Bytes are added without carry, since libraries differ in what a sum that overflows gives.
+        return functools.partial(operation, op=self.mpi.BXOR) if size % 8 else operation
+
+    def _read_back(self, size: int, target: int) -> None:
+        self._in[:size] = 0
+        self._window.Get([self._in[:size], self.mpi.BYTE], target, [self._half, size, self.mpi.BYTE])
+        self._window.Flush(target)
+
+    def rma_get(self, size: int, calls: int, target: int) -> float:
+        self._in[:size] = 0
+        self._gets(size, 1, target, target)
+        seconds = self._gets(size, calls, target, target)
+        check(self._in[:size], pattern(size, target), f"A get from rank {target}")
+        return seconds
+
+    def _gets(self, size: int, calls: int, source: int, target: int) -> float:
+        get, flush, buffer = self._window.Get, self._window.Flush, (self.mpi.buffer(self._in[:size]), self.mpi.BYTE)
+        start = time.perf_counter()
+        for _ in itertools.repeat(None, calls):
+            get(buffer, source)
+            flush(target)
+        return (time.perf_counter() - start) / calls
+
+    def _writes(self, write: Any, data: NDArray[Any], kind: Any, calls: int, sink: int, target: int) -> float:
+        buffer, place = (self.mpi.buffer(data), kind), self._half
+        start = time.perf_counter()
+        for _ in itertools.repeat(None, calls):
+            write(buffer, sink, place)
+        self._window.Flush(target)
+        return (time.perf_counter() - start) / calls
+
+    def rma_put(self, size: int, calls: int, target: int) -> float:
+        self._visits += 1
+        self._out[:size] = pattern(size, self._visits)
+        put = self._window.Put, self._out[:size], self.mpi.BYTE
+        self._writes(*put, 1, target, target)
+        seconds = self._writes(*put, calls, target, target)
+        self._read_back(size, target)
+        check(self._in[:size], self._out[:size], f"A put to rank {target}")
+        return seconds
+
+    def rma_acc(self, size: int, calls: int, target: int) -> float:
+        data, arrived, kind = self._numbers(size)
+        data[:] = pattern(len(data), target)
+        self._writes(self._window.Put, data, kind, 1, target, target)
+        accumulate, warm_ups = self._adding(self._window.Accumulate, size), 2 - calls % 2
+        self._writes(accumulate, data, kind, warm_ups, target, target)
+        seconds = self._writes(accumulate, data, kind, calls, target, target)
+        self._read_back(size, target)
+        check(arrived, _total(data, 1 + warm_ups + calls), f"An accumulate to rank {target}")
+        return seconds
+
+    def mpi_pingpong(self, size: int, calls: int, target: int) -> float:
+        """Half a round trip. Rank 0 and the target call it."""
+        self._out[:size], self._in[:size] = pattern(size, self.world.rank), 0
+        peer = 0 if self.world.rank else target
+        self._exchanges(size, 1, peer)
+        seconds = self._exchanges(size, calls, peer)
+        check(self._in[:size], pattern(size, peer), f"A message from rank {peer}")
+        return seconds
+
+    def _exchanges(self, size: int, calls: int, peer: int) -> float:
+        send = self.world.comm.Send, (self.mpi.buffer(self._out[:size]), self.mpi.BYTE)
+        receive = self.world.comm.Recv, (self.mpi.buffer(self._in[:size]), self.mpi.BYTE)
+        (first, one), (second, other) = (receive, send) if self.world.rank else (send, receive)
+        start = time.perf_counter()
+        for _ in itertools.repeat(None, calls):
+            first(one, peer)
+            second(other, peer)
+        return (time.perf_counter() - start) / calls / 2
+
+    def mpi_bcast(self, size: int, calls: int, target: int) -> float:
+        self._in[:size] = 0 if self.world.rank else pattern(size, size)
+        seconds = self._collective(self.world.comm.Bcast, [(self.mpi.buffer(self._in[:size]), self.mpi.BYTE)], calls)
+        check(self._in[:size], pattern(size, size), "A broadcast")
+        return seconds
+
+    def mpi_allreduce(self, size: int, calls: int, target: int) -> float:
+        data, sums, kind = self._numbers(size)
+        data[:], sums[:] = pattern(len(data), size), 255
+        buffers = [(self.mpi.buffer(array), kind) for array in (data, sums)]
+        seconds = self._collective(self._adding(self.world.comm.Allreduce, size), buffers, calls)
+        check(sums, _total(data, self.world.size), "An allreduce")
+        return seconds
+
+    def _collective(self, operation: Any, buffers: list[Any], calls: int) -> float:
+        """The slowest rank's time. Without the barriers, one call would overlap the next."""
+        comm, clock, total = self.world.comm, time.perf_counter, 0.0
+        operation(*buffers)
+        for _ in itertools.repeat(None, calls):
+            comm.Barrier()
+            start = clock()
+            operation(*buffers)
+            total += clock() - start
+        slowest: float = comm.allreduce(total / calls, self.mpi.MAX)
+        return slowest
+
+    def floor(self, symbol: str, target: int) -> float:
+        """What Python adds to a transfer: the same loop on rank 0 alone, with nobody at the other end."""
+        nobody, (data, _, kind) = self.mpi.PROC_NULL, self._numbers(8)
+
+        def loop() -> float:
+            if symbol == "rma_get":
+                return self._gets(8, 200, nobody, target)
+            if symbol.startswith("rma"):
+                write = self._window.Put if symbol == "rma_put" else self._window.Accumulate
+                return self._writes(write, data, kind, 200, nobody, target)
+            # A message waits for the call that sends it, and for the one that receives it.
+            return self._exchanges(8, 200, nobody) * (2 if symbol == "mpi_pingpong" else 1)
+
+        return min(loop() for _ in range(5))

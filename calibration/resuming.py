@@ -1,0 +1,106 @@
+"""What `--resume` still has to measure, and which revision that completes."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.job import Job
+from perfmodels.calibration.planning import Plan
+from perfmodels.calibration.sampling import ROUNDS
+from perfmodels.entries import Entry
+from perfmodels.history import Series, SeriesKey
+from perfmodels.store.folder import Shelf, Store
+from perfmodels.store.names import digest
+from perfmodels.store.revisions import difference, list_revisions, named, series_in
+from perfmodels.text import counted
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """One calibration command, with all that it set out to measure."""
+
+    revision: str
+    symbols: Sequence[str]
+    hosts: str
+    """From `host_marks`."""
+
+    def covers(self, symbol: str, host: str) -> bool:
+        return symbol in self.symbols and host_marks([host]) in self.hosts.split()
+
+
+def host_marks(hosts: Collection[str]) -> str:
+    """Short enough for every run file of a thousand nodes to hold."""
+    return " ".join(sorted(digest(host, 6) for host in hosts))
+
+
+def latest_campaign(
+    store: Store, symbols: Collection[str], hosts: Collection[str], label: str | None
+) -> Campaign | None:
+    """Without it, last month's timings would pass for those that a node died before taking."""
+    shelves = [store.shelf(symbol, host) for symbol in symbols for host in hosts]
+    newest = [
+        (name, shelf) for shelf in shelves for name in [n for n in shelf.names() if not label or n.is_of(label)][:1]
+    ]
+    for name, shelf in sorted(newest, key=lambda item: item[0].stamp, reverse=True):
+        for run in shelf.readable([name]):
+            planned, marks = run.info.settings.get("symbols"), run.info.settings.get("hosts")
+            if isinstance(planned, list) and isinstance(marks, str):
+                return Campaign(run.info.revision, planned, marks)
+    return None
+
+
+def resumed(plan: Plan, store: Store, host: str, label: str | None) -> Plan:
+    """On one machine."""
+    campaign = latest_campaign(store, {job.traits.symbol for job in plan.jobs}, [host], label)
+    return what_is_left(plan, store, host, label, campaign)
+
+
+def what_is_left(plan: Plan, store: Store, host: str, label: str | None, campaign: Campaign | None) -> Plan:
+    jobs, complete = [], 0
+    known: dict[str, dict[SeriesKey, Series]] = {}
+    for job in plan.jobs:
+        symbol = job.traits.symbol
+        revision = campaign.revision if campaign and campaign.covers(symbol, host) else None
+        if symbol not in known:
+            known[symbol] = newest_series(store.shelf(symbol, host), label, revision)
+        old = known[symbol].get(job.series.key)
+        if old is None or difference(old, job.series, label):
+            jobs.append(dataclasses.replace(job, revision=None if old else revision))
+        elif (points := _missing(job, old)) == ():
+            complete += 1
+        else:
+            jobs.append(dataclasses.replace(job, points=points, revision=old.runs[-1].revision))
+    note = f"Resuming: {counted(complete, 'series is', 'series are')} complete, and {len(jobs):,} to be measured."
+    return Plan(jobs, [*plan.notes, note])
+
+
+def newest_series(shelf: Shelf, label: str | None, since: str | None) -> dict[SeriesKey, Series]:
+    """Each series at its newest revision, interrupted or not, and none from before the revision `since`."""
+    revisions = list_revisions(shelf)
+    if since is not None:
+        revisions = revisions[: next((i + 1 for i, revision in enumerate(revisions) if revision.id == since), 0)]
+    found: dict[SeriesKey, Series] = {}
+    for revision in named(revisions, label) if label else revisions:
+        for series in series_in(shelf, revision):
+            found.setdefault(series.key, series)
+    return found
+
+
+def _missing(job: Job, old: Series) -> tuple[Point, ...] | None:
+    """None where the sizes had not been chosen yet."""
+    planned = [
+        Point(int(p["size"]) if "size" in p else None, tuple((k, v) for k, v in p.items() if k != "size"))
+        for p in old.planned
+    ]
+    if not (wanted := job.points or planned):
+        return () if old.finished else None
+    done = {(entry.size, frozenset(entry.params.items())) for entry in old.entries if old.finished or _enough(entry)}
+    left = tuple(point for point in wanted if (point.size, frozenset(point.params)) not in done)
+    # Some run has to come to its end, for the series to count as complete.
+    return left if left or old.finished else tuple(wanted[:1])
+
+
+def _enough(entry: Entry) -> bool:
+    raw = entry.raw
+    return raw is not None and len(set(zip(raw["process"].tolist(), raw["round"].tolist(), strict=True))) >= ROUNDS
