@@ -292,3 +292,38 @@ def test_readers_claim_only_their_own_real_files():
             assert READERS[format].recognises(document) == (path.parent.name == format), path
         if ("sampling" in path.parts and "tmp" not in path.parts) or path.suffix.startswith((".json", ".xml", ".rec")):
             assert not table.READER.recognises(document), path
+
+
+def test_titles_and_blocks_keep_curves_apart():
+    for header in ("n,time_ms\n", ""):
+        text = f"gemm\nn,time_ms\n100,1\n200,2\n\nfft\n{header}1000,50\n2000,70"
+        assert points(text) == [("gemm", 100, 1), ("gemm", 200, 2), ("fft", 1000, 50), ("fft", 2000, 70)]
+    reports = read("n,time_ms\n100,1\n200,2\n\n\n100,50\n200,70")
+    assert [[t.mean for t in report.timings] for report in reports] == [[0.001, 0.002], [0.05, 0.07]]
+    for rows in ("1,1\n\n1,3\n2,4\n\n2,6", "1,1\n\n2,4\n\n1,3\n\n2,6", "1,1\n2,4\n1,3\n\n2,6"):
+        assert points("n,ms\n" + rows) == [("k", 1, 2), ("k", 2, 5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n,time [µsec]\n2000,1500\n",
+        "n,timeMillis\n2000,1.5\n",
+        "n,time\n2000,0:00.0015\n",
+        "n,time\n2000,1.5 ± 0.1 ms\n",
+        *(f"{size},ms\n2,1.5\n" for size in ("n (k)", "n (x1000)", "size in thousands", "N [10^3]")),
+        "N (millions),ms\n0.002,1.5\n",
+    ],
+)
+def test_further_spellings(text):
+    assert points(text) == [("k", 2000, 1.5)]
+
+
+def test_spreads_and_names_like_statistics():
+    assert timings("n,ms\n8,1.5 ± 0.1\n")[0].stddev == approx(1e-4)
+    for top in (",gemm,gemm,fft,fft", ",gemm,,fft,"):
+        found = timings(top + "\nn,mean (ms),std (ms),mean (ms),std (ms)\n100,1,0.5,5,0.25\n")
+        assert [(t.name, t.mean, t.stddev) for t in found] == [("gemm", 1e-3, 5e-4), ("fft", 5e-3, 2.5e-4)]
+    for names in (["mean_filter", "median_filter", "gauss"], ["sum", "max", "dot"]):
+        found = points(f"n,{'_ms,'.join(names)}_ms\n8,1,2,3\n")
+        assert sorted(found, key=lambda point: point[2]) == [(name, 8, ms) for ms, name in enumerate(names, 1)]

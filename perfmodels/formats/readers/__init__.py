@@ -1,5 +1,6 @@
 """The readers of other tools' outputs, one small module for each layout. `base` has the interface."""
 
+import bisect
 import importlib
 from collections.abc import Iterator
 
@@ -35,21 +36,44 @@ def all_readers() -> Iterator[Reader]:
 
 
 def read(document: Document, hints: Hints, format: str | None = None) -> list[Report]:
-    """Read a file with the first reader that recognises it, among all or among those of `format`."""
+    """Read a file with every reader that recognises it, among all or among those of `format`."""
     if not document.content.strip():
         raise DataError("it is empty. If the program was interrupted, run it again.")
-    chosen = None
-    for reader in all_readers():
-        if format in (None, reader.name):
-            chosen = reader if format else None
-            if reader.recognises(document):
-                chosen = reader
-                break
-    if chosen is None:
+    readers = list(all_readers())
+    binary, general = readers[0], readers[-1]
+    readers = [reader for reader in readers if format in (None, reader.name)]
+    chosen = [reader for reader in readers if reader is not general and reader.recognises(document)]
+    if binary in chosen:
+        chosen = [binary]
+    elif not chosen and (format or general.recognises(document)):
+        chosen = readers[-1:]
+    if not chosen:
         raise DataError(
             "it holds no table of timings that is known here. 'perfmodel-import --help' lists the formats; "
             "StarPU's models and our own run files need no import, as every command takes their paths."
         )
-    if not (reports := chosen.read(document, hints)):
-        raise DataError(f"it holds no {chosen.name} results. Check the file{', or drop --from' * bool(format)}.")
+    if len(chosen) > 1:
+        chosen.sort(key=lambda reader: _start(reader, document))
+    reports: list[Report] = []
+    for reader in chosen:
+        taken = [_times(report) for report in reports if report.timings]
+        reports += [report for report in reader.read(document, hints) if _times(report) not in taken]
+    if not reports:
+        raise DataError(f"it holds no {chosen[0].name} results. Check the file{', or drop --from' * bool(format)}.")
+    if len(chosen) > 1 and len(layouts := dict.fromkeys(report.layout for report in reports)) > 1:
+        reports[0].notes.append(f"The file's reports are counted format by format: {'; then '.join(layouts)}.")
     return reports
+
+
+def _start(reader: Reader, document: Document) -> int:
+    """The line from which it recognises the file, as --size N,N follows the file's order."""
+    lines = document.text.split("\n")
+
+    def known(count: int) -> bool:
+        return reader.recognises(Document(document.name, "\n".join(lines[:count]).encode(errors="replace")))
+
+    return bisect.bisect_left(range(len(lines)), True, key=known)
+
+
+def _times(report: Report) -> list[tuple[str, float]]:
+    return [(timing.name, timing.mean) for timing in report.timings]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from perfmodels.formats.readers import apex_names
 from perfmodels.formats.readers.base import Hints, Program, Reader, Report
-from perfmodels.formats.readers.cells import Printed, best_of, printed, unexpected
+from perfmodels.formats.readers.cells import Printed, best_of, printed, stray, unexpected
 from perfmodels.formats.readers.document import Document, Line
 
-_HEADER = re.compile(r"\b(Action|Counter|(?:[CG]PU )?Timers?)[ \t]++:[ \t]++(#(?:calls|samp)[^\n]*)")
+_HEADER = re.compile(r"\b(Action|Counter|(?:[CG]PU[ \t])?Timers?)[ \t]++:[ \t]++(#(?:calls|samp)[^\n]*)")
 _CLOCK = re.compile(r"\s*(Elapsed time|Available CPU time)(?: on (all ranks|rank \d+))?:\s+(\S+)")
 _VERSION = re.compile(r"APEX Version: (\S+)")
 _ABSENT = re.compile(r"-+n/a-+|-?nan|-?inf")
@@ -29,6 +29,8 @@ class _Draft:
 
 def read(document: Document, hints: Hints) -> list[Report]:
     drafts, table, columns, lines = [_Draft()], "", list[str](), document.lines_around(_HEADER)
+    lines = [Line(number, text.replace("\t", " ")) for number, text in lines]
+    begun = ended = False
     for index, line in enumerate(lines):
         header, clock, version = _HEADER.search(line.text), _CLOCK.match(line.text), _VERSION.search(line.text)
         opens = (clock and clock[1] == "Elapsed time") or version
@@ -40,31 +42,38 @@ def read(document: Document, hints: Hints) -> list[Report]:
                 draft.report.preamble = "\n".join(text for _, text in lines[max(index - _PREAMBLE, 0) : index])
             table, columns = header[1], re.sub(r"%\s+", "%", header[2]).replace("|", " ").split()
             draft.tables.add(table)
+            begun = ended = False
         elif version:
             draft.report.versions["apex"], table = version[1], ""
         elif clock and (seconds := printed(clock[3])):
             draft.clocks[clock[1]], table = seconds, ""
-        elif table and (row := line.text.rpartition(" : "))[1]:
-            name = row[0].strip()
+        elif table and not line.text.strip(" -"):
+            ended = begun
+        elif table:
+            name, _, rest = (part.strip() for part in line.text.rpartition(":"))
+            begun = True
             if name == "Total timers":
                 table = ""
             elif name != "APEX Idle":
-                _row(draft, line, name, row[2].split(), table, columns)
+                _row(draft, line, name, rest.split(), table, columns, ended)
     return [_finish(draft) for draft in drafts if draft.tables]
 
 
-def _row(draft: _Draft, line: Line, name: str, words: list[str], table: str, columns: list[str]) -> None:
-    if " ".join(words).startswith(_WORDS):
+def _row(draft: _Draft, line: Line, name: str, words: list[str], table: str, columns: list[str], ended: bool) -> None:
+    if name and " ".join(words).startswith(_WORDS):
         draft.report.skipped.append((name, f"APEX gives no time: {' '.join(words).rstrip('.')}"))
         return
     numbers = [printed(word) for word in words]
-    if sum(number is not None for number in numbers) < 2 and line.text.count(" : ") == 1 and words and not numbers[0]:
-        return  # the program's own output
+    count = sum(number is not None for number in numbers)
     usable = all(number or _ABSENT.fullmatch(word) for number, word in zip(numbers, words, strict=True))
     # A header may name its further columns in several words each.
     needed = max((i for i, column in enumerate(columns) if column in ("total", "stddev", "%total")), default=1) + 1
-    if not usable or not needed <= len(words) <= len(columns) or numbers[0] is None or numbers[0].value < 0:
-        raise unexpected(line, f"a name, ' : ' and the {len(columns)} columns of the {table} table")
+    if not (name and usable) or not needed <= len(words) <= len(columns) or numbers[0] is None or numbers[0].value < 0:
+        if " : " in line.text and not ended and count > 1 and 2 * count > len(words):
+            raise unexpected(line, f"a name, ' : ' and the {len(columns)} columns of the {table} table")
+        if (count and name and not ended) or (count > 1 and (name or not ended) and 2 * count > len(words)):
+            draft.report.skipped.append(stray(line))
+        return
     cells = dict(zip(columns, numbers, strict=False))
     cells["#calls"] = numbers[0]
     if table == "Counter" or (table == "Action" and cells.get("minimum") and not cells.get("%total")):
@@ -115,4 +124,4 @@ def _whole(draft: _Draft) -> Printed | None:
     return min([best, *(one for one in stated if one.agrees(best))], key=lambda one: one.doubt)
 
 
-READER = Reader("apex", lambda document: document.has(" #") and bool(_HEADER.search(document.text)), read)
+READER = Reader("apex", lambda document: document.has("#") and bool(_HEADER.search(document.text)), read)

@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.document import Line
+from perfmodels.formats.readers.table_numbers import number
 from perfmodels.text import quoted
 
 NUMBER = r"[-+]?+(?:\d{1,30}+(?:[.,]\d{0,30}+)?+|\.\d{1,30}+)(?:[eE][-+]?\d{1,3}+)?+"
 IMPRECISE = 0.05  # rounding beyond this share of a time is worth a warning, and a look at the other columns
+
+TOTAL = re.compile(
+    r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|avg|mean|median|min|max|std ?dev|overall):?", re.IGNORECASE
+)
+SUMS_UP = "it sums up other rows"
 
 _PARTS = re.compile(r"[-+]?\d*(?:[.,](\d*))?(?:[eE]([-+]?\d+))?", re.ASCII)
 _NUMBER = re.compile(NUMBER, re.ASCII)
@@ -44,6 +50,21 @@ def printed(word: str) -> Printed | None:
     if parts is None or not abs(value := float(word.replace(",", "."))) < 1e100 or 0 < abs(value) < 1e-100:
         return None
     return Printed(value, 0.5 * 10.0 ** min(int(parts[2] or 0) - len(parts[1] or ""), 100))
+
+
+def integer(word: str) -> Printed | None:
+    """Where a tool prints whole numbers, so that the mark in `12,345` or `12.345` can only group thousands."""
+    found = number(word)
+    return (
+        printed(found.digits.replace(".", "") if found.doubtful else found.digits)
+        if found and not found.suffix
+        else None
+    )
+
+
+def stray(line: Line) -> tuple[str, str]:
+    """For `Report.skipped`: it may be a program's own output, or a row that such output has damaged."""
+    return f"line {line.number} ({quoted(' '.join(line.text.split())[:60])})", "it is no whole row of the table"
 
 
 def best_of(direct: list[Printed], indirect: list[Printed]) -> Printed:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Reader, Report, Timing
-from perfmodels.formats.readers.cells import unexpected
+from perfmodels.formats.readers.cells import SUMS_UP, TOTAL, unexpected
 from perfmodels.formats.readers.document import Document, Line
 from perfmodels.formats.readers.hyperfine_names import templates
 from perfmodels.formats.readers.json_fields import Node, has_keys, roots
@@ -62,13 +62,14 @@ def _result(item: Node, report: Report) -> _Result:
 
 def _tables(lines: list[Line]) -> list[Report]:
     starts = {index: mark for index, line in enumerate(lines) if (mark := delimiter_of(line.text, _LABELS))}
-    return [
-        _named(Report(layout="hyperfine CSV", notes=[_UNCOUNTED]), _rows(lines[start:end], starts[start]))
-        for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=False)
-    ]
+    reports = []
+    for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=False):
+        report = Report(layout="hyperfine CSV", notes=[_UNCOUNTED])
+        reports.append(_named(report, _rows(lines[start:end], starts[start], report)))
+    return reports
 
 
-def _rows(lines: list[Line], delimiter: str) -> list[_Result]:
+def _rows(lines: list[Line], delimiter: str, report: Report) -> list[_Result]:
     reader = csv.reader((line.text + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     try:
         records = [(lines[reader.line_num - 1], [cell.strip() for cell in cells]) for cells in reader]
@@ -85,6 +86,15 @@ def _rows(lines: list[Line], delimiter: str) -> list[_Result]:
         # Seconds are never grouped in thousands, so a comma can only be a spreadsheet's decimal mark.
         mean, stddev = (plain_number(row.get(key, "").replace(",", ".")) for key in ("mean", "stddev"))
         whole = len(cells) >= len(labels) and not any(cells[len(labels) :])
+        if TOTAL.fullmatch(word := row.get("command") or cells[0]):
+            # `sum` is a command too, but hyperfine fills its whole row.
+            above = [timing.mean for timing, *_ in results if timing]
+            derived = (
+                len(above) > 1 and mean and any(abs(mean / of - 1) < 1e-3 for of in (sum(above), fmean(above)) if of)
+            )
+            if derived or not (whole and all(row.values())) or (word.istitle() and "parameter" not in "".join(labels)):
+                report.skipped.append((f"line {line.number} ({word})", SUMS_UP))
+                continue
         if not (whole and (command := row.get("command"))) or mean is None or mean < 0 or (stddev or 0) < 0:
             raise unexpected(line, f"{len(labels)} cells, with a command and its mean time")
         parameters = {

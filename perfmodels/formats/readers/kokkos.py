@@ -11,10 +11,10 @@ from perfmodels.formats.readers.document import Document, Line
 
 _TAGS = r"\((?i:(ParFor|ParRed|ParScan|Region|Single))\)"
 _TAG = re.compile(rf'(?:^|[\s"]){_TAGS}[\s"]*+')
-_ANCHOR = re.compile(r"(?:Regions|Kernels):\s*$|Total Execution Time \(incl")
+_ANCHOR = re.compile(r"(?:Regions|Kernels):\s*$|Total\sExecution\sTime\s\(incl")
 _FIXED = r"\d{1,20}+[.,]\d{1,20}+(?:e[-+]\d\d)?+"
 _SHARE = rf"{_FIXED}|-?nan|-?inf"
-_GAP = r"(?:\s*+[^\s\w.]\s*+|\s++)"  # --delimiter may be any character
+_GAP = r"(?:\s*+[^\s\d.]\s*+|\s++)"  # --delimiter may be any character
 _FIVE = re.compile(rf"(?<![\d.])({_FIXED}){_GAP}(\d{{1,19}}+){_GAP}({_FIXED}){_GAP}({_SHARE}){_GAP}({_SHARE})[\s,;]*+$")
 _SUMMARY = {
     "seconds": re.compile(r"Total Execution Time[^:]*+:\s*+(\S+)"),
@@ -49,7 +49,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
     drafts, name, lines = [_Draft()], "", document.lines_around(_ANCHOR)
     begun = 0
     for index, line in enumerate(lines):
-        text, draft = line.text.strip(), drafts[-1]
+        text, draft = line.text.replace("\t", " ").strip(), drafts[-1]
         section = text if text in ("Regions:", "Kernels:") else None
         numbers, tag = _FIVE.search(text[-_TAIL:]), _TAG.search(text)
         if (draft.summary and (numbers or section)) or (section and draft.sections & {section, "Kernels:"}):
@@ -65,7 +65,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
                 )
                 draft.rows.append(row)
             name, begun = "", index + 1
-        elif tag and (tag.start() == 0 or re.match(r"\W?\d+\.\d", text[tag.end() :])):
+        elif tag and (tag.start() == 0 or re.match(r"\D?\d+\.\d", text[tag.end() :])):
             raise unexpected(line, "five numbers after the kernel's type")
         elif text.startswith("- ") or text == "-":
             name = text[1:].strip() or "(no name)"
@@ -78,7 +78,8 @@ def read(document: Document, hints: Hints) -> list[Report]:
 def _row(line: Line, named: str, head: str, numbers: re.Match[str]) -> _Row | None:
     tag = next(reversed(list(_TAG.finditer(head))), None)
     if tag and len(head) - tag.end() <= 2:
-        name, kind = head[: tag.start()].strip(' "') or named, tag[1].lower()
+        # Pasting may have joined the two lines of a row.
+        name, kind = head[: tag.start()].strip(' "').removeprefix("- ").strip() or named, tag[1].lower()
     else:
         # With a delimiter, one stands between the name and the first number.
         delimiter = numbers.string[numbers.end(1) : numbers.start(2)].strip()
@@ -160,8 +161,8 @@ def _find_regions(rows: list[_Row], calls: int | None) -> set[int] | None:
 
 
 def recognises(document: Document) -> bool:
-    tagged = re.search(rf'{_TAGS}[\s"]*+\W?\s*+\d+[.,]\d', document.text)
-    return bool(tagged) or document.has("Time in Kokkos kernels")
+    tagged = re.search(rf'{_TAGS}[\s"]*+\D?\s*+\d+[.,]\d', document.text)
+    return bool(tagged) or bool(re.search(r"Time\sin\sKokkos\skernels", document.text))
 
 
 READER = Reader("kokkos", recognises, read)

@@ -16,16 +16,19 @@ from perfmodels.text import quoted
 
 _LISTS = {"region-perf-info": True, "region-data": True, "kernel-perf-info": False, "kernel-data": False}
 _KEYS = "|".join([*_LISTS, "total-app-time", "kernel-name", "call-count", "total-time", "time-per-call", "kernel-type"])
-_TOKEN = re.compile(rf'"({_KEYS})"\s*+:\s*+(?:"([^\n]*?)"(?=\s*+(?:,\s*+"[\w-]+"\s*+:|\}}))|([^\s,\]}}]*+))')
+_VALUE = r'"([^\n]*?)"(?=\s*+(?:,\s*+"[\w-]+"\s*+:|\})|,?[ \t]*+$)|(\[\s*+\]|[^\s,\[\]{}]*+)'
+_TOKEN = re.compile(rf'"({_KEYS})"\s*+:\s*+(?:{_VALUE})|\}}[\s,]*+\](?=\s*+(?:[,}}]|\Z))', re.MULTILINE)
+_ANCHOR = re.compile(r'(?:\{\s*+)?"[\w-]++"\s*+:')
+_CUT = "the JSON ends within its list of kernels, so it is cut short. Run the program again."
 _NEEDED = ("kernel-name", "call-count", "total-time")
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
-    text = "\n".join(line.text for line in document.lines)
+    text = "\n".join(line.text for line in document.lines_around(_ANCHOR))
     layout = "Kokkos timer JSON" if "perf-info" in text else "Kokkos kp_json_writer JSON"
     reports, region, entry = [Report(layout=layout, program=Program())], False, dict[str, str]()
     seen: set[str] = set()
-    position = 0
+    position, listing = 0, False
 
     def finish() -> None:
         if entry:
@@ -34,9 +37,19 @@ def read(document: Document, hints: Hints) -> list[Report]:
 
     for token in _TOKEN.finditer(text):
         key, value = token[1], token[3] if token[2] is None else token[2]
-        if key in entry or key in _LISTS or key == "total-app-time":
+        if key is None or key in entry or key in _LISTS or key == "total-app-time":
             finish()
+        if key is None:
+            position, listing = token.end() if listing else position, False
+            continue
+        if key == "kernel-name" and token[2] is None:
+            raise DataError(
+                f"line {text.count(chr(10), 0, token.start()) + 1}: the kernel's name is not whole. Correct it."
+            )
         if key in _LISTS or key == "total-app-time":
+            if listing:
+                raise DataError(_CUT)
+            listing = key in _LISTS and not value
             if key in seen:
                 reports.append(Report(layout=layout, program=Program()))
                 seen.clear()
@@ -49,8 +62,8 @@ def read(document: Document, hints: Hints) -> list[Report]:
             entry[key] = value
         position = token.end()
     finish()
-    if not re.search(r"\]", text[position:]) and reports[-1].timings:
-        raise DataError("the JSON ends within its list of kernels, so it is cut short. Run the program again.")
+    if seen and (listing or "}" not in text[position:] or all(_LISTS.get(key, True) for key in seen)):
+        raise DataError(_CUT)
     return reports
 
 

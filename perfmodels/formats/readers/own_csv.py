@@ -3,43 +3,105 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from perfmodels.entries import COLUMNS
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Reader, Report, Timing
-from perfmodels.formats.readers.cells import printed
+from perfmodels.formats.readers.cells import SUMS_UP, TOTAL, printed
 from perfmodels.formats.readers.document import Document
-from perfmodels.text import quoted, unguarded
+from perfmodels.formats.readers.table_numbers import Notation, is_missing, is_number
+from perfmodels.formats.readers.tool_header import delimiter_of, label
+from perfmodels.text import listed, quoted, unguarded
 
 NAMES = ("symbol", "host", "arch", "variant", "size_unit")
 PARAMETER = "param:"
 _NO_PARAMETERS = {*NAMES, *COLUMNS, "metric", "device", "footprint", "samples_short"}
-_HEADER = re.compile(r'^"?symbol"?([,;\t])"?host"?\1"?arch"?\1"?variant"?\1"?size_unit', re.MULTILINE)
+_COUNTS = ("size", "samples", "repeats", "flops", "data_bytes", "moved_bytes")
+
+_Rows = dict[int, dict[str, Any]]  # by line
+
+
+def _header(document: Document) -> tuple[int, str] | None:
+    """The lines above it, and its delimiter."""
+    lines = document.text.split("\n") if "variant" in document.text.lower() else []
+    return next(((n, mark) for n, line in enumerate(lines) if (mark := delimiter_of(line, set(NAMES)))), None)
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
-    if (header := _HEADER.search(document.text)) is None:
+    if (header := _header(document)) is None:
         return []
-    above = document.text.count("\n", 0, header.start())
-    rows = csv.reader(io.StringIO(document.text[header.start() :]), delimiter=header[1])
+    rows, skipped = _rows(document, *header)
+    left_out = _parse_numbers(rows, header[1], hints)
     reports: dict[str, Report] = {}
-    try:
-        labels = [unguarded(label) for label in next(rows)]
-        for row in rows:
-            if not any(cell.strip() for cell in row) or row[: len(NAMES)] == list(NAMES):
-                continue
-            if len(row) != len(labels):
-                raise DataError(f"it has {len(row)} cells where the header has {len(labels)}")
-            cells = {label: unguarded(cell) for label, cell in zip(labels, row, strict=True) if cell and label}
-            host = cells.get("host", "")
-            report = reports.setdefault(host, Report(layout="perfmodels CSV", host=host or None))
-            report.timings.append(timing_from(cells))
-    except (DataError, csv.Error) as error:
-        raise DataError(f"line {above + rows.line_num}: {str(error).rstrip('.')}. Correct that line.") from None
+    for line, cells in rows.items():
+        host = cells.get("host", "")
+        report = reports.setdefault(host, Report(layout="perfmodels CSV", host=host or None))
+        try:
+            report.timings.append(timing_from({name: cell for name, cell in cells.items() if name not in left_out}))
+        except DataError as error:
+            raise DataError(f"line {line}: {str(error).rstrip('.')}. Correct that line.") from None
+    for report in list(reports.values())[:1]:
+        report.skipped = skipped
+        report.notes += [f"Left out, as they hold text: {listed(map(quoted, left_out))}."] if left_out else []
     return list(reports.values())
+
+
+def _rows(document: Document, above: int, delimiter: str) -> tuple[_Rows, list[tuple[str, str]]]:
+    text = document.text.split("\n", above)[-1]
+    # A name may begin with a blank, so blanks are padding only if the header has them too.
+    padded = any(cell != cell.strip() for cell in text.partition("\n")[0].split(delimiter))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=padded)
+    labels, rows, skipped = list[str](), _Rows(), []
+    try:
+        for record in reader:
+            row = [unguarded(cell.strip() if padded else cell) for cell in record]
+            if set(NAMES) <= set(map(label, row)):
+                labels = [_label(cell, row) for cell in row]
+                if len(set(labels) - {""}) < len(labels) - labels.count(""):
+                    raise DataError("two columns have the same header")
+            elif any(cell.strip() for cell in row):
+                cells = {name: cell for name, cell in zip(labels, row, strict=False) if cell and name}
+                if "arch" not in cells and TOTAL.fullmatch(row[0]):
+                    skipped.append((f"line {above + reader.line_num} ({row[0]})", SUMS_UP))
+                elif len(row) != len(labels):
+                    raise DataError(f"it has {len(row)} cells where the header has {len(labels)}")
+                else:
+                    rows[above + reader.line_num] = cells
+    except (DataError, csv.Error) as error:
+        raise DataError(f"line {above + reader.line_num}: {str(error).rstrip('.')}. Correct that line.") from None
+    return rows, skipped
+
+
+def _label(cell: str, header: list[str]) -> str:
+    """A parameter keeps its case, and may be `Size` beside `size`."""
+    if cell.lower().startswith(PARAMETER):
+        return PARAMETER + cell[len(PARAMETER) :]
+    return label(cell) if label(cell) in _NO_PARAMETERS and label(cell) not in header else cell
+
+
+def _parse_numbers(rows: _Rows, delimiter: str, hints: Hints) -> list[str]:
+    """Turn cells into numbers as any table's are, and name the added columns that hold text."""
+    columns: dict[str, dict[int, str]] = {}
+    for line, cells in rows.items():
+        for name in cells.keys() - (_NO_PARAMETERS - set(COLUMNS)):
+            columns.setdefault(name, {})[line] = cells[name].strip()
+    texts = [
+        name
+        for name, column in sorted(columns.items())
+        if name not in COLUMNS and not name.startswith(PARAMETER)
+        if 2 * sum(is_number(cell) or is_missing(cell) for cell in column.values()) <= len(column)
+    ]
+    numeric = {name: list(column.values()) for name, column in sorted(columns.items()) if name not in texts}
+    notation = Notation(hints.decimal, delimiter, list(numeric.values()))
+    for name, words in numeric.items():
+        # As exported, a size of 1.125 is just that.
+        whole = name in _COUNTS and (delimiter == ";" or any("," in word for word in words))
+        values, suffixes = notation.read(words, list(columns[name]), whole)
+        for line, word, value in zip(columns[name], words, values, strict=True):
+            rows[line][name] = word if value is None or word in suffixes else value
+    return texts
 
 
 def timing_from(cells: Any) -> Timing:
@@ -97,4 +159,4 @@ def _words(cell: Any, key: str) -> dict[str, str]:
     return {name: str(word) for name, word in ({key: cell} if found is None and cell else found or {}).items()}
 
 
-READER = Reader("csv", lambda document: document.has("size_unit") and bool(_HEADER.search(document.text)), read)
+READER = Reader("csv", lambda document: _header(document) is not None, read)

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Reader, Report
 from perfmodels.formats.readers.document import Document
+from perfmodels.formats.readers.table_blocks import apply_titles, blocks_of
 from perfmodels.formats.readers.table_columns import Column, assign, columns_of, states_times
 from perfmodels.formats.readers.table_grid import Table, find_tables
 from perfmodels.formats.readers.table_headers import heading
@@ -40,9 +41,9 @@ def read(document: Document, hints: Hints) -> list[Report]:
         layout = _LAYOUTS.get(delimiter, "CSV") + ("" if table.header else " without a header")
         report = Report(layout=layout, skipped=skipped + table.skipped, notes=roles.notes, preamble=table.title)
         report.advice = "Check that the right column was taken as the time; --time-column chooses it."
-        Rows(table, roles, hints, notation, report).add(name)
-        reports.append(report)
+        reports += Rows(table, roles, hints, notation, report).add(name, blocks_of(table, columns, roles))
         skipped = []
+    apply_titles(reports, name)
     return reports
 
 

@@ -9,12 +9,12 @@ from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints
 from perfmodels.formats.readers.table_grid import Table
 from perfmodels.formats.readers.table_headers import ROLES_OF_TIMES, Heading, heading
-from perfmodels.formats.readers.table_numbers import is_missing, is_number, number
+from perfmodels.formats.readers.table_numbers import PLUS_MINUS, is_missing, is_number, number, seconds_in
 from perfmodels.text import listed, quoted
-from perfmodels.units import seconds_in
 
 _SAMPLE = 500  # cells that tell what a column holds
 _NO_NAMES = ("size", "setting", "variant", "index")
+_OPERATION = re.compile(r"mean|avg|average|median|min|max", re.IGNORECASE)
 _CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?|\d\d?:\d\d:\d\d.*")
 
 
@@ -79,6 +79,9 @@ def columns_of(table: Table) -> list[Column]:
         column.role = _role(column, {found.suffix for found in numbers}, sample, table.header is not None)
         columns.append(column)
     _check_repeats([column for column in columns if column.role == "repeat"])
+    if not states_times(columns) and any(column.role == "count" for column in columns):
+        for column in columns:
+            column.role = "time" if column.numeric and column.key == "total" else column.role
     if not states_times(columns):
         # Threads and runs are counted, so that `block` with decimals is a kernel.
         for column in columns:
@@ -230,6 +233,10 @@ def _make_measures(roles: Roles, times: list[Column], spreads: list[Column], cho
     if "" in families and len(families) == 2 and all(c.says.statistic in ("stddev", "error") for c in families[""]):
         bare = families.pop("")
         next(iter(families.values())).extend(bare)
+    for stem in _named_like_statistics(families, times) if not chosen else ():
+        kernels = families.pop(stem)
+        families |= {column.says.label: [column] for column in kernels}
+        roles.notes.append(f"Taken as kernels, not as statistics: {listed(map(str, kernels))}; --time-column chooses.")
     unused: list[Column] = []
     for stem, family in families.items():
         by = {s: [c for c in family if c.says.statistic == s and c in times] for s in ("", "mean", "median", "min")}
@@ -250,9 +257,8 @@ def _make_measures(roles: Roles, times: list[Column], spreads: list[Column], cho
                 suffixed = says.statistic == "mean" and says.label.startswith(says.stem)
                 name = says.stem if len(used) == 1 and (len(family) > 1 or suffixed or not stem) else says.label
                 name = name or ("" if len(used) == 1 else column.header or f"column{column.position}")
-                roles.measures.append(
-                    Measure(name, [column], stddev, bool(stddev or (says.statistic and name == says.stem)))
-                )
+                summarised = stddev or (says.statistic and name == says.stem) or PLUS_MINUS.search(column.cells[0])
+                roles.measures.append(Measure(name, [column], stddev, bool(summarised)))
                 if says.statistic in ("median", "min") and name == says.stem and not chosen:
                     roles.notes.append(f"The table has no mean, so {column} was taken as the time.")
         unused += [column for column in family if column not in used and column is not stddev]
@@ -268,7 +274,30 @@ def _make_measures(roles: Roles, times: list[Column], spreads: list[Column], cho
             "If it is the first, call it stddev."
         )
     if others := [column for column in unused if column.says.statistic != "error"]:
-        roles.notes.append(f"Left out, as further statistics: {listed(map(str, others))}.")
+        roles.notes.append(
+            f"Left out, as further statistics: {listed(map(str, others))}. --time-column makes one a time."
+        )
+
+
+def _named_like_statistics(families: dict[str, list[Column]], times: list[Column]) -> list[str]:
+    """Beside a kernel that has no statistics, `max` and `median_filter` are kernels too."""
+    alone = [family[0].says for family in families.values() if len(family) == 1]
+    if all(says.statistic or says.general or says.role == "repeat" for says in alone):
+        return []
+    found = []
+    for stem, family in families.items():
+        kinds = {column.says.statistic for column in family}
+        leading = all(c in times and c.says.statistic and _OPERATION.match(c.says.label) for c in family)
+        distinct = len({column.says.label for column in family}) == len(family)
+        if (
+            leading
+            and distinct
+            and kinds != {"mean"}
+            and not kinds >= {"mean", "min"}
+            and (len(family) > 1 or not stem)
+        ):
+            found.append(stem)
+    return found
 
 
 def _place_others(roles: Roles, others: list[Column], table: Table) -> None:

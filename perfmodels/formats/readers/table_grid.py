@@ -8,16 +8,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodels.errors import DataError
+from perfmodels.formats.readers.cells import SUMS_UP, TOTAL
 from perfmodels.formats.readers.table_headers import heading
-from perfmodels.formats.readers.table_numbers import is_missing, is_number, number
+from perfmodels.formats.readers.table_numbers import is_missing, is_number, number, seconds_in
 from perfmodels.formats.readers.table_split import BLANKS, aligned_cells, cells_of, records
 from perfmodels.text import counted, quoted
-from perfmodels.units import seconds_in
 
 _RULE = re.compile(r"[-=+:|_*~`,;\s─-╿]*+|```\w*|\s*\"?sep=.{1,30}")
-_TOTAL = re.compile(
-    r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|avg|mean|median|min|max|std ?dev|overall):?", re.IGNORECASE
-)
 _TITLE = 20  # lines
 _WIDEST = 2000
 
@@ -40,6 +37,8 @@ class Table:
     rows: list[list[str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    gaps: set[int] = field(default_factory=set)
+    """The lines of the rows that follow an empty one."""
 
     def skip(self, line: int, text: str, reason: str) -> None:
         self.skipped.append((f"line {line} ({quoted(' '.join(text[:60].split()))})", reason))
@@ -61,9 +60,12 @@ def find_tables(numbers: Sequence[int], texts: list[str], delimiter: str) -> lis
             pending.append(_Words(line, text, cells, gap))
             gap = False
             continue
+        gap = gap or any(words.after_gap for words in pending)
         if pending or table is None:
-            table = _table_for(tables, pending, line, text, cells, delimiter)
+            table = _table_for(tables, _join_headers(pending, len(cells)), line, text, cells, delimiter)
             pending = []
+        if gap:
+            table.gaps.add(line)
         gap = False
         if fitted := _fit(table, line, text, cells, delimiter):
             table.rows.append(fitted)
@@ -104,6 +106,24 @@ def _is_known(cells: list[str], least: int = 1) -> bool:
     return sum(bool(heading(cell).role) for cell in cells) >= least
 
 
+def _join_headers(above: list[_Words], width: int) -> list[_Words]:
+    """Kernels in one row, perhaps in merged cells, over a row that repeats `mean` and `std` for each."""
+    for index, (upper, lower) in enumerate(itertools.pairwise(above)):
+        tops, cells = upper.cells or [], lower.cells or []
+        filled = list(filter(None, cells))
+        if len(tops) > len(cells) or len(cells) != width or len(set(tops) - {""}) < 2 or _is_units(cells):
+            continue
+        if len(set(filled)) < len(filled) and _is_known(cells, 2):
+            left = ""
+            spread = [left := top or left for top in tops + [""] * (width - len(tops))]
+            joined = [
+                cell if heading(cell).role not in ("", "time", "repeat") else f"{top} {cell}".strip()
+                for top, cell in zip(spread, cells, strict=True)
+            ]
+            return [*above[:index], lower._replace(cells=joined, after_gap=upper.after_gap), *above[index + 2 :]]
+    return above
+
+
 def _table_for(tables: list[Table], above: list[_Words], line: int, text: str, row: list[str], delimiter: str) -> Table:
     """The table that a row after some lines of words belongs to: the last one, or a new one."""
     last = tables[-1] if tables else None
@@ -112,7 +132,10 @@ def _table_for(tables: list[Table], above: list[_Words], line: int, text: str, r
     repeated = last is not None and (header is None or _same(header, last.header))
     # Under a label of their own, sizes that start again are another kernel's.
     restarts = bool(last and last.rows and others and next(filter(None, row)) in last.rows[0][:1] + last.rows[0][1:2])
-    if last and repeated and not (others and (header or restarts)):
+    label = others[-1] if last and last.title and others else None
+    titled = label and label.after_gap and not any(map(is_number, re.split(r"[,;\s#]+", label.text)))
+    titled = titled and label and len(list(filter(None, label.cells or ()))) <= 1
+    if last and repeated and not (others and (header or restarts or titled)):
         _leave_out(last, others)
         return last
     title = "\n".join(words.text for words in others[-_TITLE:])
@@ -194,7 +217,7 @@ def _fit(table: Table, line: int, text: str, cells: list[str], delimiter: str) -
     if len(cells) < width and delimiter != BLANKS:
         return cells + [""] * (width - len(cells))
     numbered = table.rows and is_number(table.rows[0][0]) and not is_number(cells[0])
-    if _TOTAL.fullmatch(cells[0]) or numbered:
+    if TOTAL.fullmatch(cells[0]) or numbered:
         table.skip(line, text, "it is no row of the table")
         return None
     advice = "Put quotes around a cell that holds a comma, such as 1,5 or 1,000" if delimiter == "," else "Correct it"
@@ -216,7 +239,7 @@ def _drop_totals(table: Table) -> None:
     """A timer may be called `total` too, but then it has a size like the others, or comes again."""
     firsts = [row[0] or next(filter(None, row), "") for row in table.rows]
     seen = Counter(firsts)
-    words = {first for first in seen if first[:1].isalpha() and _TOTAL.fullmatch(first)}
+    words = {first for first in seen if first[:1].isalpha() and TOTAL.fullmatch(first)}
     if not words or len(words) == len(seen):
         return
     usual = next(row for row, first in zip(table.rows, firsts, strict=True) if first not in words)
@@ -229,6 +252,6 @@ def _drop_totals(table: Table) -> None:
             break
         dropped.add(index)
     for index in sorted(dropped):
-        table.skip(table.lines[index], " ".join(table.rows[index]), "it sums up other rows")
+        table.skip(table.lines[index], " ".join(table.rows[index]), SUMS_UP)
     table.rows = [row for index, row in enumerate(table.rows) if index not in dropped]
     table.lines = [line for index, line in enumerate(table.lines) if index not in dropped]

@@ -1,10 +1,10 @@
 """What the words of one column's header say: its role, its unit, and the kernel that it names."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from perfmodels.units import seconds_in
+from perfmodels.formats.readers.table_numbers import number, scale_of, seconds_in
 
 
 def _set(words: str) -> frozenset[str]:
@@ -15,6 +15,12 @@ _WORD = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|(?:[A-Z]|[^\W\d_A-Z])[^\W\d_
 _BRACKETS = re.compile(r"[(\[]\s*(?:in )?([^()\[\]]{1,20})[)\]]")
 _PER_CALL = re.compile(r"(?:/|[ _]per[ _])(?:op|call|iter|iteration|run|rep|loop)(?![a-z])", re.IGNORECASE)
 _REPEAT = re.compile(r"(?:run|trial|rep|repeat|repetition|sample|try|attempt|measurement|iter|iteration|time|t|r)\d+")
+_MULTIPLES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "mio": 10**6, "billion": 10**9}
+_MULTIPLE = re.compile(
+    rf"(?i:[ _(\[]+(?:in[ _])?({'|'.join(_MULTIPLES)})s?\b[\w ]*[)\]]?)$"
+    r"|[(\[](?:in )?([kKMG]i?)[)\]]$|(?<=\b[nN])[ _]([kKM]i?)$"
+    r"|(?:[(\[] ?(?:in |[xX×*/] ?)?|[ _][xX×*] ?|/ ?)([12][\d,.^*eE]{2,12})s?[)\]]?$"
+)
 _TIME = _set(
     "time times timing timings runtime walltime cputime duration elapsed latency zeit laufzeit dauer temps "
     "durée tiempo tempo czas"
@@ -91,6 +97,8 @@ class Heading:
     bracket: str = ""
     """The unit of a size, as `KiB`."""
     words: frozenset[str] = frozenset()
+    factor: float = 1
+    """What a size is counted in, as in `n (millions)`."""
 
     @property
     def general(self) -> bool:
@@ -100,6 +108,25 @@ class Heading:
 
 @lru_cache(maxsize=4096)
 def heading(header: str) -> Heading:
+    if (found := _MULTIPLE.search(header[:300])) and (factor := _factor(found)) > 1:
+        rest = _heading(header[: found.start()])
+        # A bare k, as in top_k, is a multiple only behind a size.
+        if rest.role == "size" or (not rest.role and not found[3]):
+            return replace(rest, stem=header, label=header, factor=factor)
+    return _heading(header)
+
+
+def _factor(found: re.Match[str]) -> float:
+    if found[1]:
+        return _MULTIPLES.get(found[1].lower(), 1)
+    if scale := not found[4] and scale_of(found[2] or found[3]):
+        return scale[0]
+    given = number(found[4] or "")
+    factor = float(given.digits.replace(".", "") if given.doubtful else given.digits) if given else 1
+    return factor if factor < 1e19 else 1
+
+
+def _heading(header: str) -> Heading:
     text = _PER_CALL.sub("", " ".join(header[:300].split()))
     text = re.sub(r"(?i)(std|standard)[ ._-]{0,2}dev(?:iation)?\.?", "stddev", text)
     text = re.sub(r"(?i)speed[ _-]up", "speedup", text)

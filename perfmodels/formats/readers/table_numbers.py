@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from perfmodels import units
 from perfmodels.errors import DataError
 from perfmodels.text import quoted
-from perfmodels.units import seconds_in
 
 _GAPS = " '\u2019_\xa0\u202f\u2009"
 _CELL = re.compile(
@@ -21,6 +21,10 @@ _GROUPED = re.compile(
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _SCALE = re.compile(r"(?:([kmgt])(i?))?(b|bytes?)?", re.IGNORECASE | re.ASCII)
 _MISSING = re.compile(r"[-–\u2014?.]{0,3}|n/?a|n\.a\.|-?nan|null|none|[-+]?inf|#[\w/!? ]{1,12}", re.IGNORECASE)
+PLUS_MINUS = re.compile(r"±|\+/-|\+-")
+# 1:30 may be hours or minutes, and 9:15:02 a time of day, so neither is taken.
+_STOPWATCH = re.compile(r"(?:00?:(?=[0-9]{2}:)|(?=.*[.,]))([0-9]{1,3}):([0-5][0-9])(?:[.,]([0-9]{1,9}))?")
+_SPELLINGS = {"millis": "ms", "micros": "us", "nanos": "ns", "millisec": "ms", "microsec": "us", "nanosec": "ns"}
 _OTHER = {".": ",", ",": "."}
 
 
@@ -31,6 +35,23 @@ class Number(NamedTuple):
     mark: str = ""
     """The decimal mark that the cell proves or, if `doubtful`, the mark that it holds."""
     doubtful: bool = False
+
+
+def seconds_in(unit: str) -> float | None:
+    """With the spellings that programs give their columns."""
+    word = unit.casefold().replace("μ", "u")
+    return units.seconds_in(_SPELLINGS.get(word, word))
+
+
+def mean_and_spread(cell: str) -> tuple[str, str]:
+    """The halves of `1.5 ± 0.1 ms`, each with its unit. Any other cell has no spread."""
+    halves = [half.strip() for half in PLUS_MINUS.split(cell)]
+    found = [one for half in halves if (one := _CELL.fullmatch(half))] if len(halves) == 2 else []
+    if len(found) != 2 or not all(seconds_in(one[4] or "s") for one in found):
+        return cell, ""
+    unit = found[0][4] or found[1][4] or ""
+    mean, spread = (one[0] if one[4] else one[0] + unit for one in found)
+    return mean, spread
 
 
 def scale_of(suffix: str) -> tuple[int, bool] | None:
@@ -45,7 +66,9 @@ def scale_of(suffix: str) -> tuple[int, bool] | None:
 def number(cell: str) -> Number | None:
     if power := _POWER.fullmatch(cell):
         return Number(str(int(power[1]) ** int(power[2])))
-    if not (found := _CELL.fullmatch(cell)):
+    if watch := _STOPWATCH.fullmatch(cell):
+        return Number(f"{60 * int(watch[1]) + int(watch[2])}.{watch[3] or ''}", "s")
+    if not (found := _CELL.fullmatch(cell) or _CELL.fullmatch(mean_and_spread(cell)[0])):
         return None
     sign, body, exponent, suffix = found.groups("")
     if suffix not in ("%", "x", "×") and not seconds_in(suffix) and not scale_of(suffix):

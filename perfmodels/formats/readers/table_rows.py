@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from perfmodels.architectures import canonical
@@ -11,9 +12,15 @@ from perfmodels.formats.readers.base import Hints, Report, Timing
 from perfmodels.formats.readers.table_columns import Column, Measure, Roles
 from perfmodels.formats.readers.table_grid import Table
 from perfmodels.formats.readers.table_headers import unit_in_title
-from perfmodels.formats.readers.table_numbers import Notation, is_missing, rounding_of, scale_of
+from perfmodels.formats.readers.table_numbers import (
+    Notation,
+    is_missing,
+    mean_and_spread,
+    rounding_of,
+    scale_of,
+    seconds_in,
+)
 from perfmodels.text import quoted
-from perfmodels.units import seconds_in
 
 _ARCH = re.compile(r"cpu(?::\d{1,4})?(?:@\d{1,4})?|(?:cuda|opencl|hip)\d{1,3}")
 _FAILED = re.compile(r"fail.*|err.*|time[ d_-]*out|false|no|oom|crash.*|wrong.*|invalid|skip.*|abort.*|killed", re.I)
@@ -27,8 +34,10 @@ class Rows:
         self._lines, self._title_unit = table.lines, unit_in_title(table.title)
         self._size_unit = "n"
 
-    def add(self, default_name: str) -> None:
-        """Put the timings into the report, and what is left out."""
+    def add(self, default_name: str, blocks: list[range]) -> list[Report]:
+        """A report for each block of rows. The first has the notes, and what is left out."""
+        reports = [self._report, *(replace(self._report, timings=[], skipped=[], notes=[]) for _ in blocks[1:])]
+        block_of = [index for index, rows in enumerate(blocks) for _ in rows]
         roles = self._roles
         names = self._names(default_name)
         sizes = self._sizes(roles.size) if roles.size else [None] * len(names)
@@ -40,10 +49,10 @@ class Rows:
             elif roles.status and _FAILED.fullmatch(roles.status.cells[row]):
                 self._skip(row, f"{roles.status} is {quoted(roles.status.cells[row][:40])}")
             else:
-                groups.setdefault(key, []).append(row)
+                groups.setdefault((block_of[row], *key), []).append(row)
         counts = self._counts(roles.count) if roles.count else None
         for measure in roles.measures:
-            self._add(measure, groups, counts)
+            self._add(measure, groups, counts, reports)
         if roles.size and roles.size.says.words & {"log", "log2", "exponent"}:
             self._note(f"If {roles.size} holds exponents of two, give --size-log2.")
         known = {size for size in sizes if size is not None}
@@ -52,16 +61,27 @@ class Rows:
             self._note(
                 f"The sizes count from {min(known):g} to {max(known):g}. If they are exponents, give --size-log2."
             )
+        return reports
 
-    def _add(self, measure: Measure, groups: dict[tuple[Any, ...], list[int]], counts: list[int | None] | None) -> None:
+    def _add(
+        self,
+        measure: Measure,
+        groups: dict[tuple[Any, ...], list[int]],
+        counts: list[int | None] | None,
+        reports: list[Report],
+    ) -> None:
         first = measure.columns[0]
         shared = {column.says.unit for column in measure.columns} - {None}
         unit = shared.pop() if len(shared) == 1 else None
         series = [(column, self._seconds(column, unit)) for column in measure.columns]
         spreads = self._seconds(measure.stddev, unit, first) if measure.stddev else None
+        halves = [mean_and_spread(cell)[1] for cell in first.cells] if len(series) == 1 and not spreads else []
+        if any(halves):
+            spreads = self._seconds(replace(first, cells=halves), unit)
+            self._note(f"In {first}, what follows ± was taken as the standard deviation.")
         across = self._sizes(Column(0, "", [measure.name], first.says))[0] if self._roles.sizes_across else None
         for key, rows in groups.items():
-            fields = self._fields(measure, key, across)
+            timings, fields = reports[key[0]].timings, self._fields(measure, key[1:], across)
             found = []
             for row in rows:
                 for column, values in series:
@@ -71,7 +91,7 @@ class Rows:
                         found.append((row, column, value))
             if len(found) > 1 and not (spreads or counts):
                 raw = [value for _, _, value in found]
-                self._report.timings.append(Timing(mean=math.fsum(raw) / len(raw), calls=len(raw), raw=raw, **fields))
+                timings.append(Timing(mean=math.fsum(raw) / len(raw), calls=len(raw), raw=raw, **fields))
                 continue
             for row, column, value in found:
                 calls = counts[row] if counts else None
@@ -80,7 +100,7 @@ class Rows:
                     continue
                 mean = value / calls if measure.total and calls else value
                 stddev, rounding = spreads[row] if spreads else None, rounding_of(column.cells[row], mean)
-                self._report.timings.append(Timing(mean=mean, calls=calls, stddev=stddev, rounding=rounding, **fields))
+                timings.append(Timing(mean=mean, calls=calls, stddev=stddev, rounding=rounding, **fields))
 
     def _fields(self, measure: Measure, key: tuple[Any, ...], across: float | None) -> dict[str, Any]:
         roles, (name, size, *values) = self._roles, key
@@ -135,7 +155,13 @@ class Rows:
         return values, suffixes
 
     def _sizes(self, column: Column) -> list[float | None]:
-        values, suffixes = self._numbers(column, "a size such as 4096 or 4Ki", whole=not column.says.bracket[1:2])
+        factor = column.says.factor
+        whole = factor == 1 and not column.says.bracket[1:2]
+        values, suffixes = self._numbers(column, "a size such as 4096 or 4Ki", whole)
+        if factor != 1:
+            self._note(f"The sizes in {column} were multiplied by {factor:,.0f}.")
+            pairs = zip(column.cells, values, strict=True)
+            values = [value if cell in suffixes else value and float(f"{value * factor:.15g}") for cell, value in pairs]
         in_bytes = bool(column.says.words & {"bytes", "nbytes"})
         scales = {}
         for suffix in dict.fromkeys([column.says.bracket, *suffixes.values()]):

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.document import Document
 from perfmodels.formats.readers.table_headers import heading
-from perfmodels.formats.readers.table_numbers import is_number, scale_of
-from perfmodels.units import seconds_in
+from perfmodels.formats.readers.table_numbers import is_number, scale_of, seconds_in
 
 BLANKS = " "
 COMMENTS = ("#", "//", "% ")
@@ -77,7 +76,7 @@ def _words(text: str) -> list[str]:
                 or ((seconds_in(word) or word == "%" or (word[-1:] == "B" and scale_of(word))) and is_number(cells[-1]))
             )
         )
-        if belongs:
+        if belongs or (cells and len(cells[-1]) < 100 and (word == "±" or cells[-1].endswith("±"))):
             cells[-1] += " " + word
         else:
             cells.append(word)
