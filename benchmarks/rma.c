@@ -1,5 +1,6 @@
 /* What `perfmodel-calibrate rma` measures, in C. Prints size and the median microseconds of get, put and accumulate. */
 #include <mpi.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -27,12 +28,14 @@ static int ascending(const void *a, const void *b) {
 
 int main(int argc, char **argv) {
     int rank, provided;
-    double *memory, *buffer = aligned_alloc(4096, LARGEST);
+    double *memory, *buffer;
+    char *room = aligned_alloc(4096, LARGEST + 4096);
     static double seconds[22][3][ROUNDS];
     MPI_Win window;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Win_allocate(2 * LARGEST, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
+    buffer = (double *)(room + (uintptr_t)memory % 4096); /* aligned like the window, as ours are */
     MPI_Win_lock_all(0, window);
     for (int i = 0; i < LARGEST / 8; i++) buffer[i] = memory[i] = memory[LARGEST / 8 + i] = 1;
     MPI_Win_sync(window);
@@ -57,6 +60,6 @@ int main(int argc, char **argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Win_unlock_all(window);
     MPI_Win_free(&window);
-    free(buffer);
+    free(room);
     return MPI_Finalize();
 }

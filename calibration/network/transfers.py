@@ -14,12 +14,19 @@ from perfmodels.units import format_bytes
 
 Bytes = NDArray[np.uint8]
 
+_PAGE = 4096
 _PERIOD = 251  # a prime, so that data at a wrong offset is wrong
 
 
 def pattern(size: int, seed: int) -> Bytes:
     """Never zero, and different for each seed."""
     return np.resize((np.arange(_PERIOD) + seed) % _PERIOD + 1, size).astype(np.uint8)
+
+
+def _aligned(size: int, like: int) -> Bytes:
+    """At the same place in a page as the address `like`. On some processors a copy a few bytes off is 15 times slower."""
+    memory = np.ones(size + _PAGE, np.uint8)
+    return memory[(like - memory.ctypes.data) % _PAGE :][:size]
 
 
 def check(arrived: NDArray[Any], expected: Any, what: str) -> None:
@@ -39,8 +46,7 @@ class Transfers:
 
     def __init__(self, world: World, largest: int, one_sided: bool) -> None:
         self.world, self.mpi = world, world.mpi
-        self._half = -(-largest // 64) * 64
-        self._out, self._in = (np.ones(self._half, np.uint8) for _ in range(2))
+        self._half = -(-largest // _PAGE) * _PAGE
         self._visits = 0
         self._window: Any = None
         if one_sided:
@@ -50,6 +56,8 @@ class Transfers:
             np.frombuffer(self._window.tomemory(), np.uint8)[:] = pattern(2 * self._half, world.rank)
             self._window.Sync()
             world.comm.Barrier()
+        offset = self._window.tomemory().address if one_sided else 0
+        self._out, self._in = (_aligned(self._half, offset) for _ in range(2))
 
     def close(self) -> None:
         if self._window is not None:
