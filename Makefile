@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test test-slurm lint bench samples clean
+.PHONY: setup demo test test-slurm test-oldest lint bench samples clean
 
 setup: $(READY)
 
@@ -15,11 +15,20 @@ demo: $(READY)
 	$(BIN)/perfmodel-calibrate axpy gemm fft --store demo/store
 	for kernel in axpy gemm fft; do $(BIN)/perfmodel-plot $$kernel --store demo/store -o demo/$$kernel.png || exit; done
 
+# Compiled first, since the tests start hundreds of interpreters.
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q perfmodels calibration cli sample_models
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-slurm: $(READY)
 	tests/with_slurm.sh $(BIN)/pytest -m slurm
+
+# The same tests on the lowest versions that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	grep -Eo '[a-z0-9]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
+	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/pins.txt --editable '.[test]'
+	PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -29,10 +38,10 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
-	status=0; for name in startup fitting measuring gate reporting recording network scale against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in startup fitting measuring gate reporting recording network scale limits against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 samples: $(READY)
 	$(BIN)/python benchmarks/remake_samples.py
 
 clean:
-	rm -rf .venv build demo dist *.egg-info
+	rm -rf .venv .venv-oldest build demo dist *.egg-info

@@ -39,7 +39,7 @@ def command(name: str, *args: object) -> list[str]:
 
 def compile_sources() -> None:
     """As pip does on installing; the peers are not compiled anew on each start either."""
-    for folder in ("perfmodels", "cli", "sample_models"):
+    for folder in ("perfmodels", "calibration", "cli", "sample_models"):
         compileall.compile_dir(ROOT / folder, quiet=1)
 
 
@@ -51,10 +51,15 @@ def wall(arguments: Sequence[object]) -> float:
     return time.perf_counter() - start
 
 
-def peak_memory(arguments: Sequence[object]) -> float:
-    """In MB. Through a small process of its own, since a child's figure starts at its parent's size."""
-    code = "import os, subprocess as s, sys; print(os.wait4(s.Popen(sys.argv[1:], stdout=s.DEVNULL).pid, 0)[2][2])"
-    return int(subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)])) * 1024 / 1e6
+def usage(arguments: Sequence[object]) -> tuple[float, float]:
+    """Seconds and peak MB. Through a small process of its own, since a child's figure starts at its parent's size."""
+    code = (
+        "import resource, subprocess as s, sys, time; start = time.perf_counter(); "
+        "s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); "
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    seconds, kibibytes = map(float, subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)]).split())
+    return seconds, kibibytes * 1024 / 1e6
 
 
 def interleaved(measures: Sequence[Callable[[], float]], rounds: int) -> list[float]:

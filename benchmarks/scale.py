@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 import stores
-from report import Report, command, compile_sources, interleaved, peak_memory, scratch, wall
+from report import Report, command, compile_sources, interleaved, scratch, usage, wall
 
 HOSTS = [f"node{number:04}" for number in range(1000)]
 SYMBOLS = ["gemm", *(f"kernel_{number}" for number in range(19))]
@@ -38,7 +38,7 @@ def main() -> None:
         numpy, among_many, alone, comparing, listed = interleaved([functools.partial(wall, c) for c in commands], 7)
         report.figure("display of one host: in this store / in a store of one", among_many / alone, "×", most=1.5)
         report.figure("compare --hosts / import numpy", comparing / numpy, "×", most=30)
-        report.figure("  its peak memory", peak_memory(hosts), " MB", most=500)
+        report.figure("  its peak memory", usage(hosts)[1], " MB", most=500)
         groups = json.loads(subprocess.check_output([*hosts, "--format", "json"]))["groups"]
         named = {member["host"] for group in groups for member in group["members"] if member["apart"]}
         report.figure("  planted slow nodes that it names", len(named & slow.keys()), least=3)

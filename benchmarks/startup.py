@@ -4,7 +4,7 @@ import functools
 import sys
 from pathlib import Path
 
-from report import Report, compile_sources, interleaved, peak_memory, wall
+from report import Report, compile_sources, interleaved, usage, wall
 
 BIN = Path(sys.executable).parent
 DISPLAY = [BIN / "perfmodel-display", "gemm", "--samples", "--host", "sample-cpu"]
@@ -18,7 +18,7 @@ def main() -> None:
     numpy, display, *helping = interleaved([functools.partial(wall, one) for one in commands], 15)
     report.figure("the slowest --help / import numpy", max(helping) / numpy, "×", most=1.0)
     report.figure("perfmodel-display / import numpy", display / numpy, "×", most=2.5)
-    report.figure("perfmodel-display, peak memory", peak_memory(DISPLAY), " MB", most=100)
+    report.figure("perfmodel-display, peak memory", usage(DISPLAY)[1], " MB", most=100)
     report.finish()
 
 

@@ -30,7 +30,9 @@ def scaled(one: Series, factor: float) -> Series:
     return dataclasses.replace(one, entries=Entries(columns, packed=one.entries.packed))
 
 
-def save(store: Path, symbol: str, host: str, sequence: int, *some: Series) -> None:
+def save(store: Path, symbol: str, host: str, sequence: int, *some: Series, revision: str = "") -> None:
     run_id = new_id()
-    info = RunInfo(symbol=symbol, host=host, id=run_id, revision=run_id, sequence=sequence, date="2026-01-01T00:00:00Z")
+    info = RunInfo(
+        symbol=symbol, host=host, id=run_id, revision=revision or run_id, sequence=sequence, date="2026-01-01T00:00:00Z"
+    )
     Store(store, print).save(Run(info, some))

@@ -75,6 +75,12 @@ def default_threads() -> int:
     return threads
 
 
+def environment_with(threads: int) -> dict[str, str]:
+    """For a new process. Libraries read these as they load; threadpoolctl covers those that are loaded already."""
+    names = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")]
+    return {**os.environ, **dict.fromkeys([*names, "VECLIB_MAXIMUM_THREADS"], str(threads))}
+
+
 def free_memory() -> int:
     """The bytes that this process can still use, within a container's or a job's limits."""
     free = psutil.virtual_memory().available

@@ -27,6 +27,7 @@ from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
 from perfmodels.store.revisions import assign, sequence_for, series_at
 
+FAILED_AT = "Failed at"
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
 
 
@@ -99,6 +100,11 @@ class Runner:
             if number not in self._drafts:
                 self._open_drafts(job.traits.symbol)
             self._measure(number, job)
+
+    @property
+    def rescued(self) -> bool:
+        """Whether something had to be saved outside the store."""
+        return any(self.store and not path.is_relative_to(self.store.path) for path in self.saved)
 
     @property
     def series_measured(self) -> int:
@@ -197,7 +203,7 @@ class Runner:
 
     def _save(self, number: int, tally: Tally, finished: bool) -> None:
         draft = self._drafts[number]
-        failed = [f"Failed at {point}: {failure.reason}" for point, failure in sorted(tally.failures.items())]
+        failed = [f"{FAILED_AT} {point}: {failure.reason}" for point, failure in sorted(tally.failures.items())]
         draft.series[number] = dataclasses.replace(
             draft.series[number],
             entries=tally.entries(),
@@ -211,7 +217,7 @@ class Runner:
             draft.info, versions={**draft.info.versions, **versions}, counters=draft.counters.summary()
         )
         if self.store and any(series.entries for series in draft.series.values()):
-            self.saved[self.store.save(Run(draft.info, tuple(draft.series.values())))] = None
+            self.saved[self.store.save_somewhere(Run(draft.info, tuple(draft.series.values())))] = None
 
 
 def timeout_for(job: Job, options: Options) -> float | None:

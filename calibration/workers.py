@@ -13,10 +13,9 @@ from typing import Any, TypeVar
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.job import Job, Visit, VisitFailed
+from perfmodels.calibration.machine import environment_with
 from perfmodels.units import format_time
 
-# Libraries read these as they load; threadpoolctl covers those that are loaded already.
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")
 _OUTPUT_KEPT = 4000  # bytes of a failed worker's output that are shown
 STARTING_TIMEOUT = 120.0  # large libraries on a network file system take this long to import
 
@@ -27,8 +26,6 @@ class Worker:
     """One process that answers requests; see `perfmodels.calibration.worker_main`."""
 
     def __init__(self, threads: int = 1) -> None:
-        environment = {f"{name}_NUM_THREADS": str(threads) for name in _THREAD_VARIABLES}
-        environment["VECLIB_MAXIMUM_THREADS"] = str(threads)
         # Kept, not shown: a kernel's prints are no results, and a terminal's speed must not enter its time.
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         ours, theirs = socket.socketpair()
@@ -40,7 +37,7 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
-                env={**os.environ, **environment},
+                env=environment_with(threads),
                 pass_fds=passed,
                 start_new_session=True,  # a group of its own, to be ended with all that it started
             )

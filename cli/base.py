@@ -3,10 +3,11 @@
 import codecs
 import contextlib
 import io
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -17,7 +18,7 @@ from perfmodels.text import printable
 INTERRUPTED = 130
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
-_ASCII = {"µ": "u", "±": "+/-", "×": "x", "·": "*"}
+_ASCII = {"µ": "u", "±": "+/-", "×": "x", "·": "*", "…": "...", "–": "-"}
 
 
 def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
@@ -33,15 +34,24 @@ def lines(message: str) -> str:
     return "\n".join(map(printable, message.split("\n")))
 
 
-def show(text: str) -> None:
+def show(text: str | bytes) -> None:
     """Write a result. Unlike click.echo, it believes a terminal that says it takes only ASCII."""
-    sys.stdout.write(text + "\n")
-    sys.stdout.flush()
+    _write(sys.stdout, text)
 
 
 def tell(message: str) -> None:
-    sys.stderr.write(lines(message) + "\n")
-    sys.stderr.flush()
+    _write(sys.stderr, lines(message))
+
+
+def _write(stream: TextIO, text: str | bytes) -> None:
+    try:
+        stream.buffer.write(text) if isinstance(text, bytes) else stream.write(text + "\n")
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader that has seen enough, as `head` does, changes neither what is stored nor a gate's exit code.
+        if not isinstance(error, BrokenPipeError) and stream is sys.stdout:
+            raise PerfModelError(f"The output cannot be written: {error.strerror}.") from None
 
 
 def warn(message: str) -> None:
@@ -80,6 +90,9 @@ class Command(click.Command):
                 return super().invoke(ctx)
             except PerfModelError as error:
                 tell(f"Error: {error}")
+                ctx.exit(1)
+            except MemoryError:
+                tell("Error: There is not enough memory for this. Split the input, or select less of it.")
                 ctx.exit(1)
             except KeyboardInterrupt:
                 tell("Interrupted.")

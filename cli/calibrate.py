@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from perfmodels.cli import completion
 from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show, tell, warn
 from perfmodels.cli.measuring import (
     dtype_option,
@@ -42,11 +43,11 @@ _NOT_FOR_THE_NETWORK = ("param", "archs", "dtype", "cache", "check", "program", 
     "srun -N 16 perfmodel-calibrate gemm fft --resume",
     "perfmodel-calibrate --command './solver -n {size}' --as solver",
 )
-@click.argument("kernels", metavar="[KERNEL]...", nargs=-1)
+@click.argument("kernels", metavar="[KERNEL]...", nargs=-1, shell_complete=completion.kernels)
 @sizes_option
 @param_option
 @text_option(
-    "--arch", "archs", metavar="A", multiple=True, help="cpu, cpu:8, cpu@3, cuda0, cuda. [default: all that suit]"
+    "-a", "--arch", "archs", metavar="A", multiple=True, help="cpu, cpu:8, cpu@3, cuda0, cuda. [default: all that suit]"
 )
 @dtype_option
 @click.option(
@@ -171,7 +172,7 @@ def _here(
         saved = "What was measured is saved, and --resume measures the rest."
         tell(f"Interrupted. {saved if runner.saved else 'Nothing had been measured.'}")
         sys.exit(INTERRUPTED)
-    return histories, not runner.failures
+    return histories, not (runner.failures or runner.rescued)
 
 
 def _sources(
@@ -205,6 +206,7 @@ def _run(runner: "Runner", bar: ProgressBar) -> bool:
 
 
 def _report(runner: "Runner", format: str, quiet: bool, show_models: bool) -> list["History"]:
+    from perfmodels.calibration.runner import FAILED_AT
     from perfmodels.views.display import render
 
     histories = runner.histories()
@@ -214,7 +216,7 @@ def _report(runner: "Runner", format: str, quiet: bool, show_models: bool) -> li
         for history in histories:
             for series in history.series:
                 for warning in (*series.warnings, *series.notes):
-                    if not warning.startswith("Failed at"):
+                    if not warning.startswith(FAILED_AT):
                         warn(f"{history.symbol} on {history.name_of(series)}: {warning}")
     for path in () if quiet else runner.saved:
         tell(f"Saved {path}")

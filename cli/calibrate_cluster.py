@@ -21,7 +21,7 @@ from perfmodels.store.folder import Store
 from perfmodels.store.revisions import series_at
 from perfmodels.text import counted, listed
 from perfmodels.views import display, fleet, tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import page_for
 
 _NETWORK_TIMEOUT = 60.0
 _MOST_NODES = 20
@@ -63,7 +63,7 @@ def network(
     if histories and format in ("json", "csv"):
         show(display.render(histories, format, warn=warn))
     elif histories and not (quiet and format == "text"):
-        show(render(histories, format == "markdown"))
+        show(render(histories, format))
     elif histories:
         for warning in dict.fromkeys(w for history in histories for series in history.series for w in series.warnings):
             warn(warning)
@@ -117,7 +117,7 @@ def _summary(result: ClusterResult, fleets: Sequence[Fleet], format: str) -> str
         return tables.as_json({**dataclasses.asdict(result), "apart": apart})
     if format == "csv":
         return tables.records(nodes, ["host", "state", "series"], format)
-    page, states = Page(format == "markdown"), Counter(node.state for node in result.nodes)
+    page, states = page_for(format), Counter(node.state for node in result.nodes)
     where = f"{counted(len(nodes), 'node')} ({counted(result.ranks, 'rank')})"
     page.heading(
         f"Calibrated {listed(result.symbols)} on {where}: {listed(f'{n:,} {s}' for s, n in states.items())}", 1

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perfmodels.cli.base import command, show, tell, warn
+from perfmodels.cli import completion
+from perfmodels.cli.base import bad_usage, command, show, tell, warn
 from perfmodels.cli.measuring import (
     dtype_option,
     ending_like_ctrl_c,
@@ -28,7 +29,7 @@ from perfmodels.cli.options import (
     text_option,
 )
 from perfmodels.cli.progress import ProgressBar
-from perfmodels.errors import DataError, InvalidFitError, NotFoundError, PerfModelError
+from perfmodels.errors import InvalidFitError, NotFoundError, PerfModelError
 from perfmodels.units import parse_threshold
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     "perfmodel-compare --measure bench.py:solve --against main --fail-above 5% --format markdown",
     "perfmodel-compare gemm --hosts",
 )
-@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
+@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
 @click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
 @click.option("--pinned", is_flag=True, help="The same, from pinned memory.")
 @click.option(
@@ -122,9 +123,10 @@ def _mode(context: click.Context) -> str | None:
 
 def _draw(result: "Ranking | Changes | Fleet", output: Path | None) -> None:
     if output:
-        from perfmodels.views.compare_plot import write
+        from perfmodels.files import write_output
+        from perfmodels.views.compare_plot import picture
 
-        write(result, output)
+        write_output(output, picture(result, output.suffix[1:].lower()))
         tell(f"Wrote {output}")
 
 
@@ -172,18 +174,15 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
 
     if len(kernels) != (1 if given["against"] else 2):
         raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")
-    try:
-        with ending_like_ctrl_c(), ProgressBar() as bar:
-            return measure(
-                *kernels,
-                **{name: given[name] for name in ("against", "build", "fail_above", "sizes", "dtype", "timeout")},
-                params=given["param"],
-                arch=selection.archs,
-                budget=given["budget"] or DEFAULT_BUDGET,
-                progress=None if quiet else bar.update,
-            )
-    except DataError as error:
-        raise click.UsageError(str(error)) from None
+    with bad_usage(), ending_like_ctrl_c(), ProgressBar() as bar:
+        return measure(
+            *kernels,
+            **{name: given[name] for name in ("against", "build", "fail_above", "sizes", "dtype", "timeout")},
+            params=given["param"],
+            arch=selection.archs,
+            budget=given["budget"] or DEFAULT_BUDGET,
+            progress=None if quiet else bar.update,
+        )
 
 
 def _changes(result: "Changes", format: str, output: Path | None) -> None:

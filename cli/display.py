@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from perfmodels.cli import starpu_tools
+from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
 from perfmodels.cli.options import formats, parsed_by, selects, terms_option
 from perfmodels.errors import DataError
@@ -30,7 +30,7 @@ def _footprint(text: str) -> int:
     "perfmodel-display --profile",
     "perfmodel-display -s my_codelet -a cuda -p mean",
 )
-@click.argument("symbol", required=False)
+@click.argument("symbol", required=False, shell_complete=completion.symbols)
 @click.option("--list", "listing", is_flag=True, help="List the symbols in the store instead.")
 @click.option("--profile", is_flag=True, help="Show the latest recorded or imported program run instead.")
 @click.option("--counters", is_flag=True, help="Also show what the machine was doing during the runs.")

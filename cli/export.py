@@ -2,14 +2,13 @@
 
 import contextlib
 import dataclasses
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from perfmodels.cli import starpu_tools
+from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show, tell, warn
 from perfmodels.cli.options import check_not_input, selects, text_option
 from perfmodels.errors import NotFoundError, PerfModelError
@@ -27,7 +26,7 @@ Guard = Callable[[str], contextlib.AbstractContextManager[None]]
     "perfmodel-export --to csv -o timings.csv",
     "perfmodel-export gemm fft --to extrap -o timings.jsonl",
 )
-@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
+@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
 @click.option(
     "--to", "target", type=click.Choice(["starpu", "csv", "extrap", "rec"]), required=True, help="The format to write."
 )
@@ -83,14 +82,14 @@ def export(
 def _everything(selection: "Selection", target: str) -> list[str]:
     """The symbols of the host asked for, else of this one, else of the only one. For rec, StarPU's if it has any."""
     from perfmodels.formats.starpu.folders import model_files, starpu_host
+    from perfmodels.inventory import models_in
     from perfmodels.loading import starpu_roots
-    from perfmodels.store.folder import Store, this_host
 
-    ours = Store(selection.store, warn).contents()
-    theirs = [(str(found.path.absolute()), found.host) for found in model_files(starpu_roots(selection.store)[:1])]
-    for models in (theirs, ours) if target == "rec" else (ours, theirs):
+    files = model_files(starpu_roots(selection.store)[:1]) if target == "rec" else []
+    theirs = [(str(file.path.absolute()), file.host) for file in files]
+    for models in (theirs, models_in(selection.store, selection.host)):
         hosts = {host for _, host in models}
-        wanted = {selection.host} if selection.host else hosts if len(hosts) == 1 else {this_host(), starpu_host()}
+        wanted = {selection.host} if selection.host else hosts if len(hosts) == 1 else {starpu_host()}
         if names := [name for name, host in models if host in wanted]:
             return list(dict.fromkeys(names))
     raise NotFoundError("This host has no models there. 'perfmodel-display --list' shows them all; choose with --host.")
@@ -152,7 +151,7 @@ def _to_table(
         if path:
             write_output(path, content)
         else:
-            sys.stdout.buffer.write(content)
+            show(content)
 
 
 def _to_starpu(

@@ -1,10 +1,11 @@
 """perfmodel-import"""
 
+import gc
 from typing import Any
 
 import click
 
-from perfmodels.cli.base import command, show, tell, warn
+from perfmodels.cli.base import bad_usage, command, show, tell, warn
 from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_option, store_option, text_option
 from perfmodels.cli.progress import counting
 from perfmodels.errors import DataError
@@ -77,11 +78,11 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
     from perfmodels.importing.settings import Settings
     from perfmodels.views import imported
 
-    try:
+    with bad_usage():
         arch = options["arch"] and options["arch"].lower()
         Settings(sizes=options["size"] or (), size_from=options["size_from"], arch=arch, label=options["label"])
-    except DataError as error:
-        raise click.UsageError(str(error)) from None
+    gc.disable()  # a large file makes millions of objects, none in a cycle
+    click.get_current_context().call_on_close(gc.enable)
     result = import_files(
         *files, format=source, progress=lambda names: counting(names, "Reading", quiet or len(names) < _MANY), **options
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perfmodels.cli import starpu_tools
+from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show, warn
 from perfmodels.cli.options import MODELS, check_not_input, held_value, parsed_by, picture_path, selects, terms_option
 from perfmodels.errors import DataError
@@ -16,6 +16,10 @@ from perfmodels.units import parse_number
 if TYPE_CHECKING:
     from perfmodels.history import History
     from perfmodels.loading import Selection
+
+
+# Windows keeps the names of its devices for itself, whatever follows the dot.
+_PLAIN_NAME = r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w+.-]{0,59}"
 
 
 def _factor(text: str) -> float:
@@ -34,7 +38,7 @@ def _factor(text: str) -> float:
     "perfmodel-plot axpy copy --model power --model offset_power",
     "perfmodel-plot gemm_mnk --along k --at m=512 --at n=512",
 )
-@click.argument("symbols", metavar="SYMBOL...", nargs=-1)
+@click.argument("symbols", metavar="SYMBOL...", nargs=-1, shell_complete=completion.symbols)
 @click.option(
     "-o", "--output", metavar="FILE", callback=parsed_by(picture_path), help="PNG, SVG or PDF. [default: SYMBOL.png]"
 )
@@ -90,12 +94,14 @@ def plot(
 
 
 def write(histories: list["History"], path: Path | None, **settings: Any) -> Path:
+    from perfmodels.files import write_output
     from perfmodels.store.names import folder_name
-    from perfmodels.views.plot import PlotOptions, write_plot
+    from perfmodels.views.plot import PlotOptions, picture
 
     if path is None:
         name = "+".join(dict.fromkeys(history.symbol for history in histories))
         # A symbol is any text; one that is no plain file name gets a name that is, and still its own.
-        path = Path((name if re.fullmatch(r"\w[\w+.-]{0,59}", name) else folder_name(name)) + ".png")
-    write_plot(histories, path, PlotOptions(**settings), warn)
+        path = Path((name if re.fullmatch(_PLAIN_NAME, name) else folder_name(name)) + ".png")
+    check_not_input(path, [history.path for history in histories])
+    write_output(path, picture(histories, path.suffix[1:].lower(), PlotOptions(**settings), warn))
     return path

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, warn
 from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
 from perfmodels.errors import DataError
@@ -36,7 +37,7 @@ def _level(text: str) -> float:
     "perfmodel-predict gemm --within 10ms",
     "perfmodel-predict gemm_mnk m=512 n=64 k=4096",
 )
-@click.argument("symbol")
+@click.argument("symbol", shell_complete=completion.symbols)
 @click.argument("sizes", metavar="[SIZE | NAME=VALUE]...", nargs=-1, callback=parsed_by(_axis))
 @click.option(
     "--within", metavar="TIME", callback=parsed_by(parse_duration), help="Find the largest size within, say, 10ms."

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, warn
 from perfmodels.cli.options import host_option, store_option, text_option
 from perfmodels.errors import PerfModelError
@@ -11,7 +12,7 @@ from perfmodels.text import counted, quoted
 
 
 @command("perfmodel remove gemm --revision old-blas", "perfmodel remove gemm --keep 3", "perfmodel remove gemm --all")
-@click.argument("symbol")
+@click.argument("symbol", shell_complete=completion.symbols)
 @text_option("--revision", multiple=True, metavar="ID|LABEL|previous", help="Remove these revisions. Repeatable.")
 @click.option("--keep", type=click.IntRange(min=1), metavar="N", help="Remove all but the newest N and the current.")
 @click.option("--all", "everything", is_flag=True, help="Remove every revision.")

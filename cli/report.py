@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, tell
 from perfmodels.cli.options import baseline_option, check_not_input, parsed_by, quiet_option, selects
 from perfmodels.cli.progress import counting
@@ -29,7 +30,7 @@ def _page(text: str) -> Path:
     "perfmodel-report gemm fft --baseline before -o report.html",
     "perfmodel-report --store ~/.starpu/sampling -o starpu.html",
 )
-@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
+@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
 @click.option(
     "-o", "--output", metavar="FILE", default="report.html", callback=parsed_by(_page), help="[default: report.html]"
 )

@@ -4,12 +4,13 @@ import dataclasses
 
 import click
 
+from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, warn
 from perfmodels.cli.options import format_option, host_option, samples_option, store_option, store_path
 
 
 @command("perfmodel runs gemm", "perfmodel runs gemm --format json")
-@click.argument("symbol")
+@click.argument("symbol", shell_complete=completion.symbols)
 @format_option
 @host_option
 @store_option

@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Self, overload
 
 import numpy as np
@@ -143,7 +144,7 @@ class Entries(Sequence[Entry]):
         params = dict.fromkeys(name for row in rows for name in row.params)
         extra = dict.fromkeys(name for row in rows for name in row.extra)
         return cls(
-            {name: np.array([getattr(row, name) for row in rows], dtype=float) for name in COLUMNS},
+            {name: np.array(list(map(attrgetter(name), rows)), dtype=float) for name in COLUMNS},
             {name: np.array([row.params.get(name) for row in rows], dtype=float) for name in params},
             [row.packed for row in rows] if any(row.packed for row in rows) else None,
             {name: [row.extra.get(name) for row in rows] for name in extra},

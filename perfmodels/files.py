@@ -2,13 +2,16 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from perfmodels.errors import DataError, PerfModelError
 
-LARGEST_INPUT = 1 << 30
+LARGEST_INPUT = 512 << 20
+
+_MODEL = re.compile(rb'\s*\{\s*"format": "perfmodels-run"|#+\s+# Performance Model Version')
 
 
 def children(path: Path) -> list[str]:
@@ -21,22 +24,19 @@ def children(path: Path) -> list[str]:
         raise PerfModelError(f"{path} cannot be listed: {error.strerror}.") from None
 
 
-def read_input(source: Path | BinaryIO) -> bytes:
-    """A file, pipe or device that the user named. One beyond the limit is refused, even if it is endless."""
-    name = source if isinstance(source, Path) else "Standard input"
+def read_input(name: Path | str, opened: BinaryIO | None = None) -> bytes:
+    """A file, pipe or device. One beyond the limit is refused, even if it is endless."""
+    chunks, total = [], 0
     try:
-        with source.open("rb") if isinstance(source, Path) else contextlib.nullcontext(source) as file:
-            size = source.stat().st_size if isinstance(source, Path) else 0
-            chunks, total = [], 0
-            while max(size, total) <= LARGEST_INPUT and (chunk := file.read(max(size, 1 << 24))):
+        with contextlib.nullcontext(opened) if opened else Path(name).open("rb") as file:
+            size = name.stat().st_size if isinstance(name, Path) else 0
+            while max(size, total) <= LARGEST_INPUT and (chunk := file.read(size + 1 if size else 1 << 24)):
                 chunks.append(chunk)
                 total += len(chunk)
     except OSError as error:
         raise DataError(f"{name} cannot be read: {error.strerror}.") from None
     if max(size, total) > LARGEST_INPUT:
-        raise DataError(
-            f"{name} is larger than the limit of 1 GiB for a file. Check that it is the right one, or split it."
-        )
+        raise DataError(f"{name} is larger than the limit of 512 MiB. Check that it is the right file, or split it.")
     return b"".join(chunks)
 
 
@@ -59,10 +59,18 @@ def write_atomically(path: Path, content: bytes) -> None:
         temporary.replace(path)
 
 
+def _holds_a_model(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return bool(_MODEL.match(file.read(256)))
+    return False
+
+
 def write_output(path: Path, content: bytes) -> None:
     """For a file that the user named with -o."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file() and _holds_a_model(path):
+            raise PerfModelError(f"{path} holds stored timings, which no output may replace. Choose another -o.")
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # a pipe or a device, which a rename would replace
         else:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from perfmodels import architectures, fitting
 from perfmodels.entries import Entries, Floats
 from perfmodels.errors import InvalidFitError, NotFoundError
+from perfmodels.notebook import Shown
 from perfmodels.stored import StoredModel
 from perfmodels.text import listed, quoted
 
@@ -50,7 +51,7 @@ class RunInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Series:
+class Series(Shown):
     """The entries of one architecture, variant, metric and size unit: what gets fitted."""
 
     arch: str
@@ -183,7 +184,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class History:
+class History(Shown):
     """A symbol's series on one host, at one revision.
 
     `history["cpu"]` is the series of an architecture, and `history["cpu", "float32"]` that of one of its variants.
@@ -237,6 +238,9 @@ class History:
             f"{quoted(self.symbol)} has several series on {arch}: {listed(map(self.name_of, found))}. "
             f"Name one, as in history[{', '.join(map(repr, example))}]."
         )
+
+    def __repr__(self) -> str:
+        return f"<History of {quoted(self.symbol)} on {quoted(self.host)}: {listed(map(self.name_of, self.series))}>"
 
     def __contains__(self, arch: object) -> bool:
         return isinstance(arch, str) and bool(architectures.selected(arch, self.architectures))

@@ -66,7 +66,7 @@ def starpu_roots(store: StorePath) -> list[Path]:
 def find_starpu(symbol: str, store: StorePath, host: str | None, first: bool = False) -> Found | None:
     """StarPU's file for a symbol or a path, unless our store has the symbol; with `first`, even then."""
     ours = Store(store, lambda _: None)
-    if not first and any(shelf.names() for shelf in ours.shelves(symbol, host)):
+    if not first and any(shelf.has_runs() for shelf in ours.shelves(symbol, host)):
         return None
     # os.path, unlike Path, answers False for a symbol that is too long to be a file's name.
     is_file = os.path.isfile(symbol)  # noqa: PTH113
@@ -109,7 +109,7 @@ def load_starpu(found: Found, energy: bool = False, salvage: bool = False) -> Hi
 def _load_runs(
     symbol: str, store: Store, by_default: bool, host: str | None, revision: str | None, problems: dict[str, None]
 ) -> History:
-    if not any(shelf.names() for shelf in store.shelves(symbol)):
+    if not any(shelf.has_runs() or shelf.names() for shelf in store.shelves(symbol)):
         if os.path.isfile(symbol):  # noqa: PTH113
             return _load_file(Path(symbol), host, revision)
         raise _unknown_symbol(store, symbol, starpu_roots(None if by_default else store.path))
@@ -139,9 +139,9 @@ def _load_file(path: Path, host: str | None, revision: str | None) -> History:
 def find_shelf(store: Store, symbol: str, host: str | None) -> Shelf:
     """The runs on the host asked for; by default on this host, or else on the only one that has the symbol."""
     shelf = store.shelf(symbol, this_host() if host is None else host)
-    if shelf.names():
+    if shelf.has_runs():
         return shelf
-    others = [shelf for shelf in store.shelves(symbol) if shelf.names()]
+    others = [shelf for shelf in store.shelves(symbol) if shelf.has_runs()]
     if not others:
         raise _unknown_symbol(store, symbol, [])
     if host is None and len(others) == 1:

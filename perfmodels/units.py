@@ -17,9 +17,9 @@ _DURATION = re.compile(rf"({_NUMBER})\s*([a-zµμ]*)", re.ASCII)
 _SECONDS = {
     spelling: seconds
     for seconds, spellings in {
-        1e-9: "ns nsec nsecs nanosecond nanoseconds",
-        1e-6: "us µs μs usec usecs microsecond microseconds",
-        1e-3: "ms msec msecs millisecond milliseconds",
+        1e-9: "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
+        1e-6: "us µs μs usec usecs micros microsec microsecond microseconds",
+        1e-3: "ms msec msecs millis millisec millisecond milliseconds",
         1.0: "s sec secs second seconds",
         60.0: "min mins minute minutes",
         3600.0: "h hour hours",
@@ -139,7 +139,7 @@ def _check_count(count: float, text: str) -> None:
 
 
 def seconds_in(unit: str) -> float | None:
-    return _SECONDS.get(unit.lower())
+    return _SECONDS.get(unit.casefold().replace("μ", "u"))
 
 
 def parse_duration(text: str, bare: str | None = None) -> float:

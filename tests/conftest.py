@@ -9,6 +9,9 @@ from hypothesis import settings
 from perfmodels.cli.main import main
 from support import STANDIN
 
+# Otherwise every process that a test starts spins up a pool of threads that it never uses.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -33,7 +36,7 @@ def cli():
 
     def run(*args, code=0, **options):
         result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, **options)
-        assert result.exit_code == code, result.output
+        assert result.exit_code in (code if isinstance(code, tuple) else [code]), result.output
         return result
 
     return run

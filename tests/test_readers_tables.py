@@ -113,7 +113,7 @@ def test_repetitions_are_samples():
     assert (timing.raw, timing.params) == (approx([0.52e-3, 0.54e-3]), {})
     assert one(timings(FIXTURES / "csv/runs.txt"), name="k", size=200).raw == approx([4e-3, 4.5e-3, 5e-3])
     single = one(timings(FIXTURES / "csv/long.csv"), name="sum", size=500)
-    assert (single.calls, single.raw, single.rounding) == (None, None, approx(5e-6))
+    assert (single.calls, single.raw, single.rounding) == (1, None, approx(5e-6))
 
 
 def test_summaries():

@@ -148,7 +148,7 @@ class Rank:
             )
             runner.run()
             result.errors = list(map(str, runner.failures))
-            result.state = "failed" if runner.failures else "done"
+            result.state = "failed" if runner.failures or runner.rescued else "done"
         except PerfModelError as error:
             result.state, result.errors = "failed", [str(error)]
         finally:

@@ -1,12 +1,12 @@
 """Costs that a process pays once. Each sample is a fresh process, which `startup_probe` runs."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 from perfmodels.calibration.definition import kernel
+from perfmodels.calibration.machine import environment_with
 from perfmodels.errors import CalibrationError
 
 _EACH_AND_ALL = ("cuda", "all-cuda")
@@ -15,7 +15,7 @@ _EACH_AND_ALL = ("cuda", "all-cuda")
 def _probe(*arguments: str, threads: int = 1) -> dict[str, float]:
     # By path, so that nothing of this package, and so no NumPy, is loaded before the clock starts.
     command = [sys.executable, "-P", str(Path(__file__).with_name("startup_probe.py")), *arguments]
-    environment = {**os.environ, **{f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}}
+    environment = environment_with(threads)
     done = subprocess.run(command, capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL)
     if done.returncode:
         last_words = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"

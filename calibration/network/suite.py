@@ -210,7 +210,7 @@ class Suite:
                 )
                 for (revision, sequence), members in groups.items()
             ]
-            before, self.saved[symbol] = self.saved.get(symbol, []), list(map(self.store.save, own))
+            before, self.saved[symbol] = self.saved.get(symbol, []), list(map(self.store.save_somewhere, own))
             for path in set(before) - set(self.saved[symbol]):  # a further series changes the file's name
                 path.unlink(missing_ok=True)
             runs += own

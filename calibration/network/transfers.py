@@ -24,7 +24,7 @@ def pattern(size: int, seed: int) -> Bytes:
 
 
 def _aligned(size: int, like: int) -> Bytes:
-    """At the same place in a page as the address `like`. On some processors a copy a few bytes off is 15 times slower."""
+    """At the same place in a page as the address `like`: a copy that is a few bytes off can be 15 times slower."""
     memory = np.ones(size + _PAGE, np.uint8)
     return memory[(like - memory.ctypes.data) % _PAGE :][:size]
 

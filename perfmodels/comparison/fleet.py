@@ -14,6 +14,7 @@ from perfmodels import architectures
 from perfmodels.comparison.curves import bands_of, comparable, log_times_at, points_of
 from perfmodels.entries import Floats, plain
 from perfmodels.history import History, Series, series_order
+from perfmodels.notebook import Shown
 from perfmodels.text import listed
 from perfmodels.units import format_size
 
@@ -59,7 +60,7 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fleet:
+class Fleet(Shown):
     symbol: str
     hosts: int
     groups: tuple[Group, ...]

@@ -11,6 +11,7 @@ from perfmodels.comparison.matching import differences, match
 from perfmodels.comparison.pairing import Pairing
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.history import History, Series
+from perfmodels.notebook import Shown
 from perfmodels.text import counted, quoted
 from perfmodels.units import format_bytes, format_size
 
@@ -29,7 +30,7 @@ class Skipped:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Changes:
+class Changes(Shown):
     """What became slower or faster, the worst first."""
 
     baseline: str

@@ -16,6 +16,7 @@ from perfmodels.comparison.transfers import Overheads
 from perfmodels.entries import Floats, plain
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.history import History
+from perfmodels.notebook import Shown
 from perfmodels.text import listed, quoted
 from perfmodels.units import format_size
 
@@ -74,7 +75,7 @@ class Crossover:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranking:
+class Ranking(Shown):
     """Which rival is fastest where. `axis` is what `spans` and `crossovers` run along; None where nothing is."""
 
     symbols: tuple[str, ...]

@@ -15,12 +15,13 @@ from perfmodels.fitting.explain import Growth, Regime, growth_of, outgrows_power
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
 from perfmodels.fitting.points import prepare
 from perfmodels.fitting.power import PowerFit, fit_power
+from perfmodels.notebook import Shown
 
 _FOLDS = 5
 _PLAIN_NUMBERS = (float, int, np.float64, np.int64)
 
 
-class Predictor:
+class Predictor(Shown):
     """Time against size, in the unit of the times fitted. docs/fitting.md explains it.
 
     Each part is computed when it is first used.
@@ -81,6 +82,11 @@ class Predictor:
         limit = math.log(float(numbers(time, "time")))
         x, y = self._curve.table if level is None else self._bounds(level)[::2]
         return largest_within(x, y, limit)
+
+    @property
+    def measured(self) -> tuple[Floats, Floats]:
+        """The sizes and times that it was fitted to."""
+        return self._sizes.copy(), self._times.copy()
 
     @property
     def size_range(self) -> tuple[float, float]:

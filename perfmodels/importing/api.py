@@ -20,6 +20,7 @@ from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source
 from perfmodels.importing.twins import without_twins
 from perfmodels.loading import warn_user
+from perfmodels.notebook import Shown
 from perfmodels.profile import Profile
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.store.pooling import DISAGREE, pool
@@ -38,7 +39,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Imported:
+class Imported(Shown):
     """What an import stored, or with `dry_run` would store."""
 
     histories: tuple[History, ...]

@@ -26,7 +26,7 @@ _SETTING_NAMES = re.compile(r"(n|num|max)?_?(threads?|ranks?|procs?|processes|co
 _SHAPE_OF_LAUNCH = re.compile(r"(block|tile|chunk|batch|grid|group|step|page)_?size")
 
 
-@dataclass
+@dataclass(slots=True)
 class Placed:
     source: Source
     timing: Timing
@@ -60,6 +60,7 @@ def place(sources: Sequence[Source], settings: Settings, notes: list[str]) -> li
         raise DataError(f"--size-column {quoted(wanted)} is no numeric parameter of these timings. They have: {known}.")
     if not settings.repeats:
         _part_reports(placed, notes)
+    if not settings.repeats and len({source.file for source in sources}) > 1:
         _part_files(placed, notes)
     if settings.symbol is not None:
         if len(by_symbol) > 1:
@@ -81,7 +82,7 @@ def _of_source(source: Source, settings: Settings, notes: list[str]) -> Iterable
     unlisted, seen = {name for name, _ in report.skipped}, Counter[object]()
     for timing in report.timings:
         symbol = source.stem if source.stem and timing.name == Path(source.file).stem else timing.name or "(no name)"
-        if alike[identity(timing)] > 1 or (timing.cut and timing.name in unlisted):
+        if (alike and alike[identity(timing)] > 1) or (timing.cut and timing.name in unlisted):
             seen[identity(timing)] += 1
             # Rows come in another order in another file, so their numbers mean nothing there.
             symbol += f" #{seen[identity(timing)]} of {source.digest[:6]}{f'.{source.number}' * bool(source.number)}"
@@ -89,7 +90,7 @@ def _of_source(source: Source, settings: Settings, notes: list[str]) -> Iterable
                 "Timers that share a name are numbered, and kept apart from each other and from other files."
                 + " APEX's CSV output has their whole names." * timing.cut
             )
-        if settings.selects(timing.name):
+        if not settings.match or settings.selects(timing.name):
             variant = {**timing.variant, **({"kind": "region"} if timing.kind == "region" else {})}
             yield Placed(source, timing, symbol, archs[timing.arch], variant, None, None, {})
 
@@ -171,6 +172,8 @@ def _power_of_two(one: Placed) -> float:
 
 def _part_unlike(group: list[Placed]) -> None:
     """Timings with other parameters, or from another model of device, cannot be one series."""
+    if not any(one.params or one.timing.device for one in group):
+        return
     kinds: dict[SeriesKey, list[Placed]] = {}
     for one in group:
         kinds.setdefault(one.key, []).append(one)

@@ -55,7 +55,7 @@ def expand(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
 
 
 def read(file: str, settings: Settings) -> list[Source]:
-    content = read_input(sys.stdin.buffer if file == STDIN else Path(file))
+    content = read_input("Standard input", sys.stdin.buffer) if file == STDIN else read_input(Path(file))
     document = Document(file, content)
     try:
         reports = readers.read(document, settings.hints, settings.format)

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from perfmodels.errors import DataError, PerfModelError
-from perfmodels.files import children, write_atomically
+from perfmodels.files import LARGEST_INPUT, children, write_atomically
 from perfmodels.history import Run
 from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
+from perfmodels.text import quoted
 
 StorePath = str | os.PathLike[str] | None
 Warn = Callable[[str], None]
@@ -45,6 +46,9 @@ class Shelf:
             elif text.endswith(".json"):
                 self.warn(f"{self.path / text} is not named like a run file and was skipped. Pass its path to read it.")
         return sorted(names, reverse=True)
+
+    def has_runs(self) -> bool:
+        return any(map(parse_name, children(self.path)))
 
     def read(self, name: RunName) -> Run:
         return runfile.read(self.path / name.text)
@@ -114,10 +118,26 @@ class Store:
         self._write(probe, bytes(4096))
         probe.unlink()
 
+    def save_somewhere(self, run: Run) -> Path:
+        """For timings that exist nowhere else: if the disk has filled up meanwhile, into a store on another."""
+        try:
+            return self.save(run)
+        except PerfModelError as error:
+            for folder in filter(None, (os.environ.get("TMPDIR"), "/tmp", ".", os.environ.get("HOME"), "/dev/shm")):
+                with contextlib.suppress(PerfModelError, OSError):
+                    spare = Store(Path(folder).resolve(strict=True) / f"perfmodels-rescued-{run.info.id}", self.warn)
+                    path = spare.save(run)
+                    cause = str(error).partition(" Choose another")[0]
+                    self.warn(f"{cause} The timings are saved in {spare.path}; copy what it holds into the store.")
+                    return path
+            raise
+
     def save(self, run: Run) -> Path:
         """Write a run, or save its progress over the file that it already has."""
-        path = self.shelf(run.info.symbol, run.info.host).path / name_for(run)
-        self._write(path, runfile.encode(run))
+        path, content = self.shelf(run.info.symbol, run.info.host).path / name_for(run), runfile.encode(run)
+        if len(content) > LARGEST_INPUT:  # it could not be read back
+            raise DataError(f"The run of {quoted(run.info.symbol)} would be over the limit of 512 MiB. Split its file.")
+        self._write(path, content)
         return path
 
     def _write(self, path: Path, content: bytes) -> None:

@@ -18,10 +18,10 @@ def pool(parts: Sequence[Series]) -> Series:
     """Pool series with one key, given oldest first. Entries pool only where size, parameters and extras agree."""
     if len(parts) == 1:
         return parts[0]
-    groups: dict[str, list[Entry]] = {}
+    groups: dict[object, list[Entry]] = {}
     for part in parts:
         for entry in part.entries:
-            groups.setdefault(json.dumps([entry.size, entry.params, entry.extra], sort_keys=True), []).append(entry)
+            groups.setdefault(_point(entry), []).append(entry)
     entries = sorted(map(pool_entries, groups.values()), key=lambda e: (e.size or 0, *e.params.values()))
     planned = {json.dumps(point, sort_keys=True): point for part in parts for point in part.planned}
     warnings = [warning for part in parts for warning in part.warnings]
@@ -43,6 +43,10 @@ def pool(parts: Sequence[Series]) -> Series:
         warnings=tuple(dict.fromkeys(warnings)),
         runs=tuple(run for part in parts for run in part.runs),
     )
+
+
+def _point(entry: Entry) -> object:
+    return entry.size, frozenset(entry.params.items()), json.dumps(entry.extra, sort_keys=True) if entry.extra else None
 
 
 def pool_entries(entries: list[Entry]) -> Entry:

@@ -9,7 +9,7 @@ import numpy as np
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
 from perfmodels.history import Run, Series, SeriesKey, series_order
 from perfmodels.store.folder import Shelf
-from perfmodels.store.names import RunName, contents_of, digest
+from perfmodels.store.names import RunName, contents_of, digest, id_from
 from perfmodels.store.pooling import pool
 from perfmodels.text import quoted
 from perfmodels.units import format_size
@@ -74,12 +74,15 @@ def _lineages(shelf: Shelf, revisions: list[Revision], needed: int) -> list[list
     A file's name tells whether it holds the same series as one already read, so older ones stay unopened.
     """
     lineages: dict[SeriesKey, list[Series]] = {}
-    complete: dict[SeriesKey, int] = {}
+    complete: dict[SeriesKey, list[int]] = {}
     keys_of: dict[str, list[SeriesKey]] = {}
 
     def settled(revision: Revision, depth: int) -> bool:
+        # A revision that was added to comes early, though the series that it had before may be older than this one.
+        top = revision.names[-1].sequence
         return all(
-            name.contents in keys_of and all(complete.get(key, 0) >= depth for key in keys_of[name.contents])
+            name.contents in keys_of
+            and all(sum(other >= top for other in complete.get(key, ())) >= depth for key in keys_of[name.contents])
             for name in revision.names
         )
 
@@ -91,8 +94,12 @@ def _lineages(shelf: Shelf, revisions: list[Revision], needed: int) -> list[list
         keys_of |= {contents_of(run): [series.key for series in run.series] for run in runs}
         for pooled in series_in(shelf, revision, runs):
             lineages.setdefault(pooled.key, []).append(pooled)
-            complete[pooled.key] = complete.get(pooled.key, 0) + pooled.finished
-    return list(lineages.values())
+            complete.setdefault(pooled.key, []).extend([_age(pooled)] * pooled.finished)
+    return [sorted(lineage, key=_age, reverse=True) for lineage in lineages.values()]
+
+
+def _age(series: Series) -> int:
+    return max(run.sequence for run in series.runs)
 
 
 def series_in(shelf: Shelf, revision: Revision, runs: Sequence[Run] | None = None) -> list[Series]:
@@ -167,7 +174,12 @@ def assign(
         if old and (unlike := difference(old, new, label)):
             shelf.warn(f"{new.arch} {unlike}, so it starts a new revision instead of appending.")
             old = None
-        assigned.append((old.runs[-1].revision, old.runs[-1].sequence) if old else fresh)
+        if old:
+            assigned.append((old.runs[-1].revision, old.runs[-1].sequence))
+        else:
+            # With nothing to append to, processes that start at once must still agree, or one would hide the others.
+            first = append and new.key not in current
+            assigned.append((id_from(["append", label, new.key]), fresh[1]) if first else fresh)
     return assigned
 
 

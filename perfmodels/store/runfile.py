@@ -12,6 +12,7 @@ import numpy as np
 
 from perfmodels.entries import COLUMNS, Entries, Floats, plain_list
 from perfmodels.errors import DataError, NewerFormatError
+from perfmodels.files import read_input
 from perfmodels.history import Run, RunInfo, Series
 
 FORMAT = "perfmodels-run"
@@ -73,10 +74,9 @@ def looks_like_one(path: Path) -> bool:
 
 
 def read(path: Path) -> Run:
+    content = read_input(path)
     try:
-        return decode(path.read_bytes())
-    except OSError as error:
-        raise DataError(f"{path} cannot be read: {error.strerror}.") from None
+        return decode(content)
     except NewerFormatError as error:
         raise NewerFormatError(f"{path} {error}") from None
     except DataError as error:

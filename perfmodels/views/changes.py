@@ -7,7 +7,7 @@ from perfmodels.comparison.change import BandChange, Change, Estimate, PointChan
 from perfmodels.comparison.gate import Changes
 from perfmodels.text import counted, listed
 from perfmodels.views import tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import Page, page_for
 from perfmodels.views.words import amount_format, point_cells, signed, size_format, times
 
 _ALWAYS_DETAILED = 4  # series
@@ -21,7 +21,7 @@ def render(result: Changes, format: str) -> str:
         return tables.as_json({**dataclasses.asdict(result), "summary": summary(result)})
     if format == "csv":
         return _csv(result)
-    page = Page(markdown=format == "markdown")
+    page = page_for(format)
     page.heading(f"Compared with {result.baseline}", 1)
     if page.markdown:  # the reader of a pull request may read no further
         page.paragraph(" ".join(summary(result)))

@@ -1,7 +1,6 @@
 """What perfmodel-compare -o draws."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib import ticker
@@ -19,18 +18,18 @@ from perfmodels.comparison.ranking import Ranking
 from perfmodels.errors import DataError
 from perfmodels.views import fleet as fleet_view
 from perfmodels.views import ranking as ranking_view
-from perfmodels.views.figure import GREY, Legend, add_legend, log_ticks, nth_look, save, styled, wrapped
+from perfmodels.views.figure import GREY, Legend, add_legend, encoded, log_ticks, nth_look, styled, wrapped
 from perfmodels.views.ticks import amount_label, padded, size_label
 from perfmodels.views.words import point_cells, signed
 
 Safe = Callable[[str], str]
 
-_MOST_SERIES = 12
+_MOST_SERIES = 36
 _MOST_NAMED = 7
 _MOST_PANELS = 6
 
 
-def write(result: Ranking | Changes | Fleet, path: Path) -> None:
+def picture(result: Ranking | Changes | Fleet, format: str) -> bytes:
     if isinstance(result, Ranking):
         title, names = ranking_view.title(result), [*result.names, result.size_unit or "", *result.rows[0].params]
     elif isinstance(result, Changes):
@@ -47,7 +46,7 @@ def write(result: Ranking | Changes | Fleet, path: Path) -> None:
         else:
             _fleet(figure, result, safe)
         figure.suptitle(wrapped(safe(title), 70, 3), fontsize=11)
-        save(figure, path)
+        return encoded(figure, format)
 
 
 def _key(index: int) -> Line2D:
@@ -174,7 +173,7 @@ def _by_size(axes: Axes, changes: Sequence[Change], safe: Safe) -> Legend:
 
 
 def _by_series(axes: Axes, changes: Sequence[Change], safe: Safe) -> Legend:
-    shown = changes[: 3 * _MOST_SERIES]
+    shown = changes[:_MOST_SERIES]
     ratios, low, high = _ratios([change.worst for change in shown])
     colours = [nth_look({"slower": 1, "mixed": 1, "faster": 2}.get(c.direction, 0)).colour for c in shown]
     axes.figure.set_figheight(1.6 + 0.27 * len(shown))  # type: ignore[union-attr]

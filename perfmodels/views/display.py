@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from perfmodels.analysis import analyse
 from perfmodels.history import History
 from perfmodels.views import display_data, display_text, tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import page_for
 
 
 def render(
@@ -29,7 +29,7 @@ def render(
                 for warning in analysis.warnings:
                     warn(f"{history.symbol} on {analysis.name}: {warning}")
         return display_data.counters_csv(histories) if counters else display_data.entries_csv(histories)
-    page = Page(markdown=format == "markdown")
+    page = page_for(format)
     for history, analyses in analysed:
         display_text.write(page, history, analyses, counters=counters, note_absent=note_absent)
     return page.text()

@@ -5,7 +5,6 @@ import io
 import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -15,7 +14,6 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from perfmodels.files import write_output
 from perfmodels.text import printable
 from perfmodels.units import format_bytes
 from perfmodels.views.ticks import COLOURS
@@ -115,8 +113,8 @@ def log_ticks(axis: Axis, label: Callable[[float], str]) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def save(figure: Figure, path: Path) -> None:
+def encoded(figure: Figure, format: str) -> bytes:
     """Call it while the style is set."""
     content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower())
-    write_output(path, content.getvalue())
+    figure.savefig(content, format=format)
+    return content.getvalue()

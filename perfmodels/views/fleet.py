@@ -7,7 +7,7 @@ from perfmodels.comparison.fleet import Fleet, Group, Member
 from perfmodels.text import counted, listed
 from perfmodels.units import format_percent
 from perfmodels.views import tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import Page, page_for
 from perfmodels.views.words import amount_format, point_cells, times
 
 MOST_ROWS = 20
@@ -26,7 +26,7 @@ def render(fleets: Sequence[Fleet], format: str) -> str:
             for member in group.members
         ]
         return tables.as_csv(["symbol", "group", *fields], rows)
-    page = Page(markdown=format == "markdown")
+    page = page_for(format)
     for fleet in fleets:
         page.heading(title(fleet), 1)
         for group in fleet.groups:

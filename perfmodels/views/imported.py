@@ -10,7 +10,7 @@ from perfmodels.importing.api import Imported
 from perfmodels.text import counted, listed
 from perfmodels.units import format_size
 from perfmodels.views import display_data, tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import page_for
 from perfmodels.views.words import amount_format, size_format
 
 _MOST_ROWS = 200
@@ -29,7 +29,7 @@ def render(result: Imported, format: str) -> str:
         return tables.as_json(
             {**document, "series": found}, compact=sum(len(s["entries"]) for s in found) > tables.LONG
         )
-    page = Page(markdown=format == "markdown")
+    page = page_for(format)
     layouts = Counter(layout.partition(", ")[0] for layout in result.files.values())
     page.heading("Read " + listed(f"{counted(count, 'file')} of {layout}" for layout, count in layouts.items()), 1)
     every = [(history, series) for history in result.histories for series in history.series]

@@ -7,13 +7,13 @@ from perfmodels.history import History, Series
 from perfmodels.text import listed
 from perfmodels.units import format_bytes, format_time, three_digits
 from perfmodels.views import tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import Page, page_for
 
 _ONE_SIDED = {"rma_get": "Get", "rma_put": "Put", "rma_acc": "Acc"}
 
 
-def render(histories: Sequence[History], markdown: bool) -> str:
-    page = Page(markdown)
+def render(histories: Sequence[History], format: str) -> str:
+    page = page_for(format)
     by_symbol = {history.symbol: history for history in histories}
     links = [by_symbol[symbol].architectures if symbol in by_symbol else None for symbol in _ONE_SIDED]
     if links[0] and links[0] == links[1] == links[2]:

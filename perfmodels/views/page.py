@@ -1,4 +1,4 @@
-"""A page for people, as plain text or Markdown."""
+"""A page for people, as plain text, Markdown or HTML."""
 
 import contextlib
 import html
@@ -51,9 +51,8 @@ class Page:
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]], left: Iterable[int] = ()) -> None:
         self._gap()
         indent = "" if self.markdown else "  "
-        self._lines += [indent + line for line in tables.readable(headers, rows, self.markdown, left).split("\n")] + [
-            ""
-        ]
+        lines = tables.readable(headers, rows, self.markdown, left).split("\n")
+        self._lines += [*(indent + line for line in lines), ""]
 
     def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
         """A table of numbers, which may be long."""
@@ -66,3 +65,54 @@ class Page:
 
     def text(self) -> str:
         return "\n".join(self._lines).rstrip()
+
+
+class HtmlPage(Page):
+    """For a notebook, which cannot fold a table of a million rows."""
+
+    _MOST_ROWS = 60
+
+    def __init__(self) -> None:
+        super().__init__(markdown=False)
+
+    def _add(self, tag: str, text: str, style: str = "") -> None:
+        self._lines.append(f"<{tag}{style}>{_escaped(text)}</{tag}>")
+
+    def heading(self, text: str, level: int) -> None:
+        self._add(f"h{level + 2}", text)
+
+    def line(self, text: str, depth: int = 1) -> None:
+        self._add("div", text, f' style="margin-left: {depth - 1}em"')
+
+    def paragraph(self, text: str, close: bool = False) -> None:
+        self._add("p", text)
+
+    def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]], left: Iterable[int] = ()) -> None:
+        every, texts = list(rows), set(left)
+        shown = every[:: len(every) // self._MOST_ROWS + 1]
+
+        def row(tag: str, cells: Sequence[str]) -> str:
+            sides = ("left" if column in texts else "right" for column in range(len(cells)))
+            parts = (f'<{tag} style="text-align: {s}">{_escaped(c)}</{tag}>' for s, c in zip(sides, cells, strict=True))
+            return f"<tr>{''.join(parts)}</tr>"
+
+        self._lines += [
+            "<table>",
+            f"<thead>{row('th', headers)}</thead>",
+            *(row("td", one) for one in shown),
+            "</table>",
+        ]
+        if len(shown) < len(every):
+            self.line(f"{len(shown)} of {len(every):,} rows are shown.")
+
+    def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
+        self.table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _escaped(text: str) -> str:
+    # In a span of its own, or a notebook would typeset what lies between two dollar signs.
+    return html.escape(printable(text)).replace("$", "<span>$</span>")
+
+
+def page_for(format: str) -> Page:
+    return HtmlPage() if format == "html" else Page(markdown=format == "markdown")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from perfmodels.fitting import TermModel
 from perfmodels.history import History
 from perfmodels.text import listed
 from perfmodels.views import traces
-from perfmodels.views.figure import GREY, MARKERS, Legend, Look, add_legend, log_ticks, save, styled, wrapped
+from perfmodels.views.figure import GREY, MARKERS, Legend, Look, add_legend, encoded, log_ticks, styled, wrapped
 from perfmodels.views.ticks import COLOURS, amount_label, count_label, padded, size_label, time_label
 from perfmodels.views.traces import Trace
 
@@ -45,7 +44,7 @@ class PlotOptions:
     title: str | None = None
 
 
-def write_plot(histories: Sequence[History], path: Path, options: PlotOptions, warn: Callable[[str], None]) -> None:
+def picture(histories: Sequence[History], format: str, options: PlotOptions, warn: Callable[[str], None]) -> bytes:
     analyses = [analysis for history in histories for analysis in analyse(history, options.terms)]
     for analysis in analyses:
         for warning in _cautions(analysis, options.models):
@@ -54,7 +53,7 @@ def write_plot(histories: Sequence[History], path: Path, options: PlotOptions, w
     title = options.title or f"{listed(dict.fromkeys(a.symbol for a in analyses))} on {listed(hosts)}"
     units = [series.axis_name(axis) for history in histories for series in history.series for axis in series.axes]
     with styled([title, *units, *(text for a in analyses for text in (a.symbol, a.name))]) as safe:
-        save(draw(list(filter(traces.drawable, analyses)), title, options, safe), path)
+        return encoded(draw(list(filter(traces.drawable, analyses)), title, options, safe), format)
 
 
 def _cautions(analysis: Analysis, asked: Sequence[str] | None) -> list[str]:

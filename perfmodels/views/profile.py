@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from perfmodels.profile import Profile, Share
 from perfmodels.units import format_size, format_time
 from perfmodels.views import display_text, tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import Page, page_for
 
 _GROUPS = ("regions", "CPU kernels", "GPU kernels", "kernels", "runtime")
 _FIELDS = ("name", "group", "arch", "calls", "total", "mean", "of_kernels", "of_program", "imprecise")
@@ -22,7 +22,7 @@ def render(profiles: Sequence[Profile], format: str) -> str:
     if format == "csv":
         rows = [[one.title, *(getattr(timer, name) for name in _FIELDS)] for one in profiles for timer in one.timers]
         return tables.as_csv(["program", *_FIELDS], rows)
-    page = Page(markdown=format == "markdown")
+    page = page_for(format)
     for profile in profiles:
         page.heading(f"Profile of {profile.title}", 1)
         for group in _GROUPS:

@@ -8,7 +8,7 @@ from perfmodels.comparison.ranking import Crossover, Ranking, Row, Span, Timing
 from perfmodels.text import counted, listed
 from perfmodels.units import format_size
 from perfmodels.views import tables
-from perfmodels.views.page import Page
+from perfmodels.views.page import Page, page_for
 from perfmodels.views.words import amount_format, axis_title, joined, point_cells, size_format, times
 
 _MARKS = {"interpolated": "~", "extrapolated": "?"}
@@ -28,7 +28,7 @@ def render(ranking: Ranking, format: str) -> str:
             for timing in row.timings
         ]
         return tables.as_csv(["size", *params, *fields, "fastest"], rows)
-    page = Page(markdown=format == "markdown")
+    page = page_for(format)
     page.heading(title(ranking), 1)
     (_wide if len(ranking.names) <= _WIDEST and not ranking.with_transfers else _long)(page, ranking)
     page.line(f"Speed-ups are over {ranking.names[0]}.")

@@ -8,6 +8,8 @@ from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Reader, Report
 from perfmodels.formats.readers.document import Document
 
+MOST_LINES = 10_000_000
+
 # In the order in which they are asked, so the most general comes last.
 _MODULES = (
     "kokkos_dat",
@@ -39,6 +41,8 @@ def read(document: Document, hints: Hints, format: str | None = None) -> list[Re
     """Read a file with every reader that recognises it, among all or among those of `format`."""
     if not document.content.strip():
         raise DataError("it is empty. If the program was interrupted, run it again.")
+    if max(document.content.count(b"\n"), document.content.count(b"\r")) > MOST_LINES:
+        raise DataError(f"it has more than the limit of {MOST_LINES:,} lines. Split it, and import the parts.")
     readers = list(all_readers())
     binary, general = readers[0], readers[-1]
     readers = [reader for reader in readers if format in (None, reader.name)]

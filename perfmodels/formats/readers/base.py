@@ -26,7 +26,7 @@ class Hints:
     """--name-column"""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Timing:
     """One row of a file. Times are seconds for one call; what the file does not give is None."""
 

@@ -3,8 +3,9 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from perfmodels.errors import DataError
@@ -60,7 +61,7 @@ class Document:
         texts = self.text.replace("\xa0", " ").split("\n")
         streams = [""] * len(texts)
         for prefix in _PREFIXES:
-            if sum(1 for text in texts if prefix.match(text)) >= _FEWEST_PREFIXED:
+            if len(list(islice(filter(prefix.match, texts), _FEWEST_PREFIXED))) == _FEWEST_PREFIXED:
                 for index, found in enumerate(map(prefix.match, texts)):
                     if found:
                         texts[index] = texts[index][found.end() :]
@@ -82,6 +83,14 @@ class Document:
             "".join(r"\d++" if p.isdigit() else r"\s*+" if p.isspace() else re.escape(p) for p in parts)
         )
         return [Line(n, text[match.end() :] if (match := prefix.match(text)) else text) for n, text in self.lines]
+
+    def mentions(self, words: Iterable[str]) -> bool:
+        """In any case. It is far quicker than any look at the lines."""
+        return all(word in self._lowered for word in words)
+
+    @cached_property
+    def _lowered(self) -> str:
+        return self.text.lower()
 
     def has(self, *words: str) -> bool:
         return all(word in self.text for word in words)

@@ -7,7 +7,7 @@ from perfmodels.formats.readers.base import Hints, Reader, Report
 from perfmodels.formats.readers.cells import NUMBER, printed, unexpected
 from perfmodels.formats.readers.document import Document, Line
 from perfmodels.formats.readers.gbench_rows import COMPLEXITY, Row, failure, fill, unit_of
-from perfmodels.formats.readers.tool_header import delimiter_of, label
+from perfmodels.formats.readers.tool_header import delimiter_of, has_header, label
 
 _HEADER = re.compile(r"Benchmark\s++Time(?:\((\w{1,2})\))?\s++CPU(?:\(\w{1,2}\))?\s++Iterations")
 _LABELS = {"name", "iterations", "real_time", "cpu_time"}
@@ -112,7 +112,7 @@ def _row(line: Line, name: str, word: str, unit: str, count: str, hints: Hints, 
 
 def recognises(document: Document) -> bool:
     console = _HEADER.search(document.text) or _HEADLESS.search(document.text)
-    return bool(console) or any(delimiter_of(line.text, _LABELS) for line in document.lines_around(_ANCHOR))
+    return bool(console) or has_header(document, _ANCHOR, _LABELS)
 
 
 READER = Reader("gbench", recognises, read)

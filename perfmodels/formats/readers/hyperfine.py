@@ -12,7 +12,7 @@ from perfmodels.formats.readers.document import Document, Line
 from perfmodels.formats.readers.hyperfine_names import templates
 from perfmodels.formats.readers.json_fields import Node, has_keys, roots
 from perfmodels.formats.readers.settings import plain_number, with_numbers
-from perfmodels.formats.readers.tool_header import delimiter_of, label
+from perfmodels.formats.readers.tool_header import delimiter_of, has_header, label
 
 _LABELS = {"command", "mean", "stddev", "user", "system"}
 _ANCHOR = re.compile(r'(?<![,;\t"])command,mean,stddev,')
@@ -109,8 +109,7 @@ def _rows(lines: list[Line], delimiter: str, report: Report) -> list[_Result]:
 
 def recognises(document: Document) -> bool:
     whole = has_keys(document, "results", "command", "mean", "user")
-    table = (delimiter_of(line.text, _LABELS) for line in document.lines_around(_ANCHOR))
-    return whole or bool(_START.search(document.text)) or any(table)
+    return whole or bool(_START.search(document.text)) or has_header(document, _ANCHOR, _LABELS)
 
 
 READER = Reader("hyperfine", recognises, read)

@@ -9,8 +9,9 @@ from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints
 from perfmodels.formats.readers.table_grid import Table
 from perfmodels.formats.readers.table_headers import ROLES_OF_TIMES, Heading, heading
-from perfmodels.formats.readers.table_numbers import PLUS_MINUS, is_missing, is_number, number, seconds_in
+from perfmodels.formats.readers.table_numbers import PLUS_MINUS, is_missing, is_number, number
 from perfmodels.text import listed, quoted
+from perfmodels.units import seconds_in
 
 _SAMPLE = 500  # cells that tell what a column holds
 _NO_NAMES = ("size", "setting", "variant", "index")

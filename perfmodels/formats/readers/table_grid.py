@@ -10,9 +10,10 @@ from typing import NamedTuple
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.cells import SUMS_UP, TOTAL
 from perfmodels.formats.readers.table_headers import heading
-from perfmodels.formats.readers.table_numbers import is_missing, is_number, number, seconds_in
+from perfmodels.formats.readers.table_numbers import is_missing, is_number, number
 from perfmodels.formats.readers.table_split import BLANKS, aligned_cells, cells_of, records
 from perfmodels.text import counted, quoted
+from perfmodels.units import seconds_in
 
 _RULE = re.compile(r"[-=+:|_*~`,;\s─-╿]*+|```\w*|\s*\"?sep=.{1,30}")
 _TITLE = 20  # lines

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from perfmodels.formats.readers.table_numbers import number, scale_of, seconds_in
+from perfmodels.formats.readers.table_numbers import number, scale_of
+from perfmodels.units import seconds_in
 
 
 def _set(words: str) -> frozenset[str]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from perfmodels import units
 from perfmodels.errors import DataError
 from perfmodels.text import quoted
+from perfmodels.units import seconds_in
 
 _GAPS = " '\u2019_\xa0\u202f\u2009"
 _CELL = re.compile(
@@ -24,7 +24,7 @@ _MISSING = re.compile(r"[-–\u2014?.]{0,3}|n/?a|n\.a\.|-?nan|null|none|[-+]?inf
 PLUS_MINUS = re.compile(r"±|\+/-|\+-")
 # 1:30 may be hours or minutes, and 9:15:02 a time of day, so neither is taken.
 _STOPWATCH = re.compile(r"(?:00?:(?=[0-9]{2}:)|(?=.*[.,]))([0-9]{1,3}):([0-5][0-9])(?:[.,]([0-9]{1,9}))?")
-_SPELLINGS = {"millis": "ms", "micros": "us", "nanos": "ns", "millisec": "ms", "microsec": "us", "nanosec": "ns"}
+_THREE_DIGITS = re.compile(r"[0.]*+(?:[0-9]\.?){3}")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -37,14 +37,10 @@ class Number(NamedTuple):
     doubtful: bool = False
 
 
-def seconds_in(unit: str) -> float | None:
-    """With the spellings that programs give their columns."""
-    word = unit.casefold().replace("μ", "u")
-    return units.seconds_in(_SPELLINGS.get(word, word))
-
-
 def mean_and_spread(cell: str) -> tuple[str, str]:
     """The halves of `1.5 ± 0.1 ms`, each with its unit. Any other cell has no spread."""
+    if not PLUS_MINUS.search(cell):
+        return cell, ""
     halves = [half.strip() for half in PLUS_MINUS.split(cell)]
     found = [one for half in halves if (one := _CELL.fullmatch(half))] if len(halves) == 2 else []
     if len(found) != 2 or not all(seconds_in(one[4] or "s") for one in found):
@@ -167,7 +163,14 @@ class Notation:
 
 def rounding_of(cell: str, value: float) -> float | None:
     """Half a step of the last digit, where the cell has decimals and at most two significant digits."""
-    if len(cell) > 30 or not value or not (found := number(cell)) or "." not in found.digits or found.doubtful:
+    if (
+        _THREE_DIGITS.match(cell)
+        or len(cell) > 30
+        or not value
+        or not (found := number(cell))
+        or "." not in found.digits
+        or found.doubtful
+    ):
         return None
     digits = found.digits.lower().partition("e")[0].replace(".", "").lstrip("-0")
     return 0.5 * value / int(digits) if 0 < len(digits) <= 2 else None

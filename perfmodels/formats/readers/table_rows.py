@@ -12,15 +12,9 @@ from perfmodels.formats.readers.base import Hints, Report, Timing
 from perfmodels.formats.readers.table_columns import Column, Measure, Roles
 from perfmodels.formats.readers.table_grid import Table
 from perfmodels.formats.readers.table_headers import unit_in_title
-from perfmodels.formats.readers.table_numbers import (
-    Notation,
-    is_missing,
-    mean_and_spread,
-    rounding_of,
-    scale_of,
-    seconds_in,
-)
+from perfmodels.formats.readers.table_numbers import Notation, is_missing, mean_and_spread, rounding_of, scale_of
 from perfmodels.text import quoted
+from perfmodels.units import seconds_in
 
 _ARCH = re.compile(r"cpu(?::\d{1,4})?(?:@\d{1,4})?|(?:cuda|opencl|hip)\d{1,3}")
 _FAILED = re.compile(r"fail.*|err.*|time[ d_-]*out|false|no|oom|crash.*|wrong.*|invalid|skip.*|abort.*|killed", re.I)
@@ -80,6 +74,8 @@ class Rows:
             spreads = self._seconds(replace(first, cells=halves), unit)
             self._note(f"In {first}, what follows ± was taken as the standard deviation.")
         across = self._sizes(Column(0, "", [measure.name], first.says))[0] if self._roles.sizes_across else None
+        # Where other rows are repetitions, a lone one is one sample too, and no mean of unknown many.
+        lone = 1 if len(series) > 1 or len(groups) < sum(map(len, groups.values())) else None
         for key, rows in groups.items():
             timings, fields = reports[key[0]].timings, self._fields(measure, key[1:], across)
             found = []
@@ -94,7 +90,7 @@ class Rows:
                 timings.append(Timing(mean=math.fsum(raw) / len(raw), calls=len(raw), raw=raw, **fields))
                 continue
             for row, column, value in found:
-                calls = counts[row] if counts else None
+                calls = counts[row] if counts else None if spreads or measure.total else lone
                 if calls == 0 or (measure.total and not calls):
                     self._skip(row, "it counts no calls")
                     continue

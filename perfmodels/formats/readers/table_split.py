@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.document import Document
 from perfmodels.formats.readers.table_headers import heading
-from perfmodels.formats.readers.table_numbers import is_number, scale_of, seconds_in
+from perfmodels.formats.readers.table_numbers import is_number, scale_of
+from perfmodels.units import seconds_in
 
 BLANKS = " "
 COMMENTS = ("#", "//", "% ")

@@ -1,6 +1,9 @@
 """Finds the header of a tool's own CSV, also after a spreadsheet changed its delimiter, order or spelling."""
 
+import re
 from collections.abc import Set
+
+from perfmodels.formats.readers.document import Document
 
 _LONGEST = 5000  # characters
 _DELIMITERS = ",;\t"
@@ -8,6 +11,11 @@ _DELIMITERS = ",;\t"
 
 def label(cell: str) -> str:
     return "_".join(cell.strip().strip('"').lower().split())
+
+
+def has_header(document: Document, anchor: re.Pattern[str], labels: Set[str]) -> bool:
+    mentioned = document.mentions(name.partition("_")[0] for name in labels)
+    return mentioned and any(delimiter_of(line.text, labels) for line in document.lines_around(anchor))
 
 
 def delimiter_of(line: str, labels: Set[str]) -> str | None:

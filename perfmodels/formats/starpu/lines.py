@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.errors import DataError
+from perfmodels.files import read_input
 from perfmodels.formats.starpu.model import ROW, STATISTICS, Rows
 from perfmodels.text import quoted
-
-LARGEST_FILE = 1 << 30
 
 _DATA = re.compile(r"^[^\S\n]*([^\s#][^\n]*)", re.MULTILINE)
 _LONE_WORD = re.compile(r"\n[ \t]*+[^\s#]++[ \t]*+(?:\n|\Z)")
@@ -50,9 +49,7 @@ def read_text(path: Path, warn: Callable[[str], None]) -> str:
                 import fcntl
 
                 fcntl.lockf(file, fcntl.LOCK_SH)
-            if path.stat().st_size > LARGEST_FILE:
-                raise DataError(f"{path} is larger than the limit of 1 GiB for a StarPU file. Check that it is one.")
-            content = file.read()
+            content = read_input(path, file)
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from None
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
