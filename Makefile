@@ -27,7 +27,7 @@ test-slurm: $(READY)
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	grep -Eo '[a-z0-9]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
-	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/pins.txt --editable '.[test]'
+	.venv-oldest/bin/python -m pip install --quiet --only-binary :all: --constraint .venv-oldest/pins.txt --editable '.[test]'
 	PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 lint: $(READY)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from perfmodels.errors import CalibrationError, NotFoundError
-from perfmodels.text import quoted
+from perfmodels.text import listed, quoted
 
 _LINK, _SUBMODULE = "120000", "160000"
 
@@ -40,9 +40,10 @@ def commit_of(root: Path, revision: str) -> str:
     try:
         return _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except CalibrationError:
+        branches = _git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes").split()
         raise NotFoundError(
-            f"The repository {root} has no revision {quoted(revision)}. A shallow clone, as CI makes, lacks other "
-            "branches: fetch it first, and name it as origin/BRANCH."
+            f"The repository {root} has no revision {quoted(revision)}. Its branches are: {listed(branches) or 'none'}. "
+            "A shallow clone, as CI makes, has to fetch any other first."
         ) from None
 
 

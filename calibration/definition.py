@@ -15,6 +15,10 @@ Sizes = str | int | Iterable[int | float | str]
 TimerKind = Literal["device", "host", "self"]
 
 PROVIDED = ("xp", "dtype", "itemsize", "arch")  # arguments that are filled in by name
+WANTS_ARRAYS = (
+    "The function is called with the size, a whole number. If it takes arrays, build them in a setup: "
+    "@kernel(setup=lambda n, xp: xp.random.random(n)), from perfmodels.calibration."
+)
 
 
 class Point(NamedTuple):
@@ -45,6 +49,8 @@ class Traits:
     """Where it runs by default; it can be asked to run elsewhere only if `portable`."""
     portable: bool = True
     has_result: bool = True
+    gets_size: bool = False
+    """It has no setup, so the function itself is called with the size."""
     threaded: bool = False
     dtypes: tuple[str, ...] = ()
     unit: str = "n"
@@ -227,6 +233,7 @@ def _define(
         devices=where or (("cpu", "cuda") if any(p.name == "xp" for p in takes) else ("cpu",)),
         portable=not where,
         has_result=behaviour.get("timer") != "self",
+        gets_size=setup is None and bool(fillable) and behaviour.get("timer") != "self",
         threaded=threaded,
         dtypes=_dtypes(dtypes, [*takes, *parameters(function)]),
         unit=unit,

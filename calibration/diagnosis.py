@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perfmodels.calibration.definition import Point
+from perfmodels.calibration.definition import WANTS_ARRAYS, Point
 from perfmodels.calibration.job import Job
 from perfmodels.calibration.tally import Record, Tally
 from perfmodels.entries import group_medians
@@ -27,6 +27,7 @@ def diagnose(job: Job, tally: Tally, *, precision: float | None, renewable: bool
     noise = _noise(measured)
     found = [
         *(note for _, record in measured for note in record.visits[-1].notes),
+        _flat(job, measured),
         *tally.notes,
         _drift(measured),
         noise,
@@ -40,6 +41,13 @@ def diagnose(job: Job, tally: Tally, *, precision: float | None, renewable: bool
 
 def _where(points: Sequence[Point]) -> str:
     return str(points[0]) if len(points) == 1 else f"{points[0]} and {counted(len(points) - 1, 'other')}"
+
+
+def _flat(job: Job, measured: Measured) -> str | None:
+    """NumPy takes a number for an array of one, so the wrong thing is timed without any error."""
+    sizes, times = [point.size or 1 for point, _ in measured], [record.median for _, record in measured]
+    flat = len(measured) > 2 and max(sizes) > 1000 * min(sizes) and max(times) < min(2 * min(times), 1e-3)
+    return f"The time does not grow with the size. {WANTS_ARRAYS}" if flat and job.traits.gets_size else None
 
 
 def _drift(measured: Measured) -> str | None:

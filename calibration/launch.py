@@ -1,7 +1,9 @@
 """Whether mpirun or srun started this process, and starting mpirun."""
 
+import ctypes
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,8 @@ INSTALL = (
     "Install MPI, on Debian with 'apt install openmpi-bin libopenmpi-dev' or on a cluster by loading its module, and "
     "then \"pip install 'perfmodels[mpi]'\"."
 )
+
+_SET_PARENT_DEATH_SIGNAL = 1
 
 # The rank, the number of ranks, and what is the same in all ranks of one launch and in no other.
 # mpirun comes first, since inside a Slurm job its ranks inherit Slurm's variables too.
@@ -59,6 +63,11 @@ def leave_the_launch() -> None:
             del os.environ[name]
 
 
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
+
+
 def relaunch(ranks: int, arguments: Sequence[str]) -> int:
     """Run perfmodel-calibrate on so many ranks, and give its exit code."""
     launcher = shutil.which("mpirun") or shutil.which("mpiexec")
@@ -74,7 +83,9 @@ def relaunch(ranks: int, arguments: Sequence[str]) -> int:
             "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         }
     command = [launcher, "-n", str(ranks), sys.executable, "-P", "-m", "perfmodels", "calibrate", *arguments]
-    with subprocess.Popen(command, env={**settings, **os.environ}, stdin=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, env={**settings, **os.environ}, stdin=subprocess.DEVNULL, preexec_fn=_end_with_parent
+    ) as process:
         try:
             code = process.wait()
         except KeyboardInterrupt:

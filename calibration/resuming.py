@@ -1,19 +1,22 @@
 """What `--resume` still has to measure, and which revision that completes."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.job import Job
-from perfmodels.calibration.planning import Plan
+from perfmodels.calibration.planning import Options, Plan
 from perfmodels.calibration.sampling import ROUNDS
 from perfmodels.entries import Entry
 from perfmodels.history import Series, SeriesKey
 from perfmodels.store.folder import Shelf, Store
-from perfmodels.store.names import digest
+from perfmodels.store.names import RunName, digest
 from perfmodels.store.revisions import difference, list_revisions, named, series_in
 from perfmodels.text import counted
+
+_RECENT = 3  # revisions of each shelf in which a campaign is looked for
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Campaign:
     hosts: str
     """From `host_marks`."""
 
+    def record(self, options: Options) -> dict[str, object]:
+        """For a run's settings. A command that adds to earlier ones makes nothing old, and so leaves none."""
+        return {} if options.resume or options.append else {"symbols": list(self.symbols), "hosts": self.hosts}
+
     def covers(self, symbol: str, host: str) -> bool:
         return symbol in self.symbols and host_marks([host]) in self.hosts.split()
 
@@ -34,34 +41,48 @@ def host_marks(hosts: Collection[str]) -> str:
     return " ".join(sorted(digest(host, 6) for host in hosts))
 
 
-def latest_campaign(
-    store: Store, symbols: Collection[str], hosts: Collection[str], label: str | None
-) -> Campaign | None:
-    """Without it, last month's timings would pass for those that a node died before taking."""
-    shelves = [store.shelf(symbol, host) for symbol in symbols for host in hosts]
-    newest = [
-        (name, shelf) for shelf in shelves for name in [n for n in shelf.names() if not label or n.is_of(label)][:1]
-    ]
-    for name, shelf in sorted(newest, key=lambda item: item[0].stamp, reverse=True):
-        for run in shelf.readable([name]):
+def campaigns_in(store: Store, symbols: Collection[str], hosts: Collection[str], label: str | None) -> list[Campaign]:
+    """The latest that set out to measure any of these, newest first.
+
+    Without them, last month's timings would pass for those that a node died before taking. Such a node has no file
+    that says so, but the other hosts of its symbols do, or its other symbols.
+    """
+    shelves = [shelf for symbol in symbols for shelf in store.shelves(symbol)]
+    shelves += [shelf for host in hosts for shelf in store.shelves(host=host)]
+    firsts: dict[str, tuple[RunName, Shelf]] = {}
+    for shelf in {shelf.path: shelf for shelf in shelves}.values():
+        revisions = list_revisions(shelf)
+        for revision in (named(revisions, label) if label else revisions)[:_RECENT]:
+            first = min(revision.names, key=lambda name: name.stamp)
+            if revision.id not in firsts or first.stamp < firsts[revision.id][0].stamp:
+                firsts[revision.id] = first, shelf
+    found, open_pairs = [], {(symbol, host_marks([host])) for symbol in symbols for host in hosts}
+    for name, shelf in sorted(firsts.values(), key=lambda item: item[0].stamp, reverse=True):
+        for run in shelf.readable([name] if open_pairs else []):
             planned, marks = run.info.settings.get("symbols"), run.info.settings.get("hosts")
             if isinstance(planned, list) and isinstance(marks, str):
-                return Campaign(run.info.revision, planned, marks)
-    return None
+                covered = open_pairs & set(itertools.product(map(str, planned), marks.split()))
+                found += [Campaign(run.info.revision, planned, marks)] * bool(covered)
+                open_pairs -= covered
+    return found
+
+
+def revision_due(campaigns: Sequence[Campaign], symbol: str, host: str) -> str | None:
+    return next((campaign.revision for campaign in campaigns if campaign.covers(symbol, host)), None)
 
 
 def resumed(plan: Plan, store: Store, host: str, label: str | None) -> Plan:
     """On one machine."""
-    campaign = latest_campaign(store, {job.traits.symbol for job in plan.jobs}, [host], label)
-    return what_is_left(plan, store, host, label, campaign)
+    campaigns = campaigns_in(store, {job.traits.symbol for job in plan.jobs}, [host], label)
+    return what_is_left(plan, store, host, label, campaigns)
 
 
-def what_is_left(plan: Plan, store: Store, host: str, label: str | None, campaign: Campaign | None) -> Plan:
+def what_is_left(plan: Plan, store: Store, host: str, label: str | None, campaigns: Sequence[Campaign]) -> Plan:
     jobs, complete = [], 0
     known: dict[str, dict[SeriesKey, Series]] = {}
     for job in plan.jobs:
         symbol = job.traits.symbol
-        revision = campaign.revision if campaign and campaign.covers(symbol, host) else None
+        revision = revision_due(campaigns, symbol, host)
         if symbol not in known:
             known[symbol] = newest_series(store.shelf(symbol, host), label, revision)
         old = known[symbol].get(job.series.key)
@@ -93,7 +114,9 @@ def _missing(job: Job, old: Series) -> tuple[Point, ...] | None:
         Point(int(p["size"]) if "size" in p else None, tuple((k, v) for k, v in p.items() if k != "size"))
         for p in old.planned
     ]
-    if not (wanted := job.points or planned):
+    # An interrupted series counts as complete after any finished run, so that run must see to all that it lacks.
+    asked = (job.points or planned) if old.finished else dict.fromkeys([*(job.points or ()), *planned])
+    if not (wanted := list(asked)):
         return () if old.finished else None
     done = {(entry.size, frozenset(entry.params.items())) for entry in old.entries if old.finished or _enough(entry)}
     left = tuple(point for point in wanted if (point.size, frozenset(point.params)) not in done)

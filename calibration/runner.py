@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from perfmodels.calibration import machine
 from perfmodels.calibration.bench import LocalBench
 from perfmodels.calibration.counters import Counters
 from perfmodels.calibration.cpu import Clock
-from perfmodels.calibration.definition import Point
+from perfmodels.calibration.definition import WANTS_ARRAYS, Point
 from perfmodels.calibration.diagnosis import diagnose
 from perfmodels.calibration.job import Bench, Job, VisitFailed
 from perfmodels.calibration.planning import DEFAULT_PRECISION, Options, Plan
@@ -150,8 +151,7 @@ class Runner:
                 "precision": self.options.precision or DEFAULT_PRECISION,
                 "cache": self.options.cache,
                 "sizes": "auto" if first.points is None else "given",
-                "symbols": self.campaign.symbols,
-                "hosts": self.campaign.hosts,
+                **self.campaign.record(self.options),
             },
         }
         drafts: dict[str, _Draft] = {}
@@ -229,4 +229,12 @@ def group_failures(job: Job, failures: dict[Point, VisitFailed]) -> list[Failure
     groups: dict[str, list[Point]] = {}
     for point, failure in sorted(failures.items()):
         groups.setdefault(failure.reason, []).append(point)
-    return [Failure(job.title, tuple(p), reason, failures[p[0]].details) for reason, p in groups.items()]
+    return [
+        Failure(job.title, tuple(points), reason, failures[points[0]].details + _advice(job, failures[points[0]]))
+        for reason, points in groups.items()
+    ]
+
+
+def _advice(job: Job, failure: VisitFailed) -> str:
+    suspect = job.traits.gets_size and re.search(r"\b(TypeError|AttributeError|AxisError|IndexError)", failure.reason)
+    return f"\n{WANTS_ARRAYS}" if suspect else ""

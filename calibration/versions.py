@@ -113,6 +113,11 @@ def _match(sides: tuple[Source, Source], options: Options, gate: Gate) -> list[t
         ]
     matches = [(olds[k], job) for k, job in news.items() if k in olds]
     for old, new in matches:
+        if isinstance(old.source, InTree) and old.traits.gets_size != new.traits.gets_size:
+            raise CalibrationError(
+                f"Only one version of {quoted(new.traits.symbol)} has a @kernel(setup=...), so they would not be "
+                "timed on the same input. Commit that change by itself first."
+            )
         if old.traits.unit != new.traits.unit:
             raise CalibrationError(
                 f"{quoted(new.traits.symbol)} counts size in {quoted(new.traits.unit)}, and its old version in "

@@ -60,7 +60,7 @@ def network(
     with ending_like_ctrl_c(), world.guarded(tell), ProgressBar() as bar:
         measuring = suite.Suite(world, symbols, sizes, options, store, host, None if quiet else bar.update)
         histories = measuring.run()
-    if histories and format in ("json", "csv"):
+    if world.rank == 0 and format in ("json", "csv"):
         show(display.render(histories, format, warn=warn))
     elif histories and not (quiet and format == "text"):
         show(render(histories, format))
@@ -88,7 +88,12 @@ def every_node(
     if result is None:
         return [], True
     hosts = [node.host for node in result.nodes]
-    fleets = [survey(filter(None, (_history(store, symbol, name) for name in hosts))) for symbol in result.symbols]
+    # Only what this command measured or completed: a dead node's old timings would put the blame on the others.
+    fresh = options.label if options.resume or options.append else result.revision
+    done = [node.host for node in result.nodes if node.state == "done"]
+    fleets = [
+        survey(filter(None, (_history(store, symbol, name, fresh) for name in done))) for symbol in result.symbols
+    ]
     if not (quiet and format == "text"):
         show(_summary(result, [one for one in fleets if one.groups], format))
     for kind, say in (("notes", tell), ("errors", lambda text: tell(f"Error: {text}"))):
@@ -102,11 +107,11 @@ def every_node(
         tell(f"Error: {listed(unfinished)} did not finish. What was measured is saved, and --resume measures the rest.")
     for error in result.errors:
         tell(f"Error: {error}")
-    return [history for symbol in result.symbols if (history := _history(store, symbol, host))], result.complete
+    return [history for symbol in result.symbols if (history := _history(store, symbol, host, fresh))], result.complete
 
 
-def _history(store: Store, symbol: str, host: str) -> History | None:
-    series = series_at(store.shelf(symbol, host), strict=False)
+def _history(store: Store, symbol: str, host: str, revision: str | None) -> History | None:
+    series = series_at(store.shelf(symbol, host), revision, strict=False)
     return History(symbol, host, series) if series else None
 
 

@@ -59,7 +59,11 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
 @click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
 @click.option("--pinned", is_flag=True, help="The same, from pinned memory.")
 @click.option(
-    "--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(held_value), help="Hold a parameter here."
+    "--at",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=parsed_by(held_value),
+    help="Hold a parameter here; size=8M compares at that size.",
 )
 @baseline_option
 @click.option(

@@ -28,11 +28,14 @@ def _footprint(text: str) -> int:
     "perfmodel-display gemm --arch cpu --format json",
     "perfmodel-display --list --samples",
     "perfmodel-display --profile",
+    "perfmodel-display --profile runs/n2048.txt",
     "perfmodel-display -s my_codelet -a cuda -p mean",
 )
 @click.argument("symbol", required=False, shell_complete=completion.symbols)
 @click.option("--list", "listing", is_flag=True, help="List the symbols in the store instead.")
-@click.option("--profile", is_flag=True, help="Show the latest recorded or imported program run instead.")
+@click.option(
+    "--profile", is_flag=True, help="Show the latest recorded or imported program run, or that in a profiler's file."
+)
 @click.option("--counters", is_flag=True, help="Also show what the machine was doing during the runs.")
 @starpu_tools.shared_flags
 @click.option(

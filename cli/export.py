@@ -17,6 +17,8 @@ from perfmodels.text import listed, printable
 if TYPE_CHECKING:
     from perfmodels.loading import Selection
 
+_ENDINGS = {".csv": "csv", ".jsonl": "extrap"}
+
 Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 
 
@@ -28,7 +30,10 @@ Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 )
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
 @click.option(
-    "--to", "target", type=click.Choice(["starpu", "csv", "extrap", "rec"]), required=True, help="The format to write."
+    "--to",
+    "target",
+    type=click.Choice(["starpu", "csv", "extrap", "rec"]),
+    help="The format to write. [default: csv or extrap, by -o's ending]",
 )
 @text_option("-o", "--output", metavar="PATH", help="For starpu, a sampling folder. Else a file. [default: stdout]")
 @text_option("--as", "rename", metavar="SYMBOL", help="Export under this name.")
@@ -39,7 +44,7 @@ Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 @selects
 def export(
     symbols: tuple[str, ...],
-    target: str,
+    target: str | None,
     output: str | None,
     rename: str | None,
     force: bool,
@@ -50,6 +55,9 @@ def export(
 
     Exporting a StarPU file repairs it, or upgrades an old version.
     """
+    target = target or _ENDINGS.get(Path(output or "").suffix.lower())
+    if target is None:
+        raise click.UsageError("Name the format with --to starpu, csv, extrap or rec.")
     if rename and len(symbols) != 1:
         raise click.UsageError("--as takes exactly one SYMBOL.")
     if target == "starpu" and output is None:
@@ -150,6 +158,7 @@ def _to_table(
             warn("These series differ in their sizes, and Extra-P refuses that in one file. -o FOLDER/ writes several.")
         if path:
             write_output(path, content)
+            tell(f"Wrote {path}, with times in seconds.")
         else:
             show(content)
 

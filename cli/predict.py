@@ -63,7 +63,7 @@ def predict(
         grid.setdefault(name, []).extend(values)
     count = math.prod(map(len, grid.values()))
     if within is None and not grid:
-        raise click.UsageError("Give a SIZE, or a time with --within.")
+        raise click.UsageError("Give a SIZE, or a time with --within, after the SYMBOL: perfmodel-predict gemm 4096.")
     if within is not None and count > 1:
         raise click.UsageError("--within finds the size. Give only one value for each other parameter.")
     if count > MOST_SIZES:

@@ -91,7 +91,8 @@ else:
             if name in names:
                 value = globals()[name] = getattr(importlib.import_module(f"perfmodels.{module}"), name)
                 return value
-        raise AttributeError(f"module 'perfmodels' has no attribute {name!r}")
+        elsewhere = "; it is in perfmodels.calibration" * (name in ("Recorder", "calibrate", "kernel", "measure"))
+        raise AttributeError(f"module 'perfmodels' has no attribute {name!r}{elsewhere}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

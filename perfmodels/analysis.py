@@ -12,8 +12,11 @@ from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel, f
 from perfmodels.history import History, Series
 from perfmodels.stored import StoredModel
 from perfmodels.text import counted
+from perfmodels.units import format_percent
 
 T = TypeVar("T")
+
+_ROUGH = 0.25  # a cross-validated error that is more likely noise than the curve's shape
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,11 @@ def analyse(history: History, terms: str | None = None) -> list[Analysis]:
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     model = attempt(lambda: series.fit(terms))
     warnings = [*series.notes, *(() if isinstance(model, Invalid) else model.warnings)]
+    if isinstance(model, Predictor) and (model.cv_error or 0) > _ROUGH and "stddev" not in series.entries.columns:
+        warnings.append(
+            f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of their "
+            "own, so the interval at a measured size is too narrow. Repeat the runs."
+        )
     if series.axes and (left_out := int(np.count_nonzero(~series.usable))):
         warnings.append(
             f"{counted(left_out, 'entry', 'entries')} with a zero or missing size or time: left out of the fit."

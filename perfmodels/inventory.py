@@ -60,7 +60,9 @@ def latest_profile(selection: Selection, symbol: str | None) -> Profile:
             if info and "profile" in info.extra:
                 return _profile(info, [other for other in shelves if other.path.name == shelf.path.name])
             passed |= {name.id} if info else set()
-    which = f" with {quoted(symbol)}" if symbol else ""
+    which = (f" with {quoted(symbol)}" if symbol else "") + (
+        f" of the label or id {quoted(r)}" if (r := selection.revision) else ""
+    )
     raise NotFoundError(
         f"The store {store.path} has no program run{which}. Import the output of APEX, Kokkos or nsys with "
         "perfmodel-import, or time a program with perfmodels.calibration.Recorder."

@@ -37,6 +37,8 @@ def load(
     id, a label or "previous"; by default each series is at its newest. `energy` says that a StarPU file holds joules,
     and `salvage` accepts the complete entries of a truncated one.
     """
+    if not isinstance(symbol, str | os.PathLike):
+        raise DataError(f"load() takes a symbol's name or a path, and not {repr(symbol)[:40]}.")
     problems: dict[str, None] = {}
     name, folder = os.fspath(symbol), Store(store, problems.setdefault)
     try:
@@ -100,10 +102,28 @@ def load_starpu(found: Found, energy: bool = False, salvage: bool = False) -> Hi
     from perfmodels.formats.starpu import bus, parser, series
 
     if not found.is_bus:
-        return series.to_history(parser.read(found.path, salvage), found, energy)
+        try:
+            return series.to_history(parser.read(found.path, salvage), found, energy)
+        except DataError:
+            _refuse_importable(found.path)
+            raise
     if energy:
         raise DataError(f"{found.path} holds times, not energy. Drop --energy.")
     return bus.read(found)
+
+
+def _refuse_importable(path: Path) -> None:
+    from perfmodels.formats import readers
+    from perfmodels.formats.readers.document import Document
+
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        start = file.read(1 << 16)
+        # What begins with a comment or a lone number is more likely a damaged model of StarPU's than a table.
+        format = readers.format_of(Document(str(path), start))
+        if format and (format != "csv" or start.lstrip()[:1].isalpha()):
+            raise DataError(
+                f"{path} is {format} output. Store its timings with perfmodel-import, and then name a symbol."
+            )
 
 
 def _load_runs(
@@ -173,7 +193,7 @@ def _unknown_symbol(store: Store, symbol: str, roots: list[Path]) -> NotFoundErr
     elif near := near_names(symbol, known):
         advice = f"Did you mean: {listed(near)}?"
     else:
-        advice = "'perfmodel-display --list' shows what it has."
+        advice = "'perfmodel-display --list', with the same --store, shows what it has."
     also = "".join(f" or StarPU's {root}" for root in roots if root != store.path.absolute())
     return NotFoundError(f"{_not_loaded(symbol)}: it is not a file, nor in the store {store.path}{also}. {advice}")
 

@@ -392,3 +392,11 @@ def test_energy_counters_wrap_around_and_absent_ones_say_why(clock, tmp_path):
     assert (found["package power"]["mean"], found["peak memory"]["maximum"]) == (1.5, 1)
     assert "energy_uj cannot be read" in found["DRAM energy"]["absent"]
     assert found["GPU power"] == {"absent": "no GPU was measured"}
+
+
+def test_a_function_of_arrays_that_is_given_a_size_is_told_so():
+    clock = Clock()
+    flat = only_series(measure(kernel(lambda x: clock.sleep(1e-5)), clock, sizes=[1, 1000, 10**6], budget=0.1))
+    assert "build them in a setup" in flat.warnings[0]
+    (failure,) = measure(kernel(lambda x: x.sum()), clock, sizes=[1]).failures
+    assert "build them in a setup" in str(failure)

@@ -14,7 +14,7 @@ from perfmodels.calibration.resuming import resumed
 from perfmodels.calibration.runner import Runner
 from perfmodels.calibration.sources import Given
 from perfmodels.store.folder import Store
-from support import STANDIN, Clock, mpirun
+from support import STANDIN, Clock, mpirun, save, series
 
 # It states its time, and logs when and where it ran.
 KERNEL = """
@@ -26,7 +26,7 @@ def f(n, arch):
     host = os.environ["PERFMODELS_HOST"]
     with open("calls", "a") as log:
         print(host, os.getppid(), arch, len(os.sched_getaffinity(0)), file=log)
-    return n * (3 if host == "slow" else 1)
+    return n * (3 if host == "slow" else 1) / (host != "broken")
 """
 COMMAND = "perfmodel-calibrate", "k.py", "--sizes", "1,2", "--budget", "0.1"
 
@@ -52,7 +52,7 @@ def test_ranks_of_a_node_take_turns_and_each_gpu_is_measured_once(monkeypatch):
     done = mpirun(*[word for rank in ranks for word in rank][:-1])
     assert json.loads(done.stdout)["nodes"][0]["series"] == 3, done.stderr
     history = perfmodels.load("f")
-    assert [(series.arch, len(series.runs)) for series in history.series] == [("cpu", 1), ("cuda0", 1), ("cuda1", 1)]
+    assert [(one.arch, len(one.runs)) for one in history.series] == [("cpu", 1), ("cuda0", 1), ("cuda1", 1)]
     assert history["cuda0"].device["uuid"] != history["cuda1"].device["uuid"]
     calls = [line.split() for line in Path("calls").read_text().splitlines()]
     turns = [key for key, _ in itertools.groupby(calls, key=lambda call: call[1:3])]
@@ -163,3 +163,28 @@ def test_list_reads_no_samples(cli, store):
         path.write_text(path.read_text().partition('"series": [')[0])
     result = cli("display", "--list", "--format", "json")
     assert ([one["architectures"] for one in json.loads(result.stdout)], result.stderr) == ([["cpu"]] * 2, "")
+
+
+def test_resume_of_a_part_still_knows_what_the_whole_set_out_to_do():
+    lab = Lab()
+    lab.calibrate([1, 2])
+    lab.stop_after = 5
+    with pytest.raises(KeyboardInterrupt):
+        lab.calibrate([1, 2])
+    lab.stop_after, (a, b) = None, lab.sources
+    lab.sources = [a]
+    assert lab.calibrate([1], resume=True) == [("a", 1), ("a", 2)]
+    lab.sources = [b]
+    assert lab.calibrate([1, 2], resume=True) == [("b", 1), ("b", 2)]
+    lab.sources = [a, b, Given(kernel(lab.function("c"), symbol="c"))]
+    assert [lab.calibrate([1, 2], resume=True) for _ in range(2)] == [[("c", 1), ("c", 2)], []]
+
+
+def test_a_failed_nodes_old_timings_blame_nobody_and_it_resumes_alone(cli, monkeypatch):
+    save(series(time=lambda n: n / 2, sizes=[1, 2]), symbol="f", host="broken")
+    done = nodes("a", "broken")
+    assert (done.returncode, "1 done, 1 failed" in done.stdout, "apart" in done.stdout) == (1, True, False)
+    Path("k.py").write_text(KERNEL.replace("broken", "mended"))
+    monkeypatch.setenv("PERFMODELS_HOST", "broken")
+    cli("calibrate", *COMMAND[1:], "--resume", "--arch", "cpu")
+    assert perfmodels.load("f")["cpu"].times.tolist() == [1, 2]

@@ -16,7 +16,7 @@ from support import ROOT, TESTS, need, save, series
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 STARPU = Path("/usr/share/starpu/perfmodels/sampling")
 FUNCTIONS = "def solve(n):\n    return sum(range(n))\n\nf = solve\n"
-# These need a launcher, a scheduler or a shell of their own; the tests of the network, of Slurm and of completion run them.
+# These need a launcher or a shell of their own; the tests of the network, of Slurm and of completion have their like.
 ELSEWHERE = re.compile(r"srun |eval |.*--ranks")
 
 
@@ -47,11 +47,13 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
         Path(name).write_text(text)
     Path("solver").chmod(0o755)
     git("init", "--initial-branch", "main")
-    real = planning.Options.__post_init__
+    typed, real = [], planning.Options.__post_init__
 
     def hurried(options):
         real(options)
-        object.__setattr__(options, "budget", 0.15)
+        object.__setattr__(options, "budget", 0.1)
+        if typed[:1] == ["calibrate"] and not any(".py" in word for word in typed):
+            object.__setattr__(options, "workers", False)
 
     monkeypatch.setattr(planning.Options, "__post_init__", hurried)
 
@@ -60,8 +62,7 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
         if "--against" in words:
             git("add", "bench.py")
             git("commit", "--allow-empty", "-m", "test")
-        if "--cache" in words or "gemm_mnk" in words or "--param" in words or "--measure" in words:
-            words = shrunk(words)
+        words = typed[:] = shrunk(words)
         cli(*words, code=(0, 3, 4) if "--fail-above" in words else 0)
 
     return type_in
@@ -69,7 +70,7 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
 
 def shrunk(words):
     """The same command on fewer and smaller sizes."""
-    if words[0] not in ("calibrate", "compare") or "--samples" in words:
+    if words[0] != "calibrate" and "--measure" not in words:
         return words
     smaller = [re.sub(r"^([mnk]=)?\d+(\.\.|,)\d{3,}$", r"\g<1>16,32", word) for word in words]
     return smaller if "--sizes" in words or "gemm_mnk" in words else [*smaller, "--sizes", "16,32"]

@@ -11,6 +11,7 @@ import pytest
 import perfmodels
 from perfmodels.cli.importing import FORMATS
 from perfmodels.formats.readers import all_readers
+from perfmodels.formats.readers.kokkos_names import demangled
 from support import TESTS, corpus, save, series
 
 FIXTURES = TESTS / "fixtures" / "imports"
@@ -162,6 +163,15 @@ def test_files_of_one_name_that_disagree_stay_apart():
     for name, factor in {"gemm": 1, "fft": 50}.items():
         written(f"runs/{name}/t.csv", f"n,time_s\n1,{factor}\n")
     assert found("runs") == {("t", "fft/t.csv", 1): (50, None), ("t", "gemm/t.csv", 1): (1, None)}
+
+
+def test_a_real_folder_has_other_files_and_mangled_names(cli):
+    written("runs/n8.txt", kokkos_run(1))
+    written("runs/job.sh", "#!/bin/sh\nsrun ./solver\n")
+    assert "job.sh: it holds no timings" in cli("import", "runs", "--size-from", r"n(\d+)").stdout
+    assert "is kokkos output" in cli("display", "runs/n8.txt", code=1).stderr
+    names = ["5Scale", "N4blas5ScaleE", "2D stencil", "3Dx", "NE", "Z4mainEUliE_"]
+    assert list(map(demangled, names)) == ["Scale", "blas::Scale", *names[2:]]
 
 
 def test_labels_are_revisions_and_a_wrong_size_can_be_replaced(cli):

@@ -35,7 +35,8 @@ class Board:
 
     def post(self, name: str, message: Any) -> None:
         with contextlib.suppress(OSError):  # to the others, a rank that cannot write is lost
-            self.folder.mkdir(parents=True, exist_ok=True)
+            if self.rank == 0:  # the others must not bring it back once it is cleared
+                self.folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self.folder / name, json.dumps(message).encode())
 
     def read(self, name: str) -> Any:

@@ -13,7 +13,7 @@ from perfmodels.calibration.cluster.board import Board
 from perfmodels.calibration.cluster.shares import Seat, Share, divide
 from perfmodels.calibration.job import Source
 from perfmodels.calibration.planning import Options, Plan, make_plan, symbols_of
-from perfmodels.calibration.resuming import Campaign, host_marks, latest_campaign, what_is_left
+from perfmodels.calibration.resuming import Campaign, campaigns_in, host_marks, what_is_left
 from perfmodels.calibration.runner import Progress, Runner
 from perfmodels.errors import CalibrationError, PerfModelError
 from perfmodels.store.folder import Store
@@ -39,6 +39,7 @@ class NodeResult:
 
 @dataclass(frozen=True)
 class ClusterResult:
+    revision: str
     ranks: int
     symbols: list[str]
     nodes: list[NodeResult]
@@ -104,13 +105,14 @@ class Rank:
         arrived = board.gather("seat", others, lambda _: time.monotonic() < deadline)
         seats = {0: seat, **{rank: Seat(**message["seat"]) for rank, message in arrived.items()}}
         orders: dict[int, dict[str, Any]] = {}
+        revision = new_id()
         try:
             symbols, shares = symbols_of(self.sources, self.options), divide(seats)
             hosts = {one.host for one in seats.values()}
-            resumed = latest_campaign(self.store, symbols, hosts, self.options.label) if self.options.resume else None
+            resumed = campaigns_in(self.store, symbols, hosts, self.options.label) if self.options.resume else []
             common = {
-                "campaign": vars(Campaign(new_id(), symbols, host_marks(hosts))),
-                "resumed": resumed and vars(resumed),
+                "campaign": vars(Campaign(revision, symbols, host_marks(hosts))),
+                "resumed": list(map(vars, resumed)),
             }
             orders = {rank: {**common, "share": vars(share)} for rank, share in shares.items()}
         finally:
@@ -120,28 +122,29 @@ class Rank:
             deadline = time.monotonic() + board.patience
             board.gather("heard", arrived, lambda _: time.monotonic() < deadline)
         self._work(orders[0])
-        results = board.gather("result", shares, board.alive)
+        results = board.gather(f"result-{revision}", shares, board.alive)
         nodes = {host: NodeResult(host) for host in sorted(hosts)}
         for rank in shares:
             node, part = nodes[seats[rank].host], NodeResult(**results.get(rank, {"host": "", "state": "lost"}))
             node.state = part.state if node.state == "done" else node.state
             node.series += part.series
-            node.errors += part.errors
+            node.errors += [error for error in part.errors if error not in node.errors]
             node.notes += [note for note in part.notes if note not in node.notes]
         absent = [str(rank) for rank in others if rank not in arrived]
         missing = (
             f"{counted(len(absent), 'rank')} never reported ({listed(absent)}). Check that the store {self.store.path} "
             "is on a file system that all nodes share."
         )
-        return ClusterResult(self.where.size, symbols, list(nodes.values()), [missing] * bool(absent))
+        return ClusterResult(revision, self.where.size, symbols, list(nodes.values()), [missing] * bool(absent))
 
     def _work(self, order: dict[str, Any]) -> None:
         share, result, runner = Share(**order["share"]), NodeResult(self.host, "interrupted"), None
+        topic = f"result-{order['campaign']['revision']}"  # an earlier command of this launch may have left some
         try:
-            self.board.gather("result", share.before, self.board.alive)
+            self.board.gather(topic, share.before, self.board.alive)
             with contextlib.suppress(OSError, AttributeError):  # a control group may hold each rank to its own
                 os.sched_setaffinity(0, share.cores)
-            plan = self._plan(share, order["resumed"] and Campaign(**order["resumed"]))
+            plan = self._plan(share, [Campaign(**one) for one in order["resumed"]])
             result.notes = plan.notes
             runner = Runner(
                 plan, self.options, self.store, self.host, self.progress, campaign=Campaign(**order["campaign"])
@@ -153,9 +156,9 @@ class Rank:
             result.state, result.errors = "failed", [str(error)]
         finally:
             result.series = runner.series_measured if runner else 0
-            self.board.post(f"result-{self.where.rank}", vars(result))
+            self.board.post(f"{topic}-{self.where.rank}", vars(result))
 
-    def _plan(self, share: Share, resumed: Campaign | None) -> Plan:
+    def _plan(self, share: Share, resumed: list[Campaign]) -> Plan:
         whole = make_plan(self.sources, self.options, share.places() or None)
         plan = Plan([job for job in whole.jobs if share.includes(job.place)], list(whole.notes))
         threaded = not self.options.archs and any(job.traits.threaded and job.place.gpu is None for job in plan.jobs)

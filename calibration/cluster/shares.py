@@ -66,6 +66,8 @@ def divide(seats: Mapping[int, Seat]) -> dict[int, Share]:
         for rank, seat in own.items():
             for index, facts in enumerate(seat.gpus):
                 cards.setdefault(facts.get("uuid") or index, (facts, rank, index))
+        if all(len(seat.gpus) < len(cards) for seat in own.values()):
+            cards = dict(sorted(cards.items(), key=lambda card: str(card[0])))  # whichever rank gets which
         turns = sorted({min(own), *(rank for _, rank, _ in cards.values())})
         cores = sorted({core for seat in own.values() for core in seat.cores})
         for turn, rank in enumerate(turns):

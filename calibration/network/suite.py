@@ -13,8 +13,8 @@ from perfmodels.calibration.job import Visit
 from perfmodels.calibration.network.transfers import Transfers
 from perfmodels.calibration.network.world import World
 from perfmodels.calibration.planning import DEFAULT_PRECISION, Options
-from perfmodels.calibration.resuming import host_marks, latest_campaign, newest_series
-from perfmodels.calibration.runner import SAVE_EVERY, Progress
+from perfmodels.calibration.resuming import Campaign, campaigns_in, host_marks, newest_series, revision_due
+from perfmodels.calibration.runner import Progress
 from perfmodels.calibration.sampling import MOST_ROUNDS, ROUNDS
 from perfmodels.calibration.tally import Record, Tally
 from perfmodels.history import History, Run, RunInfo, Series
@@ -29,6 +29,7 @@ LARGEST = 2**30  # MPI counts in 32 bits
 USUAL_ROUNDS = 15  # the most, unless a precision was asked for
 VISIT_SECONDS = 0.004
 _COLLECTIVE = ("mpi_bcast", "mpi_allreduce")
+_SLOW_SAVE = 0.25  # seconds
 _UNSURE = 0.25
 
 
@@ -71,15 +72,17 @@ class Suite:
         jobs = [*pairs, *((symbol, 0) for symbol in self.symbols if symbol in _COLLECTIVE)]
         jobs = world.share(self._left_of(jobs) if self.options.resume and not world.rank else jobs)
         try:
-            next_save = time.monotonic() + SAVE_EVERY
+            next_save = 0.0
             for number, (symbol, target) in enumerate(jobs):
                 if world.rank:
                     self._follow(symbol, target)
                     continue
                 self._series[symbol].append(self._lead(symbol, target, number, len(jobs)))
-                if time.monotonic() > next_save:
+                # At once, since a rank's death ends this one too; but of very many links, not after each.
+                if (began := time.monotonic()) > next_save:
                     self._save()
-                    next_save = time.monotonic() + SAVE_EVERY
+                    took = time.monotonic() - began
+                    next_save = began + 20 * took if took > _SLOW_SAVE else 0
         finally:
             runs = [] if world.rank else self._save()
         self._transfers.close()
@@ -96,13 +99,13 @@ class Suite:
     def _left_of(self, jobs: list[tuple[str, int]]) -> list[tuple[str, int]]:
         """A link's series is stored only once it is whole, so it is either there, at these sizes, or missing."""
         done = set()
-        campaign = latest_campaign(self.store, self.symbols, [self.host], self.options.label)
+        campaigns = campaigns_in(self.store, self.symbols, [self.host], self.options.label)
         for symbol in self.symbols:
-            since = campaign.revision if campaign and campaign.covers(symbol, self.host) else None
+            since = revision_due(campaigns, symbol, self.host)
             stored = newest_series(self.store.shelf(symbol, self.host), self.options.label, since).values()
             whole = {series.arch: series.device for series in stored if set(self.sizes) <= set(series.sizes.tolist())}
             done |= {(symbol, t) for t in range(self.world.size) if whole.get(self._arch(t)) == self._link(t)}
-        self._revision = campaign.revision if campaign else self._id
+        self._revision = campaigns[0].revision if campaigns else self._id
         return [job for job in jobs if job not in done]
 
     def _follow(self, symbol: str, target: int) -> None:
@@ -185,8 +188,8 @@ class Suite:
     def _save(self) -> list[Run]:
         options, runs = self.options, []
         library = " ".join(self.world.mpi.Get_library_version().strip("\0").split(",")[0].split()[:4])
-        settings = {"budget": options.budget, "ranks": self.world.size, "sizes": "given"}
-        settings |= {"symbols": list(self.symbols), "hosts": host_marks([self.host])}
+        settings: dict[str, object] = {"budget": options.budget, "ranks": self.world.size, "sizes": "given"}
+        settings |= Campaign(self._revision, self.symbols, host_marks([self.host])).record(options)
         shared = {"host": self.host, "id": self._id, "date": self._date, "label": options.label}
         for symbol, series in self._series.items():
             fresh = [one for one in series if (symbol, one.arch) not in self._revisions]

@@ -148,7 +148,7 @@ class Predictor(Shown):
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         found = [
-            f"The time at size {math.exp(x):.6g} is {math.exp(min(jump, LOG_LIMIT)):.2g} times what its neighbours "
+            f"The time at size {math.exp(x):,.9g} is {math.exp(min(jump, LOG_LIMIT)):.2g} times what its neighbours "
             "suggest, so the predictor leaves it out. Measure that size again to see whether it is real."
             for x, jump in self._curve.wild[:3]
         ]

@@ -107,7 +107,7 @@ def import_files(
         label=label,
     )
     folder = Store(store, warn_user)
-    read, skipped = _read_all(progress(list(sources.expand(files))), settings, skip_bad)
+    read, skipped = _read_all(progress(list(sources.expand(files))), set(map(str, files)), settings, skip_bad)
     kept, twins = without_twins(read)
     skipped += [LeftOut(source.title, None, f"it is the same run as {twin.title}") for source, twin in twins]
     notes = [note for source in kept for note in source.report.notes]
@@ -127,19 +127,26 @@ def import_files(
     )
 
 
-def _read_all(files: Iterable[str], settings: Settings, skip_bad: bool) -> tuple[list[Source], list[LeftOut]]:
-    read, bad = [], {}
+def _read_all(
+    files: Iterable[str], named: set[str], settings: Settings, skip_bad: bool
+) -> tuple[list[Source], list[LeftOut]]:
+    read, bad, strangers = [], {}, []
     for file in files:
         try:
             read += sources.read(file, settings)
         except DataError as error:
-            bad[file] = str(error)
+            if isinstance(error, readers.UnknownFormat) and file not in named:  # a folder has its scripts and notes too
+                strangers.append(LeftOut(file, None, "it holds no timings in a known format"))
+            else:
+                bad[file] = str(error)
     if bad and not (skip_bad and read):
         lines = [*list(bad.values())[:20], *[f"{len(bad) - 20:,} more files cannot be read."] * (len(bad) > 20)]
         raise DataError("\n".join([*lines, "Nothing was stored." + " --skip-bad imports the others." * bool(read)]))
     if not read:
-        raise DataError("Name a file to import.")
-    return read, [LeftOut(file, None, error.removeprefix(f"{file}: ").removesuffix(".")) for file, error in bad.items()]
+        raise DataError("No file there holds timings in a known format." if strangers else "Name a file to import.")
+    return read, strangers + [
+        LeftOut(file, None, error.removeprefix(f"{file}: ").removesuffix(".")) for file, error in bad.items()
+    ]
 
 
 def _runs(

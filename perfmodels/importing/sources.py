@@ -68,7 +68,7 @@ def read(file: str, settings: Settings) -> list[Source]:
         sources = [Source(file, number, digest, text, report) for number, report in zip(numbers, reports, strict=True)]
         _give_sizes(sources, settings)
     except DataError as error:
-        raise DataError(f"{'standard input' if file == STDIN else file}: {error}") from None
+        raise type(error)(f"{'standard input' if file == STDIN else file}: {error}") from None
     return sources
 
 

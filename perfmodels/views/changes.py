@@ -13,6 +13,7 @@ from perfmodels.views.words import amount_format, point_cells, signed, size_form
 _ALWAYS_DETAILED = 4  # series
 _MOST_DETAILED = 20
 _MOST_ROWS = 40
+_WORTH_A_GUESS = 0.1
 _RESULTS = {"unchanged": "no clear change", "unknown": "cannot tell", "mixed": "slower in part, faster in part"}
 
 
@@ -29,7 +30,7 @@ def render(result: Changes, format: str) -> str:
         headers = ["symbol", "architecture", "change", "95% interval", "result"]
         rows = [[c.symbol, c.name, signed(c.overall.change), interval(c.overall), outcome(c)] for c in result.changes]
         page.table(headers, rows, left=(0, 1, 4))
-        page.line("The end of an interval that could raise an alarm is widened for all that is compared.")
+        page.line("Intervals reach further towards 0, so that many sizes and symbols make no false alarm.")
     few = len(result.changes) <= _ALWAYS_DETAILED
     striking = [c for c in result.changes if few or c.direction != "unchanged" or c.verdict not in (None, "pass")]
     for change in striking[:_MOST_DETAILED]:
@@ -59,6 +60,8 @@ def interval(estimate: Estimate) -> str:
 
 def outcome(change: Change) -> str:
     words, worst = _RESULTS.get(change.direction, change.direction), change.worst
+    if change.direction == "unchanged" and abs(change.overall.change) > _WORTH_A_GUESS:
+        words = f"perhaps {'slower' if change.overall.change > 0 else 'faster'}, but too noisy to be sure"
     if worst is not change.overall:
         words += f"; at {_where(change, worst)} {signed(worst.change)} ({interval(worst)})"
     return f"{change.verdict.upper() if change.verdict != 'pass' else 'pass'}: {words}" if change.verdict else words
@@ -155,7 +158,11 @@ def summary(result: Changes) -> list[str]:
         sentences = [f"PASS: {total} compared, and none is slower by more than {limit}."]
         sentences += [f"Not compared: {len(result.skipped):,}."] * bool(result.skipped)
     elif counts["undecided"]:
-        more = "Raise --budget, or use fewer --sizes." if result.interleaved else _MORE_EVIDENCE
+        more = (
+            "Try three times the --budget (12 s by default), or fewer --sizes."
+            if result.interleaved
+            else _MORE_EVIDENCE
+        )
         sentences = [
             f"UNDECIDED: {counts['undecided']} of {total} may or may not be slower by more than {limit}.",
             more,

@@ -76,13 +76,15 @@ def _group(page: Page, group: Group) -> None:
     ]
     if rows:
         page.table(
-            ["host", "architecture", f"at {where}" if where else group.metric, "of typical", ""], rows, (0, 1, 4)
+            ["host", "architecture", f"at {where}" if where else group.metric, "of typical, over the sizes", ""],
+            rows,
+            (0, 1, 4),
         )
     if (hidden := len(members) - len(usual) - len(shown)) > 0:
         page.line(f"{hidden:,} more stand apart; --format csv lists them all.")
     spread = f"; {len(usual):,} lie from {times(usual[-1].ratio)} to {times(usual[0].ratio)}" if len(usual) > 1 else ""
     page.line(f"Typical: {amount(group.typical[column])}{f' at {where}' * bool(where)}{spread}.")
-    page.line(f"To stand apart takes a difference of {format_percent(group.tolerance)}.")
+    page.line(f"To stand apart takes a difference of {format_percent(group.tolerance)} over all sizes, or 3× at one.")
 
 
 def _distance(member: Member) -> str:

@@ -26,7 +26,9 @@ def render(histories: Sequence[History], format: str) -> str:
             transfer, series = analysis.transfer(), analysis.series
             figures = [tables.ABSENT] * 3
             if transfer:
-                figures[0] = format_time(transfer.latency)
+                figures[0] = format_time(transfer.latency) + f" at {format_bytes(series.sizes[0])}" * bool(
+                    series.sizes[0] > 64
+                )
                 figures[1] = f"{three_digits(transfer.bandwidth / 1e9)} GB/s" if transfer.bandwidth else tables.ABSENT
                 figures[2] = format_bytes(transfer.half_size) if transfer.half_size else tables.ABSENT
             rows.append([history.symbol, series.arch, _link(series), *figures, format_time(series.extra["floor"])])

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
+from perfmodels import architectures
 from perfmodels.history import History
 from perfmodels.prediction import Prediction, Reach
 from perfmodels.text import printable
@@ -52,7 +53,9 @@ def render(
     timing = [metric, f"{100 * level:g}% interval", ""]
     if within is None:
         axes = ["size"] * any(row.size is not None for row in rows) + params
-        headers, left = [*axes, "architecture", *timing], [len(axes), len(axes) + 3]
+        unit = next((series.size_unit for series in history.series if series.size_unit), None)
+        titles = ["size in bytes" if (axis, unit) == ("size", "bytes") else axis for axis in axes]
+        headers, left = [*titles, "architecture", *timing], [len(axes), len(axes) + 3]
         words = [[*(_value(row, axis) for axis in axes), row.name, *_timing(row, rivals, amount)] for row in rows]
     else:
         reaches = [row for row in rows if isinstance(row, Reach)]
@@ -64,7 +67,11 @@ def render(
         words = [[row.name, *_limits(row), *_timing(row, rivals, amount)] for row in reaches]
     markdown = format == "markdown"
     heading = tables.markdown_text(title) if markdown else printable(title)
-    return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}"
+    on_gpu = {architectures.is_device(row.arch) for row in rows}
+    footer = "\n\nA GPU's time is without moving its data; perfmodel-compare --with-transfers adds that." * (
+        len(on_gpu) > 1
+    )
+    return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}{footer}"
 
 
 def _value(row: Prediction, axis: str) -> str:

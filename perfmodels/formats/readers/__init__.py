@@ -32,6 +32,14 @@ _MODULES = (
 )
 
 
+class UnknownFormat(DataError):
+    """The file is no tool's output, as opposed to a damaged one."""
+
+
+def format_of(document: Document) -> str | None:
+    return next((reader.name for reader in all_readers() if reader.recognises(document)), None)
+
+
 def all_readers() -> Iterator[Reader]:
     for module in _MODULES:
         yield importlib.import_module(f"{__name__}.{module}").READER
@@ -52,7 +60,7 @@ def read(document: Document, hints: Hints, format: str | None = None) -> list[Re
     elif not chosen and (format or general.recognises(document)):
         chosen = readers[-1:]
     if not chosen:
-        raise DataError(
+        raise UnknownFormat(
             "it holds no table of timings that is known here. 'perfmodel-import --help' lists the formats; "
             "StarPU's models and our own run files need no import, as every command takes their paths."
         )

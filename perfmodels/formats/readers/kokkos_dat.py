@@ -6,6 +6,7 @@ import struct
 from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Program, Reader, Report, Timing
 from perfmodels.formats.readers.document import Document
+from perfmodels.formats.readers.kokkos_names import demangled
 
 _HEAD, _TAIL = "II", "QddI"
 _FIXED = 32  # bytes of a record after its length, without the name
@@ -39,7 +40,9 @@ def read(document: Document, hints: Hints) -> list[Report]:
         if calls:
             role = "region" if kind == _REGION else "kernel"
             spread = _deviation(calls, total, squares)
-            report.timings.append(Timing(name=name, mean=total / calls, calls=calls, stddev=spread, kind=role))  # type: ignore[arg-type]
+            report.timings.append(
+                Timing(name=demangled(name), mean=total / calls, calls=calls, stddev=spread, kind=role)
+            )  # type: ignore[arg-type]
         else:
             report.skipped.append((name, "it was never called"))
         position = end

@@ -12,6 +12,7 @@ from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Program, Reader, Report, Timing
 from perfmodels.formats.readers.cells import Printed, printed
 from perfmodels.formats.readers.document import Document
+from perfmodels.formats.readers.kokkos_names import demangled
 from perfmodels.text import quoted
 
 _LISTS = {"region-perf-info": True, "region-data": True, "kernel-perf-info": False, "kernel-data": False}
@@ -89,7 +90,7 @@ def _add(report: Report, entry: dict[str, str], region: bool, faulty_line: int) 
     time = min(times, key=lambda one: one.doubt)
     report.timings.append(
         Timing(
-            name=name,
+            name=demangled(name),
             mean=time.value,
             rounding=time.slack,
             recovered=total.value == 0,
