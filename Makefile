@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+# One more than the cores, since many tests wait for processes of their own.
+PARALLEL := --numprocesses $(shell $(PYTHON) -c "import os; print(min(os.cpu_count() + 1, 8))") --dist worksteal
 
 .PHONY: setup demo test test-slurm test-oldest lint bench samples clean
 
@@ -18,7 +20,7 @@ demo: $(READY)
 # Compiled first, since the tests start hundreds of interpreters.
 test: $(READY)
 	$(BIN)/python -m compileall -q perfmodels calibration cli sample_models
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest $(PARALLEL)
 
 test-slurm: $(READY)
 	tests/with_slurm.sh $(BIN)/pytest -m slurm
@@ -28,7 +30,7 @@ test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	grep -Eo '[a-z0-9]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
 	.venv-oldest/bin/python -m pip install --quiet --only-binary :all: --constraint .venv-oldest/pins.txt --editable '.[test]'
-	PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest $(PARALLEL)
 
 lint: $(READY)
 	$(BIN)/ruff check .

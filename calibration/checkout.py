@@ -42,7 +42,7 @@ def commit_of(root: Path, revision: str) -> str:
     except CalibrationError:
         branches = _git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes").split()
         raise NotFoundError(
-            f"The repository {root} has no revision {quoted(revision)}. Its branches are: {listed(branches) or 'none'}. "
+            f"The repository {root} has no revision {quoted(revision)}. Its branches: {listed(branches) or 'none'}. "
             "A shallow clone, as CI makes, has to fetch any other first."
         ) from None
 

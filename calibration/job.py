@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from perfmodels.calibration.definition import Kernel, Point, Traits
-from perfmodels.entries import Entries
-from perfmodels.history import Series
+
+if TYPE_CHECKING:
+    from perfmodels.history import Series
 
 
 class Source(Protocol):
@@ -49,8 +50,12 @@ class Job:
         return {key: word for key, word in words.items() if word}
 
     @property
-    def series(self) -> Series:
+    def series(self) -> "Series":
         """Its series before anything is measured."""
+        # Only here, so that workers start without the library.
+        from perfmodels.entries import Entries
+        from perfmodels.history import Series
+
         return Series(
             arch=self.place.name,
             entries=Entries.none(dict(self.points[0].params if self.points else self.params)),

@@ -119,8 +119,8 @@ def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     warnings = [*series.notes, *(() if isinstance(model, Invalid) else model.warnings)]
     if isinstance(model, Predictor) and (model.cv_error or 0) > _ROUGH and "stddev" not in series.entries.columns:
         warnings.append(
-            f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of their "
-            "own, so the interval at a measured size is too narrow. Repeat the runs."
+            f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of "
+            "their own, so the interval at a measured size is too narrow. Repeat the runs."
         )
     if series.axes and (left_out := int(np.count_nonzero(~series.usable))):
         warnings.append(

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -118,9 +119,8 @@ def _refuse_importable(path: Path) -> None:
 
     with contextlib.suppress(OSError), path.open("rb") as file:
         start = file.read(1 << 16)
-        # What begins with a comment or a lone number is more likely a damaged model of StarPU's than a table.
-        format = readers.format_of(Document(str(path), start))
-        if format and (format != "csv" or start.lstrip()[:1].isalpha()):
+        # What begins with a comment or a number is more likely a damaged model of StarPU's than a table.
+        if not re.match(rb"\s*+(#(?! OSU)|\d|\Z)", start) and (format := readers.format_of(Document(str(path), start))):
             raise DataError(
                 f"{path} is {format} output. Store its timings with perfmodel-import, and then name a symbol."
             )

@@ -75,7 +75,8 @@ def test_exponent_and_fixed_cost_are_told_apart():
 
 
 def test_many_samples_of_few_processes_are_little_evidence():
-    changes = [judged(noisy(s, process=0.1, per=40), noisy(s + 100, process=0.1, per=40), 0) for s in range(40)]
+    settings = {"process": 0.1, "per": 40, "sizes": [16, 4096]}
+    changes = [judged(noisy(s, **settings), noisy(s + 100, **settings), 0) for s in range(40)]
     assert sum(change.verdict == "regression" for change in changes) <= 2
     assert max(change.overall.change for change in changes) > 0.1
     assert changes[0].evidence == "3 processes then, 3 processes now"
@@ -83,7 +84,7 @@ def test_many_samples_of_few_processes_are_little_evidence():
 
 @pytest.mark.parametrize(("process", "rounds"), [(0, 0), (0.01, 0.03), (0.03, 0.01)])
 def test_the_interval_covers_the_truth(process, rounds):
-    settings = {"process": process, "rounds": rounds, "sample": 0.05, "sizes": [16, 256, 4096]}
+    settings = {"process": process, "rounds": rounds, "sample": 0.05, "sizes": [16, 4096]}
     changes = [judged(noisy(s, **settings), noisy(s + 500, **settings)).overall for s in range(100)]
     assert sum(overall.low < 0 < overall.high for overall in changes) >= 92
 

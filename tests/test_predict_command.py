@@ -26,7 +26,7 @@ def test_each_architecture_with_the_fastest_and_extrapolation_marked(cli, predic
     ]
     assert [row["time"] for row in rows] == pytest.approx([12e-6, 100.1e-6, 0.4, 4.1e-3], rel=0.005)
     assert all(row["low"] < row["time"] < row["high"] for row in rows)
-    assert cli("predict", "k", "20k").stdout.splitlines()[-1].endswith("fastest, extrapolated")
+    assert cli("predict", "k", "20k").stdout.splitlines()[-3].endswith("fastest, extrapolated")
 
 
 def test_level_and_model(predict):

@@ -57,7 +57,7 @@ def test_one_wild_point_does_not_bend_the_extrapolation(law, place, factor):
     model = fit(SIZES, times)
     assert model.predict(10 * SIZES[-1]) == pytest.approx(LAWS[law](10 * SIZES[-1]), rel=0.05)
     if place or factor > 1:  # a first size may well be quicker than the fixed cost of the others
-        assert f"size {SIZES[place]:g} " in model.warnings[0]
+        assert f"size {SIZES[place]:,.0f} " in model.warnings[0]
 
 
 def test_a_cliff_that_its_own_samples_agree_on_is_kept():

@@ -5,8 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import numpy as np
+import numpy as npimport warnings
+
 import pytest
+
+import perfmodels
 
 from perfmodels import fit_offset_power, fit_power, load
 from perfmodels.calibration import kernel, kernels
@@ -46,17 +49,11 @@ def test_debians_samples(cli, sampling):
         assert ours.stdout == theirs
         assert cli("display", "-s", name, "-x").stdout == starpu("display", "-s", name, "-x")
         rows = [row.split() for row in theirs.splitlines() if not row.startswith("#")]
-        archs = json.loads(cli("display", name, "--format", "json").stdout)["architectures"]
+        with warnings.catch_warnings(action="ignore"):
+            found = [entry for series in perfmodels.load(name).series for entry in series.entries]
         entries = [
-            [
-                found["footprint"],
-                str(found["size"]),
-                f"{1e6 * found['mean']:e}",
-                f"{1e6 * found['stddev']:e}",
-                str(found["samples"]),
-            ]
-            for arch in archs
-            for found in arch["entries"]
+            [one.extra["footprint"], str(one.size), f"{1e6 * one.mean:e}", f"{1e6 * one.stddev:e}", str(one.samples)]
+            for one in found
         ]
         assert all([*row[:2], *row[3:]] in entries for row in rows)
         hiding += [name] * (len(entries) > len(rows))

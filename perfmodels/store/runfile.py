@@ -37,7 +37,10 @@ def head_of(run: Run) -> Head:
 
 
 def read_head(path: Path) -> Head:
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), path.open("rb", buffering=256) as file:
+    with (
+        contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError),
+        path.open("rb", buffering=256) as file,
+    ):
         lines = b"".join(file.readline(1 << 20) for _ in range(3 + len(Head._fields)))
         fields = json.loads(lines.rstrip().removesuffix(b",") + b"}")
         head = Head(*(fields[name] for name in Head._fields))

@@ -7,6 +7,7 @@ from perfmodels.errors import DataError
 from perfmodels.formats.readers.base import Hints, Program, Reader, Report, Timing
 from perfmodels.formats.readers.document import Document
 from perfmodels.formats.readers.kokkos_names import demangled
+from perfmodels.profile import Kind
 
 _HEAD, _TAIL = "II", "QddI"
 _FIXED = 32  # bytes of a record after its length, without the name
@@ -38,11 +39,11 @@ def read(document: Document, hints: Hints) -> list[Report]:
             raise _damaged(position, f"has the time {total:g} and the type {kind}")
         name = content[position + 8 : position + 8 + size].decode(errors="replace")
         if calls:
-            role = "region" if kind == _REGION else "kernel"
+            role: Kind = "region" if kind == _REGION else "kernel"
             spread = _deviation(calls, total, squares)
             report.timings.append(
                 Timing(name=demangled(name), mean=total / calls, calls=calls, stddev=spread, kind=role)
-            )  # type: ignore[arg-type]
+            )
         else:
             report.skipped.append((name, "it was never called"))
         position = end

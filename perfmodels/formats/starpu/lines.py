@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import math
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -167,9 +168,11 @@ class Lines:
         if first is None or first.start > end:
             return np.empty(0, ROW)
         try:
-            table = np.loadtxt(self.text[self.position : end].split("\n"), _TEXT_ROW, usecols=range(8), ndmin=1)
-            footprints = np.strings.zfill(table["footprint"], 8).astype("S9")
-            digits = footprints.astype("S8").tobytes().decode("ascii")
+            # Older NumPy only warns when it rounds 8.5 or -8 into an unsigned whole number.
+            with warnings.catch_warnings(action="error", category=DeprecationWarning):
+                table = np.loadtxt(self.text[self.position : end].split("\n"), _TEXT_ROW, usecols=range(8), ndmin=1)
+            footprints = table["footprint"]
+            digits = np.strings.zfill(footprints, 8).astype("S8").tobytes().decode("ascii")
             values = np.frombuffer(bytes.fromhex(digits), ">u4")
         except (ValueError, OverflowError):
             return np.empty(0, ROW)
