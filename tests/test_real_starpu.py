@@ -1,15 +1,12 @@
 """Against real StarPU 1.3, as Debian ships it, and against its recorded output."""
 
-import json
 import shutil
 import subprocess
+import warnings
 from pathlib import Path
 
-import numpy as npimport warnings
-
+import numpy as np
 import pytest
-
-import perfmodels
 
 from perfmodels import fit_offset_power, fit_power, load
 from perfmodels.calibration import kernel, kernels
@@ -50,7 +47,7 @@ def test_debians_samples(cli, sampling):
         assert cli("display", "-s", name, "-x").stdout == starpu("display", "-s", name, "-x")
         rows = [row.split() for row in theirs.splitlines() if not row.startswith("#")]
         with warnings.catch_warnings(action="ignore"):
-            found = [entry for series in perfmodels.load(name).series for entry in series.entries]
+            found = [entry for series in load(name).series for entry in series.entries]
         entries = [
             [one.extra["footprint"], str(one.size), f"{1e6 * one.mean:e}", f"{1e6 * one.stddev:e}", str(one.samples)]
             for one in found

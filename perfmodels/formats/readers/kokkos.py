@@ -50,6 +50,9 @@ def read(document: Document, hints: Hints) -> list[Report]:
     begun = 0
     for index, line in enumerate(lines):
         text, draft = line.text.replace("\t", " ").strip(), drafts[-1]
+        # Most of a long log is the program's own output. A row ends in a number, and the rest has one of these marks.
+        if not (text[-1:] in "0123456789.,;:nf" or text[:1] == "-" or "(" in text or "Total" in text):
+            continue
         section = text if text in ("Regions:", "Kernels:") else None
         numbers, tag = _FIVE.search(text[-_TAIL:]), _TAG.search(text)
         if (draft.summary and (numbers or section)) or (section and draft.sections & {section, "Kernels:"}):

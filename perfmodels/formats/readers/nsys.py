@@ -134,7 +134,7 @@ def _kernel(table: _Table, line: Line, hints: Hints) -> Timing:
 
 
 def recognises(document: Document) -> bool:
-    text = document.text
+    text = document.text if document.mentions(["total", "time"]) else ""
     return any(_COUNTED.search(text, found.start(), found.end() + 60) for found in _HEADER.finditer(text))
 
 
