@@ -4,7 +4,7 @@ READY := .venv/ready
 # One more than the cores, since many tests wait for processes of their own.
 PARALLEL := --numprocesses $(shell $(PYTHON) -c "import os; print(min(os.cpu_count() + 1, 8))") --dist worksteal
 
-.PHONY: setup demo test test-slurm test-oldest lint bench samples clean
+.PHONY: setup demo test test-long test-slurm test-oldest lint bench samples clean
 
 setup: $(READY)
 
@@ -20,7 +20,10 @@ demo: $(READY)
 # Compiled first, since the tests start hundreds of interpreters.
 test: $(READY)
 	$(BIN)/python -m compileall -q perfmodels calibration cli sample_models
-	$(BIN)/pytest $(PARALLEL)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest $(PARALLEL)
+
+test-long: $(READY)
+	$(BIN)/pytest $(PARALLEL) -m long
 
 test-slurm: $(READY)
 	tests/with_slurm.sh $(BIN)/pytest -m slurm
@@ -30,7 +33,7 @@ test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	grep -Eo '[a-z0-9]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
 	.venv-oldest/bin/python -m pip install --quiet --only-binary :all: --constraint .venv-oldest/pins.txt --editable '.[test]'
-	PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest $(PARALLEL)
+	PYTHONDONTWRITEBYTECODE= PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest $(PARALLEL)
 
 lint: $(READY)
 	$(BIN)/ruff check .

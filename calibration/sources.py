@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from perfmodels.calibration import kernels
 from perfmodels.calibration.definition import Kernel, Traits, declared, kernel
 from perfmodels.calibration.job import Source
 from perfmodels.errors import NotFoundError
@@ -21,6 +20,8 @@ class BuiltIn:
     name: str
 
     def load(self) -> list[Kernel]:
+        from perfmodels.calibration import kernels
+
         return kernels.named(self.name)
 
 
@@ -113,6 +114,8 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def find(text: str) -> Source:
+    from perfmodels.calibration import kernels
+
     if kernels.named(text):
         return BuiltIn(text)
     where, _, name = text.rpartition(":") if ":" in text and not text.endswith(".py") else (text, "", "")

@@ -21,13 +21,14 @@ def leave_guard(connection: int, lifeline: int) -> None:
 
 
 def serve(connection: Connection) -> None:
-    from perfmodels.calibration.bench import LocalBench, failure_from
-
-    bench: LocalBench | None = None
+    # The bench, and with it NumPy, is imported only once needed: some workers just look at a file.
+    bench: Any = None
 
     def answer(request: str, argument: Any) -> Any:
         nonlocal bench
         if request == "start":
+            from perfmodels.calibration.bench import LocalBench
+
             bench = LocalBench(argument, heartbeat=lambda: connection.send(("working", None)))
             return bench.start()
         if request == "visit" and bench:
@@ -43,6 +44,8 @@ def serve(connection: Connection) -> None:
         try:
             reply = "done", answer(request, argument)
         except BaseException as error:
+            from perfmodels.calibration.bench import failure_from
+
             reply = "failed", failure_from(error)
         connection.send(reply)
 

@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    gc.freeze()  # or every full collection walks all of pytest's objects, which takes longer than most tests
+    gc.freeze()  # or every full collection walks all of pytest's objects
 
 
 @pytest.fixture(autouse=True)

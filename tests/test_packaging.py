@@ -12,6 +12,8 @@ import pytest
 
 from support import ROOT, need
 
+pytestmark = pytest.mark.long
+
 FOLDERS = ("perfmodels", "calibration", "cli", "sample_models")
 
 

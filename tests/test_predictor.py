@@ -227,6 +227,7 @@ def test_a_model_survives_pickling_and_changes_to_its_input():
     assert model.power.beta == pytest.approx(1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("side", [[], ["--side"]])
 def test_accuracy_on_real_curves(side):
     command = [sys.executable, corpus("accuracy", "score.py"), "--json", *side, "best", "offset_power"]

@@ -31,6 +31,7 @@ def starpu(tool, *args):
     return None if done.returncode else done.stdout
 
 
+@pytest.mark.long
 def test_debians_samples(cli, sampling):
     need((SHARED / "perfmodels").exists(), "starpu-examples")
     shutil.copytree(SHARED / "perfmodels" / "sampling", sampling)
