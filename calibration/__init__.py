@@ -20,3 +20,6 @@ else:
         if name in _HOMES:
             return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'perfmodels.calibration' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

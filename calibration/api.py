@@ -4,17 +4,16 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from perfmodels.calibration import sources
-from perfmodels.calibration.definition import Function, Sizes, declared, dtype_name, kernel
+from perfmodels.calibration.definition import Function, Sizes, declared, kernel
 from perfmodels.calibration.job import Source
-from perfmodels.calibration.planning import DEFAULT_BUDGET, Options, make_plan
+from perfmodels.calibration.planning import DEFAULT_BUDGET, Options, make_plan, named_as_stored
 from perfmodels.calibration.resuming import resumed
-from perfmodels.calibration.runner import Progress, Runner
-from perfmodels.errors import CalibrationError, DataError
+from perfmodels.calibration.runner import Runner
+from perfmodels.errors import CalibrationError, DataError, warn_user
 from perfmodels.history import History
-from perfmodels.loading import load, warn_user
+from perfmodels.loading import load
+from perfmodels.progress import Progress
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.text import listed
 
@@ -51,10 +50,10 @@ def calibrate(
     Sizes that fail are named in a `PerfModelWarning`; if all do, a `CalibrationError` is raised.
     """
     options = Options(
-        sizes=sizes if sizes is None or isinstance(sizes, str | range) or np.isscalar(sizes) else list(sizes),  # type: ignore[arg-type]
+        sizes=sizes,
         params=params or {},
-        archs=[arch] if isinstance(arch, str) else arch or (),
-        dtypes=[dtype_name(one) for one in (dtype if isinstance(dtype, list | tuple) else [dtype]) if one is not None],
+        archs=arch,
+        dtypes=dtype,
         budget=budget,
         precision=precision,
         cache=cache,
@@ -70,6 +69,8 @@ def calibrate(
     if len(symbols := dict.fromkeys(job.traits.symbol for job in plan.jobs)) > 1:
         raise DataError(f"These are several symbols: {listed(symbols)}. Calibrate one at a time, or pass symbol=...")
     folder, host = Store(store, warn_user) if save else None, host or this_host()
+    if folder:
+        plan = named_as_stored(plan, folder, host)
     if resume and folder:
         plan = resumed(plan, folder, host, label)
     runner = Runner(plan, options, folder, host, progress)

@@ -2,13 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, cast, overload
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast, overload
 
 from perfmodels.errors import CalibrationError, DataError
 from perfmodels.text import quoted
-from perfmodels.units import format_size, parse_size
+from perfmodels.units import MOST_SIZES, format_size, parse_size
 
 Function = Callable[..., Any]
 Sizes = str | int | Iterable[int | float | str]
@@ -53,7 +54,7 @@ class Traits:
     """It has no setup, so the function itself is called with the size."""
     threaded: bool = False
     dtypes: tuple[str, ...] = ()
-    unit: str = "n"
+    size_unit: str = "n"
     sizes: Sizes | None = None
     smallest: int = 1
     params: Mapping[str, Sizes] = field(default_factory=dict)
@@ -165,83 +166,66 @@ def _name(function: Function) -> str:
 _XP_SPELLINGS = ("np", "cp", "lib", "module", "_", "_xp")
 
 
+class KernelOptions(TypedDict, total=False):
+    setup: Function | None
+    symbol: str | None
+    implementation: str | None
+    devices: str | Sequence[str] | None
+    threaded: bool
+    sizes: Sizes | None
+    smallest: int
+    size_unit: str
+    params: Mapping[str, Sizes] | None
+    dtypes: Sequence[str] | None
+    flops: Function | None
+    moved_bytes: Function | None
+    memory: Function | None
+    mutates: bool | None
+    access: str | None
+    timer: TimerKind
+
+
 @overload
-def kernel(function: Function, /, **options: Any) -> Kernel: ...
+def kernel(function: Function, /, **options: Unpack[KernelOptions]) -> Kernel: ...
 @overload
-def kernel(
-    *,
-    setup: Function | None = None,
-    symbol: str | None = None,
-    implementation: str | None = None,
-    devices: str | Sequence[str] | None = None,
-    threaded: bool = False,
-    sizes: Sizes | None = None,
-    smallest: int = 1,
-    unit: str = "n",
-    params: Mapping[str, Sizes] | None = None,
-    dtypes: Sequence[str] | None = None,
-    flops: Function | None = None,
-    moved_bytes: Function | None = None,
-    memory: Function | None = None,
-    mutates: bool | None = None,
-    access: str | None = None,
-    timer: TimerKind = "device",
-) -> Callable[[Function], Kernel]: ...
-def kernel(function: Function | None = None, /, **options: Any) -> Any:
+def kernel(**options: Unpack[KernelOptions]) -> Callable[[Function], Kernel]: ...
+def kernel(function: Function | None = None, /, **options: Unpack[KernelOptions]) -> Any:
     """Declare a function as a kernel. docs/kernels.md describes every option.
 
     `setup(n, xp)` builds the inputs and is not timed; a tuple that it returns is spread over the arguments. Without
     it, the function gets the size and is timed whole.
     """
-    if function is None:
-        return functools.partial(_define, **options)
-    return _define(function, **options)
+    return functools.partial(_define, options=options) if function is None else _define(function, options)
 
 
-def _define(
-    function: Function,
-    *,
-    setup: Function | None = None,
-    symbol: str | None = None,
-    implementation: str | None = None,
-    devices: str | Sequence[str] | None = None,
-    dtypes: Sequence[str] | None = None,
-    threaded: bool = False,
-    sizes: Sizes | None = None,
-    smallest: int = 1,
-    unit: str = "n",
-    params: Mapping[str, Sizes] | None = None,
-    **behaviour: Any,
-) -> Kernel:
-    name = _name(function)
-    _check_options(function, setup, behaviour)
+def _define(function: Function, options: Mapping[str, Any]) -> Kernel:
+    _check_options(function, options)
+    name, setup, devices = _name(function), options.get("setup"), options.get("devices")
     takes = parameters(setup or function)
-    fillable = _fillable(takes)
-    for option, text in {"symbol": symbol, "implementation": implementation, "unit": unit}.items():
-        if not (isinstance(text, str) and text) and (text is not None or option == "unit"):
-            raise DataError(f"The kernel {name} has {option}={text!r}. Pass text.")
+    fillable, timed_by_us = _fillable(takes), options.get("timer") != "self"
     where = (devices,) if isinstance(devices, str) else tuple(devices or ())
     if not set(where) <= {"cpu", "cuda", "all-cuda"}:
         raise DataError(f"The kernel {name} has devices={devices!r}. Choose from 'cpu' and 'cuda'.")
     traits = Traits(
-        symbol=symbol or name,
+        symbol=options.get("symbol") or name,
         function_name=name,
         description=(inspect.getdoc(function) or "").partition("\n")[0],
-        variant={"implementation": implementation} if implementation else {},
+        variant={"implementation": options["implementation"]} if options.get("implementation") else {},
         arguments=tuple(fillable),
         required=sum(fillable.values()),
         devices=where or (("cpu", "cuda") if any(p.name == "xp" for p in takes) else ("cpu",)),
         portable=not where,
-        has_result=behaviour.get("timer") != "self",
-        gets_size=setup is None and bool(fillable) and behaviour.get("timer") != "self",
-        threaded=threaded,
-        dtypes=_dtypes(dtypes, [*takes, *parameters(function)]),
-        unit=unit,
-        sizes=_plain(sizes),
-        smallest=parse_size(str(smallest)),
-        params={key: _plain(values) for key, values in (params or {}).items()},
+        has_result=timed_by_us,
+        gets_size=setup is None and bool(fillable) and timed_by_us,
+        threaded=options.get("threaded", False),
+        dtypes=_dtypes(options.get("dtypes"), [*takes, *parameters(function)]),
+        size_unit=options.get("size_unit", "n"),
+        sizes=plain_sizes(options.get("sizes")),
+        smallest=parse_size(str(options.get("smallest", 1))),
+        params={key: plain_sizes(values) for key, values in (options.get("params") or {}).items()},
     )
-    return Kernel(function=function, traits=traits, setup=setup, **behaviour)
+    behaviour = {key: value for key, value in options.items() if key in Kernel.__annotations__}
+    return Kernel(function=function, traits=traits, **behaviour)
 
 
 def _dtypes(given: Any, takes: list[inspect.Parameter]) -> tuple[str, ...]:
@@ -264,11 +248,14 @@ def dtype_name(dtype: Any) -> str:
         raise DataError(f"dtype is {dtype!r}, which NumPy does not know. Pass 'float32' or 'float64'.") from None
 
 
-def _plain(sizes: Any) -> Any:
-    return sizes if isinstance(sizes, str) or not isinstance(sizes, Iterable) else tuple(sizes)
+def plain_sizes(sizes: Any) -> Any:
+    """As data that can be read twice. One too many is kept of an endless supply, so that it is refused."""
+    if isinstance(sizes, str | range | list) or not isinstance(sizes, Iterable):
+        return sizes
+    return tuple(itertools.islice(sizes, MOST_SIZES + 1)) if isinstance(sizes, Iterator) else tuple(sizes)
 
 
-def _check_options(function: Function, setup: Function | None, behaviour: Mapping[str, Any]) -> None:
+def _check_options(function: Function, options: Mapping[str, Any]) -> None:
     name = _name(function)
     if not callable(function):
         raise DataError(f"A kernel must be a function, not {repr(function)[:40]}. Options go by keyword: symbol=...")
@@ -277,13 +264,16 @@ def _check_options(function: Function, setup: Function | None, behaviour: Mappin
             f"Calling {name} only creates a generator or coroutine and does none of its work. "
             f"Time a function that runs it, such as lambda n: list({name}(n)) or lambda n: asyncio.run({name}(n))."
         )
-    if unknown := behaviour.keys() - {"flops", "moved_bytes", "memory", "mutates", "access", "timer"}:
+    if unknown := options.keys() - KernelOptions.__annotations__.keys():
         raise DataError(f"The kernel {name} has the unknown option {min(unknown)!r}. See docs/kernels.md for them all.")
+    for option in options.keys() & {"symbol", "implementation", "size_unit"}:
+        if not (isinstance(text := options[option], str) and text) and (text is not None or option == "size_unit"):
+            raise DataError(f"The kernel {name} has {option}={text!r}. Pass text.")
     for option in ("setup", "flops", "moved_bytes", "memory"):
-        value = setup if option == "setup" else behaviour.get(option)
+        value = options.get(option)
         if value is not None and not callable(value):
             raise DataError(f"The kernel {name} has {option}={repr(value)[:40]}. Pass a function, as lambda n: ...")
-    if behaviour.get("timer", "device") not in ("device", "host", "self"):
-        raise DataError(f"The kernel {name} has timer={behaviour['timer']!r}. Choose 'device', 'host' or 'self'.")
-    if not set((behaviour.get("access") or "").split()) <= {"r", "w", "rw"}:
-        raise DataError(f"The kernel {name} has access={behaviour['access']!r}. Give r, w or rw for each array.")
+    if options.get("timer", "device") not in ("device", "host", "self"):
+        raise DataError(f"The kernel {name} has timer={options['timer']!r}. Choose 'device', 'host' or 'self'.")
+    if not set((options.get("access") or "").split()) <= {"r", "w", "rw"}:
+        raise DataError(f"The kernel {name} has access={options['access']!r}. Give r, w or rw for each array.")

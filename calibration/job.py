@@ -60,7 +60,7 @@ class Job:
             arch=self.place.name,
             entries=Entries.none(dict(self.points[0].params if self.points else self.params)),
             variant=self.variant,
-            size_unit=self.traits.unit if self.points is None or self.points[0].size is not None else None,
+            size_unit=self.traits.size_unit if self.points is None or self.points[0].size is not None else None,
             device=self.place.device,
             planned=tuple(point.as_dict() for point in self.points or ()),
             finished=False,
@@ -94,11 +94,12 @@ class Visit:
 class VisitFailed(Exception):
     """The kernel failed at one point. Others may still work."""
 
-    def __init__(self, reason: str, details: str = "", timed_out: bool = False) -> None:
-        super().__init__(reason, details, timed_out)
+    def __init__(self, reason: str, details: str = "", timed_out: bool = False, crashed: bool = False) -> None:
+        super().__init__(reason, details, timed_out, crashed)
         self.reason = reason
         self.details = details
         self.timed_out = timed_out
+        self.crashed = crashed
 
 
 class Bench(Protocol):

@@ -1,6 +1,7 @@
 """From what the user asked for to a list of jobs. Everything is checked here, before anything is measured."""
 
 import dataclasses
+import functools
 import itertools
 import math
 import numbers
@@ -9,16 +10,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from perfmodels.calibration import checking
-from perfmodels.calibration.definition import Point, Sizes, Traits
+from perfmodels.calibration.definition import Point, Sizes, Traits, dtype_name, plain_sizes
 from perfmodels.calibration.job import Job, Place, Source, VisitFailed
 from perfmodels.calibration.places import Places, check_threads
 from perfmodels.calibration.sources import InModule, traits_of
 from perfmodels.calibration.trees import InTree
 from perfmodels.calibration.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.store.revisions import check_label
-from perfmodels.text import listed, quoted
-from perfmodels.units import LARGEST_SIZE, MOST_SIZES, parse_sizes
+from perfmodels.store.folder import Store
+from perfmodels.store.revisions import check_label, series_at
+from perfmodels.text import listed, one_or_several, quoted
+from perfmodels.units import LARGEST_SIZE, MOST_SIZES, parse_sizes, parse_values
 
 DEFAULT_BUDGET = 4.0  # with starting and showing the models, the command takes about 5 s
 DEFAULT_PRECISION = 0.02
@@ -44,10 +46,25 @@ class Options:
     workers: bool = False
 
     def __post_init__(self) -> None:
+        """Take the lists in any form that a caller may give."""
+        dtypes: Any = self.dtypes
+        if not isinstance(dtypes, list | tuple):
+            dtypes = [] if dtypes is None else [dtypes]
+        words = [
+            word for one in dtypes for word in (one_or_several(one, commas=True) if isinstance(one, str) else [one])
+        ]
+        vars(self).update(
+            sizes=plain_sizes(self.sizes),
+            params={name: plain_sizes(values) for name, values in (self.params or {}).items()},
+            archs=one_or_several(self.archs, commas=True),
+            dtypes=tuple(map(dtype_name, words)),
+        )
         for name in ("budget", "precision", "timeout"):
             value = getattr(self, name)
             if (value is not None or name == "budget") and not (_is_number(value) and 0 < value < math.inf):
                 raise DataError(f"{name} is {value!r}; it must be a finite number above 0.")
+        if self.precision is not None and self.precision >= 1:
+            raise DataError(f"precision is {self.precision!r}; it must be a fraction, as 0.02 for 2%.")
         if self.cache not in ("warm", "cold"):
             raise DataError(f"cache is {self.cache!r}; it must be 'warm' or 'cold'.")
         if self.symbol is not None and not (isinstance(self.symbol, str) and self.symbol):
@@ -61,6 +78,8 @@ class Options:
 class Plan:
     jobs: list[Job]
     notes: list[str]
+    skipped: tuple[str, ...] = ()
+    """The symbols that run on none of the architectures."""
 
 
 def symbols_of(sources: Sequence[Source], options: Options) -> list[str]:
@@ -95,7 +114,7 @@ def make_plan(sources: Sequence[Source], options: Options, gpus: list[Place] | N
     skipping = f" Skipping {listed(unmeasured)}." if unmeasured else ""
     why = f"No GPU is measured: {places.no_gpu}." if places.no_gpu else "Not every kernel runs on that --arch."
     notes = [why + skipping] if places.no_gpu or skipping else []
-    return Plan(jobs, [*notes, _check(jobs, options)] if options.check else notes)
+    return Plan(jobs, [*notes, _check(jobs, options)] if options.check else notes, tuple(unmeasured))
 
 
 def _traits(source: Source, options: Options) -> list[Traits]:
@@ -106,7 +125,7 @@ def _traits(source: Source, options: Options) -> list[Traits]:
         return call_in_worker(traits_of, source, timeout=options.timeout or STARTING_TIMEOUT)
     except VisitFailed as failure:
         reason = f"{source.module} could not be loaded: {failure.reason}\n{failure.details}"
-        raise CalibrationError(reason if failure.details or "process" in failure.reason else failure.reason) from None
+        raise CalibrationError(reason if failure.details or failure.crashed else failure.reason) from None
 
 
 def _check(jobs: list[Job], options: Options) -> str:
@@ -131,8 +150,7 @@ def _name_series(found: list[tuple[Source, int, Traits]], symbol: str | None) ->
     for traits in kernels:
         alike = [t for t in kernels if (t.symbol, t.variant) == (traits.symbol, traits.variant)]
         if any(t is not traits and _may_meet(t, traits) for t in alike):
-            name = " ".join(filter(None, [traits.variant.get("implementation"), traits.function_name]))
-            traits = dataclasses.replace(traits, variant={**traits.variant, "implementation": name})
+            traits = _told_apart(traits)
         if any(
             (other.symbol, other.variant) == (traits.symbol, traits.variant) and _may_meet(other, traits)
             for other in named
@@ -143,6 +161,29 @@ def _name_series(found: list[tuple[Source, int, Traits]], symbol: str | None) ->
             )
         named.append(traits)
     return [(source, index, traits) for (source, index, _), traits in zip(found, named, strict=True)]
+
+
+def named_as_stored(plan: Plan, store: Store, host: str) -> Plan:
+    """A function that was once calibrated beside others got its name as its implementation, and keeps it when alone.
+
+    Otherwise its old timings would stay current beside the new.
+    """
+
+    @functools.cache
+    def stored(symbol: str) -> set[str | None]:
+        return {s.variant.get("implementation") for s in series_at(store.shelf(symbol, host), strict=False)}
+
+    def named(traits: Traits) -> Traits:
+        own, known = traits.variant.get("implementation"), stored(traits.symbol)
+        name = _told_apart(traits)
+        return name if own not in known and name.variant["implementation"] in known else traits
+
+    return dataclasses.replace(plan, jobs=[dataclasses.replace(job, traits=named(job.traits)) for job in plan.jobs])
+
+
+def _told_apart(traits: Traits) -> Traits:
+    name = " ".join(filter(None, [traits.variant.get("implementation"), traits.function_name]))
+    return dataclasses.replace(traits, variant={**traits.variant, "implementation": name})
 
 
 def _may_meet(one: Traits, other: Traits) -> bool:
@@ -207,7 +248,9 @@ def _values(given: Sizes, name: str) -> list[float]:
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for position, item in enumerate(items):
         if isinstance(item, str):
-            values.update(parse_sizes(item))
+            values.update(
+                int(v) if v == int(v) else v for v in (parse_sizes if name == "sizes" else parse_values)(item)
+            )
         elif _is_number(item) and 0 < item <= LARGEST_SIZE:
             values.add(int(item) if item == int(item) else float(item))
         else:

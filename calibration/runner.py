@@ -24,22 +24,13 @@ from perfmodels.calibration.sources import BuiltIn
 from perfmodels.calibration.tally import Tally
 from perfmodels.calibration.workers import WorkerBench
 from perfmodels.history import History, Run, RunInfo, Series, series_order
+from perfmodels.progress import Progress
 from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
 from perfmodels.store.revisions import assign, sequence_for, series_at
 
 FAILED_AT = "Failed at"
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
-
-
-@dataclass(frozen=True)
-class Progress:
-    job: int
-    jobs: int
-    title: str
-    point: str
-    fraction: float
-    """Of this job's budget."""
 
 
 @dataclass(frozen=True)

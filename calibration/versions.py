@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from perfmodels.calibration import checkout, sources, trees
-from perfmodels.calibration.definition import Point, Sizes, dtype_name
+from perfmodels.calibration.definition import Point, Sizes
 from perfmodels.calibration.duel import LOOKS, Duel
 from perfmodels.calibration.job import Job, Source, VisitFailed
 from perfmodels.calibration.planning import Options, make_plan
-from perfmodels.calibration.runner import Failure, Progress, group_failures, timeout_for
+from perfmodels.calibration.runner import Failure, group_failures, timeout_for
 from perfmodels.calibration.sources import InModule
 from perfmodels.calibration.trees import InTree
 from perfmodels.calibration.workers import WorkerBench
 from perfmodels.comparison.gate import Changes, Gate, Skipped, only_in
 from perfmodels.errors import CalibrationError, DataError
+from perfmodels.progress import Progress
 from perfmodels.text import listed, quoted
 
 DEFAULT_BUDGET = 12.0
@@ -52,8 +53,8 @@ def measure(
     options = Options(
         sizes=sizes,
         params=params or {},
-        archs=[arch] if isinstance(arch, str) else arch,
-        dtypes=[dtype_name(one) for one in (dtype if isinstance(dtype, list | tuple) else [dtype]) if one is not None],
+        archs=arch,
+        dtypes=dtype,
         budget=budget,
         timeout=timeout,
         workers=True,
@@ -99,7 +100,7 @@ def _match(sides: tuple[Source, Source], options: Options, gate: Gate) -> list[t
     except CalibrationError as error:
         advice = "\nIf it needs files that git does not hold, make them with --build." * isinstance(sides[0], InTree)
         raise CalibrationError(f"On the old side, {gate.baseline}: {error}{advice}") from None
-    gate.notes += [note for note in new_plan.notes if "Skipping" in note]
+    gate.notes += new_plan.notes if new_plan.skipped else []
     single = all(len({job.index for job in plan.jobs}) == 1 for plan in (old_plan, new_plan))
     named = all(getattr(getattr(side, "inner", side), "name", True) for side in sides)
 
@@ -118,10 +119,10 @@ def _match(sides: tuple[Source, Source], options: Options, gate: Gate) -> list[t
                 f"Only one version of {quoted(new.traits.symbol)} has a @kernel(setup=...), so they would not be "
                 "timed on the same input. Commit that change by itself first."
             )
-        if old.traits.unit != new.traits.unit:
+        if old.traits.size_unit != new.traits.size_unit:
             raise CalibrationError(
-                f"{quoted(new.traits.symbol)} counts size in {quoted(new.traits.unit)}, and its old version in "
-                f"{quoted(old.traits.unit)}, so they cannot be compared. Give both one unit."
+                f"{quoted(new.traits.symbol)} counts size in {quoted(new.traits.size_unit)}, and its old version in "
+                f"{quoted(old.traits.size_unit)}, so they cannot be compared. Give both one unit."
             )
     return [(dataclasses.replace(old, points=new.points, params=new.params), new) for old, new in matches]
 
@@ -178,7 +179,7 @@ class _Contest:
         gate.pair(self.jobs[1].traits.symbol, _name(self.jobs[1]), old, new, notes, paired=True)
 
     def _decided(self) -> bool:
-        trial = Gate(self.gate.baseline, self.gate.threshold)
+        trial = Gate(self.gate.baseline, self.gate.fail_above)
         self._enter(trial)
         return all(
             change.verdict != "undecided"

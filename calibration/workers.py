@@ -88,10 +88,14 @@ class Worker:
         details, code = self._last_output(), self._process.returncode
         self.close()
         if code == -signal.SIGKILL:
-            return VisitFailed("the process was killed (SIGKILL), most likely for running out of memory", details)
+            return VisitFailed(
+                "the process was killed (SIGKILL), most likely for running out of memory", details, crashed=True
+            )
         if code is not None and code < 0:
-            return VisitFailed(f"the process crashed: {signal.strsignal(-code)} ({_signal_name(-code)})", details)
-        return VisitFailed(f"the process ended with exit code {code}", details)
+            return VisitFailed(
+                f"the process crashed: {signal.strsignal(-code)} ({_signal_name(-code)})", details, crashed=True
+            )
+        return VisitFailed(f"the process ended with exit code {code}", details, crashed=True)
 
     def _last_output(self) -> str:
         self._output.seek(max(self._output.seek(0, os.SEEK_END) - _OUTPUT_KEPT, 0))

@@ -5,6 +5,7 @@ import contextlib
 import io
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
@@ -54,10 +55,6 @@ def _write(stream: TextIO, text: str | bytes) -> None:
             raise PerfModelError(f"The output cannot be written: {error.strerror}.") from None
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, PerfModelWarning, stacklevel=1)
-
-
 @contextlib.contextmanager
 def bad_usage() -> Iterator[None]:
     """For checks of the options alone, so that what they find exits with 2."""
@@ -67,10 +64,36 @@ def bad_usage() -> Iterator[None]:
         raise click.UsageError(str(error)) from None
 
 
+@contextlib.contextmanager
+def _ending_cleanly(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError:
+        _let_rank_0_speak()
+        raise
+    except PerfModelError as error:
+        _let_rank_0_speak()
+        tell(f"Error: {error}")
+        ctx.exit(1)
+    except MemoryError:
+        tell("Error: There is not enough memory for this. Split the input, or select less of it.")
+        ctx.exit(1)
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        ctx.exit(INTERRUPTED)
+
+
+def _let_rank_0_speak() -> None:
+    """A mistake that every rank finds is then told once, as mpirun ends the others when rank 0 exits."""
+    if os.environ.get("OMPI_COMM_WORLD_RANK", "0") != "0":
+        time.sleep(3)
+
+
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = list(args)  # for a command that starts itself again under a launcher
-        return super().parse_args(ctx, args)
+        with _ending_cleanly(ctx):
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -86,17 +109,8 @@ class Command(click.Command):
         with warnings.catch_warnings():
             warnings.simplefilter("always", PerfModelWarning)
             warnings.showwarning = tell_once
-            try:
+            with _ending_cleanly(ctx):
                 return super().invoke(ctx)
-            except PerfModelError as error:
-                tell(f"Error: {error}")
-                ctx.exit(1)
-            except MemoryError:
-                tell("Error: There is not enough memory for this. Split the input, or select less of it.")
-                ctx.exit(1)
-            except KeyboardInterrupt:
-                tell("Interrupted.")
-                ctx.exit(INTERRUPTED)
 
 
 def command(*examples: str, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:

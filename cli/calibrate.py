@@ -5,10 +5,9 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show, tell, warn
+from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show, tell
 from perfmodels.cli.measuring import (
     dtype_option,
     ending_like_ctrl_c,
@@ -17,10 +16,10 @@ from perfmodels.cli.measuring import (
     sizes_option,
     timeout_option,
 )
-from perfmodels.cli.options import format_option, host_option, parsed_by, store_option, text_option
+from perfmodels.cli.options import format_option, host_option, parsed_by, refuse, store_option, text_option
 from perfmodels.cli.plot import write
 from perfmodels.cli.progress import ProgressBar
-from perfmodels.errors import DataError
+from perfmodels.errors import DataError, warn_user
 from perfmodels.text import listed
 from perfmodels.units import parse_percent
 
@@ -78,7 +77,7 @@ def calibrate(
     kernels: tuple[str, ...],
     sizes: list[int] | None,
     param: dict[str, list[float]],
-    dtype: list[str],
+    dtype: tuple[str, ...],
     program: str | None,
     shell: bool,
     time_from: str | None,
@@ -114,7 +113,7 @@ def calibrate(
             raise DataError("--as needs a KERNEL to name.")
         if ranks and where and where.size not in (1, ranks):
             raise DataError(f"The launcher has started {where.size} ranks already. Drop --ranks.")
-    folder, host = Store(store, warn), host or this_host()
+    folder, host = Store(store, warn_user), host or this_host()
     if ranks and ranks > 1 and not (where and where.size > 1):
         with ending_like_ctrl_c():
             sys.exit(launch.relaunch(ranks, click.get_current_context().meta["arguments"]))
@@ -140,13 +139,7 @@ def _network_symbols(names: tuple[str, ...]) -> list[str]:
         return []
     if others := [name for name in names if name not in SUITES]:
         raise click.UsageError(f"The network is timed by itself. Calibrate {listed(others)} in another command.")
-    context = click.get_current_context()
-    for option in context.command.params:
-        if (
-            option.name in _NOT_FOR_THE_NETWORK
-            and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
-        ):
-            raise click.UsageError(f"{option.opts[-1]} does not apply to the network.")
+    refuse(_NOT_FOR_THE_NETWORK, "does not apply to the network")
     return list(dict.fromkeys(symbol for name in names for symbol in SUITES[name]))
 
 
@@ -154,12 +147,16 @@ def _here(
     sources: list["Source"], options: "Options", store: "Store", host: str, format: str, quiet: bool
 ) -> tuple[list["History"], bool]:
     """The histories, once they are shown, and whether all went well."""
-    from perfmodels.calibration.planning import make_plan
+    from perfmodels.calibration.planning import make_plan, named_as_stored
     from perfmodels.calibration.resuming import resumed
     from perfmodels.calibration.runner import Runner
+    from perfmodels.history import History
+    from perfmodels.store.revisions import series_at
 
     with bad_usage():
         plan = make_plan(sources, options)
+    asked = list(dict.fromkeys([*(job.traits.symbol for job in plan.jobs), *plan.skipped]))
+    plan = named_as_stored(plan, store, host)
     if options.resume:
         plan = resumed(plan, store, host, options.label)
     for note in plan.notes:
@@ -167,7 +164,12 @@ def _here(
     bar = ProgressBar()
     runner = Runner(plan, options, store, host, None if quiet else bar.update)
     interrupted = _run(runner, bar)
-    histories = _report(runner, format, quiet, show_models=not interrupted)
+    histories = runner.histories()
+    if options.resume and format != "text":  # a script gets the same whether or not anything was missing
+        stored = {s: series_at(store.shelf(s, host), options.label, strict=False) for s in asked}
+        histories = [History(symbol, host, series) for symbol, series in stored.items() if series] or histories
+    several = len(asked) > 1
+    _report(runner, histories, several, format, quiet, show_models=not interrupted)
     if interrupted:
         saved = "What was measured is saved, and --resume measures the rest."
         tell(f"Interrupted. {saved if runner.saved else 'Nothing had been measured.'}")
@@ -205,30 +207,30 @@ def _run(runner: "Runner", bar: ProgressBar) -> bool:
     return False
 
 
-def _report(runner: "Runner", format: str, quiet: bool, show_models: bool) -> list["History"]:
+def _report(
+    runner: "Runner", histories: list["History"], several: bool, format: str, quiet: bool, show_models: bool
+) -> None:
     from perfmodels.calibration.runner import FAILED_AT
     from perfmodels.views.display import render
 
-    histories = runner.histories()
     if show_models and histories and not (quiet and format == "text"):
-        show(render(histories, format, warn=warn))
+        show(render(histories, format, warn=warn_user, several=several))
     else:
         for history in histories:
             for series in history.series:
                 for warning in (*series.warnings, *series.notes):
                     if not warning.startswith(FAILED_AT):
-                        warn(f"{history.symbol} on {history.name_of(series)}: {warning}")
+                        warn_user(f"{history.symbol} on {history.name_of(series)}: {warning}")
     for path in () if quiet else runner.saved:
         tell(f"Saved {path}")
     for failure in runner.left_out:
-        warn(f"A size that was tried is left out. {failure}")
+        warn_user(f"A size that was tried is left out. {failure}")
     for failure in runner.failures:
         tell(f"Error: {failure}")
-    return histories
 
 
 def _list(format: str) -> None:
     from perfmodels.calibration import kernels
     from perfmodels.views.tables import records
 
-    show(records(kernels.catalogue(), ["kernel", "devices", "threads", "description"], format))
+    show(records(kernels.catalogue(), ["kernel", "devices", "threaded", "description"], format))

@@ -11,11 +11,11 @@ from perfmodels.calibration import launch
 from perfmodels.calibration.cluster.ranks import ClusterResult, Rank
 from perfmodels.calibration.job import Source
 from perfmodels.calibration.planning import Options
-from perfmodels.cli.base import INTERRUPTED, show, tell, warn
+from perfmodels.cli.base import INTERRUPTED, show, tell
 from perfmodels.cli.measuring import ending_like_ctrl_c
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.comparison.fleet import Fleet, survey
-from perfmodels.errors import CalibrationError
+from perfmodels.errors import CalibrationError, warn_user
 from perfmodels.history import History
 from perfmodels.store.folder import Store
 from perfmodels.store.revisions import series_at
@@ -60,13 +60,13 @@ def network(
     with ending_like_ctrl_c(), world.guarded(tell), ProgressBar() as bar:
         measuring = suite.Suite(world, symbols, sizes, options, store, host, None if quiet else bar.update)
         histories = measuring.run()
-    if world.rank == 0 and format in ("json", "csv"):
-        show(display.render(histories, format, warn=warn))
+    if world.rank == 0 and format in ("json", "csv") and (histories or len(symbols) > 1):
+        show(display.render(histories, format, warn=warn_user, several=len(symbols) > 1))
     elif histories and not (quiet and format == "text"):
         show(render(histories, format))
     elif histories:
         for warning in dict.fromkeys(w for history in histories for series in history.series for w in series.warnings):
-            warn(warning)
+            warn_user(warning)
     elif world.rank == 0:
         tell("Resuming: every link has been measured.")
     for path in () if quiet else [path for paths in measuring.saved.values() for path in paths]:

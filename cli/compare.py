@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import bad_usage, command, show, tell, warn
+from perfmodels.cli.base import bad_usage, command, show, tell
 from perfmodels.cli.measuring import (
     dtype_option,
     ending_like_ctrl_c,
@@ -25,11 +25,13 @@ from perfmodels.cli.options import (
     parsed_by,
     picture_path,
     quiet_option,
+    refuse,
     selects,
     text_option,
+    typed,
 )
 from perfmodels.cli.progress import ProgressBar
-from perfmodels.errors import InvalidFitError, NotFoundError, PerfModelError
+from perfmodels.errors import InvalidFitError, NotFoundError, PerfModelError, warn_user
 from perfmodels.units import parse_threshold
 
 if TYPE_CHECKING:
@@ -93,7 +95,7 @@ def compare(
     With no option it sets the architectures and implementations of the SYMBOLs side by side. --baseline and --hosts
     take every symbol if none is named. --measure takes kernels, as perfmodel-calibrate does.
     """
-    mode = _mode(click.get_current_context())
+    mode = _mode()
     names = list(dict.fromkeys(symbols))
     check_not_input(output, [*names, given["baseline"]])
     if mode == "hosts":
@@ -110,18 +112,17 @@ def compare(
         _changes(result, format, output)
 
 
-def _mode(context: click.Context) -> str | None:
-    given = [
-        name for name in context.params if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-    ]
-    modes = [name for name in ("baseline", "hosts", "measure") if name in given]
+def _mode() -> str | None:
+    modes = typed("baseline", "hosts", "measure")
     if len(modes) > 1:
-        raise click.UsageError(f"--{modes[0]} and --{modes[1]} are different comparisons. Give only one.")
-    mode = next(iter(modes), None)
+        raise click.UsageError(f"{modes[0]} and {modes[1]} are different comparisons. Give only one.")
+    mode = modes[0].removeprefix("--") if modes else None
     for names, takers in _BELONGS.items():
-        for name in set(names) & set(given) if mode not in takers else ():
-            need = f"does not go with --{mode}" if None in takers else "needs " + " or ".join(f"--{t}" for t in takers)
-            raise click.UsageError(f"--{name.replace('_', '-')} {need}.")
+        if mode not in takers:
+            refuse(
+                names,
+                f"does not go with --{mode}" if None in takers else "needs " + " or ".join(f"--{t}" for t in takers),
+            )
     return mode
 
 
@@ -145,7 +146,7 @@ def _side_by_side(
     result = side_by_side(names, selection, dict(given["at"]), given["with_transfers"], given["pinned"])
     show(ranking.render(result, format))
     for note in result.notes if format == "csv" else ():
-        warn(note)
+        warn_user(note)
     _draw(result, output)
 
 
@@ -167,9 +168,9 @@ def _hosts(names: list[str], selection: "Selection", format: str, output: Path |
                 raise
     if not fleets:
         raise PerfModelError("No symbol there is on two hosts, GPUs or cores. Calibrate on others into the same store.")
-    show(fleet.render(fleets, format))
+    show(fleet.render(fleets, format, several=not files and len(names) != 1))
     for note in [note for one in fleets for note in one.notes] if format == "csv" else ():
-        warn(note)
+        warn_user(note)
     _draw(fleets[0], output)
 
 
@@ -178,6 +179,8 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
 
     if len(kernels) != (1 if given["against"] else 2):
         raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")
+    for flag in typed("store", "host"):
+        warn_user(f"--measure neither reads nor writes a store, so {flag} has no effect.")
     with bad_usage(), ending_like_ctrl_c(), ProgressBar() as bar:
         return measure(
             *kernels,
@@ -196,8 +199,8 @@ def _changes(result: "Changes", format: str, output: Path | None) -> None:
     if format == "csv":
         notes = [f"{change.symbol} on {change.name}: {note}" for change in result.changes for note in change.notes]
         for note in [*notes, *changes.left_out(result), *result.notes]:
-            warn(note)
-        tell(" ".join(changes.summary(result)))
+            warn_user(note)
+        tell(" ".join(changes.conclusions(result)))
     for error in result.errors:
         tell(f"Error: {error}")
     _draw(result, output if result.changes else None)

@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 import click
 
 from perfmodels.cli import completion, starpu_tools
-from perfmodels.cli.base import command, show, tell, warn
-from perfmodels.cli.options import formats, parsed_by, selects, terms_option
-from perfmodels.errors import DataError
+from perfmodels.cli.base import command, show, tell
+from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option
+from perfmodels.errors import DataError, warn_user
 from perfmodels.text import quoted
 
 if TYPE_CHECKING:
     from perfmodels.loading import Selection
+
+
+_OF_A_MODEL = ("xml", "parameter", "footprint", "terms", "energy")
 
 
 def _footprint(text: str) -> int:
@@ -69,11 +72,14 @@ def display(
     if symbol and named:
         raise click.UsageError("Name the symbol once: as SYMBOL or with -s.")
     symbol = symbol or named
+    if listing:
+        refuse(
+            [*_OF_A_MODEL, "counters", "revision", "variant"], "does not go with --list, which covers the whole store"
+        )
     if profile:
-        if listing or files or xml or parameter or format == "starpu" or selection.archs or selection.variants:
-            raise click.UsageError(
-                "--profile shows a whole program run. It takes only a SYMBOL, --revision and --host."
-            )
+        refuse([*_OF_A_MODEL, "listing", "files", "folder", "arch", "variant"], "does not go with --profile")
+        if format == "starpu":
+            raise click.UsageError("StarPU has no format for a profile. Drop --format starpu.")
         _profile(symbol, format, selection)
     elif (listing or files) and format != "starpu" and (listing or format != "text"):
         _list(symbol, format, selection)
@@ -92,7 +98,7 @@ def display(
         if footprint is not None:
             history = starpu_tools.only_footprint(history, footprint)
         whole = not (selection.archs or selection.variants) and footprint is None
-        show(render([history], format, terms=terms, counters=counters, note_absent=whole, warn=warn))
+        show(render([history], format, terms=terms, counters=counters, note_absent=whole, warn=warn_user))
 
 
 def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
@@ -101,23 +107,21 @@ def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
     from perfmodels.store.folder import Store
     from perfmodels.views.profile import render
 
-    in_place = symbol and os.path.isfile(symbol) and not Store(selection.store, warn).shelves(symbol)  # noqa: PTH113
+    in_place = symbol and os.path.isfile(symbol) and not Store(selection.store, warn_user).shelves(symbol)  # noqa: PTH113
     show(render(profiles_in(str(symbol)) if in_place else [latest_profile(selection, symbol)], format))
 
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:
-    from perfmodels.architectures import matches
+    from perfmodels.architectures import selected
     from perfmodels.inventory import list_models
     from perfmodels.store.folder import Store
     from perfmodels.views.tables import records
 
-    if selection.revision or selection.variants:
-        raise click.UsageError("--list covers all revisions and variants. 'perfmodel runs SYMBOL' lists revisions.")
     found = list_models(symbol=symbol, store=selection.store, host=selection.host)
     if selection.archs:
-        found = [one for one in found if any(matches(a, name) for a in selection.archs for name in one.architectures)]
+        found = [one for one in found if any(selected(arch, one.architectures) for arch in selection.archs)]
     if not found:
-        path = Store(selection.store, warn).path
+        path = Store(selection.store, warn_user).path
         tell(f"No such models in {path}. Make some with perfmodel-calibrate, or see the bundled ones with --samples.")
     if found or format in ("json", "csv"):
         show(records([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"], format))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from perfmodels.cli import completion, starpu_tools
-from perfmodels.cli.base import command, show, tell, warn
-from perfmodels.cli.options import check_not_input, selects, text_option
-from perfmodels.errors import NotFoundError, PerfModelError
+from perfmodels.cli.base import command, show, tell
+from perfmodels.cli.options import check_not_input, refuse, selects, text_option
+from perfmodels.errors import NotFoundError, PerfModelError, warn_user
 from perfmodels.text import listed, printable
 
 if TYPE_CHECKING:
@@ -60,7 +60,10 @@ def export(
         raise click.UsageError("Name the format with --to starpu, csv, extrap or rec.")
     if rename and len(symbols) != 1:
         raise click.UsageError("--as takes exactly one SYMBOL.")
-    if target == "starpu" and output is None:
+    path = None if output in (None, "-") else Path(str(output)).expanduser()
+    if target != "starpu":
+        refuse(["starpu_release"], "goes with --to starpu")
+    elif path is None:
         raise click.UsageError("Name the sampling folder with -o. 'perfmodel-display -d' shows where StarPU's is.")
     names = list(dict.fromkeys(symbols)) or _everything(selection, target)
     skipped: list[str] = []
@@ -76,13 +79,12 @@ def export(
             skipped.append(name)
             tell(f"Error: {error}")
 
-    path = None if output in (None, "-") else Path(output or "").expanduser()
-    if target == "starpu":
-        _to_starpu(names, guard, selection, Path(output or "").expanduser(), rename, force, starpu_release)
+    if target == "starpu" and path:
+        _to_starpu(names, guard, selection, path, rename, force, starpu_release)
     elif target == "rec":
         _to_records(names, guard, selection, path, rename)
     else:
-        _to_table(names, guard, selection, output, rename, target, bool(symbols))
+        _to_table(names, guard, selection, path, rename, target, bool(symbols), str(output).endswith("/"))
     if skipped:
         raise PerfModelError(f"Not exported: {listed(skipped)}. The others were.")
 
@@ -119,28 +121,30 @@ def _to_records(names: list[str], guard: Guard, selection: "Selection", path: Pa
         show("\n".join(lines))
     else:
         write_output(path, "\n".join([*lines, ""]).encode())
+        tell(f"Wrote {path}")
 
 
 def _to_table(
     names: list[str],
     guard: Guard,
     selection: "Selection",
-    output: str | None,
+    path: Path | None,
     rename: str | None,
     target: str,
     asked: bool,
+    folder: bool,
 ) -> None:
     from perfmodels.files import write_output
     from perfmodels.formats import interchange
     from perfmodels.store.names import slug
 
-    histories, path = [], None if output in (None, "-") else Path(output or "").expanduser()
+    histories = []
     for name in names:
         with guard(name):
             history = selection.load(name)
             check_not_input(path, [name, history.path])
             histories.append(dataclasses.replace(history, symbol=rename or history.symbol))
-    if target == "extrap" and path and (path.is_dir() or str(output).endswith("/")):
+    if target == "extrap" and path and (folder or path.is_dir()):
         groups = [group for group in interchange.by_points(histories) if group[0].series[0].axes]
         for number, group in enumerate(groups, 1):
             write_output(file := path / f"{number}-{slug(group[0].symbol)}.jsonl", interchange.as_extrap(group))
@@ -150,12 +154,16 @@ def _to_table(
         sized = [history for history in histories if all(list(series.axes) == ["size"] for series in history.series)]
         if sized and len(sized) < len(histories):
             others = listed(history.symbol for history in histories if all(history is not one for one in sized))
-            warn(f"Extra-P takes one set of parameters in a file, so only sized symbols are in it, and not: {others}.")
+            warn_user(
+                f"Extra-P takes one set of parameters in a file, so only sized symbols are in it, and not: {others}."
+            )
             histories = sized
     if histories:
         content = (interchange.as_csv if target == "csv" else interchange.as_extrap)(histories)
         if target == "extrap" and len(interchange.by_points(histories)) > 1:
-            warn("These series differ in their sizes, and Extra-P refuses that in one file. -o FOLDER/ writes several.")
+            warn_user(
+                "These series differ in their sizes, and Extra-P refuses that in one file. -o FOLDER/ writes several."
+            )
         if path:
             write_output(path, content)
             tell(f"Wrote {path}, with times in seconds.")
@@ -174,7 +182,7 @@ def _to_starpu(
     for name in names:
         own = {}
         with guard(name):
-            own = exporting.files_for(selection.load(name), root, rename, release, warn)
+            own = exporting.files_for(selection.load(name), root, rename, release, warn_user)
         for path, content in own.items():
             if files.setdefault(path, content) != content:
                 raise PerfModelError(f"Two of these would both be {path}. Export them one at a time, with --as.")

@@ -5,12 +5,11 @@ from typing import Any
 
 import click
 
-from perfmodels.cli.base import bad_usage, command, show, tell, warn
+from perfmodels.cli.base import bad_usage, command, show, tell
 from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_option, store_option, text_option
-from perfmodels.cli.progress import counting
-from perfmodels.errors import DataError
-from perfmodels.text import quoted
-from perfmodels.units import parse_number, seconds_in, split_list
+from perfmodels.cli.progress import ProgressBar
+from perfmodels.errors import warn_user
+from perfmodels.units import parse_number, parse_unit, split_list
 
 FORMATS = (
     "apex",
@@ -25,12 +24,10 @@ FORMATS = (
     "extrap",
     "nsys",
 )
-_MANY = 50  # files, from which progress is shown
 
 
 def _unit(text: str) -> str:
-    if seconds_in(text) is None:
-        raise DataError(f"{quoted(text)} is not a unit of time. Choose among ns, us, ms, s, min and h.")
+    parse_unit(text)
     return text
 
 
@@ -83,11 +80,10 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
         Settings(sizes=options["size"] or (), size_from=options["size_from"], arch=arch, label=options["label"])
     gc.disable()  # a large file makes millions of objects, none in a cycle
     click.get_current_context().call_on_close(gc.enable)
-    result = import_files(
-        *files, format=source, progress=lambda names: counting(names, "Reading", quiet or len(names) < _MANY), **options
-    )
+    with ProgressBar(delay=1) as bar:
+        result = import_files(*files, format=source, progress=None if quiet else bar.update, **options)
     show(imported.render(result, format))
     if format == "csv":
         for remark in imported.remarks(result):
-            warn(remark)
+            warn_user(remark)
         tell(imported.outcome(result))

@@ -22,10 +22,6 @@ def _parameters(texts: tuple[str, ...]) -> dict[str, list[float]]:
     return found
 
 
-def _words(texts: tuple[str, ...]) -> list[str]:
-    return [word.strip() for text in texts for word in text.split(",")]
-
-
 in_seconds = parsed_by(lambda text: parse_duration(text, bare="s"))
 
 sizes_option = click.option(
@@ -42,15 +38,12 @@ param_option = click.option(
     callback=parsed_by(_parameters, together=True),
     help="A further axis.",
 )
-dtype_option = click.option(
-    "--dtype",
-    metavar="T",
-    multiple=True,
-    callback=parsed_by(_words, together=True),
-    help="float32 or float64. [default: float64]",
-)
+dtype_option = click.option("--dtype", metavar="T", multiple=True, help="float32 or float64. [default: float64]")
 timeout_option = click.option(
-    "--timeout", metavar="SECONDS", callback=in_seconds, help="Give up on a call. [default: 6 budgets, or 10]"
+    "--timeout",
+    metavar="SECONDS",
+    callback=in_seconds,
+    help="Give up on a call. [default: 6 budgets and at least 10; none for built-in kernels; 60 for MPI]",
 )
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from perfmodels.errors import DataError
-from perfmodels.text import quoted
+from perfmodels.text import one_or_several, quoted
 from perfmodels.units import parse_number, split_assignment
 
 
@@ -80,6 +81,22 @@ def held_value(text: str) -> tuple[str, float]:
     return name, parse_number(value)
 
 
+def typed(*names: str) -> list[str]:
+    """The flags, of the options with these names, that are on the command line."""
+    context = click.get_current_context()
+    return [
+        option.opts[-1]
+        for option in context.command.params
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+    ]
+
+
+def refuse(names: Iterable[str], because: str) -> None:
+    """An option that would have no effect is a mistake, and not something to pass over."""
+    if flags := typed(*names):
+        raise click.UsageError(f"{flags[0]} {because}.")
+
+
 def check_not_input(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
     for name in filter(None, inputs):
         with contextlib.suppress(OSError, ValueError):
@@ -126,7 +143,7 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         from perfmodels.loading import Selection
 
-        archs = tuple(name for text in arch for name in text.split(","))
+        archs = one_or_several(arch, commas=True)
         function(
             selection=Selection(store_path(store, samples), host, revision, archs, variant, energy, salvage), **rest
         )

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perfmodels.cli import completion, starpu_tools
-from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.base import command, show
 from perfmodels.cli.options import MODELS, check_not_input, held_value, parsed_by, picture_path, selects, terms_option
-from perfmodels.errors import DataError
+from perfmodels.errors import DataError, warn_user
 from perfmodels.text import printable, quoted
 from perfmodels.units import parse_number
 
@@ -103,5 +103,5 @@ def write(histories: list["History"], path: Path | None, **settings: Any) -> Pat
         # A symbol is any text; one that is no plain file name gets a name that is, and still its own.
         path = Path((name if re.fullmatch(_PLAIN_NAME, name) else folder_name(name)) + ".png")
     check_not_input(path, [history.path for history in histories])
-    write_output(path, picture(histories, path.suffix[1:].lower(), PlotOptions(**settings), warn))
+    write_output(path, picture(histories, path.suffix[1:].lower(), PlotOptions(**settings), warn_user))
     return path

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.base import command, show
 from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
-from perfmodels.errors import DataError
+from perfmodels.errors import DataError, warn_user
 from perfmodels.text import quoted
-from perfmodels.units import MOST_SIZES, parse_duration, parse_values, split_assignment
+from perfmodels.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
 
 if TYPE_CHECKING:
     from perfmodels.loading import Selection
@@ -24,12 +24,9 @@ def _axis(text: str) -> tuple[str, list[float]]:
 
 def _level(text: str) -> float:
     try:
-        level = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        level = 0
-    if not 0 < level < 1:
-        raise DataError(f"{quoted(text)} is not a level between 0 and 1. Write 0.9 or 90%.")
-    return level
+        return parse_percent(text)
+    except DataError:
+        raise DataError(f"{quoted(text)} is not a level between 0 and 1. Write 0.9 or 90%.") from None
 
 
 @command(
@@ -81,4 +78,4 @@ def predict(
         rows = list(prediction.reach(analyses, within, points[0], level, model))
     show(render(history, rows, format, level=level, model=model, within=within, warnings=warnings))
     for warning in warnings:
-        warn(warning)
+        warn_user(warning)

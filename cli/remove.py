@@ -5,9 +5,9 @@ import sys
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.base import command, show
 from perfmodels.cli.options import host_option, store_option, text_option
-from perfmodels.errors import PerfModelError
+from perfmodels.errors import PerfModelError, warn_user
 from perfmodels.text import counted, quoted
 
 
@@ -40,7 +40,7 @@ def remove(
     if ways > 1:
         raise click.UsageError("Give only one of --revision, --keep and --all.")
     # Reading falls back on the only host that has the symbol; deleting another machine's timings must be asked for.
-    shelf = find_shelf(Store(store, warn), symbol, host or this_host())
+    shelf = find_shelf(Store(store, warn_user), symbol, host or this_host())
     if revision:
         doomed = upkeep.select(shelf, symbol, list(revision))
     else:

@@ -10,8 +10,9 @@ import click
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, tell
 from perfmodels.cli.options import baseline_option, check_not_input, parsed_by, quiet_option, selects
-from perfmodels.cli.progress import counting
+from perfmodels.cli.progress import ProgressBar
 from perfmodels.errors import DataError, NotFoundError, PerfModelError
+from perfmodels.progress import counting
 from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
@@ -60,14 +61,15 @@ def report(
             raise NotFoundError(f"--baseline compares one host. Choose with --host among: {listed(hosts)}.")
         result = against_baseline(list(dict.fromkeys(symbols)), baseline, selection, None)
         problems += result.errors
-    store, sections = Store(selection.store, lambda _: None), []
-    for history in counting(histories, "Report", quiet):
-        steps = [] if history.path else trend_of(history, store.shelf(history.symbol, history.host))
-        own = [change for change in result.changes if change.symbol == history.symbol] if result else []
-        try:
-            sections.append(content.section_of(history, steps, own))
-        except PerfModelError as error:
-            problems.append(f"{quoted(history.symbol)} is left out. {error}")
+    store, sections = Store(selection.store), []
+    with ProgressBar() as bar:
+        for history in counting(histories, "Report", None if quiet else bar.update, lambda one: one.symbol[:40]):
+            steps = [] if history.path else trend_of(history, store.shelf(history.symbol, history.host))
+            own = [change for change in result.changes if change.symbol == history.symbol] if result else []
+            try:
+                sections.append(content.section_of(history, steps, own))
+            except PerfModelError as error:
+                problems.append(f"{quoted(history.symbol)} is left out. {error}")
     problems = list(dict.fromkeys(problems))
     heading = title or f"Performance models of {listed(hosts, 4)}"
     html = page.render(sections, result, problems, heading, short_date(datetime.now(UTC).isoformat()))
@@ -94,7 +96,7 @@ def _load(symbols: tuple[str, ...], selection: "Selection") -> tuple[list["Histo
         except PerfModelError as error:
             problems.append(str(error))
     if not histories:
-        where = Store(selection.store, lambda _: None).path
+        where = Store(selection.store).path
         advice = "Make some with perfmodel-calibrate, or try the bundled ones with --samples."
         raise NotFoundError("\n".join(problems) or f"There are no such models in {where}. {advice}")
     return histories, problems

@@ -5,8 +5,9 @@ import dataclasses
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import command, show, warn
+from perfmodels.cli.base import command, show
 from perfmodels.cli.options import format_option, host_option, samples_option, store_option, store_path
+from perfmodels.errors import warn_user
 
 
 @command("perfmodel runs gemm", "perfmodel runs gemm --format json")
@@ -23,7 +24,7 @@ def runs(symbol: str, format: str, host: str | None, store: str | None, samples:
     from perfmodels.text import short_date
     from perfmodels.views.tables import records
 
-    shelf = find_shelf(Store(store_path(store, samples), warn), symbol, host)
+    shelf = find_shelf(Store(store_path(store, samples), warn_user), symbol, host)
     owner = shelf.host()
     rows = [{"symbol": symbol, "host": owner, **dataclasses.asdict(summary)} for summary in summarise(shelf)]
     headers = ["revision", "date", "labels", "architectures", "runs", "samples", "state", "commit", "host"]

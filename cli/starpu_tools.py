@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from perfmodels.cli.base import show, tell, warn
+from perfmodels.cli.base import show, tell
 from perfmodels.cli.options import text_option
-from perfmodels.errors import NotFoundError
+from perfmodels.errors import NotFoundError, warn_user
 from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
@@ -80,14 +80,14 @@ def model_of(symbol: str, selection: "Selection", first: bool) -> tuple["ModelFi
     if found:
         model, name, host = parser.read(found.path, selection.salvage), found.symbol, found.host
         if selection.host is None and "." not in symbol and "/" not in symbol and host != starpu_host():
-            warn(f"This is the model of host {quoted(host)}, the only one that has it: {found.path}")
+            warn_user(f"This is the model of host {quoted(host)}, the only one that has it: {found.path}")
     else:
         from perfmodels.formats.starpu.blocks import to_model
 
         history = selection.load(symbol)
         model, name, host = to_model(history), history.symbol, history.host
     for warning in model.warnings:
-        warn(warning)
+        warn_user(warning)
     return model, name, host
 
 
@@ -117,7 +117,7 @@ def combinations_on(model: "ModelFile", archs: tuple[str, ...]) -> list[int]:
             message = f"The model has no samples for {quoted(wanted)}. It has: {listed(names)}."
             if wanted != "cuda":  # StarPU's tool takes that for "whichever there are"
                 raise NotFoundError(message)
-            warn(message)
+            warn_user(message)
         numbers += found
     return numbers if archs else list(range(len(names)))
 

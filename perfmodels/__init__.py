@@ -31,6 +31,7 @@ __all__ = [
     "PerfModelWarning",
     "PowerFit",
     "Predictor",
+    "Progress",
     "Ranking",
     "Series",
     "TermModel",
@@ -63,6 +64,7 @@ _HOMES = {
     "history": ["History", "Series"],
     "importing.api": ["Imported", "import_files"],
     "loading": ["load"],
+    "progress": ["Progress"],
 }
 
 if TYPE_CHECKING:
@@ -84,6 +86,7 @@ if TYPE_CHECKING:
     from perfmodels.history import History, Series
     from perfmodels.importing.api import Imported, import_files
     from perfmodels.loading import load
+    from perfmodels.progress import Progress
 else:
 
     def __getattr__(name: str) -> object:

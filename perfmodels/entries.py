@@ -92,8 +92,13 @@ def _unpack(packed: str, size: float | None) -> NDArray[Any]:
         raise DataError(f"The raw samples at size {size} are damaged ({error}). Calibrate again.") from None
 
 
+def evenly(count: int, most: int) -> NDArray[np.intp]:
+    """At most so many of `count` rows, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
 def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> str:
-    keep = np.linspace(0, len(times) - 1, min(len(times), MOST_RAW)).round().astype(int)
+    keep = evenly(len(times), MOST_RAW)
     records = np.empty(len(keep), RAW)
     records["time"], records["process"], records["round"] = times[keep], processes[keep], rounds[keep]
     return base64.b64encode(records.tobytes()).decode("ascii")

@@ -1,5 +1,7 @@
 """Errors that a caller can fix, and the warning category of the library."""
 
+import warnings
+
 
 class PerfModelError(Exception):
     """Base of every error that a caller can fix. The message names the cause and the next step."""
@@ -30,3 +32,7 @@ class CalibrationError(PerfModelError):
 
 class PerfModelWarning(UserWarning):
     """Something was skipped or deserves doubt, and the work went on."""
+
+
+def warn_user(message: str) -> None:
+    warnings.warn(message, PerfModelWarning, stacklevel=3)

@@ -15,7 +15,7 @@ from perfmodels.entries import Entries, Floats
 from perfmodels.errors import InvalidFitError, NotFoundError
 from perfmodels.notebook import Shown
 from perfmodels.stored import StoredModel
-from perfmodels.text import listed, quoted
+from perfmodels.text import listed, one_or_several, quoted
 
 
 class SeriesKey(NamedTuple):
@@ -214,14 +214,19 @@ class History(Shown):
         words = [word for key, word in _traits(series).items() if (key, word) not in self._shared_traits]
         return f"{series.arch} ({', '.join(words)})" if words else series.arch
 
-    def select(self, archs: tuple[str, ...] = (), variants: tuple[str, ...] = ()) -> "History":
-        """Keep the series on any of `archs` whose variant has every word of `variants`."""
+    def select(self, arch: str | Sequence[str] = (), variant: str | Sequence[str] = ()) -> "History":
+        """Keep the series on any of these architectures whose variant has every one of these words."""
+        archs, variants = one_or_several(arch, commas=True), one_or_several(variant)
         chosen = set() if archs else set(self.architectures)
         for wanted in archs:
             if not (names := architectures.selected(wanted, self.architectures)):
                 raise self._missing(wanted)
             chosen.update(names)
-        kept = tuple(s for s in self.series if s.arch in chosen and set(variants) <= set(_traits(s).values()))
+        kept = tuple(
+            s
+            for s in self.series
+            if s.arch in chosen and set(variants) <= {*_traits(s).values(), s.variant.get("cache", "warm")}
+        )
         if not kept:
             raise self._missing(" ".join([*archs, *variants]))
         return dataclasses.replace(self, series=kept)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfmodels import architectures
-from perfmodels.errors import DataError, NotFoundError, PerfModelError
+from perfmodels.errors import DataError, NotFoundError, PerfModelError, warn_user
 from perfmodels.formats.starpu import folders
 from perfmodels.history import History, RunInfo
-from perfmodels.loading import Selection, load_starpu, starpu_roots, warn_user
+from perfmodels.loading import Selection, load_starpu, starpu_roots
 from perfmodels.profile import PROGRAM_ID, Profile
 from perfmodels.store.folder import Shelf, Store, StorePath, Warn, this_host
 from perfmodels.store.revisions import series_at

@@ -3,12 +3,11 @@
 import contextlib
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfmodels.errors import DataError, NotFoundError, PerfModelWarning
+from perfmodels.errors import DataError, NotFoundError, warn_user
 from perfmodels.formats.starpu import folders
 from perfmodels.formats.starpu.folders import Found
 from perfmodels.history import History, series_order
@@ -16,10 +15,6 @@ from perfmodels.store import runfile
 from perfmodels.store.folder import Shelf, Store, StorePath, this_host
 from perfmodels.store.revisions import no_such_revision, series_at
 from perfmodels.text import listed, near_names, quoted
-
-
-def warn_user(message: str) -> None:
-    warnings.warn(message, PerfModelWarning, stacklevel=3)
 
 
 def load(
@@ -68,7 +63,7 @@ def starpu_roots(store: StorePath) -> list[Path]:
 
 def find_starpu(symbol: str, store: StorePath, host: str | None, first: bool = False) -> Found | None:
     """StarPU's file for a symbol or a path, unless our store has the symbol; with `first`, even then."""
-    ours = Store(store, lambda _: None)
+    ours = Store(store)
     if not first and any(shelf.has_runs() for shelf in ours.shelves(symbol, host)):
         return None
     # os.path, unlike Path, answers False for a symbol that is too long to be a file's name.
@@ -162,6 +157,8 @@ def find_shelf(store: Store, symbol: str, host: str | None) -> Shelf:
     if shelf.has_runs():
         return shelf
     others = [shelf for shelf in store.shelves(symbol) if shelf.has_runs()]
+    if not others and os.path.isfile(symbol):  # noqa: PTH113
+        raise NotFoundError(f"{symbol} is a file, which has no revisions. Name a symbol of the store {store.path}.")
     if not others:
         raise _unknown_symbol(store, symbol, [])
     if host is None and len(others) == 1:
@@ -186,7 +183,7 @@ def _naming(symbol: str) -> Iterator[None]:
 
 
 def _unknown_symbol(store: Store, symbol: str, roots: list[Path]) -> NotFoundError:
-    known = [name for name, _ in Store(store.path, lambda _: None).contents()]
+    known = [name for name, _ in Store(store.path).contents()]
     known += [file.path.name if "." in symbol else file.symbol for file in folders.model_files(roots)]
     if not known:
         advice = "That store is empty: fill it with perfmodel-calibrate, or try the bundled models with --samples."

@@ -9,6 +9,8 @@ import numpy as np
 from perfmodels.errors import DataError
 from perfmodels.fitting.terms import parse_terms, term_names
 
+COPY_SIZES = (64, 2**30)  # bytes; over which a formula that has no range of its own is shown
+
 
 @dataclass(frozen=True)
 class StoredModel:

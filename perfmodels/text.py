@@ -44,6 +44,12 @@ def short_date(iso: str) -> str:
     return f"{datetime.fromisoformat(iso).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
+def one_or_several(given: str | Iterable[str] | None, commas: bool = False) -> tuple[str, ...]:
+    """An argument that may be a text or a list of them. With `commas`, those separate too."""
+    texts = () if given is None else (given,) if isinstance(given, str) or not isinstance(given, Iterable) else given
+    return tuple(part for text in map(str, texts) for part in (re.split(r"\s*,\s*", text) if commas else [text]))
+
+
 def near_names(name: str, known: Iterable[str], limit: int = 5) -> list[str]:
     """The known names that `name` may be a slip for, or a part of."""
     wanted, names = name.casefold(), sorted(set(known))

@@ -142,6 +142,12 @@ def seconds_in(unit: str) -> float | None:
     return _SECONDS.get(unit.casefold().replace("μ", "u"))
 
 
+def parse_unit(text: str) -> float:
+    if (seconds := seconds_in(str(text))) is None:
+        raise DataError(f"{quoted(str(text))} is not a unit of time. Choose among ns, us, ms, s, min and h.")
+    return seconds
+
+
 def parse_duration(text: str, bare: str | None = None) -> float:
     """Read `10ms`, `2 s` or `1.5min` as seconds. A number without a unit is in `bare`, or else refused."""
     match = _DURATION.fullmatch(text.strip().lower())

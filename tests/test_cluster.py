@@ -188,3 +188,8 @@ def test_a_failed_nodes_old_timings_blame_nobody_and_it_resumes_alone(cli, monke
     monkeypatch.setenv("PERFMODELS_HOST", "broken")
     cli("calibrate", *COMMAND[1:], "--resume", "--arch", "cpu")
     assert perfmodels.load("f")["cpu"].times.tolist() == [1, 2]
+
+
+def test_a_mistake_is_told_once():
+    done = mpirun("-n", 3, "perfmodel-calibrate", "--sizes", "many")
+    assert (done.returncode, done.stderr.count("is not a size")) == (2, 1)

@@ -327,3 +327,21 @@ def test_spreads_and_names_like_statistics():
     for names in (["mean_filter", "median_filter", "gauss"], ["sum", "max", "dot"]):
         found = points(f"n,{'_ms,'.join(names)}_ms\n8,1,2,3\n")
         assert sorted(found, key=lambda point: point[2]) == [(name, 8, ms) for ms, name in enumerate(names, 1)]
+
+
+@pytest.mark.parametrize("form", ["{:6}\t{}\n", "{}:{}\n"])
+def test_line_numbers_are_taken_off_and_a_counting_column_is_not(form):
+    lines = ["kernel,n,ms", "a,1,1.5", "a,2,2.5"]
+    assert points("".join(form.format(*pair) for pair in enumerate(lines, 1))) == [("a", 1, 1.5), ("a", 2, 2.5)]
+    assert [size for _, size, _ in points("1\t0.5\n2\t0.7\n3\t0.9\n", unit=1.0)] == [1, 2, 3]
+
+
+def test_decimals_that_spill_into_an_empty_comment():
+    text = "n,time (ms),comment\n100,1,5\n200,3,1\n"
+    with pytest.raises(DataError, match=r"line 2: '1,5' may be one number.*--decimal \."):
+        points(text)
+    assert points(text, decimal=".") == [("k", 100, 1), ("k", 200, 3)]
+
+
+def test_a_kernel_may_be_named_like_a_rate():
+    assert points("n,rate_limiter_ms,parse_ms,ops_ms\n8,1,5,9\n") == [("rate_limiter", 8, 1), ("parse", 8, 5)]

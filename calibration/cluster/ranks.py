@@ -12,10 +12,11 @@ from perfmodels.calibration import launch, machine
 from perfmodels.calibration.cluster.board import Board
 from perfmodels.calibration.cluster.shares import Seat, Share, divide
 from perfmodels.calibration.job import Source
-from perfmodels.calibration.planning import Options, Plan, make_plan, symbols_of
+from perfmodels.calibration.planning import Options, Plan, make_plan, named_as_stored, symbols_of
 from perfmodels.calibration.resuming import Campaign, campaigns_in, host_marks, what_is_left
-from perfmodels.calibration.runner import Progress, Runner
+from perfmodels.calibration.runner import Runner
 from perfmodels.errors import CalibrationError, PerfModelError
+from perfmodels.progress import Progress
 from perfmodels.store.folder import Store
 from perfmodels.store.names import digest, new_id
 from perfmodels.text import counted, listed
@@ -159,7 +160,7 @@ class Rank:
             self.board.post(f"{topic}-{self.where.rank}", vars(result))
 
     def _plan(self, share: Share, resumed: list[Campaign]) -> Plan:
-        whole = make_plan(self.sources, self.options, share.places() or None)
+        whole = named_as_stored(make_plan(self.sources, self.options, share.places() or None), self.store, self.host)
         plan = Plan([job for job in whole.jobs if share.includes(job.place)], list(whole.notes))
         threaded = not self.options.archs and any(job.traits.threaded and job.place.gpu is None for job in plan.jobs)
         if threaded and machine.core_limit() == 1 < (os.cpu_count() or 1):

@@ -27,11 +27,11 @@ def catalogue() -> list[dict[str, Any]]:
         {
             "kernel": name,
             "devices": [kind for kind in ("cpu", "cuda") if any(kind in k.traits.devices for k in named(name))],
-            "threads": "yes" if any(kernel.traits.threaded for kernel in named(name)) else "no",
+            "threaded": any(kernel.traits.threaded for kernel in named(name)),
             "description": descriptions[name],
         }
         for name in dict.fromkeys([*(kernel.traits.symbol for kernel in ALL), *GROUPS])
     ] + [
-        {"kernel": name, "devices": ["mpi"], "threads": "no", "description": text}
+        {"kernel": name, "devices": ["mpi"], "threaded": False, "description": text}
         for name, text in network.DESCRIPTIONS.items()
     ]

@@ -8,7 +8,7 @@ from perfmodels.calibration.definition import kernel
 from perfmodels.calibration.kernels.buffers import Array, filled_bytes
 
 _copy = functools.partial(
-    kernel, unit="bytes", smallest=64, mutates=False, moved_bytes=lambda n: n, memory=lambda n: 2 * n, access="r w"
+    kernel, size_unit="bytes", smallest=64, mutates=False, moved_bytes=lambda n: n, memory=lambda n: 2 * n, access="r w"
 )
 _over_the_bus = functools.partial(_copy, devices="cuda", timer="host")
 

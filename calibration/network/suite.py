@@ -14,10 +14,10 @@ from perfmodels.calibration.network.transfers import Transfers
 from perfmodels.calibration.network.world import World
 from perfmodels.calibration.planning import DEFAULT_PRECISION, Options
 from perfmodels.calibration.resuming import Campaign, campaigns_in, host_marks, newest_series, revision_due
-from perfmodels.calibration.runner import Progress
 from perfmodels.calibration.sampling import MOST_ROUNDS, ROUNDS
 from perfmodels.calibration.tally import Record, Tally
 from perfmodels.history import History, Run, RunInfo, Series
+from perfmodels.progress import Progress
 from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
 from perfmodels.store.revisions import assign

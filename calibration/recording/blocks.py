@@ -84,19 +84,21 @@ class Block:
                 channel.session.safely(channel.session.log.fold)
 
     def __call__(self, function: F) -> F:
-        session, (symbol, arch, unit), size = self.channel.session, self.channel.key, self.size
+        session, (symbol, arch, size_unit), size = self.channel.session, self.channel.key, self.size
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise DataError(f"Calling {symbol} only creates a generator. Time the loop that uses it up instead.")
 
         def block(args: tuple[Any, ...], keywords: dict[str, Any]) -> Block:
             try:
-                return session.timed(symbol, size(*args, **keywords) if callable(size) else size, arch=arch, unit=unit)
+                return session.timed(
+                    symbol, size(*args, **keywords) if callable(size) else size, arch=arch, size_unit=size_unit
+                )
             except Exception as error:
                 session.complain(f"The size function of {quoted(symbol)} raised {type(error).__name__}.")
-                return session.timed(symbol, math.nan, arch=arch, unit=unit)
+                return session.timed(symbol, math.nan, arch=arch, size_unit=size_unit)
 
         async def finish(coroutine: Any, size: Any) -> Any:
-            with session.timed(symbol, size, arch=arch, unit=unit):
+            with session.timed(symbol, size, arch=arch, size_unit=size_unit):
                 return await coroutine
 
         @functools.wraps(function)
@@ -121,11 +123,11 @@ class DeviceBlock(Block):
 
     def __enter__(self) -> None:
         super().__enter__()
-        session, (symbol, arch, unit) = self.channel.session, self.channel.key
+        session, (symbol, arch, size_unit) = self.channel.session, self.channel.key
         self.start = None
         try:
             # Only now, so that a decorator starts no CUDA while its module is imported.
-            self.device = session.device_channel(symbol, arch, unit)
+            self.device = session.device_channel(symbol, arch, size_unit)
             self.start = self.device.events and self.device.events.mark()
         except Exception as error:
             session.complain(f"Calls on {arch} are not timed: {' '.join(str(error).split())[:200]}")

@@ -61,7 +61,7 @@ class Ledger:
             kept[name] = values[lucky]
         self._kept.append(kept)
         self._waiting += len(kept) + 16
-        if self._waiting > self._settled + 16_384:
+        if self._waiting > self._settled // 4 + 16_384:
             self._settle()
 
     def _find(self, timers: NDArray[np.intp], sizes: Floats) -> NDArray[np.intp]:
@@ -86,11 +86,13 @@ class Ledger:
         """Keep only the lowest tickets of each slot."""
         most = max(min(MOST_SAMPLES, ALL_SAMPLES // max(len(self._slots), 1)), 1)
         kept = np.concatenate([np.empty(0, _KEPT), *self._kept])
-        kept = kept[np.argsort(kept["slot"] + kept["ticket"])]
-        place = np.arange(len(kept)) - np.searchsorted(kept["slot"], kept["slot"])
-        last = kept[place == most - 1]
+        self._kept = [kept]  # so that no more than two copies exist at once
+        order = np.argsort(kept["slot"] + kept["ticket"])
+        slots = kept["slot"][order]
+        place = np.arange(len(kept)) - np.searchsorted(slots, slots)
+        last = kept[order[place == most - 1]]
         self._bars[last["slot"]] = last["ticket"]
-        self._kept = [kept[place < most]]
+        self._kept = [kept[order[place < most]]]
         self._settled, self._waiting = len(self._kept[0]), 0
         return self._kept[0]
 

@@ -41,7 +41,7 @@ class Account:
 
     symbol: str
     arch: str
-    unit: str
+    size_unit: str
     device: dict[str, Any]
     region: bool = False
     workers: dict[int, list[float]] = field(default_factory=dict)
@@ -199,7 +199,10 @@ class Log:
 
     def _series(self, number: int, entries: list[Entry]) -> list[Series]:
         account = self.accounts[number]
-        parts = {account.unit: [e for e in entries if e.size is not None], None: [e for e in entries if e.size is None]}
+        parts = {
+            account.size_unit: [e for e in entries if e.size is not None],
+            None: [e for e in entries if e.size is None],
+        }
         warnings = (_BINNED,) * (number in self._ledger.binned)
         return [
             Series(arch=account.arch, size_unit=unit, entries=Entries.of(own), device=account.device, warnings=warnings)

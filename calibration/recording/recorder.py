@@ -42,13 +42,13 @@ class Recorder:
         if type(self).timed is Recorder.timed:
             vars(self)["timed"] = self._session.timed  # spares each block a call
 
-    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", unit: str = "n") -> Block:
+    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", size_unit: str = "n") -> Block:
         """Time a `with` block, or decorate a function; `size` may then be a function of the same arguments.
 
         With `arch="cuda"` or `"cuda1"` it times what the block queues on CuPy's current stream, without waiting for it.
         A block that raises is no sample.
         """
-        return self._session.timed(symbol, size, arch=arch, unit=unit)
+        return self._session.timed(symbol, size, arch=arch, size_unit=size_unit)
 
     def save(self) -> bool:
         """Save now, after waiting for any timed GPU work. It gives whether all is saved."""

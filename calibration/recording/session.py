@@ -56,11 +56,11 @@ class Session:
         self._numbers: dict[Key, int] = {}
         self._closed = threading.Event()
 
-    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", unit: str = "n") -> Block:
+    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", size_unit: str = "n") -> Block:
         try:
-            channel = self._channels[symbol, arch, unit]
+            channel = self._channels[symbol, arch, size_unit]
         except (KeyError, TypeError):
-            channel = self._open(symbol, arch, unit)
+            channel = self._open(symbol, arch, size_unit)
         block = Block() if channel.number != _ON_DEVICE else DeviceBlock()
         block.channel = channel
         block.open = False
@@ -68,8 +68,8 @@ class Session:
         block.size = size if type(size) is int or callable(size) else _UNSIZED if size is None else as_size(size)
         return block
 
-    def _open(self, symbol: str, arch: str, unit: str) -> Channel:
-        for name, text in {"symbol": symbol, "arch": arch, "unit": unit}.items():
+    def _open(self, symbol: str, arch: str, size_unit: str) -> Channel:
+        for name, text in {"symbol": symbol, "arch": arch, "size_unit": size_unit}.items():
             if not (isinstance(text, str) and text):
                 raise DataError(f"The {name} is {repr(text)[:40]}; it must be text, as in timed('solve', size=n).")
         name, log = architectures.canonical(arch), self.log
@@ -79,36 +79,36 @@ class Session:
             if re.fullmatch("cuda[0-9]*", name):
                 number = _ON_DEVICE
             elif threads := architectures.threads(name):
-                number = self._number(Account(symbol, name, unit, {"name": _processor(), "threads": threads}))
+                number = self._number(Account(symbol, name, size_unit, {"name": _processor(), "threads": threads}))
             else:
                 raise DataError(f"{quoted(arch)} is not an architecture. Choose cpu, cpu:THREADS, cuda or cudaN.")
-            channel = Channel(self, (symbol, arch, unit), number)
+            channel = Channel(self, (symbol, arch, size_unit), number)
             if len(self._channels) < _MOST_CHANNELS:
-                self._channels[symbol, arch, unit] = channel
+                self._channels[symbol, arch, size_unit] = channel
         return channel
 
     def _number(self, account: Account) -> int:
-        key = account.symbol, account.arch, account.unit
+        key = account.symbol, account.arch, account.size_unit
         if key not in self._numbers and (number := self.log.open_account(account)) >= 0:
             self._numbers[key] = number
         return self._numbers.get(key, -1)
 
-    def device_channel(self, symbol: str, arch: str, unit: str) -> Channel:
+    def device_channel(self, symbol: str, arch: str, size_unit: str) -> Channel:
         import cupy
 
         from perfmodels.calibration.cuda import find_devices
 
         index = int(digits[0]) if (digits := re.findall("[0-9]+", arch)) else cupy.cuda.runtime.getDevice()
-        if (channel := self._on_devices.get((symbol, index, unit))) is None:
+        if (channel := self._on_devices.get((symbol, index, size_unit))) is None:
             with self.log.lock:
                 if index not in self._events:
                     self._events[index] = Events(index, self.log), find_devices()[index]
                 events, device = self._events[index]
                 self.log.concurrent = True
-                number = self._number(Account(symbol, f"cuda{index}", unit, device))
-                channel = Channel(self, (symbol, arch, unit), number, events)
+                number = self._number(Account(symbol, f"cuda{index}", size_unit, device))
+                channel = Channel(self, (symbol, arch, size_unit), number, events)
                 if number >= 0:
-                    self._on_devices[symbol, index, unit] = channel
+                    self._on_devices[symbol, index, size_unit] = channel
         return channel
 
     def _begin(self) -> None:

@@ -11,7 +11,7 @@ from perfmodels.history import History
 from perfmodels.inventory import on_every_host
 from perfmodels.loading import Selection
 from perfmodels.store.folder import StorePath
-from perfmodels.text import quoted
+from perfmodels.text import one_or_several, quoted
 
 if TYPE_CHECKING:
     from perfmodels.comparison.gate import Changes
@@ -45,7 +45,7 @@ def compare(  # type: ignore[misc]
     By default it sets their series side by side, and gives a `Ranking`. With a `baseline` it gives their `Changes`,
     and with `hosts` the `Fleet` of one symbol.
     """
-    archs, variants = ((words,) if isinstance(words, str) else tuple(words) for words in (arch, variant))
+    archs, variants = one_or_several(arch, commas=True), one_or_several(variant)
     selection = Selection(None if store is None else os.fspath(store), host, revision, archs, variants)
     for one in what:
         if not isinstance(one, str | os.PathLike | History):

@@ -60,7 +60,7 @@ class _Source:
             return None
         hosts = [name for _, name in models_in(self.selection.store, None, symbol, every_host=True) if name != host]
         if self.in_place:
-            store = Store(self.selection.store, lambda _: None)
+            store = Store(self.selection.store)
             hosts = [name for name in hosts if named(list_revisions(store.shelf(symbol, name)), self.name)]
         if len(hosts) > 1 and not self.in_place and host is not None:
             raise NotFoundError(
@@ -71,13 +71,13 @@ class _Source:
 
 
 def _has_revision(selection: Selection, wanted: str) -> bool:
-    shelves = Store(selection.store, lambda _: None).shelves()
+    shelves = Store(selection.store).shelves()
     return any(named(list_revisions(shelf), wanted) for shelf in shelves)
 
 
 def _unknown(wanted: str, selection: Selection) -> NotFoundError:
     labels: dict[str, str | None] = {}
-    for shelf in Store(selection.store, lambda _: None).shelves():
+    for shelf in Store(selection.store).shelves():
         for name in shelf.names():
             if name.label not in labels and len(labels) < 20:
                 with contextlib.suppress(PerfModelError):
@@ -151,6 +151,6 @@ def _quietly(gate: Gate, load: Callable[[], History | None]) -> History | None:
             history = None
             history = load()
         finally:
-            serious = gate.threshold is not None and not (history and history.path)
+            serious = gate.fail_above is not None and not (history and history.path)
             (gate.errors if serious else gate.notes).extend(str(warning.message) for warning in caught)
     return history

@@ -13,10 +13,9 @@ from perfmodels.comparison.curves import best_measured, is_formula, points_of
 from perfmodels.comparison.evidence import Evidence
 from perfmodels.entries import Floats
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting import Predictor, fit
+from perfmodels.fitting import LEVEL, Predictor, fit
 from perfmodels.history import Series
 
-LEVEL = 0.9
 _UNKNOWN_NOISE = 0.1  # the half-width given to a time with no spread and no model, or to a bare formula
 
 Points = Mapping[str, Floats]

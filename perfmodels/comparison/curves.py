@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from perfmodels.entries import Entries, Floats
 from perfmodels.history import Series
+from perfmodels.stored import COPY_SIZES
 
 Indices = NDArray[np.intp]
 
 _FORMULA_SIZES = 9
-_COPY_SIZES = (64, 2**30)
 
 
 def comparable(series: Series) -> Series | None:
@@ -23,7 +23,7 @@ def comparable(series: Series) -> Series | None:
     stored = series.stored
     if not (stored and stored.can_predict and stored.names == ["size"]):
         return None
-    low, high = stored.size_range or _COPY_SIZES
+    low, high = stored.size_range or COPY_SIZES
     sizes = np.unique(np.geomspace(max(low, 1), max(high, 1), _FORMULA_SIZES).round())
     times = stored.predict({"size": sizes})
     sizes, times = sizes[times > 0], times[times > 0]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from perfmodels import architectures
 from perfmodels.comparison.curves import bands_of, comparable, log_times_at, points_of
-from perfmodels.entries import Floats, plain
+from perfmodels.entries import Floats, evenly, plain
 from perfmodels.history import History, Series, series_order
 from perfmodels.notebook import Shown
 from perfmodels.text import listed
@@ -62,7 +62,7 @@ class Group:
 @dataclass(frozen=True, kw_only=True)
 class Fleet(Shown):
     symbol: str
-    hosts: int
+    hosts: tuple[str, ...]
     groups: tuple[Group, ...]
     notes: tuple[str, ...]
 
@@ -77,9 +77,10 @@ Placed = tuple[str, Series]
 def survey(histories: Iterable[History]) -> Fleet:
     """Histories are read one at a time and their samples dropped, so that thousands of hosts fit in memory."""
     kinds: dict[tuple[object, ...], list[Placed]] = {}
-    hosts, symbol = 0, ""
+    hosts, symbol = list[str](), ""
     for history in histories:
-        hosts, symbol = hosts + 1, history.symbol
+        hosts.append(history.host)
+        symbol = history.symbol
         for series in filter(None, map(comparable, history.series)):
             series.entries.packed = None
             variant = tuple(word for word in series.key.variant if word != ("implementation", "impl0"))
@@ -94,7 +95,7 @@ def survey(histories: Iterable[History]) -> Fleet:
             if alone := [f"{series.arch} on {host}" for host, series in members if (host, series.arch) not in seen]:
                 notes.append(f"No other {name} has these sizes, so there is nothing to compare: {listed(alone)}.")
             groups += [group] if group else []
-    return Fleet(symbol=symbol, hosts=hosts, groups=tuple(groups), notes=tuple(notes))
+    return Fleet(symbol=symbol, hosts=tuple(dict.fromkeys(hosts)), groups=tuple(groups), notes=tuple(notes))
 
 
 def _name(series: Series, kinds: Sequence[Series]) -> str:
@@ -123,7 +124,7 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
     usual = sorted([point for point, count in counts.items() if count > len(placed) / 2] or counts)
     if len(usual) < min(len(counts), 3):
         usual = sorted(counts)
-    usual = [usual[i] for i in np.unique(np.linspace(0, len(usual) - 1, _MOST_POINTS).round().astype(int))]
+    usual = [usual[i] for i in evenly(len(usual), _MOST_POINTS)]
     points = np.array(usual, dtype=float).reshape(len(usual), len(axes))
     logs = np.array([log_times_at(series, axes, points) for _, series in placed])
     shared = np.isfinite(logs).sum(axis=0) > 1

@@ -15,6 +15,7 @@ from perfmodels.notebook import Shown
 from perfmodels.text import counted, quoted
 from perfmodels.units import format_bytes, format_size
 
+FILLED_IN = "The sizes differ, so the models fill in"
 _URGENCY = {"regression": 0, "undecided": 1, "slower": 2, "mixed": 3, "unknown": 4, "faster": 5}
 
 
@@ -34,7 +35,7 @@ class Changes(Shown):
     """What became slower or faster, the worst first."""
 
     baseline: str
-    threshold: float | None
+    fail_above: float | None
     interleaved: bool = False
     changes: tuple[Change, ...]
     skipped: tuple[Skipped, ...]
@@ -83,7 +84,7 @@ class Gate:
     """Collects the pairs first, since each one's interval depends on how many there are."""
 
     baseline: str
-    threshold: float | None
+    fail_above: float | None
     pairs: list[Pair] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -92,7 +93,7 @@ class Gate:
     """Something that was asked for could not be compared, so the rest is no ground for a pass."""
 
     def __post_init__(self) -> None:
-        limit = self.threshold
+        limit = self.fail_above
         if limit is not None and (
             isinstance(limit, bool) or not isinstance(limit, int | float) or not 0 <= limit < 100
         ):
@@ -130,19 +131,19 @@ class Gate:
             self.incomplete |= bool(old.entries and new.entries)
 
     def judge(self, family: int | None = None, looks: int = 1) -> Changes:
-        changes = [pair.change(self.threshold, family or len(self.pairs), looks) for pair in self.pairs]
+        changes = [pair.change(self.fail_above, family or len(self.pairs), looks) for pair in self.pairs]
         changes.sort(key=lambda c: (_URGENCY.get(c.verdict or "", _URGENCY.get(c.direction, 6)), -c.worst.change))
         verdicts = {change.verdict for change in changes}
         verdict: Verdict = "pass" if verdicts == {"pass"} and not (self.incomplete or self.errors) else "undecided"
         return Changes(
             baseline=self.baseline,
-            threshold=self.threshold,
+            fail_above=self.fail_above,
             interleaved=any(pair.pairing.paired for pair in self.pairs),
             changes=tuple(changes),
             skipped=tuple(self.skipped),
             errors=tuple(dict.fromkeys(self.errors)),
             notes=tuple(dict.fromkeys(self.notes)),
-            verdict=None if self.threshold is None else "regression" if "regression" in verdicts else verdict,
+            verdict=None if self.fail_above is None else "regression" if "regression" in verdicts else verdict,
         )
 
 
@@ -184,7 +185,7 @@ def _gap(old: Series, new: Series) -> str | None:
 def _on_the_data(old: Series, new: Series, pairing: Pairing) -> list[str]:
     notes = []
     if filled := int(pairing.filled.sum()):
-        notes.append(f"The sizes differ, so the models fill in at {counted(filled, 'size')}, marked with ~.")
+        notes.append(f"{FILLED_IN} at {counted(filled, 'size')}, marked with ~.")
     if pairing.axes == ["size"]:
         first, last = pairing.points[[0, -1], 0]
         words = format_bytes if new.size_unit == "bytes" else format_size

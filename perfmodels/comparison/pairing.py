@@ -1,6 +1,7 @@
 """Two series brought to the same points, with the error of any weighted sum of their differences."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,13 @@ from perfmodels.comparison.curves import Indices, best_measured, is_formula, poi
 from perfmodels.comparison.evidence import Evidence, Rounds, Variance
 from perfmodels.entries import Floats
 from perfmodels.errors import InvalidFitError
+from perfmodels.fitting import LEVEL
 from perfmodels.fitting.points import kinks
 from perfmodels.history import Series
 from perfmodels.text import listed
 from perfmodels.units import format_size
 
-_LEVEL, _DEVIATIONS = 0.9, 1.645  # the level at which the predictor's interval is best calibrated
+_DEVIATIONS = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _FEWEST_FOR_SCATTER = 4
 
 
@@ -40,7 +42,7 @@ class Side:
         if filled.any():
             model, x = series.fit(), np.log(series.sizes)
             above = np.searchsorted(series.sizes, sizes[filled]).clip(1, len(x) - 1)
-            low, high = np.log(model.interval(sizes[filled], _LEVEL))
+            low, high = np.log(model.interval(sizes[filled], LEVEL))
             side.logs[filled] = np.log(model.predict(sizes[filled]))
             side.below[filled], side.above[filled] = above - 1, above
             side.along[filled] = (np.log(sizes[filled]) - x[above - 1]) / np.maximum(x[above] - x[above - 1], 1e-12)

@@ -13,7 +13,7 @@ from perfmodels.comparison import leaders
 from perfmodels.comparison.contenders import Contender, Points, count_of
 from perfmodels.comparison.curves import comparable, is_formula, points_of
 from perfmodels.comparison.transfers import Overheads
-from perfmodels.entries import Floats, plain
+from perfmodels.entries import Floats, evenly, plain
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.history import History
 from perfmodels.notebook import Shown
@@ -99,7 +99,8 @@ class Ranking(Shown):
             sizes, names = self._switches
             if size not in self._lone_sizes:
                 return names[bisect_right(sizes, size)]
-        point = {**self.held, **params, **({} if size is None else {"size": size})}
+        named = {self.contenders[0].series.axis_key(name): value for name, value in params.items()}
+        point = {**self.held, **named, **({} if size is None else {"size": size})}
         axes = self.contenders[0].series.axes
         try:
             values = {axis: np.array([value], dtype=float) for axis, value in point.items()}
@@ -239,7 +240,7 @@ def _steps(measured: Floats, count: int) -> Floats:
 def _table_points(contenders: Sequence[Contender], free: list[str], held: Mapping[str, float]) -> Points:
     found = sorted({point for contender in contenders for point in points_of(contender.series, free)})
     table = np.array(found, dtype=float).reshape(len(found), len(free))
-    table = table[np.unique(np.linspace(0, len(found) - 1, MOST_ROWS).round().astype(int))]
+    table = table[evenly(len(found), MOST_ROWS)]
     return {**dict(zip(free, table.T, strict=True)), **{n: np.full(len(table), float(v)) for n, v in held.items()}}
 
 

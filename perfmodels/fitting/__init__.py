@@ -6,7 +6,10 @@ from perfmodels.fitting.power import PowerFit, fit_power
 from perfmodels.fitting.predictor import Predictor, fit
 from perfmodels.fitting.terms import Term, TermModel, fit_terms
 
+LEVEL = 0.9  # of the intervals in pictures and comparisons; they are best calibrated there
+
 __all__ = [
+    "LEVEL",
     "Growth",
     "OffsetPowerFit",
     "PowerFit",

@@ -41,7 +41,7 @@ def kinks(x: Floats, y: Floats) -> Floats:
 
 
 def noise_of(x: Floats, y: Floats) -> float:
-    """The deviation that would give the typical kink. Knees and steps are few, so they hardly samples."""
+    """The deviation that would give the typical kink. Knees and steps are few, so they hardly count."""
     return 1.2 * median(np.abs(kinks(x, y))) if len(x) > 2 else 0.0
 
 

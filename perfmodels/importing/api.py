@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from perfmodels import architectures
-from perfmodels.errors import DataError
+from perfmodels.errors import DataError, warn_user
 from perfmodels.formats import readers
 from perfmodels.formats.readers.base import Hints
 from perfmodels.history import History, Run, Series, SeriesKey, series_order
@@ -19,13 +19,13 @@ from perfmodels.importing.saving import Delivery
 from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source
 from perfmodels.importing.twins import without_twins
-from perfmodels.loading import warn_user
 from perfmodels.notebook import Shown
 from perfmodels.profile import Profile
+from perfmodels.progress import Progress, counting
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.store.pooling import DISAGREE, pool
-from perfmodels.text import counted, listed, near_names, quoted
-from perfmodels.units import format_size, seconds_in
+from perfmodels.text import counted, listed, near_names, one_or_several, quoted
+from perfmodels.units import format_size, parse_unit
 
 ZERO = "the time is zero as printed, and no other column recovers it"
 
@@ -76,21 +76,19 @@ def import_files(
     dry_run: bool = False,
     store: StorePath = None,
     host: str | None = None,
-    progress: Callable[[Sequence[str]], Iterable[str]] = iter,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Imported:
     """Import files or folders, as `perfmodel-import` does; the keywords are its options, with `format` for --from."""
     sizes = [] if size is None else list(size) if isinstance(size, Iterable) else [size]
     if not all(isinstance(value, numbers.Real) and 0 < value < math.inf for value in sizes):
         raise DataError(f"size is {size!r}; it must be a finite number above 0.")
-    if unit is not None and seconds_in(unit) is None:
-        raise DataError(f"{quoted(unit)} is not a unit of time. Choose among ns, us, ms, s, min and h.")
     if format is not None and format not in (known := [reader.name for reader in readers.all_readers()]):
         raise DataError(f"{quoted(format)} is not a format. Choose among: {listed(sorted(set(known)))}.")
-    columns, patterns = ((words,) if isinstance(words, str) else tuple(words) for words in (time_column, match))
+    columns, patterns = one_or_several(time_column), one_or_several(match)
     settings = Settings(
         format=format,
         hints=Hints(
-            unit=seconds_in(unit or ""),
+            unit=None if unit is None else parse_unit(unit),
             decimal=decimal,
             size_column=size_column,
             time_columns=columns,
@@ -107,7 +105,9 @@ def import_files(
         label=label,
     )
     folder = Store(store, warn_user)
-    read, skipped = _read_all(progress(list(sources.expand(files))), set(map(str, files)), settings, skip_bad)
+    read, skipped = _read_all(
+        counting(list(sources.expand(files)), "Reading", progress), set(map(str, files)), settings, skip_bad
+    )
     kept, twins = without_twins(read)
     skipped += [LeftOut(source.title, None, f"it is the same run as {twin.title}") for source, twin in twins]
     notes = [note for source in kept for note in source.report.notes]

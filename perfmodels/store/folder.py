@@ -17,6 +17,8 @@ from perfmodels.text import quoted
 StorePath = str | os.PathLike[str] | None
 Warn = Callable[[str], None]
 
+_ELSEWHERE = " Choose another with --store or PERFMODELS_STORE."
+
 
 def default_store() -> Path:
     if named := os.environ.get("PERFMODELS_STORE"):
@@ -89,7 +91,8 @@ class Shelf:
 class Store:
     """A folder of run files. It needs no locks: a file is only ever replaced by the process that created it."""
 
-    def __init__(self, path: StorePath, warn: Warn) -> None:
+    def __init__(self, path: StorePath, warn: Warn = lambda _: None) -> None:
+        """`warn` hears of the files that are skipped."""
         self.path = default_store() if path is None else Path(path).expanduser()
         self.warn = warn
         if self.path.is_file():
@@ -127,7 +130,7 @@ class Store:
                 with contextlib.suppress(PerfModelError, OSError):
                     spare = Store(Path(folder).resolve(strict=True) / f"perfmodels-rescued-{run.info.id}", self.warn)
                     path = spare.save(run)
-                    cause = str(error).partition(" Choose another")[0]
+                    cause = str(error).removesuffix(_ELSEWHERE)
                     self.warn(f"{cause} The timings are saved in {spare.path}; copy what it holds into the store.")
                     return path
             raise
@@ -145,7 +148,4 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
         except OSError as error:
-            raise PerfModelError(
-                f"The store {self.path} cannot be written to: {error.strerror}. "
-                "Choose another with --store or PERFMODELS_STORE."
-            ) from None
+            raise PerfModelError(f"The store {self.path} cannot be written to: {error.strerror}.{_ELSEWHERE}") from None

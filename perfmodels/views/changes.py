@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 from perfmodels.comparison.change import BandChange, Change, Estimate, PointChange, Shift
-from perfmodels.comparison.gate import Changes
+from perfmodels.comparison.gate import FILLED_IN, Changes
 from perfmodels.text import counted, listed
 from perfmodels.views import tables
 from perfmodels.views.page import Page, page_for
@@ -19,13 +19,13 @@ _RESULTS = {"unchanged": "no clear change", "unknown": "cannot tell", "mixed": "
 
 def render(result: Changes, format: str) -> str:
     if format == "json":
-        return tables.as_json({**dataclasses.asdict(result), "summary": summary(result)})
+        return tables.as_json({**dataclasses.asdict(result), "conclusions": conclusions(result)})
     if format == "csv":
         return _csv(result)
     page = page_for(format)
     page.heading(f"Compared with {result.baseline}", 1)
     if page.markdown:  # the reader of a pull request may read no further
-        page.paragraph(" ".join(summary(result)))
+        page.paragraph(" ".join(conclusions(result)))
     if result.changes:
         headers = ["symbol", "architecture", "change", "95% interval", "result"]
         rows = [[c.symbol, c.name, signed(c.overall.change), interval(c.overall), outcome(c)] for c in result.changes]
@@ -43,7 +43,7 @@ def render(result: Changes, format: str) -> str:
     for error in result.errors if page.markdown else ():
         page.paragraph(f"Error: {error.splitlines()[0]}")
     if not page.markdown:
-        page.paragraph(" ".join(summary(result)))
+        page.paragraph(" ".join(conclusions(result)))
     return page.text()
 
 
@@ -128,7 +128,7 @@ def _shared_notes(result: Changes, detailed: list[Change]) -> list[str]:
     owners: dict[str, dict[str, None]] = {}
     for change in result.changes:
         for note in () if any(change is other for other in detailed) else change.notes:
-            if not note.startswith("The sizes differ"):
+            if not note.startswith(FILLED_IN):
                 owners.setdefault(note, {})[change.symbol] = None
     return [f"{listed(symbols, 5)}: {note}" for note, symbols in owners.items()]
 
@@ -140,13 +140,13 @@ def left_out(result: Changes) -> list[str]:
     return [f"Not compared: {listed(names, 30)}. {reason}" for reason, names in owners.items()]
 
 
-def summary(result: Changes) -> list[str]:
+def conclusions(result: Changes) -> list[str]:
     """The verdict in words, and what to do next."""
     changes, total = result.changes, counted(len(result.changes), "series", "series")
     if not changes:
         advice = "Run perfmodel-calibrate on both versions, with the same --arch and --sizes, or use --measure."
         return ["Nothing could be compared.", *[advice] * (not result.errors)]
-    limit = f"{100 * (result.threshold or 0):g}%"
+    limit = f"{100 * (result.fail_above or 0):g}%"
     counts = {verdict: sum(c.verdict == verdict for c in changes) for verdict in ("regression", "undecided")}
     directions = [change.direction for change in changes]
     if result.verdict is None:

@@ -11,11 +11,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from perfmodels.comparison.change import Change
-from perfmodels.comparison.contenders import LEVEL
 from perfmodels.comparison.fleet import Fleet, Group
 from perfmodels.comparison.gate import Changes
 from perfmodels.comparison.ranking import Ranking
 from perfmodels.errors import DataError
+from perfmodels.fitting import LEVEL
 from perfmodels.views import fleet as fleet_view
 from perfmodels.views import ranking as ranking_view
 from perfmodels.views.figure import GREY, Legend, add_legend, encoded, log_ticks, nth_look, styled, wrapped
@@ -125,9 +125,9 @@ def _changes(figure: Figure, result: Changes, safe: Safe) -> None:
     legend = (_by_size if by_size else _by_series)(axes, changes, safe)
     line, axis = (axes.axhline, axes.yaxis) if by_size else (axes.axvline, axes.xaxis)
     line(1, color=GREY, lw=0.8)
-    if result.threshold is not None:
+    if result.fail_above is not None:
         legend.append(
-            (line(1 + result.threshold, color=GREY, lw=1, ls="--"), f"threshold, {100 * result.threshold:g}%")
+            (line(1 + result.fail_above, color=GREY, lw=1, ls="--"), f"threshold, {100 * result.fail_above:g}%")
         )
     low, high = axis.get_view_interval()
     if high / low < 4:

@@ -16,13 +16,14 @@ def render(
     terms: str | None = None,
     counters: bool = False,
     note_absent: bool = False,
+    several: bool = False,
 ) -> str:
-    """Several histories make a JSON list, and one makes an object. `note_absent` says if CPU or CUDA has no samples."""
+    """`note_absent` says if CPU or CUDA has no samples. `several` makes JSON a list, however many there are."""
     analysed = [(history, analyse(history, terms)) for history in histories]
     if format == "json":
         documents = [display_data.document(history, analyses) for history, analyses in analysed]
         entries = sum(len(series.entries) for history in histories for series in history.series)
-        return tables.as_json(documents[0] if len(documents) == 1 else documents, compact=entries > tables.LONG)
+        return tables.as_json(documents if several else documents[0], compact=entries > tables.LONG)
     if format == "csv":
         for history, analyses in analysed:
             for analysis in analyses:

@@ -7,7 +7,7 @@ from typing import Any
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import COLUMNS, Entries, plain_list
 from perfmodels.fitting import Predictor, TermModel
-from perfmodels.history import History, Series
+from perfmodels.history import History, RunInfo, Series
 from perfmodels.views import tables
 
 SHOWN_EXTRAS = ("footprint", "samples_short")
@@ -19,10 +19,17 @@ def document(history: History, analyses: Sequence[Analysis]) -> dict[str, Any]:
         "symbol": history.symbol,
         "host": history.host,
         "architectures": [_architecture(analysis) for analysis in analyses],
-        "runs": [dataclasses.asdict(run) for run in history.runs],
+        "runs": [_run(run) for run in history.runs],
         "warnings": history.warnings,
         "path": history.path and str(history.path),
     }
+
+
+def _run(run: RunInfo) -> dict[str, Any]:
+    """Without the store's own bookkeeping."""
+    names = ("id", "revision", "date", "source", "label", "commit", "versions", "machine", "counters")
+    settings = {name: value for name, value in run.settings.items() if name not in ("symbols", "hosts")}
+    return {**{name: getattr(run, name) for name in names}, "settings": settings, "file": run.extra.get("file")}
 
 
 def _architecture(analysis: Analysis) -> dict[str, Any]:
@@ -77,11 +84,12 @@ def entries_csv(histories: Sequence[History]) -> str:
         [history.symbol, history.host, series.arch, series.variant_name, series.size_unit]
         + [entry.get(name) for name in fields]
         + [entry["params"].get(name) for name in params]
+        + [series.metric]
         for history in histories
         for series in history.series
         for entry in _entries(series.entries)
     ]
-    return tables.as_csv(["symbol", "host", "arch", "variant", "size_unit", *fields, *params], rows)
+    return tables.as_csv(["symbol", "host", "arch", "variant", "size_unit", *fields, *params, "metric"], rows)
 
 
 def counters_csv(histories: Sequence[History]) -> str:

@@ -13,10 +13,11 @@ from perfmodels.views.words import amount_format, point_cells, times
 MOST_ROWS = 20
 
 
-def render(fleets: Sequence[Fleet], format: str) -> str:
+def render(fleets: Sequence[Fleet], format: str, several: bool = False) -> str:
+    """`several` says that more than one symbol was asked for, so that JSON is a list however many there are."""
     if format == "json":
         documents = [{**dataclasses.asdict(fleet), "conclusions": conclusions(fleet)} for fleet in fleets]
-        return tables.as_json(documents[0] if len(documents) == 1 else documents, compact=fleets[0].hosts > 100)
+        return tables.as_json(documents if several else documents[0], compact=len(fleets[0].hosts) > 100)
     if format == "csv":
         fields = ["host", "arch", "device", "ratio", "apart", "where"]
         rows = [
@@ -39,7 +40,7 @@ def render(fleets: Sequence[Fleet], format: str) -> str:
 
 
 def title(fleet: Fleet) -> str:
-    hosts = counted(fleet.hosts, "host") if fleet.hosts > 1 else f"host {fleet.groups[0].members[0].host}"
+    hosts = counted(len(fleet.hosts), "host") if len(fleet.hosts) > 1 else f"host {fleet.hosts[0]}"
     return f"{fleet.symbol} on {hosts}"
 
 

@@ -11,11 +11,11 @@ from perfmodels.comparison.fleet import Fleet
 from perfmodels.comparison.gate import Changes
 from perfmodels.comparison.ranking import Ranking
 from perfmodels.errors import DataError
-from perfmodels.fitting import Predictor
+from perfmodels.fitting import LEVEL, Predictor
 from perfmodels.history import History, Series
 from perfmodels.importing.api import Imported
 from perfmodels.units import format_percent, format_size, three_digits
-from perfmodels.views import changes, compare_plot, display, fleet, imported, plot, ranking, traces
+from perfmodels.views import changes, compare_plot, display, fleet, imported, plot, ranking
 from perfmodels.views.figure import encoded, log_ticks, nth_look, styled
 from perfmodels.views.page import HtmlPage
 
@@ -59,7 +59,7 @@ def _predictor(model: Predictor) -> str:
         with styled([]):
             figure, colour = Figure(figsize=(7, 4), layout="constrained"), nth_look(0).colour
             axes = figure.subplots()
-            axes.fill_between(steps, *model.interval(steps, traces.LEVEL), color=colour, alpha=0.16, linewidth=0)
+            axes.fill_between(steps, *model.interval(steps, LEVEL), color=colour, alpha=0.16, linewidth=0)
             axes.plot(steps, model.predict(steps), color=colour)
             axes.plot(*model.measured, "o", color=colour, markersize=4)
             axes.set(xscale="log", yscale="log", xlabel="size", ylabel="time")
@@ -71,7 +71,7 @@ def _predictor(model: Predictor) -> str:
     error = "" if model.cv_error is None else f"; its cross-validated error is {format_percent(model.cv_error)}"
     page.paragraph(f"At the largest sizes it {model.growth}{error}.")
     sizes = sizes[:: len(sizes) // 30 + 1]
-    rows = zip(sizes, model.predict(sizes), *model.interval(sizes, traces.LEVEL), strict=True)
+    rows = zip(sizes, model.predict(sizes), *model.interval(sizes, LEVEL), strict=True)
     page.table(
         ["size", "time", "low", "high"], [[format_size(size), *map(three_digits, times)] for size, *times in rows]
     )

@@ -1,7 +1,7 @@
 """What perfmodel-plot draws."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from perfmodels import architectures
 from perfmodels.analysis import Analysis, Invalid, analyse
 from perfmodels.errors import DataError
-from perfmodels.fitting import TermModel
+from perfmodels.fitting import LEVEL, TermModel
 from perfmodels.history import History
 from perfmodels.text import listed
 from perfmodels.views import traces
@@ -68,6 +68,10 @@ def _cautions(analysis: Analysis, asked: Sequence[str] | None) -> list[str]:
 def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: Callable[[str], str] = str) -> Figure:
     if not analyses:
         raise DataError("There is nothing to plot: no entry has a size and a time above zero.")
+    meant = analyses[0].series.axis_key
+    options = replace(
+        options, along=options.along and meant(options.along), at={meant(n): v for n, v in options.at.items()}
+    )
     kinds = {_kind(analysis, options) for analysis in analyses}
     if len(kinds) > 1:
         raise DataError(f"These cannot share an axis ({listed(sorted(kinds))}). Plot them apart.")
@@ -182,7 +186,7 @@ def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], show: str) -> L
     strip.set_ylabel("residual\n(held out)" if predictor else "residual")
     key: Legend = [(Line2D([], [], color=GREY, lw=1.3, ls=styles[model]), _MODEL_NAMES[model]) for model in shown]
     if bands:
-        key.append((Patch(color=GREY, alpha=0.2, linewidth=0), f"{traces.LEVEL:.0%} interval"))
+        key.append((Patch(color=GREY, alpha=0.2, linewidth=0), f"{LEVEL:.0%} interval"))
     if not all(line.measured.all() for line, _ in lines):
         key.append((Line2D([], [], color=GREY, lw=1.3, ls="--"), "extrapolated"))
     return key

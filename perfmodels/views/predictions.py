@@ -7,8 +7,9 @@ from perfmodels import architectures
 from perfmodels.history import History
 from perfmodels.prediction import Prediction, Reach
 from perfmodels.text import printable
-from perfmodels.units import format_energy, format_size, format_time
+from perfmodels.units import format_size, format_time
 from perfmodels.views import tables
+from perfmodels.views.words import amount_format
 
 
 def render(
@@ -49,7 +50,7 @@ def render(
     rivals = len({row.name for row in rows}) > 1
     title = f"{history.symbol} on host {history.host}" + (f", from {history.path}" if history.path else "")
     metric = history.series[0].metric
-    amount = format_energy if metric == "energy" else format_time
+    amount = amount_format(metric)
     timing = [metric, f"{100 * level:g}% interval", ""]
     if within is None:
         axes = ["size"] * any(row.size is not None for row in rows) + params

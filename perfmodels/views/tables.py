@@ -74,6 +74,10 @@ def as_json(document: Any, compact: bool = False) -> str:
     return json.dumps(document, indent=None if compact else 2, allow_nan=False)
 
 
+def _word(value: Any) -> str:
+    return ABSENT if value in (None, "") else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
 def records(rows: Sequence[dict[str, Any]], headers: Sequence[str], format: str) -> str:
     """Flat records, whose lists become one cell each, in any of the four formats."""
     if format == "json":
@@ -81,5 +85,5 @@ def records(rows: Sequence[dict[str, Any]], headers: Sequence[str], format: str)
     cells = [[", ".join(row[key]) if isinstance(row[key], list) else row[key] for key in headers] for row in rows]
     if format == "csv":
         return as_csv(headers, cells)
-    words = [[ABSENT if cell in (None, "") else str(cell) for cell in row] for row in cells]
+    words = [[_word(cell) for cell in row] for row in cells]
     return readable(headers, words, format == "markdown", left=range(len(headers)))

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import Entries, Floats
 from perfmodels.errors import DataError
-from perfmodels.fitting import Predictor, TermModel
-from perfmodels.stored import StoredModel
+from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.stored import COPY_SIZES, StoredModel
 from perfmodels.text import listed, quoted
 from perfmodels.units import format_size
 
-LEVEL = 0.9
 WORK = {"flops": "flops", "bandwidth": "moved_bytes"}
 _MOST_SPREADS = 2000  # more bars than this are one blot, and decoding their samples is slow
 
@@ -77,6 +76,8 @@ def along(
         return _stored_alone(analysis, show)
     if unknown := {axis, *fixed} - series.axes.keys():
         raise DataError(f"{quoted(min(unknown))} is not a parameter of {analysis.name}. It has: {listed(series.axes)}.")
+    if axis in fixed:
+        raise DataError(f"The picture runs along {series.axis_name(axis)}, so --at cannot hold it. Drop that --at.")
     held, chosen = dict(fixed), series.usable
     for name, value in held.items():
         chosen &= series.axes[name] == value
@@ -129,7 +130,7 @@ def _stored_alone(analysis: Analysis, show: str) -> Trace:
     """For a source that kept a formula and no samples."""
     stored, none = analysis.stored(), np.empty(0)
     assert not isinstance(stored, Invalid)
-    low, high = stored.size_range or (64, 2**30)
+    low, high = stored.size_range or COPY_SIZES
     steps = np.geomspace(max(low, 1), high, 200)
     times = stored.predict({"size": steps})
     if show != "time" and not (stored.transfer and show == "bandwidth"):

@@ -25,8 +25,23 @@ _PREFIXES = [
     )
 ]
 _FEWEST_PREFIXED = 2
+_NUMBERED = re.compile(r" {0,5}(\d{1,8})(?:[\t:]|$)")
 _JSON_START = re.compile(r'^[ \t]*+(?:\{\s*+"|\[\s*+\{)', re.MULTILINE)
 _JSON_NEXT = re.compile(_JSON_START.pattern[1:])  # files joined by cat need not end their lines
+
+
+def _unnumbered(text: str) -> str:
+    """Without the line numbers of cat -n or grep -n. A column that counts the rows has no number on the header."""
+    if not (first := _NUMBERED.match(text)):
+        return text
+    rests = []
+    for number, line in enumerate(text.rstrip("\n").split("\n"), int(first[1])):
+        found = _NUMBERED.match(line)
+        if not found or int(found[1]) != number:
+            return text
+        rests.append(line[found.end() :])
+    has_header = any(not re.search(r"(?<![\w.])\d", rest) for rest in rests)
+    return "\n".join([*rests, ""]) if has_header and len(rests) > 2 else text
 
 
 class Line(NamedTuple):
@@ -53,7 +68,7 @@ class Document:
             # One stray byte of a program's output must not garble the rest of a UTF-8 file.
             text = content.decode("utf-8-sig", "replace")
             text = content.decode("cp1252", "replace") if text.replace("\ufffd", "").isascii() else text
-        return _COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", ""))
+        return _unnumbered(_COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")))
 
     @cached_property
     def lines(self) -> list[Line]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ NAMES = ("symbol", "host", "arch", "variant", "size_unit")
 PARAMETER = "param:"
 _NO_PARAMETERS = {*NAMES, *COLUMNS, "metric", "device", "footprint", "samples_short"}
 _COUNTS = ("size", "samples", "repeats", "flops", "data_bytes", "moved_bytes")
+_DTYPE = re.compile(r"(?:float|complex|u?int)\d+")
 
 _Rows = dict[int, dict[str, Any]]  # by line
 
@@ -118,7 +120,7 @@ def timing_from(cells: Any) -> Timing:
     return Timing(
         name=cells["symbol"],
         arch=cells["arch"],
-        variant=_words(cells.get("variant"), "implementation"),
+        variant=_variant(cells.get("variant")),
         device=_object(cells.get("device")) or {},
         metric="energy" if cells.get("metric") == "energy" else "time",
         size=facts.pop("size", None),
@@ -153,10 +155,15 @@ def _object(cell: Any) -> dict[str, Any] | None:
         return None
 
 
-def _words(cell: Any, key: str) -> dict[str, str]:
-    """An export gives a JSON object; display gives only the words."""
-    found = _object(cell)
-    return {name: str(word) for name, word in ({key: cell} if found is None and cell else found or {}).items()}
+def _variant(cell: Any) -> dict[str, str]:
+    """An export gives a JSON object; display gives only the words, and a calibration's tell what they are."""
+    if (found := _object(cell)) is not None or not cell:
+        return {name: str(word) for name, word in (found or {}).items()}
+    words: dict[str, list[str]] = {}
+    for word in str(cell).split(", "):
+        key = "cache" if word == "cold" else "dtype" if _DTYPE.fullmatch(word) else "implementation"
+        words.setdefault(key, []).append(word)
+    return {key: ", ".join(own) for key, own in words.items()}
 
 
 READER = Reader("csv", lambda document: _header(document) is not None, read)

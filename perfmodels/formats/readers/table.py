@@ -1,5 +1,6 @@
 """CSV, TSV and tables set with blanks or bars, as people save them. The `table_*` modules do a step each."""
 
+import itertools
 import re
 from pathlib import PurePath
 
@@ -38,6 +39,8 @@ def read(document: Document, hints: Hints) -> list[Report]:
     reports = []
     for table, columns in tables:
         roles = assign(table, columns, hints)
+        if delimiter == "," and hints.decimal != ".":
+            _check_uncut(table, columns)
         layout = _LAYOUTS.get(delimiter, "CSV") + ("" if table.header else " without a header")
         report = Report(layout=layout, skipped=skipped + table.skipped, notes=roles.notes, preamble=table.title)
         report.advice = "Check that the right column was taken as the time; --time-column chooses it."
@@ -45,6 +48,19 @@ def read(document: Document, hints: Hints) -> list[Report]:
         skipped = []
     apply_titles(reports, name)
     return reports
+
+
+def _check_uncut(table: Table, columns: list[Column]) -> None:
+    """An unquoted decimal comma goes unnoticed where an empty last column takes the decimals."""
+    for time, last in itertools.pairwise(columns[-2:]):
+        is_for_words = last.says.words & {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
+        if time.role == "time" and is_for_words:
+            for line, whole, rest in zip(table.lines, time.cells, last.cells, strict=True):
+                if whole.isdigit() and rest.isdigit():
+                    raise DataError(
+                        f"line {line}: '{whole[:20]},{rest[:20]}' may be one number with a decimal comma, or {time} "
+                        f"and {last}. Put quotes around such numbers, or if there are none, give --decimal ."
+                    )
 
 
 def _of_timings(

@@ -162,7 +162,9 @@ def _heading(header: str) -> Heading:
                 unit = seconds_in(word)
                 dropped |= {index} | ({index - 1} if words[index - 1 : index] == ["in"] else set())
                 break
-    if every & _DERIVED and not (timed or (unit and not every & {"gflops", "flops", "ops", "rate"})):
+    # ops_ms counts operations, and rate_limiter_ms times something.
+    before_unit = [word for index, word in enumerate(words) if index not in dropped][-1:]
+    if every & _DERIVED and not (timed or (unit and not {"gflops", "flops", "ops", "rate"} & set(before_unit))):
         return Heading("derived", stem=header, label=header, words=every)
     if unit == 1 and not timed and every & {"gb", "mb", "kb", "bytes", "items", "elements"}:
         return Heading("derived", stem=header, label=header, words=every)

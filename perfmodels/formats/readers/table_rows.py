@@ -13,7 +13,7 @@ from perfmodels.formats.readers.table_columns import Column, Measure, Roles
 from perfmodels.formats.readers.table_grid import Table
 from perfmodels.formats.readers.table_headers import unit_in_title
 from perfmodels.formats.readers.table_numbers import Notation, is_missing, mean_and_spread, rounding_of, scale_of
-from perfmodels.text import quoted
+from perfmodels.text import quoted, unguarded
 from perfmodels.units import seconds_in
 
 _ARCH = re.compile(r"cpu(?::\d{1,4})?(?:@\d{1,4})?|(?:cuda|opencl|hip)\d{1,3}")
@@ -106,7 +106,7 @@ class Rows:
         arch = None
         if measure.name and not roles.sizes_across:
             if roles.name is None:
-                name = _unguarded(measure.name)
+                name = unguarded(measure.name)
             elif len(roles.measures) > 1:
                 variant["time"] = measure.name
         for column, value in zip(roles.settings, values, strict=True):
@@ -123,7 +123,7 @@ class Rows:
         column = self._roles.name
         if column is None:
             return [default] * len(self._lines)
-        clean = {cell: _unguarded(cell) for cell in set(column.cells)}
+        clean = {cell: unguarded(cell) for cell in set(column.cells)}
         if "" in clean:
             self._note(f"Where {column} is empty, the name above it was taken, as for merged cells.")
         last = default
@@ -134,7 +134,7 @@ class Rows:
             values, suffixes = self._notation.read(column.cells, self._lines, column.whole)
             pairs = zip(column.cells, values, strict=True)
             return [cell if value is None or cell in suffixes else value for cell, value in pairs]
-        clean = {cell: _unguarded(cell) for cell in set(column.cells)}
+        clean = {cell: unguarded(cell) for cell in set(column.cells)}
         if column.role == "arch" and all(_ARCH.fullmatch(canonical(cell)) for cell in clean):
             column.role, clean = "architecture", {cell: canonical(cell) for cell in clean}
         return [clean[cell] for cell in column.cells]
@@ -229,8 +229,3 @@ class Rows:
     def _note(self, note: str) -> None:
         if note not in self._report.notes:
             self._report.notes.append(note)
-
-
-def _unguarded(name: str) -> str:
-    """Without the quote that keeps a spreadsheet from taking it for a formula."""
-    return name[1:] if name.startswith(("'=", "'+", "'-", "'@")) else name

@@ -4,12 +4,11 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from perfmodels.analysis import Analysis, Invalid, analyse
 from perfmodels.comparison.change import Change
 from perfmodels.comparison.ranking import Ranking, rank
 from perfmodels.comparison.trend import Step
+from perfmodels.entries import evenly
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
 from perfmodels.history import History
@@ -86,7 +85,7 @@ def _race(history: History) -> Ranking | None:
 
 def _model(analysis: Analysis) -> Model:
     series, count = analysis.series, len(analysis.series.entries)
-    rows = np.unique(np.linspace(0, count - 1, min(count, _MOST_ENTRIES)).round().astype(int))
+    rows = evenly(count, _MOST_ENTRIES)
     columns = display_text.entry_columns(series, rows) if count else {}
     title = counted(count, "entry", "entries") + (f", of which {len(rows)} are shown" if len(rows) < count else "")
     table = list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
