@@ -15,6 +15,7 @@ from perfmodels.calibration.definition import Point
 from perfmodels.calibration.job import Bench, Visit, VisitFailed
 from perfmodels.calibration.sampling import Sampler
 from perfmodels.calibration.tally import Record, Tally
+from perfmodels.entries import Entries
 
 SIDES = ("old", "new")
 FEWEST_PROCESSES = 4  # of each side, before the first look at the result
@@ -54,6 +55,7 @@ class Duel:
         self.tallies = [Tally(), Tally()]
         self.failures: dict[Point, VisitFailed] = {}
         self.process = -1
+        self._every_time: list[dict[Point, list[float]]] = [{}, {}]
         self._round = 0
         self._deadline = 0.0
 
@@ -85,6 +87,17 @@ class Duel:
                 if done >= FEWEST_PROCESSES and decided():
                     return
                 self.start()
+
+    def entries(self, side: int) -> Entries:
+        """The raw samples are the rounds' medians; the mean, the deviation and the count are of every call."""
+        entries = []
+        for point, record in self.tallies[side].measured():
+            times = np.array(self._every_time[side][point])
+            stddev = float(times.std(ddof=1)) if len(times) > 1 else None
+            entries.append(
+                dataclasses.replace(record.entry(point), mean=float(times.mean()), stddev=stddev, samples=len(times))
+            )
+        return Entries.of(entries)
 
     def start(self) -> None:
         began, order = self.clock(), self._order()
@@ -162,6 +175,7 @@ class Duel:
                 tally.records.pop(point, None)
             return
         for side, visit in visits.items():
+            self._every_time[side].setdefault(point, []).extend(visit.times)
             # One value a round, so that thinning the raw samples cannot part a pair.
             single = dataclasses.replace(visit, times=[statistics.median(visit.times)])
             self.tallies[side].records.setdefault(point, Record()).add(single, self.process, self._round, 0.0)

@@ -171,8 +171,8 @@ class _Contest:
         if not tallies[1].records:
             return
         old, new = (
-            dataclasses.replace(job.series, entries=tally.entries(), planned=(), finished=True)
-            for job, tally in zip(self.jobs, tallies, strict=True)
+            dataclasses.replace(job.series, entries=self.duel.entries(side), planned=(), finished=True)
+            for side, job in enumerate(self.jobs)
         )
         last = [tally.measured()[-1][1].visits[-1] for tally in tallies]
         notes = [*self.notes, *dict.fromkeys(note for visit in last for note in visit.notes)]

@@ -16,7 +16,15 @@ from perfmodels.cli.measuring import (
     sizes_option,
     timeout_option,
 )
-from perfmodels.cli.options import format_option, host_option, parsed_by, refuse, store_option, text_option
+from perfmodels.cli.options import (
+    format_option,
+    host_option,
+    parsed_by,
+    quiet_option,
+    refuse,
+    store_option,
+    text_option,
+)
 from perfmodels.cli.plot import write
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.errors import DataError, warn_user
@@ -69,7 +77,7 @@ _NOT_FOR_THE_NETWORK = ("param", "archs", "dtype", "cache", "check", "program", 
 @click.option("--ranks", type=click.IntRange(1, 1_000_000), metavar="P", help="Start mpirun -n P, as rma and mpi need.")
 @click.option("--plot", is_flag=True, help="Also write SYMBOL.png.")
 @click.option("--list", "listing", is_flag=True, help="List the built-in kernels instead.")
-@click.option("-q", "--quiet", is_flag=True, help="No progress and no text models; warnings and errors still show.")
+@quiet_option
 @format_option
 @host_option
 @store_option
@@ -213,7 +221,7 @@ def _report(
     from perfmodels.calibration.runner import FAILED_AT
     from perfmodels.views.display import render
 
-    if show_models and histories and not (quiet and format == "text"):
+    if show_models and histories:
         show(render(histories, format, warn=warn_user, several=several))
     else:
         for history in histories:

@@ -62,11 +62,8 @@ def network(
         histories = measuring.run()
     if world.rank == 0 and format in ("json", "csv") and (histories or len(symbols) > 1):
         show(display.render(histories, format, warn=warn_user, several=len(symbols) > 1))
-    elif histories and not (quiet and format == "text"):
-        show(render(histories, format))
     elif histories:
-        for warning in dict.fromkeys(w for history in histories for series in history.series for w in series.warnings):
-            warn_user(warning)
+        show(render(histories, format))
     elif world.rank == 0:
         tell("Resuming: every link has been measured.")
     for path in () if quiet else [path for paths in measuring.saved.values() for path in paths]:
@@ -94,8 +91,7 @@ def every_node(
     fleets = [
         survey(filter(None, (_history(store, symbol, name, fresh) for name in done))) for symbol in result.symbols
     ]
-    if not (quiet and format == "text"):
-        show(_summary(result, [one for one in fleets if one.groups], format))
+    show(_summary(result, [one for one in fleets if one.groups], format))
     for kind, say in (("notes", tell), ("errors", lambda text: tell(f"Error: {text}"))):
         owners: dict[str, list[str]] = {}
         for node in result.nodes:

@@ -12,7 +12,7 @@ from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show, tell
 from perfmodels.cli.options import check_not_input, refuse, selects, text_option
 from perfmodels.errors import NotFoundError, PerfModelError, warn_user
-from perfmodels.text import listed, printable
+from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
     from perfmodels.loading import Selection
@@ -37,7 +37,7 @@ Guard = Callable[[str], contextlib.AbstractContextManager[None]]
 )
 @text_option("-o", "--output", metavar="PATH", help="For starpu, a sampling folder. Else a file. [default: stdout]")
 @text_option("--as", "rename", metavar="SYMBOL", help="Export under this name.")
-@click.option("--force", is_flag=True, help="Replace a StarPU model that exists, and keep a backup.")
+@click.option("--force", is_flag=True, help="Replace a StarPU model, keeping a backup, or a file that was imported.")
 @click.option(
     "--starpu-release", type=click.Choice(["1.3", "1.4"]), default="1.3", help="That must read it. [default: 1.3]"
 )
@@ -84,7 +84,7 @@ def export(
     elif target == "rec":
         _to_records(names, guard, selection, path, rename)
     else:
-        _to_table(names, guard, selection, path, rename, target, bool(symbols), str(output).endswith("/"))
+        _to_table(names, guard, selection, path, rename, target, bool(symbols), str(output).endswith("/"), force)
     if skipped:
         raise PerfModelError(f"Not exported: {listed(skipped)}. The others were.")
 
@@ -133,6 +133,7 @@ def _to_table(
     target: str,
     asked: bool,
     folder: bool,
+    force: bool,
 ) -> None:
     from perfmodels.files import write_output
     from perfmodels.formats import interchange
@@ -143,6 +144,15 @@ def _to_table(
         with guard(name):
             history = selection.load(name)
             check_not_input(path, [name, history.path])
+            if (
+                path
+                and path.is_file()
+                and not force
+                and any(run.extra.get("file") == path.name for run in history.runs)
+            ):
+                raise click.UsageError(
+                    f"{path.name} is what {quoted(name)} was imported from. Choose another -o, or add --force."
+                )
             histories.append(dataclasses.replace(history, symbol=rename or history.symbol))
     if target == "extrap" and path and (folder or path.is_dir()):
         groups = [group for group in interchange.by_points(histories) if group[0].series[0].axes]

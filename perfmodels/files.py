@@ -60,6 +60,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _holds_a_model(path: Path) -> bool:
+    if path.parent.name == "bus" and path.parent.with_name("codelets").is_dir():
+        return True  # StarPU's, which have no first line to know them by
     with contextlib.suppress(OSError), path.open("rb") as file:
         return bool(_MODEL.match(file.read(256)))
     return False

@@ -139,7 +139,11 @@ def _load_runs(
 
 def _load_file(path: Path, host: str | None, revision: str | None) -> History:
     with _naming(str(path)):
-        run = runfile.read(path)
+        try:
+            run = runfile.read(path)
+        except DataError:
+            _refuse_importable(path)
+            raise
     info = run.info
     if host not in (None, info.host):
         raise NotFoundError(f"{path} was measured on host {quoted(info.host)}, not {quoted(str(host))}. Drop --host.")

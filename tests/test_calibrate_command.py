@@ -54,7 +54,7 @@ def test_the_main_job(cli, store):
     assert "numpy" in first.runs[0].versions
     counters = cli("display", "gemm", "--counters").stdout
     assert all(name in counters for name in ("load average", "CPU user", "peak memory", "#samples", "DRAM energy"))
-    assert cli("calibrate", "gemm", "--sizes", "8,128", "--arch", "cpu", "--append", "-q", *QUICK).stdout == ""
+    assert cli("calibrate", "gemm", "--sizes", "8,128", "--arch", "cpu", "--append", "-q", *QUICK).stderr == ""
     both = load("gemm")["cpu"]
     assert (both.sizes[-1], both.entries[0].samples > first.entries[0].samples) == (128, True)
 

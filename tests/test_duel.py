@@ -224,3 +224,10 @@ def test_an_unchanged_checkout_and_a_missing_revision(repository, cli, monkeypat
     shutil.rmtree(".git")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(repository.parent))
     assert "in a git repository" in cli("compare", "--measure", "b.py:f", "--against", "HEAD", code=1).stderr
+
+
+def test_the_mean_is_of_every_call():
+    duel = Machine(0).duel(1, budget=1)
+    duel.benches[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
+    duel.run(POINTS[:1], 1, (), lambda: True)
+    assert (duel.entries(1)[0].time, duel.entries(1)[0].mean) == (1, 2)

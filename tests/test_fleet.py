@@ -54,7 +54,7 @@ def test_a_node_that_is_slow_only_at_large_sizes_or_measured_at_others(cli):
     save(scaled(lambda n: 2 if n > 1500 else 1), host="memory")
     save(scaled(1, sizes=[24 * 2**k for k in range(8)]), host="shifted")
     (member,) = odd().values()
-    assert (member.host, member.where, member.ratio) == ("memory", "large", pytest.approx(2, rel=0.02))
+    assert (member.host, member.where, member.ratio_there) == ("memory", "large", pytest.approx(2, rel=0.02))
     text = cli("compare", "--hosts", "-o", "hosts.png").stdout
     assert "memory (1.99× slower at the large sizes)" in text
     assert len(text.split("\n")) < 20
@@ -74,7 +74,7 @@ def test_another_partition_is_no_anomaly_and_a_bad_sibling_still_is():
 def test_one_bad_entry_and_a_ladder_of_slow_ones():
     save(*(scaled(lambda n, k=k: 300 if (k, n) == (0, 8192) else 1, f"cuda{k}") for k in range(8)))
     (member,) = odd().values()
-    assert (member.arch, member.where, member.ratio) == ("cuda0", "size 8,192", pytest.approx(300))
+    assert (member.arch, member.where, member.ratio_there) == ("cuda0", "size 8,192", pytest.approx(300))
     save(*(scaled(factor, f"cuda{k}") for k, factor in enumerate([1, 1.05, 0.95, 1.4, 2, 3, 5, 9])))
     assert sorted(arch for _, arch in odd()) == [f"cuda{k}" for k in range(3, 8)]
 
@@ -87,3 +87,27 @@ def test_alike_and_alone(cli):
     assert document["conclusions"] == ["None stands apart."]
     assert "cuda0 on here" in document["notes"][0]
     assert cli("compare", "k", "--hosts", "--format", "csv").stdout.count("\n") == 3
+
+
+def test_sizes_that_only_some_have():
+    for node in range(8):
+        slow = lambda n, node=node: 5 if node == 0 and n > 512 else 1  # noqa: E731
+        save(scaled(slow, sizes=SIZES if node < 3 else SIZES[:6]), host=f"n{node}")
+    assert [(m.host, m.ratio_there) for m in odd().values()] == [("n0", pytest.approx(5))]
+
+
+def test_the_slow_side_is_named_and_the_ratio_is_overall():
+    for node in range(4):
+        save(scaled(lambda n, node=node: 1 if node else 0.4 if n < 200 else 2 if n > 2000 else 1), host=f"n{node}")
+    (member,) = odd().values()
+    assert (member.where, member.ratio_there, member.ratio) == ("large", pytest.approx(2), pytest.approx(1))
+
+
+def test_noisy_samples_single_out_nobody():
+    noise = np.random.default_rng(0)
+
+    def host(name):
+        entry = sampled(noise.lognormal(0, 0.2, 5), size=8)
+        return History("k", name, (Series(arch="cpu", entries=Entries.of([entry])),))
+
+    assert sum(bool(odd(*map(host, "abcdef"))) for _ in range(20)) <= 1

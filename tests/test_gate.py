@@ -233,3 +233,26 @@ def test_markdown_keeps_names_as_text(cli):
 @pytest.mark.parametrize("threshold", ["5", "-5%", "nan", "five", ""])
 def test_a_threshold_must_be_clear(cli, threshold):
     assert "Write it as 5% or 0.05" in cli("compare", "--baseline", "x", "--fail-above", threshold, code=2).stderr
+
+
+def test_rare_slow_calls_are_no_pass():
+    def spiky(every):
+        noise = np.random.default_rng(every)
+        calls = np.arange(600)
+        factors = np.where(calls % every == every - 1, 6, 1) * noise.lognormal(0, 0.01, 600)
+        entries = [Entry.from_samples(base(n) * factors, calls // 200, calls // 20, size=n) for n in SIZES]
+        return Series(arch="cpu", entries=Entries.of(entries))
+
+    change = judged(spiky(1000), spiky(10))
+    assert (change.verdict, change.doubt[:28]) == ("undecided", "The mean time is 50% longer,")
+    assert [judged(spiky(1000), spiky(300)).verdict, judged(spiky(10), spiky(10)).verdict] == ["pass"] * 2
+
+
+@pytest.mark.parametrize(("last", "code"), [("16,timeout\n", 4), ("", 0), ("16,16\n", 0)])
+def test_an_imported_size_that_failed_is_no_pass(cli, last, code):
+    rows = "n,ms\n" + "".join(f"{n},{n}\n" for n in (1, 2, 4, 8))
+    Path("old.csv").write_text(rows + "16,16.01\n")
+    Path("new.csv").write_text(rows + last)
+    for name in ("old", "new"):
+        cli("import", f"{name}.csv", "--as", "k", "--label", name)
+    assert ("lacks 1 point" in cli("compare", "--baseline", "old", *GATE, code=code).stdout) == (code == 4)

@@ -274,3 +274,21 @@ def test_what_this_release_stored_still_opens(cli):
         "kept",
     )
     assert "Nothing was added" in cli(*again).stdout
+
+
+def test_names_in_a_csv_keep_their_escapes():
+    Path("t.csv").write_text("kernel,n,ms\nred,1,1\n\x1b[31mred,1,100\n")
+    assert [history.symbol for history in perfmodels.import_files("t.csv").histories] == ["red", "\x1b[31mred"]
+
+
+def test_an_export_spares_the_file_that_was_imported(cli):
+    Path("t.csv").write_text(content := "n,ms\n1,1\n1,2\n")
+    cli("import", "t.csv")
+    assert "--force" in cli("export", "t", "-o", "t.csv", code=2).stderr
+    assert Path("t.csv").read_text() == content
+    cli("export", "t", "-o", "t.csv", "--force")
+
+
+def test_another_tools_json_is_not_called_damaged(cli):
+    Path("h.json").write_text('{"results": [{"command": "a", "mean": 1, "stddev": 0, "median": 1, "times": [1]}]}')
+    assert "is hyperfine output" in cli("display", "h.json", code=1).stderr

@@ -204,3 +204,26 @@ def test_debians_samples_with_their_bus_files():
     expected = sum(waits[way] + 409_600 / speeds[way] for way in ((0, 1), (1, 0))) * 1e-6
     assert moved.rows[0].timings[1].transfers == pytest.approx(expected)
     assert len(perfmodels.compare("h2d", store=STARPU, host="mirage").names) > 2
+
+
+def scattered(arch, time, noise, deviation, repeats):
+    entries = [sampled(time(n) * noise.lognormal(0, deviation, repeats), size=n) for n in WIDE[:12]]
+    return Series(arch=arch, entries=Entries.of(entries))
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_noise_makes_no_crossover_and_hides_no_real_one(repeats):
+    noise = np.random.default_rng(repeats)
+
+    def crossovers(other):
+        rivals = (scattered(arch, time, noise, 0.1, repeats) for arch, time in (("cpu", cpu), ("cuda0", other)))
+        return len(perfmodels.compare(perfmodels.History("k", "here", tuple(rivals))).crossovers)
+
+    assert sum(crossovers(cpu) > 0 for _ in range(20)) <= 1
+    assert [crossovers(gpu) for _ in range(5)] == [1] * 5
+
+
+def test_no_lead_is_stated_from_an_extrapolation(cli):
+    save(series("cpu", cpu, sizes=WIDE[:10]), series("cuda0", gpu, sizes=WIDE))
+    sentence = json.loads(cli("compare", "k", "--format", "json").stdout)["conclusions"][1]
+    assert f"by up to {cpu(2048) / gpu(2048):.1f}× over cpu. Not measured over all of that range: cpu." in sentence

@@ -90,6 +90,8 @@ class Change:
     """`slower`, `faster`, `mixed`, `unchanged` (no clear change), or `unknown` where there is no interval."""
     verdict: Verdict | None
     """None without a threshold."""
+    doubt: str | None
+    """Why these figures are no ground for a pass, whatever they are."""
     evidence: str
     notes: tuple[str, ...]
 

@@ -23,6 +23,7 @@ _USUAL_SPREAD, _USUAL_WEIGHT = 0.02, 4  # what is assumed of like machines while
 _FALSE_ALARM = 0.01  # for a whole group
 _FEWEST_OF_A_MODEL = 3
 _ONE_POINT = math.log(3)  # what a single size must be off by to count alone
+_MEDIAN_COST = 1.25
 _MOST_POINTS = 48
 
 
@@ -32,10 +33,11 @@ class Member:
     arch: str
     device: str | None
     ratio: float
-    """Its time over the typical one: the median over the sizes, or over those of `where`."""
+    """Its time over the typical one: the median over the sizes."""
     apart: bool
     where: str | None
     """`small`, `middle` or `large`, or one point, if it stands apart only or mostly there."""
+    ratio_there: float | None
     among_siblings: float | None
     """Its time over that of its host's other devices, if it stands apart only from those."""
     times: tuple[float | None, ...]
@@ -124,6 +126,9 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
     usual = sorted([point for point, count in counts.items() if count > len(placed) / 2] or counts)
     if len(usual) < min(len(counts), 3):
         usual = sorted(counts)
+    elif axes == ["size"]:  # past those, a few are enough to judge each other
+        beyond = [p for p, count in counts.items() if count >= _FEWEST_OF_A_MODEL and not usual[0] <= p <= usual[-1]]
+        usual = sorted(usual + beyond)
     usual = [usual[i] for i in evenly(len(usual), _MOST_POINTS)]
     points = np.array(usual, dtype=float).reshape(len(usual), len(axes))
     logs = np.array([log_times_at(series, axes, points) for _, series in placed])
@@ -137,15 +142,17 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
         order = _median(logs, 0).argsort()
         points, logs = points[order], logs[:, order]
     typical = _median(logs, 0)
-    usual_ones = _usual(_median(logs - typical, 1))[0]
+    noise = np.array([_noise(series) for _, series in placed])
+    # What noise alone does to a member's median over so many sizes.
+    blur = float(np.median(noise)) * _MEDIAN_COST
+    usual_ones = _usual(_median(logs - typical, 1), blur=blur / math.sqrt(len(points)))[0]
     typical = np.where(np.isfinite(refined := _median(logs[usual_ones], 0)), refined, np.nanmin(logs, axis=0))
     measured = [set(points_of(series, axes)) for _, series in placed]
-    noise = np.array([_noise(series) for _, series in placed])
     verdicts = {}
     for band, columns in [(None, np.arange(len(points))), *bands_of(len(points)).items()]:
         away = _median((logs - typical)[:, columns], 1)
         # A few sizes scatter more than the whole curve does.
-        tolerance = max(_usual(away)[1], LEAST_APART * (1 if band is None else 2))
+        tolerance = max(_usual(away, blur=blur / math.sqrt(len(columns)))[1], LEAST_APART * (1 if band is None else 2))
         verdicts[band] = away, np.abs(away) > np.maximum(tolerance, 2 * noise), tolerance
     for column in range(len(points)) if len(points) > 1 else ():
         # Between its own sizes a member is a straight line, which may miss a cliff by much.
@@ -156,6 +163,7 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
     members, odd_siblings = [], _odd_siblings(placed, verdicts[None][0])
     for row, (host, series) in enumerate(placed):
         found = [band for band, (_, apart, _) in verdicts.items() if apart[row]]
+        found = [band for band in found if verdicts[band][0][row] > 0] or found  # being slow matters more
         # The widest scope that holds, unless a narrower one is far worse.
         distances = [abs(verdicts[band][0][row]) for band in found]
         scope = next((band for band, far in zip(found, distances, strict=True) if 1.5 * far >= max(distances)), None)
@@ -164,7 +172,8 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
                 host=host,
                 arch=series.arch,
                 device=series.device.get("name"),
-                ratio=math.exp(verdicts[scope][0][row]),
+                ratio=math.exp(verdicts[None][0][row]),
+                ratio_there=None if scope is None else math.exp(verdicts[scope][0][row]),
                 apart=bool(found) or row in odd_siblings,
                 among_siblings=None if found else odd_siblings.get(row),
                 where=scope,
@@ -180,7 +189,7 @@ def _group(name: str, device: str | None, placed: list[Placed]) -> Group | None:
         points=tuple(tuple(map(plain, point)) for point in points.tolist()),
         typical=tuple(np.exp(typical).tolist()),
         tolerance=math.expm1(verdicts[None][2]),
-        members=tuple(sorted(members, key=lambda member: -member.ratio)),
+        members=tuple(sorted(members, key=lambda member: -(member.ratio_there or member.ratio))),
     )
 
 
@@ -211,10 +220,11 @@ def _noise(series: Series) -> float:
     return float(errors[len(errors) // 2])
 
 
-def _usual(values: Floats, among: int = 0) -> tuple[NDArray[np.bool_], float]:
+def _usual(values: Floats, among: int = 0, blur: float = 0) -> tuple[NDArray[np.bool_], float]:
     """Which values belong to the pack, and how far from its middle one may be.
 
-    The pack grows from the fastest quarter that is close together, so it is found even if most are slow.
+    The pack grows from the fastest quarter that is close together, so it is found even if most are slow. `blur` is
+    the error of each value.
     """
     ordered = np.sort(values[np.isfinite(values)])
     core = max(math.ceil(len(ordered) / 4), 2 if len(ordered) > 2 else 1)
@@ -224,7 +234,7 @@ def _usual(values: Floats, among: int = 0) -> tuple[NDArray[np.bool_], float]:
     deviations = max(-NormalDist().inv_cdf(_FALSE_ALARM / 8 / max(len(ordered), among)), 3.5)
     while True:
         away = values - np.median(values[usual])
-        squares = _USUAL_WEIGHT * _USUAL_SPREAD**2 + (away[usual] ** 2).sum()
+        squares = _USUAL_WEIGHT * (_USUAL_SPREAD**2 + blur**2) + (away[usual] ** 2).sum()
         tolerance = max(deviations * math.sqrt(squares / (_USUAL_WEIGHT + usual.sum() - 1)), LEAST_APART)
         grown = usual | (np.abs(away) <= tolerance)
         if grown.sum() == usual.sum():

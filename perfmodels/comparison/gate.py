@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from perfmodels.comparison.change import Change, Verdict, assess
-from perfmodels.comparison.curves import comparable, is_formula
+from perfmodels.comparison.curves import bands_of, comparable, is_formula, points_of
 from perfmodels.comparison.matching import differences, match
 from perfmodels.comparison.pairing import Pairing
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.history import History, Series
 from perfmodels.notebook import Shown
 from perfmodels.text import counted, quoted
-from perfmodels.units import format_bytes, format_size
+from perfmodels.units import format_bytes, format_percent, format_size
 
 FILLED_IN = "The sizes differ, so the models fill in"
+_HEAVIER_TAIL = 0.1  # in ln time; a busier machine alone moves a mean by less
 _URGENCY = {"regression": 0, "undecided": 1, "slower": 2, "mixed": 3, "unknown": 4, "faster": 5}
 
 
@@ -62,8 +63,8 @@ class Pair:
     def change(self, threshold: float | None, family: int, looks: int = 1) -> Change:
         facts, new = assess(self.pairing, threshold, family, looks), self.new
         notes = [*self.notes, *_on_the_data(self.old, new, self.pairing)]
-        if gap := _gap(self.old, new):
-            notes.append(gap)
+        if doubt := _gap(self.old, new) or _rare_slow_calls(self.pairing, threshold, facts["verdict"]):
+            notes.insert(0, doubt)
             facts["verdict"] = "undecided" if facts["verdict"] == "pass" else facts["verdict"]
         return Change(
             symbol=self.symbol,
@@ -74,6 +75,7 @@ class Pair:
             metric=new.metric,
             size_unit=new.size_unit,
             evidence=_evidence(self.pairing),
+            doubt=doubt,
             notes=tuple(notes),
             **facts,
         )
@@ -164,7 +166,7 @@ def _shared_runs(old: History, before: Series, new: History, after: Series) -> s
     if not then & now:
         return None
     if now <= then:
-        return "It has not been measured since the baseline. Run perfmodel-calibrate again."
+        return "It has not been measured since the baseline. Run perfmodel-calibrate again, or choose with --revision."
     return "It was appended to the baseline's own revision. Measure it again without --append, or with a new --label."
 
 
@@ -178,8 +180,31 @@ def _gap(old: Series, new: Series) -> str | None:
     for size in refused if isinstance(refused, list) and "size" in old.axes else ():
         if isinstance(size, int) and old.sizes[0] <= size <= old.sizes[-1] and size not in old.extra.get("refused", ()):
             return f"It failed at size {format_size(size)}, within the baseline's range. See perfmodel-display."
+    lost = set(points_of(old, list(old.axes))) - set(points_of(new, list(old.axes)))
+    if lost and _rows_skipped(new) > _rows_skipped(old):
+        return (
+            f"Its file had rows with no time, and it lacks {counted(len(lost), 'point')} of the baseline's. "
+            "Check that those did not fail."
+        )
     missing = len(new.planned) - len(new.entries)
     return f"{counted(missing, 'point')} that it was to measure gave no time." if missing > 0 else None
+
+
+def _rows_skipped(series: Series) -> int:
+    return max((count for run in series.runs if isinstance(count := run.extra.get("skipped"), int)), default=0)
+
+
+def _rare_slow_calls(pairing: Pairing, threshold: float | None, verdict: str | None) -> str | None:
+    count = len(pairing.changes)
+    for rows in [np.arange(count), *bands_of(count).values()] if verdict != "regression" else ():
+        further, change = pairing.by_the_mean(rows)
+        if further > _HEAVIER_TAIL and change > np.log1p(threshold or 0):
+            where = "" if len(rows) == count else " at some sizes"
+            return (
+                f"The mean time is {format_percent(np.expm1(change))} longer{where}, far more than the median that is "
+                "compared: some calls have become much slower. Time several calls as one to gate on that."
+            )
+    return None
 
 
 def _on_the_data(old: Series, new: Series, pairing: Pairing) -> list[str]:
@@ -189,7 +214,7 @@ def _on_the_data(old: Series, new: Series, pairing: Pairing) -> list[str]:
     if pairing.axes == ["size"]:
         first, last = pairing.points[[0, -1], 0]
         words = format_bytes if new.size_unit == "bytes" else format_size
-        if min(old.sizes[0], new.sizes[0]) < first / 2 or max(old.sizes[-1], new.sizes[-1]) > 2 * last:
+        if min(old.sizes[0], new.sizes[0]) < first / 1.5 or max(old.sizes[-1], new.sizes[-1]) > 1.5 * last:
             notes.append(f"Only the sizes {words(first)} to {words(last)} are on both sides.")
     elif (alone := len(old.entries) + len(new.entries) - 2 * len(pairing.points)) > 0:
         notes.append(f"{counted(alone, 'point')} that only one side has: left out.")

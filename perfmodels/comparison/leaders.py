@@ -3,14 +3,19 @@
 import itertools
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.entries import Floats
+from perfmodels.fitting import DEVIATIONS
+from perfmodels.fitting.points import noise_of
 
 TOO_CLOSE = 0.02  # in ln time; identical devices differ by about this much
+_BY_CHANCE = 0.025  # that a rival is put behind somewhere, though it is not
+_FEWEST_FOR_SCATTER = 6
 
 Mask = NDArray[np.bool_]
 
@@ -32,14 +37,40 @@ class Crossing(NamedTuple):
     after: int
 
 
-def in_the_running(time: Floats, low: Floats, high: Floats) -> Mask:
-    """For each rival (row) and point (column), whether no other is clearly faster."""
+def in_the_running(time: Floats, low: Floats, high: Floats, along: tuple[Floats, Mask] | None = None) -> Mask:
+    """For each rival (row) and point (column), whether no other is clearly faster.
+
+    Where the points lie on a line, `along` has their ln sizes, and which of them some rival measured.
+    """
     logs = np.log(time)
     down, up = logs - np.log(low), np.log(high) - logs
     beaten = np.isnan(logs)
     for rival in range(len(logs)):
-        beaten |= logs - logs[rival] > np.sqrt(down**2 + up[rival] ** 2 + TOO_CLOSE**2)
+        gaps, reaches = logs - logs[rival], np.hypot(down, up[rival])
+        for other, behind in enumerate(gaps > np.hypot(reaches, TOO_CLOSE)):
+            if along and (behind & ~beaten[other]).any():
+                behind = _beyond_chance(behind, gaps[other], reaches[other] / DEVIATIONS, *along)
+            beaten[other] |= behind
     return ~beaten
+
+
+def _beyond_chance(behind: Mask, gaps: Floats, errors: Floats, x: Floats, measured: Mask) -> Mask:
+    """Among many sizes, noise alone puts a rival behind at some. A stretch of them counts only if it is too much."""
+    measured = measured & np.isfinite(gaps)
+    if (count := int(measured.sum())) >= _FEWEST_FOR_SCATTER:
+        # Few samples may agree by luck, and the gap then jumps from size to size by more than they let expect.
+        errors = np.maximum(errors, min(noise_of(x[measured], gaps[measured]), 3 * np.median(errors[measured])))
+    limit = max(-NormalDist().inv_cdf(_BY_CHANCE / max(count, 1)), DEVIATIONS)
+
+    def holds(columns: NDArray[np.intp]) -> bool:
+        scores = (gaps / errors)[columns[measured[columns]]]
+        return bool(scores.sum() > limit * math.sqrt(len(scores)))
+
+    kept = behind.copy()
+    for stretch in np.split(np.arange(len(gaps)), np.flatnonzero(np.diff(gaps > 0)) + 1):
+        if len(clear := stretch[behind[stretch]]):
+            kept[clear] = (gaps > limit * errors)[clear].any() or holds(clear) or holds(stretch)
+    return kept
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Two series brought to the same points, with the error of any weighted sum of their differences."""
 
+import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,14 @@ from perfmodels.comparison.curves import Indices, best_measured, is_formula, poi
 from perfmodels.comparison.evidence import Evidence, Rounds, Variance
 from perfmodels.entries import Floats
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting import LEVEL
+from perfmodels.fitting import DEVIATIONS, LEVEL
 from perfmodels.fitting.points import kinks
 from perfmodels.history import Series
 from perfmodels.text import listed
 from perfmodels.units import format_size
 
-_DEVIATIONS = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _FEWEST_FOR_SCATTER = 4
+_SURE = 3  # standard errors
 
 
 @dataclass
@@ -32,13 +32,21 @@ class Side:
     along: Floats
     modelled: Floats
     """The variance that filling in adds; 0 where it was measured."""
+    tail: Floats
+    tail_variance: Floats
+    """Of ln(mean / median); NaN without raw samples."""
 
     @classmethod
     def at(cls, series: Series, rows: Indices, sizes: Floats) -> "Side":
         """`rows` are its entries, and -1 where it has none."""
         filled, none = rows < 0, np.zeros(len(rows))
         logs = np.log(series.times)[rows]
-        side = cls(Evidence(series.entries), len(series.entries), logs, rows.copy(), rows.copy(), none, none.copy())
+        entries = series.entries
+        means, deviations, counts = (entries.column(name)[rows] for name in ("mean", "stddev", "samples"))
+        sampled = np.array([raw is not None for raw in entries.packed or [None] * len(entries)])[rows]
+        means = np.where(sampled & ~filled & (deviations >= 0) & (means > 0) & (counts > 1), means, np.nan)
+        tail = np.log(means) - logs, (deviations / means) ** 2 / counts
+        side = cls(Evidence(entries), len(entries), logs, rows.copy(), rows.copy(), none, none.copy(), *tail)
         if filled.any():
             model, x = series.fit(), np.log(series.sizes)
             above = np.searchsorted(series.sizes, sizes[filled]).clip(1, len(x) - 1)
@@ -46,7 +54,7 @@ class Side:
             side.logs[filled] = np.log(model.predict(sizes[filled]))
             side.below[filled], side.above[filled] = above - 1, above
             side.along[filled] = (np.log(sizes[filled]) - x[above - 1]) / np.maximum(x[above] - x[above - 1], 1e-12)
-            side.modelled[filled] = ((high - low) / 2 / _DEVIATIONS) ** 2
+            side.modelled[filled] = ((high - low) / 2 / DEVIATIONS) ** 2
         return side
 
     def each(self) -> Variance:
@@ -97,6 +105,18 @@ class Pairing:
         # A real step makes two large kinks, which are not noise.
         jumps = np.minimum(jumps, 4 * np.median(jumps)) if count > 6 else jumps
         return Variance.plain(float((jumps**2).mean() / 1.5), max((count - 2) / 2, 1))
+
+    def by_the_mean(self, rows: Indices) -> tuple[float, float]:
+        """The least by which the means, over these points, have moved further than the medians; and their own change.
+
+        Both are in ln time. Slow calls that are rare show in a mean alone.
+        """
+        rows = rows[np.isfinite((self.new.tail - self.old.tail)[rows])]
+        if not len(rows):
+            return 0.0, 0.0
+        error = math.sqrt((self.new.tail_variance + self.old.tail_variance)[rows].sum()) / len(rows)
+        further = float((self.new.tail - self.old.tail)[rows].mean())
+        return further - _SURE * error, further + float(self.changes[rows].mean())
 
     def each(self) -> Variance:
         if self._scatter:

@@ -148,7 +148,7 @@ def rank(
     if len(free) == 1:
         contenders = [contender.sliced(free[0], held) for contender in contenders]
     points = _table_points(contenders, free, held)
-    rows = _rows(contenders, points, startup)
+    rows = _rows(contenders, points, startup, free)
     if not rows:
         raise InvalidFitError(
             f"{listed(c.name for c in contenders)} have no size in common, and too few sizes for a model. "
@@ -244,9 +244,10 @@ def _table_points(contenders: Sequence[Contender], free: list[str], held: Mappin
     return {**dict(zip(free, table.T, strict=True)), **{n: np.full(len(table), float(v)) for n, v in held.items()}}
 
 
-def _rows(contenders: Sequence[Contender], points: Points, startup: Mapping[str, float]) -> list[Row]:
+def _rows(contenders: Sequence[Contender], points: Points, startup: Mapping[str, float], free: list[str]) -> list[Row]:
     time, low, high = np.transpose([contender.at(points) for contender in contenders], (1, 0, 2))
-    running = leaders.in_the_running(time, low, high)
+    along = (np.log(points[free[0]]), np.ones(count_of(points), bool)) if len(free) == 1 else None
+    running = leaders.in_the_running(time, low, high, along)
     origins = [
         np.where(c.rows(points) >= 0, "measured", np.where(c.outside(points), "extrapolated", "interpolated"))
         for c in contenders
@@ -289,7 +290,8 @@ def _race(rivals: Sequence[Contender], axis: str, held: Mapping[str, float]) -> 
     time, low, high = np.transpose([rival.at(_along(axis, sizes, held)) for rival in rivals], (1, 0, 2))
     known = np.isfinite(time).all(axis=0)
     sizes, time, low, high = sizes[known], time[:, known], low[:, known], high[:, known]
-    race = leaders.Race(np.log(sizes), np.log(time), leaders.in_the_running(time, low, high), np.isin(sizes, measured))
+    x, seen = np.log(sizes), np.isin(sizes, measured)
+    race = leaders.Race(x, np.log(time), leaders.in_the_running(time, low, high, (x, seen)), seen)
     stretches, crossings = race.outcome()
 
     def size(log: float) -> float:

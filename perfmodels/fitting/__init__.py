@@ -7,8 +7,10 @@ from perfmodels.fitting.predictor import Predictor, fit
 from perfmodels.fitting.terms import Term, TermModel, fit_terms
 
 LEVEL = 0.9  # of the intervals in pictures and comparisons; they are best calibrated there
+DEVIATIONS = 1.645  # of normal noise, in half of such an interval
 
 __all__ = [
+    "DEVIATIONS",
     "LEVEL",
     "Growth",
     "OffsetPowerFit",

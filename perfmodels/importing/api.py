@@ -79,6 +79,8 @@ def import_files(
     progress: Callable[[Progress], None] | None = None,
 ) -> Imported:
     """Import files or folders, as `perfmodel-import` does; the keywords are its options, with `format` for --from."""
+    if odd := [file for file in files if not isinstance(file, str | os.PathLike)]:
+        raise DataError(f"import_files() takes paths, one by one, and not {repr(odd[0])[:40]}. Unpack a list with *.")
     sizes = [] if size is None else list(size) if isinstance(size, Iterable) else [size]
     if not all(isinstance(value, numbers.Real) and 0 < value < math.inf for value in sizes):
         raise DataError(f"size is {size!r}; it must be a finite number above 0.")

@@ -43,6 +43,8 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
             "digest": source.digest,
             "characters": len(source.text),
         }
+        if skipped := len(report.skipped):
+            extra["skipped"] = skipped
         if report.program:
             untimed = [one for one in placed if not usable(one.timing)] if index == 0 else []
             extra["profile"] = stored_profile(report.program, timers([*own, *untimed]), len(by_symbol))

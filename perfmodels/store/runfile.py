@@ -125,6 +125,8 @@ def _decode_info(document: dict[str, Any]) -> RunInfo:
 
 
 def _decode_series(item: dict[str, Any], info: RunInfo) -> Series:
+    for fact in ("name", "uuid"):
+        _field(_field(item, "device", dict, {}), fact, (str, NoneType), None)
     return Series(
         arch=_field(item, "arch", str),
         variant=_items(item, "variant", dict, str, {}),

@@ -28,7 +28,10 @@ def render(result: Changes, format: str) -> str:
         page.paragraph(" ".join(conclusions(result)))
     if result.changes:
         headers = ["symbol", "architecture", "change", "95% interval", "result"]
-        rows = [[c.symbol, c.name, signed(c.overall.change), interval(c.overall), outcome(c)] for c in result.changes]
+        rows = [
+            [tables.shortened(c.symbol), c.name, signed(c.overall.change), interval(c.overall), outcome(c)]
+            for c in result.changes
+        ]
         page.table(headers, rows, left=(0, 1, 4))
         page.line("Intervals reach further towards 0, so that many sizes and symbols make no false alarm.")
     few = len(result.changes) <= _ALWAYS_DETAILED
@@ -64,6 +67,8 @@ def outcome(change: Change) -> str:
         words = f"perhaps {'slower' if change.overall.change > 0 else 'faster'}, but too noisy to be sure"
     if worst is not change.overall:
         words += f"; at {_where(change, worst)} {signed(worst.change)} ({interval(worst)})"
+    if change.doubt:
+        words += "; but see the remark"
     return f"{change.verdict.upper() if change.verdict != 'pass' else 'pass'}: {words}" if change.verdict else words
 
 
@@ -165,16 +170,20 @@ def conclusions(result: Changes) -> list[str]:
         )
         sentences = [
             f"UNDECIDED: {counts['undecided']} of {total} may or may not be slower by more than {limit}.",
-            more,
+            *[more] * any(c.verdict == "undecided" and not c.doubt for c in changes),
         ]
     else:
         sentences = ["UNDECIDED: what was compared passes, but not everything could be compared."]
+    if doubts := [f"{c.symbol} on {c.name}: {c.doubt}" for c in changes if c.doubt and c.verdict != "regression"]:
+        sentences += doubts[:3]
     if not result.interleaved and (counts["regression"] or {"slower", "faster", "mixed"} & set(directions)):
         sentences.append("The two sides were timed at different moments; --measure rules out drift of the machine.")
     return sentences
 
 
-_MORE_EVIDENCE = "Add evidence with perfmodel-calibrate --append, or time both versions in turns with --measure."
+_MORE_EVIDENCE = (
+    "Add runs, with perfmodel-calibrate --append or by importing more, or time both versions in turns with --measure."
+)
 
 
 def _csv(result: Changes) -> str:

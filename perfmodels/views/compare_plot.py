@@ -198,7 +198,9 @@ def _group(axes: Axes, group: Group, safe: Safe) -> None:
     """The pack is grey and nameless, so that a thousand hosts read like three."""
     curve = group.axes == ("size",) and len(group.points) > 1
     x = np.array([point[0] for point in group.points]) if curve else np.array(group.typical)
-    apart = sorted((m for m in group.members if m.apart), key=lambda member: -abs(np.log(member.ratio)))
+    apart = sorted(
+        (m for m in group.members if m.apart), key=lambda member: -abs(np.log(member.ratio_there or member.ratio))
+    )
     pack = [member for member in group.members if not member.apart]
     ratios = {id(m): np.array(m.times, dtype=float) / group.typical for m in group.members}
     legend: Legend = []

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 
 from perfmodels.text import printable
 from perfmodels.units import format_bytes
+from perfmodels.views.tables import shortened
 from perfmodels.views.ticks import COLOURS
 
 MARKERS = "osD^vP<X>*hp"
@@ -77,7 +79,10 @@ def _glyphs(path: str) -> set[int]:
 
 
 def wrapped(text: str, width: int, lines: int) -> str:
-    return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder="...")) if len(text) > width else text
+    """What is too long loses its middle, since names differ at both ends."""
+    if len(parts := textwrap.wrap(text, width) if len(text) > width else [text]) > lines:
+        parts = re.findall(f".{{1,{width}}}", shortened(text, width * lines))
+    return "\n".join(parts)
 
 
 def add_legend(figure: Figure, items: Sequence[tuple[Artist, str]]) -> None:

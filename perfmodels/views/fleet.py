@@ -19,7 +19,7 @@ def render(fleets: Sequence[Fleet], format: str, several: bool = False) -> str:
         documents = [{**dataclasses.asdict(fleet), "conclusions": conclusions(fleet)} for fleet in fleets]
         return tables.as_json(documents if several else documents[0], compact=len(fleets[0].hosts) > 100)
     if format == "csv":
-        fields = ["host", "arch", "device", "ratio", "apart", "where"]
+        fields = ["host", "arch", "device", "ratio", "apart", "where", "ratio_there"]
         rows = [
             [fleet.symbol, group.name, *(vars(member)[field] for field in fields)]
             for fleet in fleets
@@ -89,7 +89,7 @@ def _group(page: Page, group: Group) -> None:
 
 
 def _distance(member: Member) -> str:
-    ratio = member.among_siblings or member.ratio
+    ratio = member.among_siblings or member.ratio_there or member.ratio
     way = f"{times(ratio)} slower" if ratio > 1 else f"{times(1 / ratio)} faster"
     if member.where is None:
         return way + " than its siblings" * bool(member.among_siblings)
@@ -98,6 +98,8 @@ def _distance(member: Member) -> str:
 
 def _remark(member: Member, group: Group) -> str:
     words = [f"stands apart: {_distance(member)}"] * member.apart
+    if not member.apart and max(member.ratio, 1 / member.ratio) > 1 + group.tolerance:
+        words = ["too noisy to tell"]
     return "; ".join([*words, *([member.device] if member.device and member.device != group.device else [])])
 
 
@@ -110,4 +112,6 @@ def conclusions(fleet: Fleet) -> list[str]:
             sentences.append(f"Of {len(group.members):,} {group.name}, {len(apart):,} {verb} apart: {names}.")
             if len(group.members) == 2:
                 sentences.append("With only two, the faster one is taken for typical.")
+            elif 2 * len(apart) > len(group.members):
+                sentences.append("That is most of them: the fastest that agree with each other are taken for typical.")
     return sentences or ["None stands apart."]

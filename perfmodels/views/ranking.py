@@ -133,12 +133,18 @@ def _span(ranking: Ranking, span: Span) -> str:
         return f"{where}, {joined(group)} are {_best(ranking)}; the data cannot tell them apart.{partly}"
     axis = ranking.axis or ""
     rows = [row for row in ranking.rows if span.start <= (row.params.get(axis) or row.size or 0) <= span.end]
+    guessed = {timing.name for row in rows for timing in row.timings if timing.origin == "extrapolated"}
+    if guessed and not partly:
+        partly = f" Not measured over all of that range: {joined([n for n in ranking.names if n in guessed])}."
     return f"{where}, {span.fastest} is {_best(ranking)}{_lead(ranking, span.fastest, rows, len(ends) > 1)}.{partly}"
 
 
 def _lead(ranking: Ranking, leader: str, rows: Sequence[Row], varies: bool) -> str:
-    """Over the nearest rival, and over the first one, which is the reference."""
-    won = [{timing.name: timing.time for timing in row.timings} for row in rows if row.fastest == leader]
+    """Over the nearest rival, and over the first one, which is the reference. No figure is from an extrapolation."""
+    known = [
+        {t.name: t.time for t in row.timings if t.origin != "extrapolated"} for row in rows if row.fastest == leader
+    ]
+    won = [found for found in known if leader in found]
     leads = {name: [found[name] / found[leader] for found in won if name in found] for name in ranking.names}
     best = {name: max(found) for name, found in leads.items() if found and name != leader}
     if not best:

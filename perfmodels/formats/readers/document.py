@@ -68,7 +68,10 @@ class Document:
             # One stray byte of a program's output must not garble the rest of a UTF-8 file.
             text = content.decode("utf-8-sig", "replace")
             text = content.decode("cp1252", "replace") if text.replace("\ufffd", "").isascii() else text
-        return _unnumbered(_COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")))
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+        # No terminal wrote a CSV, so an escape there is part of a name.
+        is_data = self.name.lower().endswith((".csv", ".tsv")) or text.startswith("symbol,")
+        return _unnumbered(text if is_data else _COLOURS.sub("", text))
 
     @cached_property
     def lines(self) -> list[Line]:
