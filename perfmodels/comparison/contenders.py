@@ -63,6 +63,11 @@ class Contender:
         except InvalidFitError:
             return None
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether its times come with no spread."""
+        return all(np.isnan(self.series.entries.column(name)).all() for name in ("stddev", "uncertainty"))
+
     def rows(self, points: Points) -> NDArray[np.intp]:
         """The entry at each point, or -1."""
         known = best_measured(self.series, points_of(self.series, list(points)))

@@ -16,6 +16,7 @@ from perfmodels.fitting.points import noise_of
 TOO_CLOSE = 0.02  # in ln time; identical devices differ by about this much
 _BY_CHANCE = 0.025  # that a rival is put behind somewhere, though it is not
 _FEWEST_FOR_SCATTER = 6
+_MOST_SCATTER = 0.15  # larger jumps are taken for the shape of the curves
 
 Mask = NDArray[np.bool_]
 
@@ -37,29 +38,40 @@ class Crossing(NamedTuple):
     after: int
 
 
-def in_the_running(time: Floats, low: Floats, high: Floats, along: tuple[Floats, Mask] | None = None) -> Mask:
-    """For each rival (row) and point (column), whether no other is clearly faster.
+class Sweep(NamedTuple):
+    """Points that lie on a line."""
 
-    Where the points lie on a line, `along` has their ln sizes, and which of them some rival measured.
-    """
+    x: Floats
+    """ln size, ascending."""
+    measured: Mask
+    """The columns at which some rival was measured."""
+    bare: Mask
+    """The rivals whose times come with no spread."""
+
+
+def in_the_running(time: Floats, low: Floats, high: Floats, sweep: Sweep | None = None) -> Mask:
+    """For each rival (row) and point (column), whether no other is clearly faster."""
     logs = np.log(time)
     down, up = logs - np.log(low), np.log(high) - logs
     beaten = np.isnan(logs)
     for rival in range(len(logs)):
         gaps, reaches = logs - logs[rival], np.hypot(down, up[rival])
         for other, behind in enumerate(gaps > np.hypot(reaches, TOO_CLOSE)):
-            if along and (behind & ~beaten[other]).any():
-                behind = _beyond_chance(behind, gaps[other], reaches[other] / DEVIATIONS, *along)
+            if sweep and (behind & ~beaten[other]).any():
+                behind = _beyond_chance(
+                    behind, gaps[other], reaches[other] / DEVIATIONS, sweep, sweep.bare[rival] or sweep.bare[other]
+                )
             beaten[other] |= behind
     return ~beaten
 
 
-def _beyond_chance(behind: Mask, gaps: Floats, errors: Floats, x: Floats, measured: Mask) -> Mask:
+def _beyond_chance(behind: Mask, gaps: Floats, errors: Floats, sweep: Sweep, bare: bool) -> Mask:
     """Among many sizes, noise alone puts a rival behind at some. A stretch of them counts only if it is too much."""
-    measured = measured & np.isfinite(gaps)
-    if (count := int(measured.sum())) >= _FEWEST_FOR_SCATTER:
-        # Few samples may agree by luck, and the gap then jumps from size to size by more than they let expect.
-        errors = np.maximum(errors, min(noise_of(x[measured], gaps[measured]), 3 * np.median(errors[measured])))
+    measured = sweep.measured & np.isfinite(gaps)
+    if (count := int(measured.sum())) >= (3 if bare else _FEWEST_FOR_SCATTER):
+        # The gap may jump from size to size by more than the intervals let expect. Few sizes understate that, too.
+        scatter = noise_of(sweep.x[measured], gaps[measured]) * (1 + 2 * bare / (count - 2))
+        errors = np.maximum(errors, min(scatter, max(3 * np.median(errors[measured]), _MOST_SCATTER * bare)))
     limit = max(-NormalDist().inv_cdf(_BY_CHANCE / max(count, 1)), DEVIATIONS)
 
     def holds(columns: NDArray[np.intp]) -> bool:

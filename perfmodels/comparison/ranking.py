@@ -246,8 +246,8 @@ def _table_points(contenders: Sequence[Contender], free: list[str], held: Mappin
 
 def _rows(contenders: Sequence[Contender], points: Points, startup: Mapping[str, float], free: list[str]) -> list[Row]:
     time, low, high = np.transpose([contender.at(points) for contender in contenders], (1, 0, 2))
-    along = (np.log(points[free[0]]), np.ones(count_of(points), bool)) if len(free) == 1 else None
-    running = leaders.in_the_running(time, low, high, along)
+    sweep = _sweep(contenders, points[free[0]], points[free[0]]) if len(free) == 1 else None
+    running = leaders.in_the_running(time, low, high, sweep)
     origins = [
         np.where(c.rows(points) >= 0, "measured", np.where(c.outside(points), "extrapolated", "interpolated"))
         for c in contenders
@@ -280,6 +280,10 @@ def _rows(contenders: Sequence[Contender], points: Points, startup: Mapping[str,
     return rows
 
 
+def _sweep(rivals: Sequence[Contender], sizes: Floats, measured: Floats) -> leaders.Sweep:
+    return leaders.Sweep(np.log(sizes), np.isin(sizes, measured), np.array([rival.is_bare for rival in rivals]))
+
+
 def _repaying(startup: float | None, gain: float) -> int | None:
     return math.ceil(startup / gain) if startup is not None and gain > 0 else None
 
@@ -290,8 +294,8 @@ def _race(rivals: Sequence[Contender], axis: str, held: Mapping[str, float]) -> 
     time, low, high = np.transpose([rival.at(_along(axis, sizes, held)) for rival in rivals], (1, 0, 2))
     known = np.isfinite(time).all(axis=0)
     sizes, time, low, high = sizes[known], time[:, known], low[:, known], high[:, known]
-    x, seen = np.log(sizes), np.isin(sizes, measured)
-    race = leaders.Race(x, np.log(time), leaders.in_the_running(time, low, high, (x, seen)), seen)
+    sweep = _sweep(rivals, sizes, measured)
+    race = leaders.Race(sweep.x, np.log(time), leaders.in_the_running(time, low, high, sweep), sweep.measured)
     stretches, crossings = race.outcome()
 
     def size(log: float) -> float:
