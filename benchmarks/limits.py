@@ -50,6 +50,17 @@ def log(folder: Path, megabytes: int) -> list[list[str]]:
     return [command("import", folder / f"log-{megabytes}", "--dry-run")]
 
 
+def samples(folder: Path, megabytes: int) -> list[list[str]]:
+    """Rows of about 37 bytes: repetitions of ten kernels at a hundred sizes."""
+    path = folder / f"samples-{megabytes}.csv"
+    with path.open("w") as file:
+        file.write("kernel,n,time_ms\n")
+        for row, luck in enumerate(NOISE.lognormal(0, 0.02, megabytes * 10**6 // 37).tolist()):
+            size = 1000 + 64 * (row % 100)
+            file.write(f"solver_step_{row // 100 % 10},{size},{size * luck / 1000:.15f}\n")
+    return [command("import", path, "--store", folder / f"samples-{megabytes}")]
+
+
 def main() -> None:
     report = Report()
     compile_sources()
@@ -58,6 +69,7 @@ def main() -> None:
             report, "entries", functools.partial(entries, folder), ["import", "display", "predict", "export"], 10**6
         )
         compare(report, "MB of log", functools.partial(log, folder), ["import"], 260)
+        compare(report, "MB of samples", functools.partial(samples, folder), ["import"], 260)
         compare(report, "runs", functools.partial(runs, folder), ["runs", "display of their pool"], 5000)
         compare(report, "symbols", functools.partial(symbols, folder), ["--list", "export"], 10_000)
         runs(folder, 1)
