@@ -35,19 +35,18 @@ def empty(n: int) -> None:
 
 def known_durations(report: Report, folder: Path) -> None:
     busy_wait = ctypes.CDLL(str(folder / "busy.so")).busy_wait
-    calls, times = [], []
+    calls, times, same = [], [], []
     for _ in range(5):  # in turns, since the cost of a call changes with the machine's load
         calls.append(timeit.timeit("f(0)", globals={"f": busy_wait}, number=10**6) / 10**6)
         wall(command("calibrate", folder / "known.py:busy_wait", "--sizes", "10..10k:x10"))
         times.append(perfmodels.load("busy_wait")["cpu"].times)
+        same.append(np.median(timeit.repeat("f(10)", globals={"f": busy_wait}, number=50, repeat=2000)) / 50)
     for size, time in zip((10, 100, 1000, 10_000), np.median(times, axis=0), strict=True):
         most = 3 + 100e6 * float(np.median(calls)) / size
         report.figure(f"a C busy-wait of {size} µs: error", 100 * (time * 1e6 / size - 1), "%", least=-3, most=most)
     # A call costs more after a wait than after none, so timeit of the very same call tells our error from that.
-    same = np.median(timeit.repeat("f(10)", globals={"f": busy_wait}, number=50, repeat=2000)) / 50
-    report.figure(
-        "    the 10 µs wait / timeit of the same call", np.median(times, axis=0)[0] / same, "×", least=0.97, most=1.03
-    )
+    ratio = float(np.median(np.array(times)[:, 0] / same))
+    report.figure("    the 10 µs wait / timeit of the same call", ratio, "×", least=0.97, most=1.03)
     ours, theirs = interleaved(
         [
             lambda: calibrate(empty, [1], budget=0.2, save=False)["cpu"].times[0],
