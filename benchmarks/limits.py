@@ -10,11 +10,18 @@ import stores
 from report import Report, command, compile_sources, interleaved, scratch, usage, wall
 
 LINEAR = 12  # for ten times the input; sorting and caches take a little more than ten
+ROUNDS = 3  # in turns, so that a slow spell of the machine does not look like growth
 NOISE = np.random.default_rng(0)
+Commands = Callable[[Path, int], list[list[str]]]
 
 
-def compare(report: Report, what: str, make: Callable[[int], list[list[str]]], names: list[str], large: int) -> None:
-    small, big = ([usage(one) for one in make(count)] for count in (large // 10, large))
+def used(make: Commands, count: int) -> list[tuple[float, float]]:
+    with scratch() as folder:  # a new store each time, since an import of the same file again stores nothing
+        return [usage(one) for one in make(folder, count)]
+
+
+def compare(report: Report, what: str, make: Commands, names: list[str], large: int) -> None:
+    small, big = np.median([[used(make, count) for count in (large // 10, large)] for _ in range(ROUNDS)], axis=0)
     for name, (short, little), (long, much) in zip(names, small, big, strict=True):
         report.figure(f"{name}, {large:,} {what} / a tenth: time ({long:.1f} s)", long / short, "×", most=LINEAR)
         report.figure(f"  memory ({much:,.0f} MB)", much / little, "×", most=LINEAR)
@@ -64,15 +71,14 @@ def samples(folder: Path, megabytes: int) -> list[list[str]]:
 def main() -> None:
     report = Report()
     compile_sources()
+    compare(report, "entries", entries, ["import", "display", "predict", "export"], 10**6)
+    compare(report, "MB of log", log, ["import"], 260)
+    compare(report, "MB of samples", samples, ["import"], 260)
+    compare(report, "runs", runs, ["runs", "display of their pool"], 5000)
+    compare(report, "symbols", symbols, ["--list", "export"], 10_000)
     with scratch() as folder:
-        compare(
-            report, "entries", functools.partial(entries, folder), ["import", "display", "predict", "export"], 10**6
-        )
-        compare(report, "MB of log", functools.partial(log, folder), ["import"], 260)
-        compare(report, "MB of samples", functools.partial(samples, folder), ["import"], 260)
-        compare(report, "runs", functools.partial(runs, folder), ["runs", "display of their pool"], 5000)
-        compare(report, "symbols", functools.partial(symbols, folder), ["--list", "export"], 10_000)
         runs(folder, 1)
+        runs(folder, 5000)
         both = [command("display", "revised", "--store", folder / f"runs-{count}") for count in (1, 5000)]
         one, many = interleaved([functools.partial(wall, line) for line in both], 11)
         report.figure("display with 5,000 revisions / with one", many / one, "×", most=1.5)
