@@ -116,6 +116,12 @@ def test_repetitions_are_samples():
     assert (single.calls, single.raw, single.rounding) == (1, None, approx(5e-6))
 
 
+def test_scattered_repetitions_keep_their_order_with_or_without_a_gap():
+    (report,) = read("n,run1 (s),run2 (s)\n100,1,2\n200,5,6\n100,3,4\n200,n/a,8\n")
+    assert [(t.size, t.raw, t.mean) for t in report.timings] == [(100, [1, 2, 3, 4], 2.5), (200, [5, 6, 8], 19 / 3)]
+    assert [where for where, _ in report.skipped] == ["line 5"]
+
+
 def test_summaries():
     timing = one(timings(FIXTURES / "csv/summary.tsv"), arch="cuda0", size=65536)
     assert (timing.mean, timing.stddev, timing.calls, timing.size_unit) == (approx(7.75e-6), approx(5e-7), 50, "bytes")

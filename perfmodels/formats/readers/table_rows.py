@@ -2,9 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from perfmodels.architectures import canonical
 from perfmodels.errors import DataError
@@ -22,6 +26,10 @@ _DIGIT = re.compile(r"\d")
 _EXPONENTS = (5, 40)  # the fewest sizes that suggest exponents, and the largest of those
 
 
+def _sampled(raw: list[float], fields: dict[str, Any]) -> Timing:
+    return Timing(mean=math.fsum(raw) / len(raw), calls=len(raw), raw=raw, **fields)
+
+
 class Rows:
     def __init__(self, table: Table, roles: Roles, hints: Hints, notation: Notation, report: Report) -> None:
         self._roles, self._hints, self._notation, self._report = roles, hints, notation, report
@@ -36,14 +44,14 @@ class Rows:
         names = self._names(default_name)
         sizes = self._sizes(roles.size) if roles.size else [None] * len(names)
         settings = [self._setting(column) for column in roles.settings]
-        groups: dict[tuple[Any, ...], list[int]] = {}
+        groups: dict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("q"))
         for row, key in enumerate(zip(names, sizes, *settings, strict=True)):
             if roles.size and key[1] is None:
                 self._skip(row, f"{roles.size} holds no size")
             elif roles.status and _FAILED.fullmatch(roles.status.cells[row]):
                 self._skip(row, f"{roles.status} is {quoted(roles.status.cells[row][:40])}")
             else:
-                groups.setdefault((block_of[row], *key), []).append(row)
+                groups[block_of[row], *key].append(row)
         counts = self._counts(roles.count) if roles.count else None
         for measure in roles.measures:
             self._add(measure, groups, counts, reports)
@@ -60,7 +68,7 @@ class Rows:
     def _add(
         self,
         measure: Measure,
-        groups: dict[tuple[Any, ...], list[int]],
+        groups: Mapping[tuple[Any, ...], Sequence[int]],
         counts: list[int | None] | None,
         reports: list[Report],
     ) -> None:
@@ -76,8 +84,13 @@ class Rows:
         across = self._sizes(Column(0, "", [measure.name], first.says))[0] if self._roles.sizes_across else None
         # Where other rows are repetitions, a lone one is one sample too, and no mean of unknown many.
         lone = 1 if len(series) > 1 or len(groups) < sum(map(len, groups.values())) else None
+        # A group's rows lie all over a large file, and fetching each as an object would miss the cache every time.
+        grid = np.array([values for _, values in series], float).T
         for key, rows in groups.items():
             timings, fields = reports[key[0]].timings, self._fields(measure, key[1:], across)
+            if len(rows) > 1 and not (spreads or counts) and not np.isnan(own := grid[rows]).any():
+                timings.append(_sampled(own.ravel().tolist(), fields))
+                continue
             found = []
             for row in rows:
                 for column, values in series:
@@ -86,8 +99,7 @@ class Rows:
                     else:
                         found.append((row, column, value))
             if len(found) > 1 and not (spreads or counts):
-                raw = [value for _, _, value in found]
-                timings.append(Timing(mean=math.fsum(raw) / len(raw), calls=len(raw), raw=raw, **fields))
+                timings.append(_sampled([value for _, _, value in found], fields))
                 continue
             for row, column, value in found:
                 calls = counts[row] if counts else None if spreads or measure.total else lone
