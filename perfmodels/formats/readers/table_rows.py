@@ -6,9 +6,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 from perfmodels.architectures import canonical
 from perfmodels.errors import DataError
@@ -26,8 +25,9 @@ _DIGIT = re.compile(r"\d")
 _EXPONENTS = (5, 40)  # the fewest sizes that suggest exponents, and the largest of those
 
 
-def _sampled(raw: list[float], fields: dict[str, Any]) -> Timing:
-    return Timing(mean=math.fsum(raw) / len(raw), calls=len(raw), raw=raw, **fields)
+def _packed(values: list[float | None]) -> Sequence[float]:
+    """With NaN for None. A group's rows lie all over a large file, where a list's objects would miss the cache."""
+    return array("d", [math.nan if value is None else value for value in values])
 
 
 class Rows:
@@ -75,7 +75,7 @@ class Rows:
         first = measure.columns[0]
         shared = {column.says.unit for column in measure.columns} - {None}
         unit = shared.pop() if len(shared) == 1 else None
-        series = [(column, self._seconds(column, unit)) for column in measure.columns]
+        series = [(column, _packed(self._seconds(column, unit))) for column in measure.columns]
         spreads = self._seconds(measure.stddev, unit, first) if measure.stddev else None
         halves = [mean_and_spread(cell)[1] for cell in first.cells] if len(series) == 1 and not spreads else []
         if any(halves):
@@ -84,22 +84,18 @@ class Rows:
         across = self._sizes(Column(0, "", [measure.name], first.says))[0] if self._roles.sizes_across else None
         # Where other rows are repetitions, a lone one is one sample too, and no mean of unknown many.
         lone = 1 if len(series) > 1 or len(groups) < sum(map(len, groups.values())) else None
-        # A group's rows lie all over a large file, and fetching each as an object would miss the cache every time.
-        grid = np.array([values for _, values in series], float).T
         for key, rows in groups.items():
             timings, fields = reports[key[0]].timings, self._fields(measure, key[1:], across)
-            if len(rows) > 1 and not (spreads or counts) and not np.isnan(own := grid[rows]).any():
-                timings.append(_sampled(own.ravel().tolist(), fields))
-                continue
             found = []
             for row in rows:
                 for column, values in series:
-                    if (value := values[row]) is None:
+                    if math.isnan(value := values[row]):
                         self._skip(row, f"{column} holds {self._shown(column, row)}, not a time")
                     else:
                         found.append((row, column, value))
             if len(found) > 1 and not (spreads or counts):
-                timings.append(_sampled([value for _, _, value in found], fields))
+                raw = [value for _, _, value in found]
+                timings.append(Timing(mean=fmean(raw), calls=len(raw), raw=raw, **fields))
                 continue
             for row, column, value in found:
                 calls = counts[row] if counts else None if spreads or measure.total else lone
