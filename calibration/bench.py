@@ -1,28 +1,26 @@
 """Running a kernel in this process: setup, warm-up, batching, and fresh inputs."""
 
-import gc
-import inspect
 import math
-import os
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodels.calibration import machine
-from perfmodels.calibration.cpu import Clock, Cpu, Stopwatch
+from perfmodels.calibration import machine, pending
+from perfmodels.calibration.cpu import Clock, Cpu, Stopwatch, processor_time
 from perfmodels.calibration.definition import Function, Kernel, Point, call_at
 from perfmodels.calibration.inputs import Snapshot, holders, is_array
 from perfmodels.calibration.job import Job, Visit, VisitFailed
+from perfmodels.calibration.probes import Probes, waited_for_a_core
 from perfmodels.errors import PerfModelError
 from perfmodels.units import format_bytes
 
 SAMPLE_SECONDS = 5e-4  # thousands of clock reads, yet short enough that most samples escape preemption
-VISIT_SECONDS = 4e-3
+VISIT_SECONDS = 2.5e-3
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
 REWARM_BELOW = 0.01  # a longer call reloads its data in a small part of its time
 
@@ -30,7 +28,7 @@ REWARM_BELOW = 0.01  # a longer call reloads its data in a small part of its tim
 def open_device(job: Job, kernel: Kernel, clock: Clock) -> Cpu:
     # A kernel that times itself does so in a process of its own, which a context here would only disturb.
     if job.place.gpu is None or kernel.timer == "self":
-        return Cpu(job.place.threads, job.place.core, clock)
+        return Cpu(job.place.threads, job.place.core, processor_time if job.cpu_clock else clock)
     from perfmodels.calibration.cuda import Cuda
 
     return Cuda(job.place.gpu, clock)
@@ -59,6 +57,14 @@ def failure_from(error: BaseException) -> VisitFailed:
     kind = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
     message = str(error).strip().partition("\n")[0]
     return VisitFailed(f"{kind}: {message}" if message else kind, "".join(described.format()).rstrip())
+
+
+class _Sample(NamedTuple):
+    """Seconds for one call: the mean of a batch."""
+
+    time: float
+    waited: float
+    """The part of `time` that was spent waiting for a core."""
 
 
 @dataclass
@@ -106,15 +112,14 @@ class LocalBench:
         self._provided = provided_for(self.job, self.device.xp)
         self._peak_at_start = machine.peak_memory()
         self._versions: dict[str, str] = {}
-        self._may_freeze = not gc.get_freeze_count()
+        # The host's speed says nothing of a GPU's.
+        self._probes = Probes(self.clock) if self.job.place.gpu is None else None
 
     def close(self) -> None:
         self._trials.clear()
         if self._device is not None:
             self._device.close()
             self._device = None
-            if self._may_freeze:
-                gc.unfreeze()
 
     def visit(self, point: Point, timeout: float | None = None) -> Visit:
         try:
@@ -134,30 +139,37 @@ class LocalBench:
         start = self.clock()
         threads = int(dict(point.params).get("threads", 0)) or None
         self.device.limit_threads(threads)
-        trial = self._trials.get(point)
-        times: list[float] = []
+        trial, background = self._trials.get(point), None
         if trial is None:
             trial, unchanged = self._prepare(point, threads)
+            background = pending.Background(processes=not self._trials)
             self._trials[point] = trial
-            times = self._choose_batch(point, trial)
+            before = self._read_probes(Probes.read)
+            samples = self._choose_batch(point, trial)
             if unchanged and unchanged.keep_changed():  # the first call left the inputs alone, and a later one did not
                 trial.snapshot, trial.set_up_again, trial.calls = unchanged, not unchanged.restorable, 1
-                times = self._choose_batch(point, trial)
+                samples = self._choose_batch(point, trial)
             del unchanged
-            preparation = self.clock() - start - len(times) * trial.seconds
+            preparation = self.clock() - start - len(samples) * trial.seconds
         else:
-            preparation = 0.0
+            before, samples, preparation = self._read_probes(Probes.recent), [], 0.0
             if trial.seconds < REWARM_BELOW and not self.job.cold:
                 self._sample(point, trial, 1)  # other points have been in the cache since
-        began, used = self.clock(), _processor_time()
-        while not times or (len(times) < MOST_SAMPLES and self.clock() - began + trial.seconds < VISIT_SECONDS):
-            times.append(self._sample(point, trial, trial.calls))
+        began, used = self.clock(), processor_time()
+        while not samples or (len(samples) < MOST_SAMPLES and self.clock() - began + trial.seconds < VISIT_SECONDS):
+            samples.append(self._sample(point, trial, trial.calls))
         elapsed = self.clock() - began
-        busy = (_processor_time() - used) / elapsed if elapsed > SAMPLE_SECONDS else 0.0
+        busy = (processor_time() - used) / elapsed if elapsed > SAMPLE_SECONDS else 0.0
+        if background and (warning := background.left_running()):
+            self.device.notes.append(warning)
+        after = self._read_probes(Probes.read)
         peak = machine.peak_memory()
         grown = peak - self._peak_at_start if self.job.place.gpu is None else 0
         return Visit(
-            times=times,
+            times=[sample.time for sample in samples],
+            waits=[sample.waited for sample in samples],
+            probes=tuple(math.sqrt(one * other) for one, other in zip(before, after, strict=True)),
+            first_call=trial.stopwatch.first_call if background and self.kernel.timer != "self" else None,
             facts=trial.facts,
             launch=trial.stopwatch.launch,
             floor=trial.floor,
@@ -168,6 +180,9 @@ class LocalBench:
             notes=tuple(dict.fromkeys(self.device.notes)),
             versions=self._versions,
         )
+
+    def _read_probes(self, read: Callable[[Probes], tuple[float, ...]]) -> tuple[float, ...]:
+        return read(self._probes) if self._probes else ()
 
     def _prepare(self, point: Point, threads: int | None) -> tuple[_Trial, Snapshot | None]:
         """The trial, and the copy of its inputs if the first call did not change them."""
@@ -182,7 +197,8 @@ class LocalBench:
         result = trial.stopwatch.warm_up(trial.function, trial.args)
         self.device.limit_threads(threads)
         self.heartbeat()
-        self._check_result(result)
+        if warning := pending.check_result(result):
+            self.device.notes.append(warning)
         changed = snapshot.keep_changed() if snapshot else []
         trial.set_up_again = bool(kernel.mutates or (snapshot and not snapshot.restorable))
         trial.snapshot = snapshot if changed and not trial.set_up_again else None
@@ -194,18 +210,7 @@ class LocalBench:
         # The inputs, a copy of them, and about as much in results and temporaries.
         trial.memory = needed or 3 * trial.facts.get("data_bytes", 0)
         self._versions = self._versions or machine.versions()
-        if self._may_freeze:
-            gc.freeze()  # the collector stays on, as in real use, but does not walk other points' inputs
         return trial, None if changed or trial.set_up_again else snapshot
-
-    def _check_result(self, result: Any) -> None:
-        if inspect.iscoroutine(result):
-            result.close()
-            raise VisitFailed("it returns a coroutine and does none of its work; time lambda n: asyncio.run(f(n))")
-        if isinstance(result, Iterator):
-            self.device.notes.append(
-                "The kernel returns an iterator, whose work is not timed. Use it up, as with list()."
-            )
 
     def _amount(self, function: Function | None, point: Point) -> float | None:
         if function is None:
@@ -223,31 +228,32 @@ class LocalBench:
         if needed and needed > 0.9 * (free := self.device.free_memory()):
             raise VisitFailed(f"it needs {format_bytes(needed)} of memory and {format_bytes(free)} is free")
 
-    def _choose_batch(self, point: Point, trial: _Trial) -> list[float]:
+    def _choose_batch(self, point: Point, trial: _Trial) -> list[_Sample]:
         """Grow the calls in a sample until it is long enough. A single call that is long enough is a sample."""
         while True:
             began = self.clock()
-            seconds = self._sample(point, trial, trial.calls)
-            # Where inputs are renewed or the cache is flushed, that work is what limits the batch.
-            spent = self.clock() - began if self._one_by_one(trial) else seconds * trial.calls
-            trial.seconds = spent
-            if spent >= SAMPLE_SECONDS or trial.calls >= min(trial.stopwatch.most_calls, 10**6):
+            sample = self._sample(point, trial, trial.calls)
+            # Renewing inputs, flushing the cache and sleeping off the CPU's clock all limit the batch too.
+            untimed_work = self._one_by_one(trial) or self.job.cpu_clock
+            trial.seconds = self.clock() - began if untimed_work else sample.time * trial.calls
+            if trial.seconds >= SAMPLE_SECONDS or trial.calls >= min(trial.stopwatch.most_calls, 10**6):
                 break
-            growth = min(10.0, 1.2 * SAMPLE_SECONDS / max(spent, 1e-12))
+            growth = min(10.0, 1.2 * SAMPLE_SECONDS / max(trial.seconds, 1e-12))
             trial.calls = min(math.ceil(trial.calls * growth), trial.stopwatch.most_calls)
         trial.floor = trial.stopwatch.floor(1 if self._one_by_one(trial) else trial.calls)
-        return [seconds] if seconds > VISIT_SECONDS else []
+        return [sample] if sample.time > VISIT_SECONDS else []
 
     def _one_by_one(self, trial: _Trial) -> bool:
         return self.job.cold or trial.set_up_again or trial.snapshot is not None
 
-    def _sample(self, point: Point, trial: _Trial, calls: int) -> float:
-        """The mean seconds of `calls` calls."""
-        if self._one_by_one(trial):
-            return sum(self._time(point, trial, 1) for _ in range(calls)) / calls
-        return self._time(point, trial, calls) / calls
+    def _sample(self, point: Point, trial: _Trial, calls: int) -> _Sample:
+        if self._one_by_one(trial) and calls > 1:
+            # Asking the scheduler before each of such short calls would disturb them, and they seldom wait.
+            return _Sample(sum(self._time(point, trial, 1, False).time for _ in range(calls)) / calls, 0.0)
+        on_our_clock = self._probes is not None and not self.job.cpu_clock and self.kernel.timer != "self"
+        return self._time(point, trial, calls, on_our_clock)
 
-    def _time(self, point: Point, trial: _Trial, calls: int) -> float:
+    def _time(self, point: Point, trial: _Trial, calls: int, with_waiting: bool) -> _Sample:
         while True:
             if trial.set_up_again:
                 trial.function, trial.args = self.kernel.prepare(point, self._provided)
@@ -255,13 +261,11 @@ class LocalBench:
                 trial.snapshot.restore()
             if self.job.cold:
                 self.device.flush_cache()
+            before = waited_for_a_core() if with_waiting else 0.0
             if (seconds := trial.stopwatch.time(trial.function, trial.args, calls)) is not None:
-                return seconds
-
-
-def _processor_time() -> float:
-    used = os.times()
-    return time.process_time() + used.children_user + used.children_system
+                waited = waited_for_a_core() - before if with_waiting else 0.0
+                # A wait as long as the sample fell outside the timer.
+                return _Sample(seconds / calls, waited / calls if 0 < waited < seconds else 0.0)
 
 
 def _buffer_facts(kernel: Kernel, inputs: list[Any], changed: list[Any], result: Any) -> dict[str, Any]:

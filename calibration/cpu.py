@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
-from perfmodels.calibration import machine
+from perfmodels.calibration import machine, pending
 from perfmodels.calibration.definition import Function, TimerKind
 from perfmodels.calibration.inputs import holders
 from perfmodels.errors import CalibrationError
@@ -39,31 +39,14 @@ def repeat(function: Function, args: tuple[Any, ...], calls: int, clock: Clock) 
     return clock() - start
 
 
-def library_waits() -> list[Callable[[], object]]:
-    """How to wait for all that the libraries in use have queued. None is imported or started for this."""
-    waits: list[Callable[[], object]] = []
-    cupy, torch, jax = (sys.modules.get(name) for name in ("cupy", "torch", "jax"))
-    if cupy is not None and cupy.cuda.is_available() and cupy.get_default_memory_pool().total_bytes():
-        waits.append(lambda: cupy.cuda.Device().synchronize())
-    if torch is not None and torch.cuda.is_initialized():
-        waits.append(torch.cuda.synchronize)
-    if jax is not None:
-        waits.append(lambda: jax.block_until_ready(jax.live_arrays()))  # a kernel may keep its result
-    return waits
+def processor_time() -> float:
+    """The CPU seconds of all this process's threads, and of the processes that it has waited for."""
+    if sys.platform == "win32":
+        return time.process_time()
+    import resource
 
-
-def _futures(result: Any) -> list[Any]:
-    """The parts of a result that are still being computed, as JAX's arrays are."""
-    if hasattr(result, "block_until_ready"):
-        return [result]
-    return [value for value in holders([result]) if hasattr(value, "block_until_ready")]
-
-
-def _finish(result: Any) -> list[Any]:
-    pending = _futures(result)
-    for future in pending:
-        future.block_until_ready()
-    return pending
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def on_gpu(values: tuple[Any, ...]) -> bool:
@@ -75,18 +58,28 @@ class Stopwatch:
 
     most_calls = sys.maxsize
     launch: float | None = None
+    first_call = 0.0
+    """The seconds that the warm-up took."""
 
     def __init__(self, clock: Clock, notes: list[str]) -> None:
         self.clock = clock
         self.notes = notes
-        self.waits: list[Callable[[], object]] = []
+        self.waits: list[pending.Wait] = []
         self.returns_futures = False
+        self.leaves_threads = False
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         """Make the first call, which is never a sample, and give its result."""
+        background = pending.Background(processes=False)
+        start = self.clock()
         result = function(*args)
-        self.returns_futures = bool(_finish(result))
-        self.waits = library_waits()
+        returned = self.clock()
+        self.returns_futures = pending.finish(result)
+        self.first_call = (self.clock() if self.returns_futures else returned) - start
+        self.leaves_threads = background.threads_end(expected=pending.JOINED in self.notes)
+        if self.leaves_threads:
+            self.notes.append(pending.JOINED)
+        self.waits = pending.library_waits()
         self.wait()
         self.remark(args, result)
         return result
@@ -104,11 +97,18 @@ class Stopwatch:
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         """The seconds that `calls` calls take, or None if they were spent on finding out how to time them."""
-        if not (self.waits or self.returns_futures):
+        if not (self.waits or self.returns_futures or self.leaves_threads):
             return repeat(function, args, calls, self.clock)
         self.wait()  # the restoring of inputs may still be running
-        if self.returns_futures:
-            return repeat(lambda: _finish(function(*args)), (), calls, self.clock)
+        if self.returns_futures or self.leaves_threads:
+            background = pending.Background(processes=False)
+
+            def finished_call() -> None:
+                pending.finish(function(*args))
+                if self.leaves_threads:
+                    background.join()
+
+            return repeat(finished_call, (), calls, self.clock)
         # One wait for the batch, so that a CPU kernel pays next to nothing for a GPU library that is merely loaded.
         return repeat(function, args, calls, self.clock) + repeat(self.wait, (), 1, self.clock)
 

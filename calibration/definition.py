@@ -50,6 +50,8 @@ class Traits:
     """Where it runs by default; it can be asked to run elsewhere only if `portable`."""
     portable: bool = True
     has_result: bool = True
+    self_timed: bool = False
+    """It gives its own time, on a clock that we cannot choose."""
     gets_size: bool = False
     """It has no setup, so the function itself is called with the size."""
     threaded: bool = False
@@ -216,6 +218,7 @@ def _define(function: Function, options: Mapping[str, Any]) -> Kernel:
         devices=where or (("cpu", "cuda") if any(p.name == "xp" for p in takes) else ("cpu",)),
         portable=not where,
         has_result=timed_by_us,
+        self_timed=not timed_by_us,
         gets_size=setup is None and bool(fillable) and timed_by_us,
         threaded=options.get("threaded", False),
         dtypes=_dtypes(options.get("dtypes"), [*takes, *parameters(function)]),
@@ -259,6 +262,11 @@ def _check_options(function: Function, options: Mapping[str, Any]) -> None:
     name = _name(function)
     if not callable(function):
         raise DataError(f"A kernel must be a function, not {repr(function)[:40]}. Options go by keyword: symbol=...")
+    if inspect.isasyncgenfunction(function):
+        raise DataError(
+            f"Calling {name} only creates an asynchronous generator and does none of its work. Time a function that "
+            f"runs it to its end: asyncio.run of a coroutine that has 'async for _ in {name}(n)'."
+        )
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise DataError(
             f"Calling {name} only creates a generator or coroutine and does none of its work. "

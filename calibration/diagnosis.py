@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from perfmodels.calibration import first_calls
 from perfmodels.calibration.definition import WANTS_ARRAYS, Point
 from perfmodels.calibration.job import Job
 from perfmodels.calibration.tally import Record, Tally
@@ -24,16 +25,16 @@ Measured = Sequence[tuple[Point, Record]]
 def diagnose(job: Job, tally: Tally, *, precision: float | None, renewable: bool) -> list[str]:
     """`precision` is what the user asked for, if anything."""
     measured = tally.measured()
-    noise = _noise(measured)
+    noise, cached = _noise(measured), _cached(measured)
     found = [
         *(note for _, record in measured for note in record.visits[-1].notes),
-        _flat(job, measured),
+        cached or _flat(job, measured),
         *tally.notes,
         _drift(measured),
         noise,
         _imprecise(measured, precision or (math.inf if noise else TOLERATED)),
         _one_process(measured) if renewable else None,
-        _floor(measured),
+        None if cached else _floor(measured),
         _threads(job, measured),
     ]
     return list(dict.fromkeys(warning for warning in found if warning))
@@ -41,6 +42,13 @@ def diagnose(job: Job, tally: Tally, *, precision: float | None, renewable: bool
 
 def _where(points: Sequence[Point]) -> str:
     return str(points[0]) if len(points) == 1 else f"{points[0]} and {counted(len(points) - 1, 'other')}"
+
+
+def _cached(measured: Measured) -> str | None:
+    if not (times := first_calls.slow_first_calls(measured)):
+        return None
+    largest = list(times)[-1]
+    return first_calls.warning(largest, times[largest], dict(measured)[largest].median)
 
 
 def _flat(job: Job, measured: Measured) -> str | None:

@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from perfmodels.calibration import sizing
 from perfmodels.calibration.cpu import Clock
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.job import Bench, Visit, VisitFailed
-from perfmodels.calibration.sampling import Sampler
+from perfmodels.calibration.searching import Search
+from perfmodels.calibration.sizing import Step
 from perfmodels.calibration.tally import Record, Tally
+from perfmodels.calibration.visiting import Visitor
 from perfmodels.entries import Entries
 
 SIDES = ("old", "new")
@@ -145,11 +146,12 @@ class Duel:
     def _choose(self, smallest: int, params: tuple[tuple[str, float], ...]) -> list[Point]:
         """Few sizes, and none that is slow: the budget is for many rounds in many processes."""
         tally = Tally()
-        sampler = Sampler(self, tally, clock=self.clock, budget=self.budget / 2, precision=1, timeout=self.timeout)
-        probes = sampler.probe(smallest, params, _EXPLORING * self.budget, _LONGEST * self.budget)
-        if not probes:
+        visitor = Visitor(self, tally, clock=self.clock, budget=self.budget / 2, timeout=self.timeout)
+        reserve = visitor.budget - _EXPLORING * self.budget
+        steps = Search(visitor, params).grow(smallest, reserve, _LONGEST * self.budget)
+        if not steps:
             raise next(iter(tally.failures.values()))
-        return [Point(size, params) for size in spread_out(probes)]
+        return [Point(size, params) for size in spread_out(steps)]
 
     def _turn(self, points: Sequence[Point], end: float) -> float:
         """Rounds in the current processes: at least one, whose seconds it gives."""
@@ -177,7 +179,7 @@ class Duel:
         for side, visit in visits.items():
             self._every_time[side].setdefault(point, []).extend(visit.times)
             # One value a round, so that thinning the raw samples cannot part a pair.
-            single = dataclasses.replace(visit, times=[statistics.median(visit.times)])
+            single = dataclasses.replace(visit, times=[statistics.median(visit.times)], probes=())
             self.tallies[side].records.setdefault(point, Record()).add(single, self.process, self._round, 0.0)
 
 
@@ -185,9 +187,9 @@ def _on_side(side: int, failure: VisitFailed) -> VisitFailed:
     return VisitFailed(f"on the {SIDES[side]} side, {failure.reason}", failure.details, failure.timed_out)
 
 
-def spread_out(probes: Sequence[sizing.Probe]) -> list[int]:
-    """`SIZES` of the probed sizes, evenly spaced in size and time together, so that few are spent on the fixed cost."""
-    sizes, times = np.log([[probe.size, max(probe.time, 1e-12)] for probe in probes]).T
+def spread_out(steps: Sequence[Step]) -> list[int]:
+    """`SIZES` of the sizes tried, evenly spaced in size and time together, so that few are spent on the fixed cost."""
+    sizes, times = np.log([[step.size, max(step.time, 1e-12)] for step in steps]).T
     along = sizes + 2 * np.maximum.accumulate(times)
     wanted = np.linspace(along[0], along[-1], SIZES)
-    return [probes[index].size for index in np.unique(np.abs(along - wanted[:, None]).argmin(axis=1))]
+    return [steps[index].size for index in np.unique(np.abs(along - wanted[:, None]).argmin(axis=1))]

@@ -5,8 +5,10 @@ They are put back in place, so that layout, views and pointers into them stay wh
 
 import array
 import collections
+import contextlib
 import ctypes
 import functools
+import mmap
 import operator
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,6 +18,7 @@ from typing import Any
 import numpy as np
 
 _ATOMS = frozenset({int, float, complex, bool, str, bytes, type(None), range, np.float64, np.float32, np.int64})
+_PIECE = 1 << 16  # bytes; blocks this small never change how malloc treats larger ones
 
 
 def is_array(value: object) -> bool:
@@ -44,6 +47,19 @@ def _slot_names(kind: type) -> list[str]:
     return [name for name, member in members if isinstance(member, MemberDescriptorType)]
 
 
+class _Queue:
+    """A queue of any kind. Only its length can be read without disturbing it, and it cannot be refilled."""
+
+    def __init__(self, queue: Any) -> None:
+        self.queue = queue
+
+    def copy(self) -> int | None:
+        try:
+            return int(self.queue.qsize())
+        except NotImplementedError:  # multiprocessing's, on macOS
+            return None
+
+
 def holders(values: Iterable[Any]) -> Iterator[Any]:
     """Every array, mutable container and iterator that can be reached from `values`."""
     seen: set[int] = set()
@@ -62,6 +78,8 @@ def _opened(value: Any) -> tuple[list[Any], Iterable[Any]]:
     """What can change in a value itself, and the values inside it."""
     if is_array(value):
         return [value], value.ravel().tolist() if isinstance(value, np.ndarray) and value.dtype == object else ()
+    if hasattr(type(value), "qsize"):
+        return [_Queue(value)], ()
     if isinstance(value, ctypes.Array | memoryview):
         return [np.ctypeslib.as_array(value)], ()
     if isinstance(value, bytearray | set | array.array | Iterator):
@@ -90,7 +108,7 @@ class Snapshot:
     def __init__(self, found: list[Any]) -> None:
         """`found` is what `holders` gave."""
         self.restorable = not any(isinstance(value, Iterator) for value in found)
-        """False where only a new setup can renew an input: an iterator, an open file, an array that was resized."""
+        """False where only a new setup can renew an input: an iterator, an open file, a queue, a resized array."""
         self._saved = [(value, saved) for value in found if (saved := _copy(value)) is not None]
         for value, saved in self._saved:
             if type(value) is np.ndarray and value.flags.owndata:
@@ -101,7 +119,9 @@ class Snapshot:
         """What has changed. If anything has, the rest is forgotten."""
         changed = [(value, saved) for value, saved in self._saved if not _same(value, saved)]
         self._saved = changed or self._saved
-        self.restorable &= not any(is_array(value) and value.shape != saved.shape for value, saved in changed)
+        for value, saved in changed:
+            if isinstance(value, _Queue) or (is_array(value) and value.shape != saved.shape):
+                self.restorable = False
         return [value for value, _ in changed]
 
     def restore(self) -> None:
@@ -125,11 +145,35 @@ def _copy(value: Any) -> Any:
         if isinstance(value, np.generic) or hasattr(value, "block_until_ready"):
             return None  # immutable
         if isinstance(value, np.ndarray):
-            return value.copy(order="K") if value.flags.writeable else None
+            return _copy_array(value) if value.flags.writeable else None
         return value.detach().clone() if hasattr(value, "detach") else value.copy()
     if isinstance(value, Iterator):
         return None
     return dict(value) if isinstance(value, dict) else value.copy() if hasattr(value, "copy") else value[:]
+
+
+def _is_large_block(value: Any) -> bool:
+    return type(value) is np.ndarray and value.nbytes > _PIECE and value.flags.forc and not value.dtype.hasobject
+
+
+def _copy_array(value: Any) -> Any:
+    """Without malloc: once that has freed a large block it keeps such blocks, which can triple a kernel's speed."""
+    if not _is_large_block(value):
+        return value.copy(order="K")
+    try:
+        memory = mmap.mmap(-1, value.nbytes, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"no room for a copy of the inputs ({error.strerror})") from None
+    with contextlib.suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)  # as NumPy does; small pages take far longer to fill
+    saved = np.ndarray(value.shape, value.dtype, memory, strides=value.strides)
+    saved[...] = value
+    return saved
+
+
+def _same_bytes(value: Any, saved: Any) -> bool:
+    one, other = (block.ravel(order="K").view(np.uint8) for block in (value, saved))
+    return all(one[i : i + _PIECE].tobytes() == other[i : i + _PIECE].tobytes() for i in range(0, len(one), _PIECE))
 
 
 def _same(value: Any, saved: Any) -> bool:
@@ -138,9 +182,13 @@ def _same(value: Any, saved: Any) -> bool:
             return False
         if isinstance(value, np.ndarray) and value.dtype == object:
             return _same(value.ravel().tolist(), saved.ravel().tolist())
+        if _is_large_block(value) and value.strides == saved.strides:
+            return _same_bytes(value, saved)
         equal = value == saved
         # NaN is the one value that differs from itself.
         return bool(equal.all()) or bool((equal | ((value != value) & (saved != saved))).all())
+    if isinstance(value, _Queue):
+        return bool(value.copy() == saved)
     if isinstance(value, dict | _Slots):
         now = value if isinstance(value, dict) else value.copy()
         return _same(list(now), list(saved)) and _same(list(now.values()), list(saved.values()))

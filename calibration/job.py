@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from perfmodels.history import Series
 
 
+CPU_TIME = "cpu-time"  # the variant's word; "cpu" would read as the architecture
+
+
 class Source(Protocol):
     """Where kernels come from: a name, a file, a command line."""
 
@@ -37,6 +40,10 @@ class Job:
     place: Place
     dtype: str | None = None
     cold: bool = False
+    cpu_clock: bool = False
+    """Whether CPU time is measured instead of wall time."""
+    aim: int | None = None
+    """The size that the sampler is to choose its sizes for."""
     points: tuple[Point, ...] | None = None
     """None lets the sampler choose the sizes."""
     params: tuple[tuple[str, float], ...] = ()
@@ -47,6 +54,7 @@ class Job:
     @property
     def variant(self) -> dict[str, str]:
         words = {**self.traits.variant, "dtype": self.dtype, "cache": "cold" if self.cold else None}
+        words["clock"] = CPU_TIME if self.cpu_clock else None
         return {key: word for key, word in words.items() if word}
 
     @property
@@ -76,6 +84,12 @@ class Visit:
     """A few samples at one point, taken one after another."""
 
     times: list[float]
+    waits: list[float] = field(default_factory=list)
+    """For each time, the seconds of it that were spent waiting for a core. Empty without `probes`."""
+    probes: tuple[float, ...] = ()
+    """The seconds of each speed probe around the visit."""
+    first_call: float | None = None
+    """The seconds of the warm-up call, in the visit that made it."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     """The fields of the entry that are not timings."""
     launch: float | None = None

@@ -37,6 +37,8 @@ class Options:
     budget: float = DEFAULT_BUDGET
     precision: float | None = None
     cache: str = "warm"
+    clock: str = "wall"
+    aim: int | str | None = None
     timeout: float | None = None
     symbol: str | None = None
     label: str | None = None
@@ -67,11 +69,23 @@ class Options:
             raise DataError(f"precision is {self.precision!r}; it must be a fraction, as 0.02 for 2%.")
         if self.cache not in ("warm", "cold"):
             raise DataError(f"cache is {self.cache!r}; it must be 'warm' or 'cold'.")
+        if self.clock not in ("wall", "cpu"):
+            raise DataError(f"clock is {self.clock!r}; it must be 'wall' or 'cpu'.")
+        if self.aim is not None:
+            vars(self).update(aim=self._checked_aim(self.aim))
         if self.symbol is not None and not (isinstance(self.symbol, str) and self.symbol):
             raise DataError(f"The symbol is {self.symbol!r}; it must be text, and not empty.")
         check_label(self.label)
         if self.append and self.resume:
             raise DataError("--append adds to everything, and --resume only to what is missing. Give only one.")
+
+    def _checked_aim(self, aim: int | str) -> int:
+        if self.sizes is not None:
+            raise DataError("--aim chooses the sizes itself. Give either --aim or --sizes.")
+        sizes = _whole(_values(aim, "aim"))
+        if len(sizes) > 1:
+            raise DataError(f"--aim takes one size, and {aim!r} is {len(sizes)}. Name several with --sizes.")
+        return sizes[0]
 
 
 @dataclass(frozen=True)
@@ -93,7 +107,7 @@ def make_plan(sources: Sequence[Source], options: Options, gpus: list[Place] | N
     found = [(s, index, traits) for s in dict.fromkeys(sources) for index, traits in enumerate(_traits(s, options))]
     for source, index, traits in _name_series(found, options.symbol):
         points, params = _points(traits, options)
-        where = places.of(traits)
+        where = _clocked(places.of(traits), traits, options)
         if not where:
             skipped[traits.symbol] = None
         if "threads" in options.params and not options.archs:
@@ -105,6 +119,8 @@ def make_plan(sources: Sequence[Source], options: Options, gpus: list[Place] | N
                 "traits": traits,
                 "points": points,
                 "params": params,
+                "aim": options.aim,
+                "cpu_clock": options.clock == "cpu",
             }
             jobs.append(Job(place=place, dtype=dtype, cold=options.cache == "cold", **common))
     if not jobs:
@@ -115,6 +131,18 @@ def make_plan(sources: Sequence[Source], options: Options, gpus: list[Place] | N
     why = f"No GPU is measured: {places.no_gpu}." if places.no_gpu else "Not every kernel runs on that --arch."
     notes = [why + skipping] if places.no_gpu or skipping else []
     return Plan(jobs, [*notes, _check(jobs, options)] if options.check else notes, tuple(unmeasured))
+
+
+def _clocked(where: list[Place], traits: Traits, options: Options) -> list[Place]:
+    """The places at which the chosen clock measures the kernel's work."""
+    if options.clock == "wall":
+        return where
+    if traits.self_timed:
+        raise DataError(f"{quoted(traits.symbol)} gives its own time, so --clock cpu cannot apply. Drop it.")
+    on_cpu = [place for place in where if place.gpu is None]
+    if len(on_cpu) < len(where) and (options.archs or not on_cpu):
+        raise DataError("--clock cpu would miss all that a GPU does. Drop it, or choose --arch cpu.")
+    return on_cpu
 
 
 def _traits(source: Source, options: Options) -> list[Traits]:
@@ -208,7 +236,9 @@ def _points(traits: Traits, options: Options) -> tuple[tuple[Point, ...] | None,
     grid = {name: _values(given, name) for name, given in {**traits.params, **options.params}.items()}
     for threads in grid.get("threads", ()):
         check_threads(threads, "The parameter threads")
-    given = traits.sizes if options.sizes is None else options.sizes
+    given = traits.sizes if options.sizes is None and options.aim is None else options.sizes
+    if options.aim is not None and int(options.aim) < traits.smallest:
+        raise DataError(f"{symbol} takes sizes from {traits.smallest:,} up. Choose a larger --aim.")
     free = [name for name in traits.arguments if name not in grid]
     needed = [name for name in traits.arguments[: traits.required] if name not in grid]
     if len(needed) > 1:
@@ -217,9 +247,9 @@ def _points(traits: Traits, options: Options) -> tuple[tuple[Point, ...] | None,
             f"--param {needed[1]}=64..1024, or build its inputs from the size in @kernel(setup=...)."
         )
     sizes: Sequence[int | None] | None
-    if not (needed or (free and (given is not None or not grid))):
-        if options.sizes is not None:
-            advice = f"Use --param {next(iter(grid))}=..." if grid else "Drop --sizes."
+    if not (needed or (free and (given is not None or options.aim or not grid))):
+        if options.sizes is not None or options.aim:
+            advice = f"Use --param {next(iter(grid))}=..." if grid else f"Drop --{'aim' if options.aim else 'sizes'}."
             raise DataError(f"{symbol} takes no size. {advice}")
         if list(grid) == list(traits.arguments[:1]) != []:
             return tuple(Point(size) for size in _whole(grid.popitem()[1])), ()  # its one parameter is its size
@@ -249,7 +279,7 @@ def _values(given: Sizes, name: str) -> list[float]:
     for position, item in enumerate(items):
         if isinstance(item, str):
             values.update(
-                int(v) if v == int(v) else v for v in (parse_sizes if name == "sizes" else parse_values)(item)
+                int(v) if v == int(v) else v for v in (parse_sizes if name in ("sizes", "aim") else parse_values)(item)
             )
         elif _is_number(item) and 0 < item <= LARGEST_SIZE:
             values.add(int(item) if item == int(item) else float(item))

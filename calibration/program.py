@@ -1,5 +1,7 @@
 """A program as a kernel."""
 
+import dataclasses
+import functools
 import inspect
 import os
 import re
@@ -13,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from perfmodels.calibration.cpu import processor_time
 from perfmodels.calibration.definition import Kernel, kernel
 from perfmodels.calibration.job import VisitFailed
 from perfmodels.errors import CalibrationError, DataError
@@ -23,6 +26,12 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 _SHELL_WORDS = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 _TIME = re.compile(r"\s*([0-9.,]+(?:[eE][-+]?[0-9]+)?)\s*(.*)")
 _UNIT_NEXT = re.compile(r"[ \t]*([^\W\d_]+)(?![\w/])")
+_AMOUNT = r"(\d[\d.]*)[ \t]*([^\W\d_]+)"
+_BETWEEN_PARTS = r"(?:[ \t,]|and)*"
+_PART_AFTER = re.compile(rf"[ \t]*[^\W\d_]+{_BETWEEN_PARTS}{_AMOUNT}(?![\w/])")
+_PART_BEFORE = re.compile(rf"{_AMOUNT}{_BETWEEN_PARTS}\Z")
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
+_BROKEN_PIPE = 141  # how a shell reports a program whose reader had read enough, as `head` does
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class Program:
     unit: str | None = None
     params: tuple[str, ...] = ()
     """The names that are filled in besides `size`; other braces, such as awk's, stay as they are."""
+    cpu_clock: bool = False
 
     def __post_init__(self) -> None:
         words = self._words()
@@ -70,7 +80,10 @@ class Program:
         run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
             [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in (*names, "arch")]
         )
-        return [kernel(run, symbol=self._symbol(), timer="self", mutates=False)]
+        run.__name__ = self.command  # tells apart two commands of one program
+        made = kernel(run, symbol=self._symbol(), timer="self", mutates=False)
+        traits = dataclasses.replace(made.traits, self_timed=self.time_from is not None)
+        return [dataclasses.replace(made, traits=traits)]
 
     def _symbol(self) -> str:
         """The program's name, or the script's where an interpreter runs one."""
@@ -85,7 +98,12 @@ class Program:
         def filled(text: str) -> str:
             return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
 
-        command = ["/bin/sh", "-c", filled(self.command)] if self.shell else [filled(word) for word in self._words()]
+        pipeline = self.shell and bool(_PIPE.search(self.command))
+        if self.shell:
+            command = [*(_shell_for_pipelines() if pipeline else ["/bin/sh"]), "-c", filled(self.command)]
+        else:
+            command = [filled(word) for word in self._words()]
+        clock = processor_time if self.cpu_clock else time.perf_counter
         environment = dict(os.environ)
         if "threads" in values:
             environment |= {name: str(values["threads"]) for name in environment if name.endswith("_NUM_THREADS")}
@@ -94,13 +112,19 @@ class Program:
             environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[index] if visible else str(index)
         # Files, since reading a pipe would be timed too, and a child left behind would keep it open.
         with tempfile.TemporaryFile() as output:
-            start = time.perf_counter()
+            start = clock()
             try:
                 code = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
             except OSError as error:
                 raise VisitFailed(f"the program cannot be started: {error.strerror}") from None
-            seconds = time.perf_counter() - start
-            if code:
+            seconds = clock() - start
+            if pipeline and code > 0 and code != _BROKEN_PIPE:
+                raise VisitFailed(
+                    f"a program of the pipeline ended with exit code {code} "
+                    "(if that is no failure, as when grep finds nothing, write { PROGRAM || true; })",
+                    _tail(output, 2000),
+                )
+            if code and not (pipeline and code == _BROKEN_PIPE):
                 ending = f"crashed: {signal.strsignal(-code)}" if code < 0 else f"ended with exit code {code}"
                 raise VisitFailed(f"the program {ending}", _tail(output, 2000))
             return seconds if self.time_from is None else self.read_time(_tail(output, 64 << 20))
@@ -118,12 +142,13 @@ class Program:
         found = _TIME.fullmatch(text) if group else _TIME.search(text)
         if found is None or not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", found[1].rstrip(",")):
             raise VisitFailed(f"--time-from captured {quoted(text)}, which is not a plain number with a decimal point")
-        before, after = output[: match.start(group) + found.start(1)][-8:], found[2] + output[match.end(group) :][:80]
+        before, after = output[: match.start(group) + found.start(1)][-24:], found[2] + output[match.end(group) :][:80]
         following = _UNIT_NEXT.match(after)
         goes_on = re.match(r"[.,:]?\d|[eE][-+]?\d|[ \t]*(d|h|m|min|hours?|minutes?)[ \t]*\d", after)
         if (
             re.search(r"(\d[.,:dhm]?|\d[eE][-+]?|[\s=:]-|\.)\Z", before.replace("..", "  "))
             or goes_on
+            or _has_other_parts(before, following[1] if following else self.unit or "", after)
             or re.search(r"\d", found[2])
         ):
             line = quoted(f"{before}{found[1]}{after[:12]}".strip())
@@ -139,6 +164,27 @@ class Program:
         if not (stated or given):
             raise VisitFailed(f"the time {quoted(text)} has no unit after it; name one with --unit s, ms, us or ns")
         return float(found[1].rstrip(",")) * (stated or given or 0)
+
+
+def _has_other_parts(before: str, unit: str, after: str) -> bool:
+    """Whether a larger unit of time comes just before the number or a smaller one just after, as in 1 s 500 ms."""
+    own = seconds_in(unit)
+    earlier, later = _PART_BEFORE.search(before), _PART_AFTER.match(after)
+    if own is None:
+        return False
+    larger = earlier is not None and (seconds_in(earlier[2]) or 0) > own
+    smaller = later is not None and (seconds_in(later[2]) or own) < own
+    return larger or smaller
+
+
+@functools.cache
+def _shell_for_pipelines() -> list[str]:
+    """A shell that reports a failure anywhere in a pipeline; by default only the last program's counts."""
+    for shell in (["/bin/sh"], ["bash", "--posix"]):
+        strict = [*shell, "-o", "pipefail"]
+        if shutil.which(shell[0]) and subprocess.run([*strict, "-c", ":"], capture_output=True).returncode == 0:
+            return strict
+    raise VisitFailed("no shell here can tell whether a pipeline failed; install bash, or put the pipeline in a script")
 
 
 def _tail(file: IO[bytes], most: int) -> str:

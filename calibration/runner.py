@@ -16,12 +16,15 @@ from perfmodels.calibration.counters import Counters
 from perfmodels.calibration.cpu import Clock
 from perfmodels.calibration.definition import WANTS_ARRAYS, Point
 from perfmodels.calibration.diagnosis import diagnose
+from perfmodels.calibration.first_calls import slow_first_calls
+from perfmodels.calibration.host_speed import speed_facts
 from perfmodels.calibration.job import Bench, Job, VisitFailed
 from perfmodels.calibration.planning import DEFAULT_PRECISION, Options, Plan
 from perfmodels.calibration.resuming import Campaign, host_marks
 from perfmodels.calibration.sampling import Sampler
 from perfmodels.calibration.sources import BuiltIn
 from perfmodels.calibration.tally import Tally
+from perfmodels.calibration.visiting import Visitor
 from perfmodels.calibration.workers import WorkerBench
 from perfmodels.history import History, Run, RunInfo, Series, series_order
 from perfmodels.progress import Progress
@@ -142,6 +145,8 @@ class Runner:
                 "precision": self.options.precision or DEFAULT_PRECISION,
                 "cache": self.options.cache,
                 "sizes": "auto" if first.points is None else "given",
+                "clock": self.options.clock,
+                "aim": self.options.aim,
                 **self.campaign.record(self.options),
             },
         }
@@ -156,6 +161,8 @@ class Runner:
     def _measure(self, number: int, job: Job) -> None:
         options, tally = self.options, Tally()
         bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, self.clock)
+        series = self._drafts[number].series
+        series[number] = dataclasses.replace(series[number], extra=speed_facts(job.place, self.store, self.host))
         counters, next_save = self._drafts[number].counters, self.clock() + SAVE_EVERY
 
         def on_visit(point: Point | None, fraction: float) -> None:
@@ -168,20 +175,14 @@ class Runner:
                 self._save(number, tally, finished=False)
                 next_save = self.clock() + SAVE_EVERY
 
-        sampler = Sampler(
-            bench,
-            tally,
-            clock=self.clock,
-            budget=options.budget,
-            precision=options.precision or DEFAULT_PRECISION,
-            timeout=timeout_for(job, options),
-            on_visit=on_visit,
-        )
+        timeout = timeout_for(job, options)
+        visitor = Visitor(bench, tally, clock=self.clock, budget=options.budget, timeout=timeout, on_visit=on_visit)
+        sampler = Sampler(visitor, options.precision or DEFAULT_PRECISION)
         finished = False
         try:
             on_visit(None, 0.0)
             with contextlib.closing(bench):
-                sampler.run(job.points, job.traits.smallest, job.params)
+                sampler.run(job.points, job.traits.smallest, job.params, job.aim)
             finished = True
             tally.notes = diagnose(job, tally, precision=options.precision, renewable=bench.renewable)
         except VisitFailed as failure:
@@ -201,7 +202,7 @@ class Runner:
             planned=tuple(point.as_dict() for point in tally.planned) or draft.series[number].planned,
             finished=finished,
             warnings=(*failed[:8], *tally.notes),
-            extra={"refused": tally.refused} if tally.refused else {},
+            extra={**draft.series[number].extra, **_findings(tally)},
         )
         versions = {name: v for _, record in tally.measured() for name, v in record.visits[-1].versions.items()}
         draft.info = dataclasses.replace(
@@ -209,6 +210,11 @@ class Runner:
         )
         if self.store and any(series.entries for series in draft.series.values()):
             self.saved[self.store.save_somewhere(Run(draft.info, tuple(draft.series.values())))] = None
+
+
+def _findings(tally: Tally) -> dict[str, Any]:
+    first_calls = [{**point.as_dict(), "time": time} for point, time in slow_first_calls(tally.measured()).items()]
+    return {name: found for name, found in (("refused", tally.refused), ("first_calls", first_calls)) if found}
 
 
 def timeout_for(job: Job, options: Options) -> float | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.job import Visit, VisitFailed
-from perfmodels.entries import Entries, Entry, Floats, median_uncertainty
+from perfmodels.entries import Entries, Entry, Floats, median_uncertainty, pack_conditions
 
 
 @dataclass
@@ -22,10 +22,11 @@ class Record:
     cost: float = 0.0
     """The wall seconds of a later visit."""
 
-    def add(self, visit: Visit, process: int, round_number: int, seconds: float) -> None:
+    def add(self, visit: Visit, process: int, round_number: int, seconds: float, one_time: float = 0.0) -> None:
+        """`one_time` is the part of the visit's preparation that was the process's cost and not this point's."""
         self.visits.append(visit)
         self.samples += [(time, process, round_number) for time in visit.times]
-        self.preparation = visit.preparation or self.preparation
+        self.preparation = visit.preparation - one_time or self.preparation
         self.cost = max(seconds - visit.preparation, 0.0)
 
     def columns(self, process: int | None = None) -> tuple[Floats, NDArray[np.int64], NDArray[np.int64]]:
@@ -36,6 +37,11 @@ class Record:
     @property
     def median(self) -> float:
         return statistics.median(sample[0] for sample in self.samples)
+
+    @property
+    def by_visit(self) -> list[float]:
+        """The median of each visit, in ascending order."""
+        return sorted(statistics.median(visit.times) for visit in self.visits)
 
     def rounds_in(self, process: int) -> int:
         return len({r for _, p, r in self.samples if p == process})
@@ -52,8 +58,21 @@ class Record:
             size=point.size,
             params=dict(point.params),
             launch=statistics.median(launches) if launches else None,
+            packed_conditions=self._conditions(),
             **self.visits[-1].facts,
         )
+
+    def _conditions(self) -> str | None:
+        # A clock that is too coarse for the probes gives zeros.
+        if not all(min(visit.probes, default=0) > 0 for visit in self.visits):
+            return None
+        waited = np.array([wait for visit in self.visits for wait in visit.waits])
+        return pack_conditions(waited, np.array([visit.probes for visit in self.visits for _ in visit.times]))
+
+    @property
+    def first_call(self) -> float | None:
+        """The quickest of the processes' first calls: a slower one also paid for something that happens only once."""
+        return min((visit.first_call for visit in self.visits if visit.first_call is not None), default=None)
 
 
 @dataclass

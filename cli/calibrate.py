@@ -29,7 +29,7 @@ from perfmodels.cli.plot import write
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.errors import DataError, warn_user
 from perfmodels.text import listed
-from perfmodels.units import parse_percent
+from perfmodels.units import parse_percent, parse_size
 
 if TYPE_CHECKING:
     from perfmodels.calibration.job import Source
@@ -38,13 +38,17 @@ if TYPE_CHECKING:
     from perfmodels.history import History
     from perfmodels.store.folder import Store
 
-_NOT_FOR_THE_NETWORK = ("param", "archs", "dtype", "cache", "check", "program", "shell", "time_from", "unit", "symbol")
+_NOT_FOR_THE_NETWORK = (
+    *("param", "archs", "dtype", "cache", "clock", "aim", "check"),
+    *("programs", "shell", "time_from", "unit", "symbol"),
+)
 
 
 @command(
     "perfmodel-calibrate gemm",
     "perfmodel-calibrate axpy fft --sizes 1k..1M --dtype float32 --plot",
     "perfmodel-calibrate bench.py:solve --label before",
+    "perfmodel-calibrate bench.py:solve --aim 2.5M",
     "perfmodel-calibrate gemm_mnk --param m=64..2048 --param n=64,512 --param k=64,512",
     "mpirun -n 4 perfmodel-calibrate rma",
     "srun -N 16 perfmodel-calibrate gemm fft --resume",
@@ -52,6 +56,9 @@ _NOT_FOR_THE_NETWORK = ("param", "archs", "dtype", "cache", "check", "program", 
 )
 @click.argument("kernels", metavar="[KERNEL]...", nargs=-1, shell_complete=completion.kernels)
 @sizes_option
+@click.option(
+    "--aim", metavar="SIZE", callback=parsed_by(parse_size), help="Spend the budget on predicting this one size."
+)
 @param_option
 @text_option(
     "-a", "--arch", "archs", metavar="A", multiple=True, help="cpu, cpu:8, cpu@3, cuda0, cuda. [default: all that suit]"
@@ -64,9 +71,14 @@ _NOT_FOR_THE_NETWORK = ("param", "archs", "dtype", "cache", "check", "program", 
     "--precision", metavar="PERCENT", callback=parsed_by(parse_percent), help="Stop at this error. [default: 2%]"
 )
 @click.option("--cache", type=click.Choice(["warm", "cold"]), default="warm", help="Cold flushes before each call.")
+@click.option(
+    "--clock", type=click.Choice(["wall", "cpu"]), default="wall", help="CPU time leaves out waiting. [default: wall]"
+)
 @timeout_option
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")
-@text_option("--command", "program", metavar="COMMAND", help="Time a program; {size} stands for the size.")
+@text_option(
+    "--command", "programs", metavar="COMMAND", multiple=True, help="Time a program; {size} is the size. Repeatable."
+)
 @click.option("--shell", is_flag=True, help="Run --command through the shell.")
 @text_option("--time-from", metavar="REGEX", help="Read the time from the program's output: 'took (\\S+) ms'.")
 @text_option("--unit", metavar="UNIT", help="The unit of that time, if the output has none: s, ms, us, ns.")
@@ -86,7 +98,7 @@ def calibrate(
     sizes: list[int] | None,
     param: dict[str, list[float]],
     dtype: tuple[str, ...],
-    program: str | None,
+    programs: tuple[str, ...],
     shell: bool,
     time_from: str | None,
     unit: str | None,
@@ -113,11 +125,12 @@ def calibrate(
 
     where, transfers = launch.detect(), _network_symbols(kernels)
     with bad_usage():
-        sources = [] if transfers else _sources(kernels, program, shell, time_from, unit, tuple(param))
+        how = {"shell": shell, "time_from": time_from, "unit": unit}
+        sources = [] if transfers else _sources(kernels, programs, how, tuple(param), settings["clock"])
         options = Options(sizes=sizes, params=param, dtypes=dtype, workers=os.name == "posix", **settings)
-        if program and sizes and "{size}" not in program:
+        if (sizes or options.aim) and any("{size}" not in program for program in programs):
             raise DataError("The command takes no size. Write {size} where it goes.")
-        if options.symbol and not (kernels or program):
+        if options.symbol and not (kernels or programs):
             raise DataError("--as needs a KERNEL to name.")
         if ranks and where and where.size not in (1, ranks):
             raise DataError(f"The launcher has started {where.size} ranks already. Drop --ranks.")
@@ -187,22 +200,21 @@ def _here(
 
 def _sources(
     names: tuple[str, ...],
-    program: str | None,
-    shell: bool,
-    time_from: str | None,
-    unit: str | None,
+    programs: tuple[str, ...],
+    how: dict[str, Any],
     params: tuple[str, ...],
+    clock: str,
 ) -> list["Source"]:
     from perfmodels.calibration import kernels, sources
     from perfmodels.calibration.program import Program
 
-    if program is None:
-        if shell or time_from or unit:
+    if not programs:
+        if any(how.values()):
             raise DataError("--shell, --time-from and --unit go with --command.")
         return [sources.find(name) for name in names or kernels.DEFAULT]
     if names:
         raise DataError("Give either KERNELs or --command. Put the whole command in quotes.")
-    return [Program(program, shell, time_from, unit, params)]
+    return [Program(program, **how, params=params, cpu_clock=clock == "cpu") for program in programs]
 
 
 def _run(runner: "Runner", bar: ProgressBar) -> bool:

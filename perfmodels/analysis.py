@@ -1,5 +1,6 @@
 """Every model of a series, with the reasons for those that the data cannot support."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
 from perfmodels.history import History, Series
+from perfmodels.speed import typical
 from perfmodels.stored import StoredModel
 from perfmodels.text import counted
 from perfmodels.units import format_percent
@@ -17,6 +19,7 @@ from perfmodels.units import format_percent
 T = TypeVar("T")
 
 _ROUGH = 0.25  # a cross-validated error that is more likely noise than the curve's shape
+_UNUSUAL = 0.1  # in ln time; predictions that are this far from the table need a word
 
 
 @dataclass(frozen=True)
@@ -117,10 +120,16 @@ def analyse(history: History, terms: str | None = None) -> list[Analysis]:
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     model = attempt(lambda: series.fit(terms))
     warnings = [*series.notes, *(() if isinstance(model, Invalid) else model.warnings)]
-    if isinstance(model, Predictor) and (model.cv_error or 0) > _ROUGH and "stddev" not in series.entries.columns:
+    if isinstance(model, Predictor) and "stddev" not in series.entries.columns and (model.cv_error or 0) > _ROUGH:
         warnings.append(
             f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of "
             "their own, so the interval at a measured size is too narrow. Repeat the runs."
+        )
+    if series.speed and abs(shift := series.speed.shift(typical(series.host_states))) > _UNUSUAL:
+        warnings.append(
+            f"The machine was {'faster' if shift > 0 else 'slower'} during this calibration than it usually is. "
+            f"Predictions are for its usual speed, {format_percent(abs(math.expm1(shift)))} "
+            f"{'above' if shift > 0 else 'below'} the measured times."
         )
     if series.axes and (left_out := int(np.count_nonzero(~series.usable))):
         warnings.append(

@@ -15,6 +15,9 @@ from perfmodels.errors import DataError
 Floats = NDArray[np.float64]
 
 RAW = np.dtype([("time", "<f4"), ("process", "<u2"), ("round", "<u2")])
+PROBES = ("interpreter", "matrix", "compression", "gather")
+# The machine's state at a raw sample, in seconds: its wait for a core, and each speed probe around its visit.
+CONDITIONS = np.dtype([("waited", "<f4"), ("probes", "<f4", len(PROBES))])
 MOST_RAW = 1000  # raw samples kept for an entry; its statistics are of all samples
 
 COLUMNS = (
@@ -63,6 +66,8 @@ class Entry:
     bytes_out: float | None = None
     packed: str | None = field(default=None, repr=False)
     """The raw samples as a file holds them; `raw` decodes them."""
+    packed_conditions: str | None = field(default=None, repr=False)
+    """Likewise for `conditions`."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """What only this entry's source has."""
 
@@ -84,10 +89,22 @@ class Entry:
         """The raw samples, a record array with the fields `time`, `process` and `round`."""
         return None if self.packed is None else _unpack(self.packed, self.size)
 
+    @property
+    def conditions(self) -> NDArray[Any] | None:
+        """For each raw sample, the seconds that it `waited` for a core and those of the speed `probes` beside it."""
+        return None if self.packed_conditions is None else _conditions(self.packed_conditions, self.packed, self.size)
 
-def _unpack(packed: str, size: float | None) -> NDArray[Any]:
+
+def _conditions(packed: str, packed_raw: str | None, size: float | None) -> NDArray[Any]:
+    conditions = _unpack(packed, size, CONDITIONS)
+    if len(conditions) != len(_unpack(packed_raw or "", size)):
+        raise DataError(f"The probes at size {size} do not match its raw samples. Calibrate again.")
+    return conditions
+
+
+def _unpack(packed: str, size: float | None, layout: np.dtype[Any] = RAW) -> NDArray[Any]:
     try:
-        return np.frombuffer(base64.b64decode(packed, validate=True), RAW)
+        return np.frombuffer(base64.b64decode(packed, validate=True), layout)
     except ValueError as error:
         raise DataError(f"The raw samples at size {size} are damaged ({error}). Calibrate again.") from None
 
@@ -101,6 +118,14 @@ def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> 
     keep = evenly(len(times), MOST_RAW)
     records = np.empty(len(keep), RAW)
     records["time"], records["process"], records["round"] = times[keep], processes[keep], rounds[keep]
+    return base64.b64encode(records.tobytes()).decode("ascii")
+
+
+def pack_conditions(waited: NDArray[Any], probes: NDArray[Any]) -> str:
+    """Keeps the same samples as `pack`. `probes` has a row for each."""
+    keep = evenly(len(waited), MOST_RAW)
+    records = np.empty(len(keep), CONDITIONS)
+    records["waited"], records["probes"] = waited[keep], probes[keep]
     return base64.b64encode(records.tobytes()).decode("ascii")
 
 
@@ -137,11 +162,13 @@ class Entries(Sequence[Entry]):
         params: Mapping[str, Floats] | None = None,
         packed: Sequence[str | None] | None = None,
         extra: Mapping[str, Sequence[Any]] | None = None,
+        packed_conditions: Sequence[str | None] | None = None,
     ) -> None:
         self.columns = {name: v for name, v in columns.items() if name in ("time", "mean") or not np.isnan(v).all()}
         self.params = dict(params or {})
         self.packed = packed
         self.extra = dict(extra or {})
+        self.packed_conditions = packed_conditions
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Self:
@@ -153,6 +180,7 @@ class Entries(Sequence[Entry]):
             {name: np.array([row.params.get(name) for row in rows], dtype=float) for name in params},
             [row.packed for row in rows] if any(row.packed for row in rows) else None,
             {name: [row.extra.get(name) for row in rows] for name in extra},
+            [row.packed_conditions for row in rows] if any(row.packed_conditions for row in rows) else None,
         )
 
     @classmethod
@@ -171,12 +199,19 @@ class Entries(Sequence[Entry]):
         sizes = plain_list(self.column("size"))
         return [_unpack(packed or "", size) for packed, size in zip(self.packed, sizes, strict=True)]
 
+    def conditions(self) -> list[NDArray[Any]]:
+        """Each entry's `conditions`, which is empty where it has none."""
+        none = [None] * len(self)
+        rows = zip(self.packed_conditions or none, self.packed or none, plain_list(self.column("size")), strict=True)
+        return [_conditions(packed, raw, size) if packed else np.empty(0, CONDITIONS) for packed, raw, size in rows]
+
     def take(self, indices: NDArray[np.intp]) -> "Entries":
         return Entries(
             {name: values[indices] for name, values in self.columns.items()},
             {name: values[indices] for name, values in self.params.items()},
             None if self.packed is None else [self.packed[i] for i in indices],
             {name: [values[i] for i in indices] for name, values in self.extra.items()},
+            None if self.packed_conditions is None else [self.packed_conditions[i] for i in indices],
         )
 
     def __len__(self) -> int:
@@ -193,6 +228,7 @@ class Entries(Sequence[Entry]):
             **{name: plain(values[index]) for name, values in self.columns.items()},
             params={name: value for name, values in self.params.items() if (value := plain(values[index])) is not None},
             packed=None if self.packed is None else self.packed[index],
+            packed_conditions=None if self.packed_conditions is None else self.packed_conditions[index],
             extra={name: values[index] for name, values in self.extra.items() if values[index] is not None},
         )
 

@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 from perfmodels import architectures, fitting
 from perfmodels.entries import Entries, Floats
 from perfmodels.errors import InvalidFitError, NotFoundError
+from perfmodels.fitting.rerun import Rerun
+from perfmodels.noise import run_scatter, standard_errors
 from perfmodels.notebook import Shown
+from perfmodels.speed import Speed, State, states_from, typical
 from perfmodels.stored import StoredModel
 from perfmodels.text import listed, one_or_several, quoted
 
@@ -149,22 +152,35 @@ class Series(Shown):
     def fit(self, terms: str | Sequence[str] | None = None) -> Any:
         """The best predictor: a `Predictor` for one size, or a `TermModel` for several parameters or given `terms`.
 
-        Entries with a zero size or time are left out.
+        Entries with a zero size or time are left out. Where there are probes, it is for the host's typical speed.
         """
         usable = self.usable
+        steady, rerun = self._steadied
         if self.axes and (terms is not None or not self.is_curve):
-            return fitting.fit_terms({name: v[usable] for name, v in self.axes.items()}, self.times[usable], terms)
-        counts, errors, deviations = (
-            self.entries.column(name)[usable] for name in ("samples", "uncertainty", "stddev")
-        )
-        # Where we measured, the error by rounds is the true one; one preemption inflates a deviation, and samples
-        # of one round make a count look better than it is.
-        if self.entries.packed:
-            measured = np.array([packed is not None for packed in self.entries.packed])[usable]
-            deviations = np.where(measured, errors * np.sqrt(counts), deviations)
-        if "rounding" in self.entries.columns:
-            deviations = np.fmax(deviations, self.entries.column("rounding")[usable] * np.sqrt(np.fmax(counts, 1) / 3))
-        return fitting.fit(*self.curve(), stddevs=deviations, samples=counts)
+            model = fitting.fit_terms({name: v[usable] for name, v in self.axes.items()}, steady.times[usable], terms)
+            return model.swinging(rerun.swing)
+        entries = steady.entries
+        deviations = np.sqrt(np.fmax(entries.column("samples"), 1)) * standard_errors(entries)
+        rerun = rerun._replace(scatter=rerun.scatter[usable])
+        return fitting.Predictor(*steady.curve(), deviations[usable], entries.column("samples")[usable], rerun)
+
+    @cached_property
+    def speed(self) -> Speed | None:
+        """What the probes say of the machine while this was measured."""
+        return Speed.of(self.entries)
+
+    @cached_property
+    def host_states(self) -> list[State]:
+        """The states that the host is known to have: from this series, and from the runs before it."""
+        return [*self.speed.states(), *states_from(self.extra.get("earlier_speeds"))] if self.speed else []
+
+    @cached_property
+    def _steadied(self) -> "tuple[Series, Rerun]":
+        """The series at the host's typical speed, and how a new run lies around it."""
+        if self.speed is None:
+            return self, Rerun(run_scatter(self.entries))
+        entries = self.speed.at(typical(self.host_states))
+        return dataclasses.replace(self, entries=entries), self.speed.rerun(self.host_states)
 
 
 def series_order(series: Series) -> tuple[object, ...]:
@@ -225,7 +241,8 @@ class History(Shown):
         kept = tuple(
             s
             for s in self.series
-            if s.arch in chosen and set(variants) <= {*_traits(s).values(), s.variant.get("cache", "warm")}
+            if s.arch in chosen
+            and set(variants) <= {*_traits(s).values(), s.variant.get("cache", "warm"), s.variant.get("clock", "wall")}
         )
         if not kept:
             raise self._missing(" ".join([*archs, *variants]))

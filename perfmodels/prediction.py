@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from perfmodels.advice import advice_for
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import plain
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel
-from perfmodels.fitting.predictor import largest_within
+from perfmodels.fitting.predictor import largest_within, smallest_within
 from perfmodels.text import listed, quoted
 from perfmodels.units import LARGEST_SIZE
 
 Point = Mapping[str, float]
+
+_ROUNDING = 1e-4  # a size that misses a limit by less is exact but for the model's own digits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,8 @@ class Prediction:
     """Among the predictions for the same point. With a time limit: it fits the largest size."""
     clear: bool = False
     """Whether it is the fastest even at the ends of the intervals."""
+    advice: str | None = None
+    """What to know about this size, such as a quicker one close by."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +48,10 @@ class Reach(Prediction):
     axis: str
     largest: int | None
     safe: int | None
-    """The largest at which the interval's upper end fits too."""
+    """The largest at which the interval's upper end fits too; where the time falls, the smallest."""
     unlimited: bool
+    smallest: int | None = None
+    """Where the time falls as the size grows: the least that fits, at which the prediction then is."""
 
 
 def modelled(analyses: Sequence[Analysis], which: str) -> tuple[list[Analysis], list[str]]:
@@ -107,6 +114,7 @@ def _predict(analysis: Analysis, point: Point, level: float, which: str) -> Pred
         low=min(low, time),
         high=max(high, time),
         extrapolated=best.extrapolates(at),
+        advice=advice_for(analysis.series, best, at) if isinstance(best, Predictor) else None,
     )
 
 
@@ -143,7 +151,7 @@ def predict(analyses: Sequence[Analysis], points: Sequence[Point], level: float,
 
 def reach(analyses: Sequence[Analysis], time: float, fixed: Point, level: float, which: str) -> list[Reach]:
     rivals = [_reach(analysis, time, _named(analysis, fixed), level, which) for analysis in analyses]
-    best = max(rivals, key=lambda rival: math.inf if rival.unlimited else rival.largest or 0)
+    best = max(rivals, key=lambda rival: (rival.unlimited, rival.largest or -(rival.smallest or 0)))
     return [dataclasses.replace(r, fastest=r is best and (r.unlimited or bool(r.largest))) for r in rivals]
 
 
@@ -166,6 +174,8 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
         if axis in fixed:
             raise DataError("--within finds the size. Give either a size or --within.")
         _size_alone(analysis, {**fixed, "size": 1})
+        if best.falls:
+            return _least_within(analysis, best, time, fixed, level, which)
         limit = _invert(model, time) if isinstance(model, PowerFit | OffsetPowerFit) else best.within(time)
         safe = best.within(time, level)
     unlimited = limit is not None and limit > LARGEST_SIZE
@@ -175,6 +185,22 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
     if largest is None:
         return Reach(**_identity(analysis, fixed), time=None, low=None, high=None, extrapolated=True, **facts)
     return Reach(**vars(_predict(analysis, {**fixed, axis: largest}, level, which)), **facts)
+
+
+def _least_within(analysis: Analysis, model: Predictor, time: float, fixed: Point, level: float, which: str) -> Reach:
+    """On a falling curve the question is how large the size has to be."""
+    sizes = np.geomspace(1, LARGEST_SIZE, 4000)
+    by_formula = smallest_within(np.log(sizes), np.log(_formula(analysis, which).predict(sizes)), math.log(time))
+    smallest, safe = (
+        None if size is None or size > LARGEST_SIZE else max(math.ceil(size * (1 - _ROUNDING)), 1)
+        for size in (model.at_least(time) if which == "best" else by_formula, model.at_least(time, level))
+    )
+    facts: dict[str, Any] = {"axis": "size", "largest": None, "unlimited": bool(smallest), "smallest": smallest}
+    if smallest is None:
+        return Reach(
+            **_identity(analysis, fixed), time=None, low=None, high=None, extrapolated=True, safe=None, **facts
+        )
+    return Reach(**vars(_predict(analysis, {**fixed, "size": smallest}, level, which)), safe=safe, **facts)
 
 
 def _free_axis(names: Sequence[str], fixed: Point) -> str:

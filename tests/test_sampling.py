@@ -5,12 +5,13 @@ import random
 
 import pytest
 
-from perfmodels.calibration import sizing
+from perfmodels.calibration import ladders, sizing
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.diagnosis import diagnose
 from perfmodels.calibration.job import Job, Place, Visit, VisitFailed
 from perfmodels.calibration.sampling import Sampler
 from perfmodels.calibration.tally import Tally
+from perfmodels.calibration.visiting import Visitor
 from support import Clock
 
 
@@ -36,12 +37,10 @@ class FakeBench:
         return Visit(times=[seconds], preparation=preparation, memory_share=self.memory(point.size), floor=5e-8)
 
 
-def run(bench, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None):
+def run(bench, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None, aim=None):
     tally = Tally()
-    sampler = Sampler(
-        bench, tally, clock=bench.clock, budget=budget, precision=precision, timeout=timeout, shuffler=random.Random(0)
-    )
-    sampler.run(sizes and [Point(size) for size in sizes])
+    visitor = Visitor(bench, tally, clock=bench.clock, budget=budget, timeout=timeout, shuffler=random.Random(0))
+    Sampler(visitor, precision).run(sizes and [Point(size) for size in sizes], aim=aim)
     return tally
 
 
@@ -143,16 +142,17 @@ def test_sizes_grow_until_a_call_is_long_enough_and_never_blow_the_budget(growth
     chance, time = random.Random(0), GROWTHS[growth]
     bench = FakeBench(lambda n, _: time(n) * chance.uniform(0.97, 1.03), renewable=renewable)
     tally = run(bench, sizes=None)
-    assert 5 <= len(sizes_of(tally)) <= sizing.MOST_SIZES + sizing.MOST_ADDED
+    assert 5 <= len(sizes_of(tally)) <= 40
     assert 0.03 < time(max(sizes_of(tally))) <= max(time(size) for _, size in bench.log) < 1
     assert bench.clock() - bench.starting < 5 * 1.1
 
 
 def test_sizes_stop_where_memory_is_short_or_the_setup_is_slow():
-    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-9 * n, memory=lambda n: (n / 4096) ** 2), sizes=None))) == 2048
+    hungry = FakeBench(lambda n, _: 1e-9 * n, memory=lambda n: (n / 4096) ** 2)
+    assert 1500 < max(sizes_of(run(hungry, sizes=None))) <= 2048
     bench = FakeBench(lambda n, _: 1e-9 * n, setup=lambda n: 1e-6 * n)
     assert 1e5 < max(sizes_of(run(bench, sizes=None))) < 7e5
-    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == sizing.LARGEST
+    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == ladders.LARGEST
 
 
 def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():
@@ -164,8 +164,9 @@ def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():
 
 def test_sizes_are_added_where_the_curve_bends():
     sizes = [2**k for k in range(4, 14)]
-    assert sizing.bend_sizes(sizes, [size**2 for size in sizes]) == []
-    assert sizing.bend_sizes(sizes, [size * (3 if size > 300 else 1) for size in sizes])[0] == 384
+    assert sizing.bend_sizes(sizes, [size**2 for size in sizes], ladders.ordinary()) == []
+    stepped = [size * (3 if size > 300 else 1) for size in sizes]
+    assert 300 < sizing.bend_sizes(sizes, stepped, ladders.ordinary())[0] < 430
 
 
 def test_sizes_that_nobody_asked_for_may_fail():

@@ -91,12 +91,13 @@ class Contender:
             return Values(time, time / (1 + _UNKNOWN_NOISE), time * (1 + _UNKNOWN_NOISE))
         if self.slice and all((points[name] == value).all() for name, value in self.slice[1].items()):
             axis, _, curve = self.slice
-            return Values(curve.predict(points[axis]), *curve.interval(points[axis], LEVEL))
+            return Values(curve.predict(points[axis]), *curve.confidence(points[axis], LEVEL))
         if isinstance(model, Predictor):
             # A parameter that was held at one value has an unknown effect.
             held = [points[name] == values[0] for name, values in series.entries.params.items()]
             known = np.where(np.all(held, axis=0), 1, np.nan)
-            return Values(*(known * v for v in (model.predict(points["size"]), *model.interval(points["size"], LEVEL))))
+            sizes = points["size"]
+            return Values(*(known * v for v in (model.predict(sizes), *model.confidence(sizes, LEVEL))))
         rows = self.rows(points)
         reach = Evidence(series.entries).each(rows).reach((1 - LEVEL) / 2)
         factor = np.exp(np.nan_to_num(reach, nan=math.log1p(_UNKNOWN_NOISE)).clip(max=30))

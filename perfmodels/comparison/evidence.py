@@ -40,6 +40,15 @@ class Variance(NamedTuple):
         welch[2] = np.fmax(welch[2], 2 * np.minimum(self.dofs[2], other.dofs[2]))
         return Variance(parts, np.nan_to_num(welch, posinf=_MANY))
 
+    def widened(self, variance: float) -> "Variance":
+        """With a further variance that is known, and so costs no degrees of freedom."""
+        if not variance:
+            return self
+        parts, dofs = self.parts.copy(), self.dofs.copy()
+        parts[0] += variance
+        dofs[0] = np.minimum(parts[0] ** 2 / np.maximum(self._doubt()[0], 1e-300), _MANY)
+        return Variance(parts, dofs)
+
     def _doubt(self) -> Floats:
         return self.parts**2 / np.maximum(self.dofs, 1)
 

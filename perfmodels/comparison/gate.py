@@ -9,6 +9,7 @@ from perfmodels.comparison.change import Change, Verdict, assess
 from perfmodels.comparison.curves import bands_of, comparable, is_formula, points_of
 from perfmodels.comparison.matching import differences, match
 from perfmodels.comparison.pairing import Pairing
+from perfmodels.comparison.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.history import History, Series
 from perfmodels.notebook import Shown
@@ -127,7 +128,10 @@ class Gate:
         try:
             if before is None or after is None:
                 raise InvalidFitError(f"{'It' if before else 'Its baseline'} has no time above zero.")
-            self.pairs.append(Pair(symbol, name, before, after, Pairing(before, after, paired), tuple(notes)))
+            # Rounds that were measured in turns met the same machine anyway.
+            alike = AtOneSpeed(before, after) if paired else at_one_speed(before, after)
+            pairing = Pairing(alike.old, alike.new, paired, alike.drift)
+            self.pairs.append(Pair(symbol, name, alike.old, alike.new, pairing, (*notes, *alike.notes)))
         except InvalidFitError as error:
             self.skipped.append(Skipped(symbol, name, None, str(error)))
             self.incomplete |= bool(old.entries and new.entries)

@@ -50,7 +50,7 @@ class Side:
         if filled.any():
             model, x = series.fit(), np.log(series.sizes)
             above = np.searchsorted(series.sizes, sizes[filled]).clip(1, len(x) - 1)
-            low, high = np.log(model.interval(sizes[filled], LEVEL))
+            low, high = np.log(model.confidence(sizes[filled], LEVEL))
             side.logs[filled] = np.log(model.predict(sizes[filled]))
             side.below[filled], side.above[filled] = above - 1, above
             side.along[filled] = (np.log(sizes[filled]) - x[above - 1]) / np.maximum(x[above] - x[above - 1], 1e-12)
@@ -73,10 +73,12 @@ class Side:
 class Pairing:
     """The points of two `comparable` series, from the smallest to the largest. Raises InvalidFitError with none.
 
-    With `paired`, the two were measured at the same points in the same rounds, so that drift cancels.
+    With `paired`, the two were measured at the same points in the same rounds, so that drift cancels. Otherwise
+    `drift` is the variance that it adds to the change of all points alike.
     """
 
-    def __init__(self, old: Series, new: Series, paired: bool = False) -> None:
+    def __init__(self, old: Series, new: Series, paired: bool = False, drift: float = 0.0) -> None:
+        self.drift = drift
         self.axes = list(new.axes)
         if set(old.axes) != set(self.axes):
             raise InvalidFitError(f"It had the parameters {listed(old.axes)}, and now has {listed(self.axes)}.")
@@ -122,7 +124,7 @@ class Pairing:
         if self._scatter:
             variances = self._scatter.parts[0] + self.old.modelled + self.new.modelled
             return Variance.plain(variances, self._scatter.dofs[0])
-        return self.new.each() if self.paired else self.old.each().plus(self.new.each())
+        return self.new.each() if self.paired else self.old.each().plus(self.new.each()).widened(self.drift)
 
     def of_sum(self, weights: Floats, old_weights: Floats | None = None) -> Variance:
         """Of `weights` · ln new − `old_weights` · ln old."""
@@ -132,7 +134,8 @@ class Pairing:
             return Variance.plain((weights**2 + old_weights**2) @ variances / 2, self._scatter.dofs[0])
         if self.paired and old_weights is weights:
             return self.new.of_sum(weights)
-        return self.new.of_sum(weights).plus(self.old.of_sum(old_weights - weights if self.paired else old_weights))
+        sampled = self.new.of_sum(weights).plus(self.old.of_sum(old_weights - weights if self.paired else old_weights))
+        return sampled.widened(self.drift * float(weights.sum()) ** 2)
 
 
 def _common_points(old: Series, new: Series, axes: list[str]) -> tuple[Floats, Indices, Indices]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from perfmodels.comparison.curves import comparable, log_times_at, points_of
 from perfmodels.comparison.matching import match
+from perfmodels.comparison.speeds import at_one_speed
 from perfmodels.history import History, RunInfo, Series
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import list_revisions, series_in
@@ -36,6 +37,7 @@ def _ratio(then: Series, now: Series) -> float | None:
     old, new = comparable(then), comparable(now)
     if old is None or new is None or old.size_unit != new.size_unit or old.axes.keys() != new.axes.keys():
         return None
+    old, new, *_ = at_one_speed(old, new)
     axes = list(new.axes)
     ours, theirs = set(points_of(new, axes)), set(points_of(old, axes))
     found = sorted(ours & theirs if len(ours & theirs) >= 3 else ours | theirs)

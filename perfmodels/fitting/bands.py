@@ -13,12 +13,17 @@ import numpy as np
 from perfmodels.errors import DataError
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.data import Floats
+from perfmodels.fitting.exponents import WHOLE
 from perfmodels.fitting.points import LEAST_NOISE, kinks
 
 _NORMAL_90 = 1.645
 _HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this power: misses have a long tail
 # So few sizes fit a formula almost whatever the kernel does, so this much misfit is assumed.
 _UNTESTED = {2: 0.1, 3: 0.05, 4: 0.02}
+_USUAL_NOISE = 0.04  # of a single timing
+_MOST_NOISE = 0.12  # a formula that misses by more is more likely of the wrong shape
+_HIDDEN = 0.03  # the share of a flat curve's last time that may be growth, on top of its noise
+_DORMANT = {"flat": 1.0, "falling": 1.0, "logarithmic": 0.5}  # how far each shape may yet turn upwards
 
 
 class Inside(NamedTuple):
@@ -58,6 +63,36 @@ def widening(level: float) -> float:
     return float((level / (1 - level) / 9) ** _HEAVY_TAILS)
 
 
+def deviations(level: float) -> float:
+    """Of normal noise, in half of an interval at this level."""
+    return NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12))
+
+
+def _between_two_timings(curve: Curve) -> float:
+    """The band for timing a size again, where each was timed once: the noise shows only in a formula's misfit."""
+    count = len(curve.points.x)
+    if curve.law:
+        squares, spare = curve.law.noise**2 * (count - curve.law.terms), count - curve.law.terms
+    elif curve.shape:
+        squares, spare = curve.shape.misfit**2 * (count - 2), count - 2
+    else:
+        # A whole exponent costs no degree of freedom.
+        totals = count * curve.overall.squares
+        fits = [(totals[np.isin(curve.overall.b, WHOLE)].min(), count - 2), (totals.min(), count - 3)]
+        squares, spare = min(fits, key=lambda fit: fit[0] / fit[1] if fit[1] > 0 else math.inf)
+    if curve.law and curve.law.noise < LEAST_NOISE / 10:
+        return 0.0  # computed, not measured
+    # A few timings can agree by luck, so the usual noise counts as part of one more.
+    weight = min(1.0, (3 / count) ** 2)
+    noise = math.sqrt((squares + weight * _USUAL_NOISE**2) / (spare + weight))
+    if count > 6:
+        noise = min(noise, curve.noise)
+    noise /= math.hypot(1, noise / _MOST_NOISE)
+    # Without a law the curve runs through the first timing, which has its own noise.
+    own = curve.law.terms / count if curve.law else 1
+    return _NORMAL_90 * noise * math.sqrt(1 + own)
+
+
 class Bands:
     def __init__(self, curve: Curve) -> None:
         self.curve = curve
@@ -74,7 +109,10 @@ class Bands:
             # Among few sizes a kink is more often the curve's shape than noise.
             again = AT_POINT * min(curve.noise, float(np.median(self.misfits)) / 0.2) * min(1, (gaps / 10) ** 2)
         known = _NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
+        if curve.smoothed:
+            known = np.hypot(known, _NORMAL_90 * curve.smoothed.scatter)
         self.at_points = np.maximum(np.maximum(known, again), LEAST_NOISE)
+        self.least = 0.0 if not np.isnan(points.error).all() else _between_two_timings(curve)
 
     def inside_terms(self, x: Floats) -> tuple[Floats, Floats]:
         """The quantities that `Inside` weighs, and the share of them that applies: 0 at a point, 1 midway."""
@@ -91,18 +129,32 @@ class Bands:
 
     def outside_terms(self, distance: Floats) -> Floats:
         """The quantities that `Outside` weighs, at these distances in ln size past the largest."""
-        tail = self.curve.tail
-        curves = tail.curves(distance)
-        curves -= tail.curves(np.zeros(1))
-        rise = tail.odds @ curves
-        disagreement = np.sqrt(tail.odds @ (curves - rise) ** 2)
-        # A curve that is still on its fixed cost may start to grow at any size.
-        dormant = max(1 - float(tail.odds @ tail.fits.slopes()), 0)
+        offsets = np.concatenate([[0], distance])
+        if shape := self.curve.shape:
+            curves, odds, misfit = shape.candidates(self.curve.points.x[-1] + offsets), shape.odds, shape.misfit / 2
+            dormant = _DORMANT.get(shape.name, 0.0)
+        else:
+            tail = self.curve.tail
+            curves, odds, misfit = tail.curves(offsets), tail.odds, tail.misfit()
+            # A curve that is still on its fixed cost may start to grow at any size.
+            dormant = max(1 - float(odds @ tail.fits.slopes()), 0)
+        curves = curves[:, 1:] - curves[:, :1]
+        rise = odds @ curves
+        disagreement = np.sqrt(odds @ (curves - rise) ** 2)
         root = np.sqrt(distance)
-        misfit = math.hypot(tail.misfit(), self.untested / 2)
+        misfit = math.hypot(misfit, self.untested / 2)
         return np.stack(
             [disagreement, misfit * root, self.misfits[-6:].mean() * root, np.hypot(rise, distance), dormant * distance]
         )
+
+    def _above(self, distance: Floats, outside: Floats) -> Floats:
+        shape = self.curve.shape
+        # A shape has no preference for steep exponents, so its candidates may err either way.
+        above: Floats = np.array(ABOVE._replace(disagreement=BELOW.disagreement) if shape else ABOVE) @ outside
+        if shape and shape.name == "flat":
+            # A part that grows with the size may be hiding in the noise of the last point.
+            above = np.maximum(above, np.log1p((_HIDDEN + 2 * shape.misfit) * np.expm1(distance)))
+        return above
 
     def at(self, x: Floats, level: float) -> tuple[Floats, Floats]:
         """The band below and the band above the curve, at these ascending ln sizes."""
@@ -110,16 +162,18 @@ class Bands:
         terms, share = self.inside_terms(x)
         factor = widening(level)
         # Around a formula that holds, what is left is noise, whose tails are short.
-        normal = NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12)) / _NORMAL_90
+        normal = deviations(level) / _NORMAL_90
         again = np.interp(x, points.x, self.at_points) * (normal / factor if self.curve.law else 1)
         smaller = np.maximum(points.x[0] - x, 0)
         slope = abs(points.y[1] - points.y[0]) / (points.x[1] - points.x[0])
-        floor = np.hypot(again, share * (INSIDE @ terms)) + smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
+        floor = np.maximum(np.hypot(again, share * (INSIDE @ terms)), self.least * normal / factor)
+        floor += smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
         past = x > points.x[-1]
-        outside = self.outside_terms(np.minimum(x[past] - points.x[-1], 30))
+        distance = np.minimum(x[past] - points.x[-1], 30)
+        outside = self.outside_terms(distance)
         below, above = floor.copy(), floor
         below[past] += np.maximum.accumulate(BELOW @ outside)
-        above[past] += np.maximum.accumulate(ABOVE @ outside)
+        above[past] += np.maximum.accumulate(self._above(distance, outside))
         # A wild point at the largest size may yet be the start of a cliff.
         for place, jump in self.curve.wild:
             if place > points.x[-1]:

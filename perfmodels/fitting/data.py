@@ -110,7 +110,11 @@ def coefficient(log_value: float, model: str) -> float:
 
 def evaluate(log_time: Callable[[Floats], Floats], sizes: ArrayLike) -> Any:
     """Apply a model on logarithms to sizes: a float for a number, an array for an array, always above 0 and finite."""
-    times = np.exp(np.minimum(np.maximum(log_time(np.log(numbers(sizes, "sizes"))), -LOG_LIMIT), LOG_LIMIT))
+    return times_from(log_time(np.log(numbers(sizes, "sizes"))))
+
+
+def times_from(log_times: Floats) -> Any:
+    times = np.exp(np.minimum(np.maximum(log_times, -LOG_LIMIT), LOG_LIMIT))
     return times if times.ndim else float(times)
 
 

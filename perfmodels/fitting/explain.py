@@ -46,6 +46,22 @@ class Regime:
         return math.sqrt(self.below) * math.sqrt(self.above)
 
 
+@dataclass(frozen=True)
+class Kinds:
+    """How the time depends on the kind of size."""
+
+    description: str
+    factor: float | None
+    """The time of the sizes described over that of ordinary ones, at the largest measured. None for padding."""
+
+    def __str__(self) -> str:
+        if self.factor is None:
+            return self.description
+        if self.factor < 1:
+            return f"ordinary sizes take {1 / self.factor:.1f}× as long as {self.description}"
+        return f"{self.description} take {self.factor:.1f}× as long as ordinary sizes"
+
+
 def growth_of(curve: Curve) -> Growth:
     x, y = curve.points.x, curve.points.y
     if len(x) == 2:

@@ -5,6 +5,7 @@ import numpy as np
 from perfmodels.fitting.data import Floats
 
 EXPONENTS = np.array([*np.arange(3, 22) / 10, 2.2, 2.4, 2.6, 2.8, 3, 3.25, 3.5, 4, 4.5, 5, 6, 8, 12])
+WHOLE = (1, 1.5, 2, 3)  # those that algorithms have
 
 
 def prior(exponents: Floats, centre: float, width: float, whole: dict[float, float]) -> Floats:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.fitting.data import Floats
-from perfmodels.fitting.exponents import EXPONENTS
+from perfmodels.fitting.exponents import EXPONENTS, WHOLE
 from perfmodels.fitting.scan import Scan, powers, scan
 
 _CLEAN = 0.006  # a misfit below this needs no further evidence
@@ -23,7 +23,7 @@ _THIRD_TERM = 2.5  # the log-odds against a free exponent or a second term, on t
 _GROWN = 1.5  # the ln time above the least that the last five points must have, to show the growth
 _EXACT = 1e-7
 
-_WHOLE = np.flatnonzero(np.isin(EXPONENTS, [1, 1.5, 2, 3]))
+_WHOLE = np.flatnonzero(np.isin(EXPONENTS, WHOLE))
 _LOW_EXPONENTS = np.array([-3, -2, -1.5, -1, -0.75, -0.5, -0.25, -0.1, 0.02, 0.1, 0.2, 0.3, 0.4])
 _STEPS = np.linspace(0, 1, 41)
 # The exponents of the terms, the last two of which have a logarithm too; and the sums of a constant and two of them.

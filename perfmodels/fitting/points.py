@@ -58,11 +58,15 @@ def prepare(x: Floats, y: Floats, stddevs: ArrayLike | None, samples: ArrayLike 
     points = Points(np.log(x), np.log(y), error, counts, stddevs is not None or samples is not None)
     require_sane_range(points.x, "sizes")
     require_sane_range(points.y, "times")
-    if len(x) < 2 or (points.x[1:] - points.x[:-1]).min() <= 1e-9:
-        points = points.take(np.lexsort((y, x)))
+    return one_for_each_size(points)
+
+
+def one_for_each_size(points: Points) -> Points:
+    if len(points.x) < 2 or (points.x[1:] - points.x[:-1]).min() <= 1e-9:
+        points = points.take(np.lexsort((points.y, points.x)))
         points = gather(points, np.cumsum(np.diff(points.x, prepend=-np.inf) > 1e-9))
         require_sizes(points.x, 2, "A prediction")
-    return binned(points, MOST_POINTS)
+    return points
 
 
 def binned(points: Points, most: int) -> Points:

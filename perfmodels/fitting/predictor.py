@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perfmodels.fitting.bands import Bands, widening
+from perfmodels.fitting.bands import Bands, deviations, widening
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.data import LOG_LIMIT, Floats, column, evaluate, numbers
-from perfmodels.fitting.explain import Growth, Regime, growth_of, outgrows_powers, regimes_of
+from perfmodels.fitting.data import LOG_LIMIT, Floats, column, numbers, times_from
+from perfmodels.fitting.explain import Growth, Kinds, Regime, growth_of, outgrows_powers, regimes_of
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
 from perfmodels.fitting.points import prepare
 from perfmodels.fitting.power import PowerFit, fit_power
+from perfmodels.fitting.rerun import Rerun
+from perfmodels.fitting.sized import BetterSize, SizedCurve
 from perfmodels.notebook import Shown
 
 _FOLDS = 5
+_FALL = 0.1  # in ln time; less may be noise on a flat curve
+_STEPS_BACK = 16
 _PLAIN_NUMBERS = (float, int, np.float64, np.int64)
 
 
@@ -28,60 +32,126 @@ class Predictor(Shown):
     """
 
     def __init__(
-        self, sizes: ArrayLike, times: ArrayLike, stddevs: ArrayLike | None = None, samples: ArrayLike | None = None
+        self,
+        sizes: ArrayLike,
+        times: ArrayLike,
+        stddevs: ArrayLike | None = None,
+        samples: ArrayLike | None = None,
+        rerun: Rerun | None = None,
     ) -> None:
+        """Without `rerun`, a new run scatters as the samples did."""
         self._sizes = column(sizes, "sizes").copy()
         self._times = column(times, "times", like=self._sizes).copy()
-        self._points = prepare(self._sizes, self._times, stddevs, samples)
-        self._curve = Curve(self._points)
-        self._bound_tables: dict[float, tuple[Floats, Floats, Floats]] = {}
+        self._sized = SizedCurve(self._sizes, prepare(self._sizes, self._times, stddevs, samples))
+        self._points, self._curve = self._sized.points, self._sized.curve
+        self._rerun = rerun or Rerun.from_deviations(self._times, stddevs)
+        self._bound_tables: dict[tuple[float, bool], tuple[Floats, Floats, Floats]] = {}
 
     def predict(self, sizes: ArrayLike) -> Any:
         """The time at each size: a float for a number, an array for an array."""
-        if type(sizes) in _PLAIN_NUMBERS:
-            starts, segments = self._segments
-            if 0 < sizes < 1e300:  # type: ignore[operator]
-                x = math.log(sizes)  # type: ignore[arg-type]
-                start, value, slope = segments[bisect_right(starts, x)]
-                return math.exp(value + slope * (x - start))
-        return evaluate(self._curve.at, sizes)
+        if type(sizes) in _PLAIN_NUMBERS and (shortcut := self._shortcut) and 0 < sizes < 1e300:  # type: ignore[operator]
+            starts, segments, own = shortcut
+            x = math.log(sizes)  # type: ignore[arg-type]
+            start, value, slope = segments[bisect_right(starts, x)]
+            return math.exp(value + slope * (x - start) + own.get(sizes, 0.0))
+        return times_from(self._sized.at(numbers(sizes, "sizes")))
 
     @cached_property
-    def _segments(self) -> tuple[list[float], list[tuple[float, float, float]]]:
+    def _shortcut(self) -> tuple[list[float], list[tuple[float, float, float]], dict[Any, float]] | None:
         """The table as Python's own lists: for one number, NumPy's overhead would be most of the cost."""
+        if self._sized.has_kinds:
+            return None
         x, y = self._curve.table
         slopes = [0.0, *(np.diff(y) / np.diff(x)).tolist(), 0.0]
         starts, values = x.tolist(), y.tolist()
-        return starts, list(zip([starts[0], *starts], [values[0], *values], slopes, strict=True))
+        return starts, list(zip([starts[0], *starts], [values[0], *values], slopes, strict=True)), self._sized.own
 
     def interval(self, sizes: ArrayLike, level: float = 0.9) -> tuple[Any, Any]:
-        """The bounds between which a measurement at each size should fall with probability `level`."""
-        checked, (x, low, high) = numbers(sizes, "sizes"), self._bounds(level)
-        # Rounding in the two tables must not put a bound on the wrong side of the prediction.
-        return (
-            evaluate(lambda at: np.minimum(np.interp(at, x, low), self._curve.at(at) - 1e-12), checked),
-            evaluate(lambda at: np.maximum(np.interp(at, x, high), self._curve.at(at) + 1e-12), checked),
-        )
+        """The bounds between which a new run at each size should fall with probability `level`."""
+        return self._between(numbers(sizes, "sizes"), level, new_run=True)
 
-    def _bounds(self, level: float) -> tuple[Floats, Floats, Floats]:
-        """The interval as a table: ln size, ln low, ln high."""
+    def confidence(self, sizes: ArrayLike, level: float = 0.9) -> tuple[Any, Any]:
+        """The narrower bounds of the typical time, around which new runs scatter. Comparisons use these."""
+        return self._between(numbers(sizes, "sizes"), level, new_run=False)
+
+    def _between(self, sizes: Floats, level: float, new_run: bool) -> tuple[Any, Any]:
+        (x, low, high), place = self._bounds(level, new_run), self._sized.place(sizes)
+        middle = self._curve.at(place)
+        # Rounding in the two tables must not put a bound on the wrong side of the prediction.
+        below = np.maximum(middle - np.interp(place, x, low), 1e-12)
+        above = np.maximum(np.interp(place, x, high) - middle, 1e-12)
+        if offsets := self._sized.offsets(sizes):
+            middle, doubt = middle + offsets.middle, deviations(level) * offsets.doubt
+            below = np.hypot(below, doubt) + np.maximum(-offsets.untold, 0)
+            above = np.hypot(above, doubt) + np.maximum(offsets.untold, 0)
+        return times_from(middle - below), times_from(middle + above)
+
+    def _bounds(self, level: float, new_run: bool = True) -> tuple[Floats, Floats, Floats]:
+        """The interval of ordinary sizes as a table: ln size, ln low, ln high."""
         widening(level)
-        if level not in self._bound_tables:
+        if (level, new_run) not in self._bound_tables:
             curve, measured = self._curve, self._curve.points.x
             inner = [measured[:-1] + np.diff(measured) * along for along in (0.15, 0.5, 0.85)]
             x = np.unique(np.concatenate([curve.table.x, *inner]))
             below, above = Bands(curve).at(x, level)
-            self._bound_tables = {level: (x, curve.at(x) - below, curve.at(x) + above)}
-        return self._bound_tables[level]
+            if new_run:
+                down, up = self._rerun.bands(self._sized.place(self._sizes), x, level)
+                below, above = np.hypot(below, down), np.hypot(above, up)
+            self._bound_tables = {(level, new_run): (x, curve.at(x) - below, curve.at(x) + above)}
+        return self._bound_tables[level, new_run]
+
+    def _table(self, level: float | None) -> tuple[Floats, Floats]:
+        return self._curve.table if level is None else self._bounds(level)[::2]
 
     def within(self, time: float, level: float | None = None) -> float | None:
         """The largest size whose prediction is at most `time`; with a `level`, whose interval's upper end is.
 
-        None if even the smallest sizes take longer, and infinity if the time never grows that far.
+        None if even the smallest sizes take longer, and infinity if the time never grows that far. Where the kind of
+        size matters, it is the limit for ordinary sizes; some larger ones of a quicker kind fit too.
         """
-        limit = math.log(float(numbers(time, "time")))
-        x, y = self._curve.table if level is None else self._bounds(level)[::2]
-        return largest_within(x, y, limit)
+        largest = largest_within(*self._table(level), math.log(float(numbers(time, "time"))))
+        if largest is None or not 1 <= largest < 2**53 or not (self._sized.has_kinds or self._sized.own):
+            return largest
+        if padding := self._sized.padding:
+            return padding.down(largest * (1 + 1e-9)) or None
+        # The whole size just below may be of a slow kind.
+        whole = np.arange(math.floor(largest), max(math.floor(largest) - _STEPS_BACK, 0), -1, dtype=float)
+        fits = (self.predict(whole) if level is None else self.interval(whole, level)[1]) <= time * (1 + 1e-9)
+        return largest if fits[0] or not fits.any() else float(whole[fits.argmax()])
+
+    def at_least(self, time: float, level: float | None = None) -> float | None:
+        """For a curve that `falls`: the smallest size that takes at most `time`, or None if none does."""
+        return smallest_within(*self._table(level), math.log(float(numbers(time, "time"))))
+
+    @property
+    def falls(self) -> bool:
+        """Whether larger sizes take less time, as when the size counts the workers."""
+        first, last, far = self._curve.at(self._points.x[[0, -1, -1]] + [0, 0, 10])
+        return bool(first > last + _FALL and far <= last + _FALL)
+
+    @property
+    def shape(self) -> str:
+        """How it goes on past the data: `power`, `flat`, `logarithmic`, `falling`, `exponential` or `factorial`."""
+        return self._curve.shape.name if self._curve.shape else "falling" if self.falls else "power"
+
+    @cached_property
+    def kinds(self) -> Kinds | None:
+        """The kind of size that the time depends on, if the data shows one."""
+        if padding := self._sized.padding:
+            return Kinds(f"each size takes as long as {padding}", None)
+        if effects := self._sized.effects:
+            return Kinds(str(effects.kind), math.exp(effects.gap(self._sizes.max(keepdims=True))[0]))
+        return None
+
+    def other_kind(self, sizes: Floats) -> Floats | None:
+        """For pictures: the curve that sizes of the kind that differs lie on."""
+        effects = self._sized.effects
+        return times_from(self._curve.at(np.log(sizes)) + effects.gap(sizes)) if effects else None
+
+    def better_size(self, size: float) -> BetterSize | None:
+        """A size close to this one that is clearly quicker through its kind, and by what factor."""
+        checked = float(numbers(size, "size"))
+        return self._sized.better_size(int(checked)) if checked.is_integer() and checked < 2**52 else None
 
     @property
     def measured(self) -> tuple[Floats, Floats]:
@@ -121,10 +191,13 @@ class Predictor(Shown):
 
     def held_out(self, sizes: ArrayLike) -> Floats:
         """For measured sizes, what a fit without each predicts; NaN at the two ends, which it would extrapolate."""
-        x, at = self._points.x, np.log(numbers(sizes, "sizes"))
+        checked = numbers(sizes, "sizes")
+        x, at = self._points.x, self._sized.place(checked)
         if len(x) < 3:
             return np.full(at.shape, np.nan)
         shift = np.interp(at, x[1:-1], self._held_out[1:-1] - self._points.y[1:-1])
+        if effects := self._sized.effects:
+            shift = shift + effects.at(checked.ravel()).middle.reshape(at.shape)
         inner = (at > x[0] + 1e-9) & (at < x[-1] - 1e-9)
         return np.where(inner, np.exp(np.minimum(np.interp(at, x, self._points.y) + shift, LOG_LIMIT)), np.nan)
 
@@ -152,7 +225,12 @@ class Predictor(Shown):
             "suggest, so the predictor leaves it out. Measure that size again to see whether it is real."
             for x, jump in self._curve.wild[:3]
         ]
-        if outgrows_powers(self._curve.points):
+        if self._curve.shape and self._curve.shape.explodes:
+            found.append(
+                f"The time grows faster than any power of the size, and is extrapolated as {self.shape} growth. "
+                "A size only a little past the largest may take very long."
+            )
+        elif outgrows_powers(self._curve.points):
             found.append(
                 "The time grows faster than any power of the size, so predictions past the largest size are too low. "
                 "Use a size that counts the work, such as 2^n."
@@ -176,12 +254,18 @@ def largest_within(x: Floats, y: Floats, limit: float) -> float | None:
     return math.exp(crossing) if crossing < LOG_LIMIT else math.inf
 
 
+def smallest_within(x: Floats, y: Floats, limit: float) -> float | None:
+    """Where a table in log-log first comes down to ln time `limit`; 0 if it starts there."""
+    mirrored = largest_within(-x[::-1], y[::-1], limit)
+    return 1 / mirrored if mirrored else None
+
+
 def fit(
     sizes: ArrayLike, times: ArrayLike, *, stddevs: ArrayLike | None = None, samples: ArrayLike | None = None
 ) -> Predictor:
     """Fit the best predictor. It needs two different sizes; they may come in any order, and repeated.
 
     Where each time summarises several samples, pass their count in `samples` and their deviation in `stddevs` (NaN
-    where unknown): well-measured points then count for more, and the intervals allow for the others.
+    where unknown): well-measured points then count for more, and the intervals are those of one new sample.
     """
     return Predictor(sizes, times, stddevs, samples)

@@ -43,10 +43,14 @@ def _bounded(logs: Floats) -> Floats:
 
 def scan(x: Floats, y: Floats, weights: Floats, b: Floats) -> Scan:
     """Least squares on relative error, with a ≥ 0 and c ≥ 0."""
+    return fit_scaled(powers(b, x - x[-1]), y, weights, b)
+
+
+def fit_scaled(grown: Floats, y: Floats, weights: Floats, b: Floats) -> Scan:
+    """The same for a · grown + c, where each row of `grown` is 1 at the last point and goes by the label in `b`."""
     y = _bounded(y - y[-1])
     weights = weights / weights.sum()
     inverse = np.exp(-y)
-    grown = powers(b, x - x[-1])
     g = grown * inverse
     weighted = weights * inverse
     gg, gk, g1 = (g * g) @ weights, g @ weighted, g @ weights

@@ -1,5 +1,6 @@
 """Time against several parameters, as a non-negative sum of products of powers."""
 
+import copy
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from perfmodels.fitting.bands import widening
 from perfmodels.fitting.data import LOG_LIMIT, Floats, coefficient, column, median, numbers
 from perfmodels.fitting.points import LEAST_NOISE
 from perfmodels.fitting.predictor import largest_within
+from perfmodels.fitting.rerun import Swing
 
 _SEARCH_ROWS = 1000  # the terms are chosen on a sample; their coefficients use every row
 _OUTSIDE = 0.12  # added to the 90% band for each unit of ln parameter outside its measured range
@@ -58,6 +60,8 @@ def parse_terms(terms: str | Sequence[str], names: Sequence[str]) -> Floats:
 
 class TermModel:
     """A sum of `terms`, in the unit of the times fitted. Parameters are passed by name, or as one mapping."""
+
+    _swing = Swing()
 
     def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike, terms: str | Sequence[str] | None = None):
         measured = column(times, "times")
@@ -173,7 +177,14 @@ class TermModel:
         )
         leverage = np.maximum(((shares @ self._covariance) * shares).sum(axis=-1), 0)
         half = max(typical, LEAST_NOISE * factor) * np.sqrt(1 + leverage) + factor * _OUTSIDE * self._outside(logs)
-        return self._times(fitted - half), self._times(fitted + half)
+        down, up = self._swing.bands(level)
+        return self._times(fitted - np.hypot(half, down)), self._times(fitted + np.hypot(half, up))
+
+    def swinging(self, swing: Swing) -> "TermModel":
+        """The same model, with intervals that also hold the machine's changes of speed."""
+        wider = copy.copy(self)
+        wider._swing = swing
+        return wider
 
     def extrapolates(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
         """Whether any parameter lies outside its measured range."""

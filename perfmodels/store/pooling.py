@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perfmodels.entries import Entries, Entry, median_uncertainty, pack
+from perfmodels.entries import Entries, Entry, median_uncertainty, pack, pack_conditions
 from perfmodels.history import Series
 
 FAR_APART = 2.0
@@ -76,6 +76,7 @@ def pool_entries(entries: list[Entry]) -> Entry:
         repeats=len(means),
         rounding=float(counts @ np.array([entry.rounding or 0.0 for entry in entries]) / total) or None,
         packed=None,
+        packed_conditions=None,
     )
     raws = [raw for entry in entries if (raw := entry.raw) is not None and len(raw)]
     if len(raws) < len(entries):
@@ -95,4 +96,13 @@ def pool_entries(entries: list[Entry]) -> Entry:
         uncertainty=median_uncertainty(times, processes, rounds),
         repeats=None,
         packed=pack(times, processes, rounds),
+        packed_conditions=_pooled_conditions(entries),
     )
+
+
+def _pooled_conditions(entries: list[Entry]) -> str | None:
+    known = [conditions for entry in entries if (conditions := entry.conditions) is not None]
+    if len(known) < len(entries):
+        return None
+    joined = np.concatenate(known)
+    return pack_conditions(joined["waited"], joined["probes"])

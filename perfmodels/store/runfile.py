@@ -65,6 +65,8 @@ def _encode_series(series: Series) -> dict[str, Any]:
     columns["params"] = {name: plain_list(values) for name, values in entries.params.items()}
     columns["extra"] = entries.extra
     columns["raw"] = entries.packed
+    if entries.packed_conditions:
+        columns["conditions"] = entries.packed_conditions
     fields = ("arch", "variant", "metric", "size_unit", "device", "planned", "finished", "warnings", "extra")
     return {**{name: getattr(series, name) for name in fields}, "entries": columns}
 
@@ -148,15 +150,18 @@ def _decode_entries(table: dict[str, Any]) -> Entries:
     named = _field(table, "params", dict, {})
     params = {name: _numbers(named, name) for name in named}
     extra = _items(table, "extra", dict, list, {})
-    raw = None if table.get("raw") is None else _items(table, "raw", list, (str, NoneType), _REQUIRED)
+    raw, conditions = (
+        None if table.get(name) is None else _items(table, name, list, (str, NoneType), _REQUIRED)
+        for name in ("raw", "conditions")
+    )
     count = len(columns["time"])
-    for name, values in [*columns.items(), *params.items(), *extra.items(), ("raw", raw)]:
+    for name, values in [*columns.items(), *params.items(), *extra.items(), ("raw", raw), ("conditions", conditions)]:
         if values is not None and len(values) != count:
             raise DataError(f'the column "{name}" has {len(values)} values where "time" has {count}')
     for name in ("time", "mean"):
         if np.isnan(columns[name]).any():
             raise DataError(f'"{name}" has no value at position {np.isnan(columns[name]).argmax()}')
-    return Entries(columns, params, raw, extra)
+    return Entries(columns, params, raw, extra, conditions)
 
 
 def _numbers(table: dict[str, Any], name: str) -> Floats:

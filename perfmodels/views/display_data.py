@@ -53,6 +53,8 @@ def _architecture(analysis: Analysis) -> dict[str, Any]:
         **{name: None if isinstance(fit, Invalid) else dataclasses.asdict(fit) for name, fit in formulas.items()},
         "cv_error": None if isinstance(model, Invalid) else model.cv_error,
         "growth": dataclasses.asdict(model.growth) if isinstance(model, Predictor) else None,
+        "shape": model.shape if isinstance(model, Predictor) else None,
+        "kinds": dataclasses.asdict(model.kinds) if isinstance(model, Predictor) and model.kinds else None,
         "regimes": [{"size": r.size, **vars(r)} for r in model.regimes] if isinstance(model, Predictor) else [],
         "terms": [dataclasses.asdict(term) for term in model.terms] if isinstance(model, TermModel) else None,
         "stored": series.stored and dataclasses.asdict(series.stored),

@@ -10,16 +10,31 @@ from numpy.typing import NDArray
 
 from perfmodels.analysis import Analysis, Invalid
 from perfmodels.entries import Floats
-from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
+from perfmodels.fitting import LEVEL, OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.history import History, RunInfo, Series
 from perfmodels.stored import StoredModel
 from perfmodels.text import counted, short_date
-from perfmodels.units import format_bytes, format_energy, format_percent, format_size, format_time, three_digits
+from perfmodels.units import (
+    LARGEST_SIZE,
+    format_bytes,
+    format_energy,
+    format_percent,
+    format_size,
+    format_time,
+    three_digits,
+)
 from perfmodels.views import tables
 from perfmodels.views.page import Page
 from perfmodels.views.words import size_format
 
 MICROSECONDS = 1e6
+# The shapes that an exponent would describe badly.
+_SHAPES = {
+    "flat": "does not grow",
+    "logarithmic": "grows like the logarithm of the size",
+    "exponential": "grows exponentially",
+    "factorial": "grows like the factorial of the size",
+}
 
 Line = tuple[str, int]
 """A line, and how deep it is indented."""
@@ -95,6 +110,8 @@ def _device(series: Series) -> str:
         words.append(f"to {series.device.get('peer')}")
     if dtype := series.variant.get("dtype"):
         words.append(dtype)
+    if "clock" in series.variant:
+        words.append("CPU time")
     return ", ".join(words)
 
 
@@ -132,7 +149,10 @@ def _predictor(analysis: Analysis, model: Predictor) -> Iterator[Line]:
     error = "too few sizes to cross-validate"
     if model.cv_error is not None:
         error = f"cross-validated error {format_percent(model.cv_error)}"
-    yield f"Predictor: {error}; at the largest sizes it {model.growth}", 1
+    yield f"Predictor: {error}; at the largest sizes it {_SHAPES.get(model.shape) or model.growth}", 1
+    if model.kinds:
+        yield f"Kind of size: {model.kinds}", 2
+    yield from _aim(analysis.series, model)
     network = analysis.series.arch.startswith("rank") or analysis.symbol.startswith("osu_")
     for regime in model.regimes:
         yield _switch(regime) if network else _regime(analysis.series, regime), 2
@@ -143,6 +163,17 @@ def _predictor(analysis: Analysis, model: Predictor) -> Iterator[Line]:
         bandwidth = f"{three_digits(transfer.bandwidth / 1e9)} GB/s at" if transfer.bandwidth else "not reached by"
         half = f", half bandwidth at {format_bytes(transfer.half_size)}" if transfer.half_size else ""
         yield f"Latency {format_time(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}{half}", 1
+
+
+def _aim(series: Series, model: Predictor) -> Iterator[Line]:
+    aim = series.runs[-1].settings.get("aim") if series.runs else None
+    if isinstance(aim, int) and 0 < aim <= LARGEST_SIZE:
+        low, high = map(format_time, model.interval(aim, LEVEL))
+        how = "which was run" if aim in series.sizes else "which was not run"
+        yield (
+            f"Aim: {format_size(aim)}, {how}, takes {format_time(model.predict(aim))} ({LEVEL:.0%}: {low} to {high})",
+            1,
+        )
 
 
 def _switch(regime: Regime) -> str:

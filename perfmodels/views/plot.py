@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from perfmodels import architectures
 from perfmodels.analysis import Analysis, Invalid, analyse
 from perfmodels.errors import DataError
-from perfmodels.fitting import LEVEL, TermModel
+from perfmodels.fitting import LEVEL, Predictor, TermModel
 from perfmodels.history import History
 from perfmodels.text import listed
 from perfmodels.views import traces
@@ -28,7 +28,7 @@ _MODEL_NAMES = {
     "offset_power": "a·size^b + c",
     "stored": "StarPU's model",
 }
-_FURTHER_STYLES: list[Any] = ["-", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
+_FURTHER_STYLES: list[Any] = ["-", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2))]
 _RATES = {"flops": "GFLOP/s", "bandwidth": "GB/s"}
 
 
@@ -184,7 +184,10 @@ def _draw_curves(top: Axes, strip: Axes, drawn: Sequence[Trace], show: str) -> L
     log_ticks(top.yaxis, count_label if show != "time" else amount_label(drawn[0].analysis.series.metric))
     predictor = lines and lines[0][0].model == "best" and not isinstance(drawn[0].analysis.model, TermModel)
     strip.set_ylabel("residual\n(held out)" if predictor else "residual")
-    key: Legend = [(Line2D([], [], color=GREY, lw=1.3, ls=styles[model]), _MODEL_NAMES[model]) for model in shown]
+    models = [trace.analysis.model for trace in drawn]
+    kinds = [m.kinds.description for m in models if isinstance(m, Predictor) and m.kinds and m.kinds.factor]
+    names = {**_MODEL_NAMES, "kind": "; ".join(dict.fromkeys(kinds))}
+    key: Legend = [(Line2D([], [], color=GREY, lw=1.3, ls=styles[model]), names[model]) for model in shown]
     if bands:
         key.append((Patch(color=GREY, alpha=0.2, linewidth=0), f"{LEVEL:.0%} interval"))
     if not all(line.measured.all() for line, _ in lines):

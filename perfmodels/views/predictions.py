@@ -11,6 +11,8 @@ from perfmodels.units import format_size, format_time
 from perfmodels.views import tables
 from perfmodels.views.words import amount_format
 
+_MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
+
 
 def render(
     history: History,
@@ -35,6 +37,7 @@ def render(
     params = list(dict.fromkeys(name for row in rows for name in row.params))
     if format == "csv":
         fields = ["time", "low", "high", "extrapolated", "fastest", *(["safe", "unlimited"] if within else [])]
+        fields += [name for name in ("smallest", "advice") if any(vars(row).get(name) for row in rows)]
         cells = [
             [
                 history.symbol,
@@ -51,7 +54,8 @@ def render(
     title = f"{history.symbol} on host {history.host}" + (f", from {history.path}" if history.path else "")
     metric = history.series[0].metric
     amount = amount_format(metric)
-    timing = [metric, f"{100 * level:g}% interval", ""]
+    on_cpu_clock = all("clock" in series.variant for series in history.series)
+    timing = ["CPU time" if on_cpu_clock else metric, f"{100 * level:g}% interval", ""]
     if within is None:
         axes = ["size"] * any(row.size is not None for row in rows) + params
         unit = next((series.size_unit for series in history.series if series.size_unit), None)
@@ -64,7 +68,8 @@ def render(
         title += "".join(
             f", {name} = {format_size(v)}" for name, v in rows[0].params.items() if name != reaches[0].axis
         )
-        headers, left = ["architecture", f"largest {reaches[0].axis}", "to be safe", *timing], [0, 5]
+        sought = reaches[0].axis if any(row.smallest for row in reaches) else f"largest {reaches[0].axis}"
+        headers, left = ["architecture", sought, "to be safe", *timing], [0, 5]
         words = [[row.name, *_limits(row), *_timing(row, rivals, amount)] for row in reaches]
     markdown = format == "markdown"
     heading = tables.markdown_text(title) if markdown else printable(title)
@@ -72,7 +77,10 @@ def render(
     footer = "\n\nA GPU's time is without moving its data; perfmodel-compare --with-transfers adds that." * (
         len(on_gpu) > 1
     )
-    return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}{footer}"
+    advice = dict.fromkeys(f"{row.name}: {row.advice}" if rivals else row.advice for row in rows if row.advice)
+    as_text = tables.markdown_text if markdown else printable
+    remarks = "".join(f"\n\n{as_text(line)}" for line in list(advice)[:_MOST_ADVICE])
+    return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}{remarks}{footer}"
 
 
 def _value(row: Prediction, axis: str) -> str:
@@ -81,6 +89,8 @@ def _value(row: Prediction, axis: str) -> str:
 
 
 def _limits(row: Reach) -> list[str]:
+    if row.smallest:
+        return [f"at least {format_size(size)}" if size else tables.ABSENT for size in (row.smallest, row.safe)]
     largest = "no limit seen" if row.unlimited else format_size(row.largest) if row.largest else "none fits"
     return [largest, format_size(row.safe) if row.safe else tables.ABSENT]
 

@@ -109,16 +109,25 @@ def along(
                 residuals = convert(x, times) / expected if residuals is None else residuals
             continue
         at: Any = {**held, axis: steps} if isinstance(model, TermModel) else steps
+        if isinstance(model, Predictor):
+            at = _of_no_kind(steps)
         band = None
         if isinstance(model, Predictor | TermModel):
             band = _ordered(*(convert(steps, end) for end in model.interval(at, LEVEL)))
         inside = ~model.extrapolates(at) if isinstance(model, TermModel) else steps <= last
         lines.append(Line(which, steps, convert(steps, model.predict(at)), inside, band))
+        if isinstance(model, Predictor) and (other := model.other_kind(at)) is not None:
+            lines.append(Line("kind", steps, convert(steps, other), inside, None))
         if residuals is None:
             residuals = convert(x, times) / convert(x, _expected(model, {**held, axis: x}, axis))
     note = ", ".join(f"{name} = {format_size(value)}" for name, value in held.items())
     spread = _ordered(*(convert(x, end) for end in spread_of(entries)))
     return Trace(analysis, x, convert(x, times), spread, lines, residuals, note)
+
+
+def _of_no_kind(sizes: Floats) -> Floats:
+    """Just off the whole numbers, where the predictor gives its curve for ordinary sizes without their own spikes."""
+    return sizes * (1 - 1e-12)
 
 
 def drawable(analysis: Analysis) -> bool:

@@ -1,0 +1,140 @@
+"""Finding from the points which kind of size matters, if any does.
+
+Each candidate is added to the Gaussian process of `trend`, and is weighed by how much likelier it makes the points.
+"""
+
+import math
+
+import numpy as np
+
+from perfmodels.fitting.beyond import normalised
+from perfmodels.fitting.data import Floats
+from perfmodels.fitting.kinds import (
+    Aligned,
+    Effect,
+    Effects,
+    Kind,
+    Multiples,
+    Padding,
+    PowersOfTwo,
+    SmallFactors,
+    Whole,
+    is_whole,
+)
+from perfmodels.fitting.points import Points, kinks
+from perfmodels.fitting.trend import Trend
+
+_FEWEST_SIZES = 7
+_MOST_SIZES = 120  # the cost is cubic in them; more are thinned for the search
+_JAGGED = 0.08  # a curve with no two opposite kinks this large has nothing to explain
+_CONVINCING = 5.0  # ln of the odds that a kind needs against none, after its share of the prior
+_LEAST_GAP = math.log(1.12)
+_MOST_EFFECTS = 8
+_KNOTS = 4  # of the gap's change along ln size
+_GAP, _GAP_WALK = 0.8, 0.25  # prior deviations of the gap at the largest size, and of its change for a unit of ln size
+
+_BINARY_TILES = [2**k for k in range(1, 11)]
+_OTHER_TILES = [3, 5, 6, 10, 12, 24, 48, 96, 100, 1000]
+_FAMILIES: list[list[Kind]] = [
+    [SmallFactors(largest, doubling) for largest in (7, 13, 50, 100, 200, 300, 450, 800) for doubling in (15, 70)],
+    [Multiples(tile) for tile in _BINARY_TILES],
+    [Multiples(tile) for tile in _OTHER_TILES],
+    [Aligned(least, full) for least in (4, 16, 64) for full in (128, 512, 2048)],
+    [PowersOfTwo()],
+]
+_PADDINGS = [[Padding(None)], [Padding(tile) for tile in [*_BINARY_TILES, *_OTHER_TILES, 2048, 4096] if tile > 3]]
+
+
+def _prior(family: list[Kind] | list[Padding]) -> float:
+    return -math.log(len(family) * (len(_FAMILIES) + len(_PADDINGS)))
+
+
+def find_kinds(sizes: Floats, points: Points) -> Effects | Padding | None:
+    """`sizes` are those of the points, exactly."""
+    if not _worth_a_search(sizes, points):
+        return None
+    if len(sizes) > _MOST_SIZES:
+        rows = np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)
+        sizes, points = sizes[rows], points.take(rows)
+    trend = Trend(points)
+    effects, for_effects = _effects(sizes, points, trend)
+    padding, for_padding = _padding(sizes, points, trend)
+    if max(for_effects, for_padding) < _CONVINCING:
+        return None
+    return padding if for_padding > for_effects else effects
+
+
+def _worth_a_search(sizes: Floats, points: Points) -> bool:
+    if len(sizes) < _FEWEST_SIZES:
+        return False
+    # Doublings of one number are all of one kind.
+    fractions = np.frexp(sizes)[0]
+    if np.count_nonzero(fractions != fractions[-1]) < 2 or not is_whole(sizes).all():
+        return False
+    bends = kinks(points.x, points.y)
+    return bool(bends.max() > _JAGGED and bends.min() < -_JAGGED)
+
+
+def _gap_basis(x: Floats, share: Floats) -> Floats:
+    """Columns whose standard normal mixes are the gaps expected beforehand. All kinds have the same fixed cost."""
+    knots = np.linspace(x[share > 0.1 * share.max()][0], x[-1], _KNOTS + 1)
+    width = max(knots[1] - knots[0], 1e-9)
+    ramps = np.clip((knots[1:] - x[:, None]) / width, 0, 1) * _GAP_WALK * math.sqrt(width)
+    basis: Floats = np.column_stack([np.full(len(x), _GAP), ramps]) * (share / share.max())[:, None]
+    return basis
+
+
+def _effects(sizes: Floats, points: Points, trend: Trend) -> tuple[Effects | None, float]:
+    """The likeliest explanations by a kind, and ln of their joint odds against none."""
+    whole = Whole(sizes)
+    grown = trend.share > 0.3 * trend.share.max()
+    candidates = [(kind, _prior(family), kind.includes(whole)) for family in _FAMILIES for kind in family]
+    # One odd size is a fault of measuring as likely as a kind.
+    candidates = [c for c in candidates if 2 <= np.count_nonzero(c[2][grown]) <= np.count_nonzero(grown) - 2]
+    if not candidates:
+        return None, -math.inf
+    kinds, priors, included = zip(*candidates, strict=True)
+    basis = _gap_basis(points.x, trend.share)
+    share = basis[:, 0] / _GAP
+    graded = [np.column_stack([basis, kind.grade(whole) * share]) for kind in kinds]
+    design = np.array(included)[:, :, None] * graded
+    # The axes are the trend's grid, the candidates, and the basis.
+    precision = design.transpose(0, 2, 1) @ (trend.inverse[:, None] @ design) + np.eye(design.shape[2])
+    pull = np.einsum("gn,cnb->gcb", trend.pull, design)
+    covariance = np.linalg.inv(precision)
+    mixes = (covariance @ pull[..., None])[..., 0]
+    likelihoods = trend.log_likelihoods[:, None] + ((mixes * pull).sum(axis=2) - np.linalg.slogdet(precision)[1]) / 2
+    log_odds = np.logaddexp.reduce(likelihoods, axis=0) + priors - trend.evidence
+    likeliest = np.argsort(-log_odds, kind="stable")[:_MOST_EFFECTS]
+    effects = []
+    for index, odds in zip(likeliest, normalised(log_odds[likeliest]), strict=True):
+        grid_odds = normalised(likelihoods[:, index])
+        mix, spread = grid_odds @ mixes[:, index], np.tensordot(grid_odds, covariance[:, index, :-1, :-1], 1)
+        doubt = np.sqrt(((basis @ spread) * basis).sum(axis=1))
+        effects.append(Effect(kinds[index], float(odds), basis @ mix[:-1], share * mix[-1], doubt))
+    if np.abs(effects[0].gap[included[likeliest[0]]]).max() < _LEAST_GAP:
+        return None, -math.inf
+    return Effects(points.x, effects), float(np.logaddexp.reduce(log_odds))
+
+
+def _padding(sizes: Floats, points: Points, trend: Trend) -> tuple[Padding | None, float]:
+    """The likeliest padding, and ln of its odds against none."""
+    found: list[tuple[float, Padding]] = []
+    for family in _PADDINGS:
+        for padding in family:
+            padded = padding.up(sizes)
+            moved = (padded > 1.05 * sizes) & (sizes > (padding.tile or 1)) & (trend.share > 0.3)
+            if np.count_nonzero(moved) >= 2 and len(np.unique(padded)) >= 4:
+                found.append((Trend(points._replace(x=np.log(padded))).evidence + _prior(family), padding))
+    if not found:
+        return None, -math.inf
+    evidence, padding = max(found, key=lambda item: item[0])
+    if padding.tile:
+        # A sharp knee at the first tile fits a padding too, so the steps above it have to count by themselves.
+        knee = Trend(points._replace(x=np.log(np.maximum(sizes, padding.tile))))
+        return padding, evidence - max(trend.evidence, knee.evidence)
+    # Steps among the small sizes alone must not put steps of 2× into an extrapolation.
+    top = np.arange(len(sizes)) >= min(len(sizes) * 2 // 3, len(sizes) - _FEWEST_SIZES)
+    largest = points.take(top)
+    holds = Trend(largest._replace(x=np.log(padding.up(sizes[top])))).evidence > Trend(largest).evidence
+    return padding, evidence - trend.evidence if holds else -math.inf
