@@ -1,16 +1,20 @@
-"""The gate on a busy machine: false alarms, clear passes, and slowdowns found. It takes about ten minutes."""
+"""The gate on a busy machine: false alarms, clear passes, and slowdowns found. It takes about half an hour."""
 
 import contextlib
+import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
+import release
 from report import Report, command, scratch
 
 TRIALS = 20
+STORED_TRIALS = 40
 
 # The new side does `work` times the old side's work. Interpreter, memory and BLAS suffer differently from a neighbour.
 KERNELS = """
@@ -65,23 +69,31 @@ def interleaved(report: Report, folder: Path) -> None:
     report.figure("--measure, the median trial", statistics.median(seconds for _, seconds in same + slower), " s")
 
 
-def one_after_the_other(report: Report, folder: Path) -> None:
-    codes = []
-    for trial in range(TRIALS + len(NAMES)):
-        name = NAMES[trial % len(NAMES)]
-        subprocess.run(command("calibrate", f"{folder}/old.py:{name}", "-q"), check=True, capture_output=True)
-        codes += [gate(name, "--baseline", "previous")[0]] if trial >= len(NAMES) else []
-    report.figure(f"--baseline, unchanged: false alarms in {TRIALS}", codes.count(3))
-    report.figure(f"--baseline, unchanged: clear passes in {TRIALS}", codes.count(0))
+def one_after_the_other(report: Report, folder: Path, title: str, variables: dict[str, str]) -> None:
+    """Each kernel is calibrated as it was, once more, and slower. Each is compared with the one before."""
+    same, slower = [], []
+    with mock.patch.dict(os.environ, variables, PERFMODELS_STORE=str(folder / title)):
+        for trial in range(STORED_TRIALS):
+            name = NAMES[trial % len(NAMES)]
+            for version, codes in (("old", None), ("same", same), ("much_slower", slower)):
+                subprocess.run(command("calibrate", f"{folder}/{version}.py:{name}"), check=True, capture_output=True)
+                if codes is not None:
+                    codes.append(gate(name, "--baseline", "previous")[0])
+    most, least = (None, None) if variables else (1, 32)
+    report.figure(f"{title}, unchanged: false alarms in {STORED_TRIALS}", same.count(3), most=most)
+    report.figure(f"{title}, unchanged: clear passes in {STORED_TRIALS}", same.count(0))
+    report.figure(f"{title}, 30% slower: found in {STORED_TRIALS}", slower.count(3), least=least)
+    report.figure(f"{title}, 30% slower: passed in {STORED_TRIALS}", slower.count(0))
 
 
 def main() -> None:
     report = Report()
     with scratch() as folder, busy_process():
-        for name, work in (("old", 1), ("same", 1), ("slow", 1.15)):
+        for name, work in (("old", 1), ("same", 1), ("slow", 1.15), ("much_slower", 1.3)):
             (folder / f"{name}.py").write_text(KERNELS.format(work=work))
         interleaved(report, folder)
-        one_after_the_other(report, folder)
+        one_after_the_other(report, folder, "--baseline", {})
+        one_after_the_other(report, folder, "the release's --baseline", release.install(folder))
     report.finish()
 
 

@@ -190,7 +190,9 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
 def _least_within(analysis: Analysis, model: Predictor, time: float, fixed: Point, level: float, which: str) -> Reach:
     """On a falling curve the question is how large the size has to be."""
     sizes = np.geomspace(1, LARGEST_SIZE, 4000)
-    by_formula = smallest_within(np.log(sizes), np.log(_formula(analysis, which).predict(sizes)), math.log(time))
+    formula = _formula(analysis, which)
+    assert not isinstance(formula, TermModel)
+    by_formula = smallest_within(np.log(sizes), np.log(formula.predict(sizes)), math.log(time))
     smallest, safe = (
         None if size is None or size > LARGEST_SIZE else max(math.ceil(size * (1 - _ROUNDING)), 1)
         for size in (model.at_least(time) if which == "best" else by_formula, model.at_least(time, level))

@@ -54,6 +54,10 @@ def corpus(*parts):
     return Path(os.environ["PERFMODELS_CORPUS"], *parts)
 
 
+def jitter(times, noise, seed=0):
+    return times * np.exp(np.random.default_rng(seed).normal(0, noise, np.shape(times)))
+
+
 def sampled(times, **facts):
     return Entry.from_samples(np.array(times, dtype=float), np.zeros(len(times), int), np.arange(len(times)), **facts)
 

@@ -274,3 +274,33 @@ def test_the_shared_library_example(cli, examples, compiler, source):
     cli("calibrate", examples / "shared_library.py", "--sizes", "1k,2k", *QUICK)
     entry = load("triad")["cpu"].entries[0]
     assert (entry.data_bytes, entry.bytes_in, entry.bytes_out) == (24_000, 16_000, 8000)
+
+
+def test_the_cpu_clock_leaves_out_sleep_and_is_a_series_of_its_own(cli):
+    write("nap.py", "import time", "def nap(n):", "    time.sleep(n / 100)")
+    for clock in ("wall", "cpu"):
+        cli("calibrate", "nap.py:nap", "--sizes", "2,3", "--clock", clock, *QUICK)
+    wall, cpu = (load("nap").select(variant=word).series[0] for word in ("wall", "cpu-time"))
+    assert all(cpu.times < wall.times / 2)
+    assert "CPU time" in cli("predict", "nap", 2, "--variant", "cpu-time").stdout
+    assert wall.entries[0].conditions["probes"].shape == (wall.entries[0].samples, 4)
+
+
+def test_an_aim_is_run_and_answered(cli):
+    write("total.py", "def total(n):", "    return sum(range(n))")
+    assert "Aim" in cli("calibrate", "total.py:total", "--aim", "23", "--budget", "1").stdout
+    assert 23 in load("total")["cpu"].sizes
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (("axpy", "--aim", "9", "--sizes", "9"), "either --aim or --sizes"),
+        (("axpy", "--aim", "0"), "--aim"),
+        (("gemm_mnk", "--aim", "9"), "--param"),
+        (("--command", "true", "--aim", "9"), "{size}"),
+        (("--command", "true", "--time-from", "(.*)", "--clock", "cpu"), "its own time"),
+    ],
+)
+def test_an_aim_or_a_clock_that_cannot_apply_is_bad_usage(cli, words, said):
+    assert said in cli("calibrate", *words, code=2).stderr

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfmodels import DataError, InvalidFitError, PerfModelError, fit
-from support import corpus
+from support import corpus, jitter
 
 LAWS = {
     "n": lambda n: n,
@@ -22,10 +22,6 @@ LAWS = {
     "n^2 + n^3": lambda n: 300 * n**2 + n**3,
 }
 SIZES = 2.0 ** np.arange(6, 20)
-
-
-def jitter(times, noise, seed=0):
-    return times * np.exp(np.random.default_rng(seed).normal(0, noise, np.shape(times)))
 
 
 def rough_curve(seed):

@@ -8,40 +8,8 @@ import pytest
 from perfmodels.calibration import ladders, sizing
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.diagnosis import diagnose
-from perfmodels.calibration.job import Job, Place, Visit, VisitFailed
-from perfmodels.calibration.sampling import Sampler
-from perfmodels.calibration.tally import Tally
-from perfmodels.calibration.visiting import Visitor
-from support import Clock
-
-
-class FakeBench:
-    """Each visit is one call, after a setup and a warm-up call on the first in a process."""
-
-    def __init__(self, time, setup=lambda n: 0.0, start=0.1, renewable=True, memory=lambda n: 0.0):
-        self.clock, self.time, self.setup, self.starting, self.memory = Clock(), time, setup, start, memory
-        self.renewable, self.process, self.log = renewable, -1, []
-
-    def start(self):
-        self.process += 1
-        self.clock.sleep(self.starting)
-
-    def visit(self, point, timeout):
-        seconds = self.time(point.size, self)
-        preparation = 0 if (self.process, point.size) in self.log else self.setup(point.size) + seconds
-        self.log.append((self.process, point.size))
-        if timeout and seconds > timeout:
-            self.clock.sleep(timeout)
-            raise VisitFailed("hung", timed_out=True)
-        self.clock.sleep(preparation + max(seconds, 0.003))
-        return Visit(times=[seconds], preparation=preparation, memory_share=self.memory(point.size), floor=5e-8)
-
-
-def run(bench, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None, aim=None):
-    tally = Tally()
-    visitor = Visitor(bench, tally, clock=bench.clock, budget=budget, timeout=timeout, shuffler=random.Random(0))
-    Sampler(visitor, precision).run(sizes and [Point(size) for size in sizes], aim=aim)
-    return tally
+from perfmodels.calibration.job import Job, Place, VisitFailed
+from sampling_support import FakeBench, run, sizes_of
 
 
 def warnings(tally, precision=None):
@@ -52,10 +20,6 @@ def warnings(tally, precision=None):
 def noisy(spread, base=1e-3):
     chance = random.Random(1)
     return lambda n, _: base * n * math.exp(chance.gauss(0, spread))
-
-
-def sizes_of(tally):
-    return [point.size for point, _ in tally.measured()]
 
 
 def test_a_steady_kernel_stops_after_three_shuffled_rounds_in_each_of_three_processes():
@@ -185,3 +149,43 @@ def test_a_cliff_that_nothing_foretold_is_given_up():
     tally = run(bench, sizes=None)
     assert (max(sizes_of(tally)) in range(512, 1000), tally.failures) == (True, {})
     assert bench.clock() - bench.starting < 5 * 1.2
+
+
+@pytest.mark.parametrize("aim", [1, 3, 1009, 4_999_999])
+def test_an_aim_that_is_affordable_is_run_and_gets_most_of_the_time(aim):
+    bench = FakeBench(lambda n, _: (1e-6 + 2e-8 * n) * random.Random(bench.clock()).uniform(0.8, 1.2))
+    tally = run(bench, sizes=None, aim=aim)
+    assert aim in sizes_of(tally)
+    assert 3 <= len(sizes_of(tally)) <= 10
+    assert len(tally.records[Point(aim)].visits) >= 9
+    assert bench.clock() - bench.starting < 5 * 1.1
+
+
+def test_an_aim_that_is_too_costly_is_approached_further_than_usual():
+    def bench():
+        return FakeBench(lambda n, _: 1e-6 + 2e-8 * n)
+
+    aiming = bench()
+    tally = run(aiming, sizes=None, aim=10**10)
+    assert max(sizes_of(tally)) > 1.8 * max(sizes_of(run(bench(), sizes=None)))
+    assert "Size 10,000,000,000 was not run" in warnings(tally)
+    assert aiming.clock() - aiming.starting < 5 * 1.1
+
+
+def test_an_aim_that_fails_is_a_failure():
+    def refusing(n, _):
+        if n == 5000:
+            raise VisitFailed("ValueError")
+        return 1e-7 * n
+
+    assert list(run(FakeBench(refusing), sizes=None, aim=5000).failures) == [Point(5000)]
+
+
+def test_a_kernel_that_needs_a_multiple_of_8_still_gets_large_sizes():
+    def tiled(n, _):
+        if n % 8:
+            raise VisitFailed("ValueError")
+        return 1e-7 * n
+
+    tally = run(FakeBench(tiled), sizes=None)
+    assert (max(sizes_of(tally)) > 5e5, len(sizes_of(tally)) > 8, tally.failures) == (True, True, {})

@@ -105,7 +105,8 @@ class Bands:
             spare = len(points.x) - curve.law.terms
             again = _NORMAL_90 * (1 + 1 / spare) * curve.law.noise * math.sqrt(1 + curve.law.terms / len(points.x))
         else:
-            self.misfits = np.hypot(curve.bridges.misfits(), self.untested * np.maximum(np.diff(points.x) / 4, 1))
+            misfits = np.full(gaps, curve.guide.misfit / 3) if curve.guide else curve.bridges.misfits()
+            self.misfits = np.hypot(misfits, self.untested * np.maximum(np.diff(points.x) / 4, 1))
             # Among few sizes a kink is more often the curve's shape than noise.
             again = AT_POINT * min(curve.noise, float(np.median(self.misfits)) / 0.2) * min(1, (gaps / 10) ** 2)
         known = _NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
@@ -119,7 +120,8 @@ class Bands:
         points, curve = self.curve.points, self.curve
         gap = np.searchsorted(points.x[1:-1], x)
         width = np.diff(points.x)
-        bends = np.pad(np.abs(kinks(points.x, points.y)), 1, "edge") if len(width) > 1 else np.full(2, self.untested)
+        unguided = points.y - curve.guide.at(points.x) if curve.guide else points.y
+        bends = np.pad(np.abs(kinks(points.x, unguided)), 1, "edge") if len(width) > 1 else np.full(2, self.untested)
         below_top = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
         terms = np.stack([self.misfits, (bends[:-1] + bends[1:]) / 2, below_top * self.misfits.mean(), width])
         if curve.law:

@@ -12,7 +12,7 @@ from perfmodels.fitting.exponents import EXPONENTS
 from perfmodels.fitting.law import find_law
 from perfmodels.fitting.points import LEAST_NOISE, Points, noise_of, trust
 from perfmodels.fitting.scan import scan
-from perfmodels.fitting.shapes import find_shape
+from perfmodels.fitting.shapes import Shape, find_shape
 from perfmodels.fitting.trend import Smoothed, Trend
 from perfmodels.fitting.wild import Jump, find_jumps, is_wild
 
@@ -66,6 +66,11 @@ class Curve:
         """The ln times that the curve runs through at the points."""
         return self.smoothed.y if self.smoothed else self.points.y
 
+    @property
+    def guide(self) -> Shape | None:
+        """The shape that the curve follows between the points too."""
+        return self.shape if self.shape and self.shape.name != "flat" else None
+
     @cached_property
     def bridges(self) -> Bridges:
         return fit_between(self.points.x, self.points.y, trust(self.points, self.noise))
@@ -75,11 +80,11 @@ class Curve:
         return fit_beyond(self._steady, self._trust, self.overall)
 
     def _inside(self, x: Floats) -> Floats:
-        points, shape = self.points, self.shape
+        points, guide = self.points, self.guide
         if self.law:
             return self.law.at(x)
-        if shape and shape.name != "flat":
-            return shape.at(x) + np.interp(x, points.x, self.heights - shape.at(points.x))
+        if guide:
+            return guide.at(x) + np.interp(x, points.x, self.heights - guide.at(points.x))
         return (fit_between(points.x, self.heights, np.ones(len(points.x))) if self.smoothed else self.bridges).at(x)
 
     @cached_property

@@ -21,13 +21,13 @@ _FLAT_SPREAD = math.log(1.6)  # from its quickest point to its slowest; more is 
 _LEAST_RISE = 0.06  # a smaller one at the end is no ground for growth, unless the data is free of noise
 _DEVIATIONS = 4.0
 _WANDERING = 0.75  # the variance over the mean squared jump, which for noise is 0.5
-_SLOW_SPAN = math.log(200)  # over less, a logarithm cannot be told from the start of a power
+_SLOW_SPAN = math.log(200)  # over less, only a very close fit tells a logarithm from the start of a power
 _SLOW_EXPONENTS = np.array([-0.2, -0.1, 0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])
 _SLOW_PRIOR = np.log(np.where(_SLOW_EXPONENTS == 0, 10.0, 1.0))
 _FALLING_EXPONENTS = -np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3])
 _FALLING_PRIOR = np.log(np.where(_FALLING_EXPONENTS == -1, 10.0, 1.0))  # work that is shared out
 _STEEP = 3.3  # the slope in log-log from which a curve may be exponential; a cubic stays below it
-_POWERS = np.geomspace(0.5, 40, 300)
+_POWERS = np.geomspace(0.5, 7, 200)  # a steeper power is far rarer than an exponential
 _FACTORS = (0.0, 1.0, 2.0, -1.0)  # the powers of the size that may multiply an exponential, the plainest first
 _WORST_MISFIT = 0.2
 
@@ -73,10 +73,12 @@ def _constant(x: Floats, level: float) -> Floats:
 
 
 def _flat(x: Floats, y: Floats, weights: Floats) -> Shape | None:
-    top = max(min(int(x.searchsorted(x[-1] - _FLAT_SPAN, "right")) - 1, len(x) - 6), 0)
-    for start in dict.fromkeys((0, top)):
-        if (level := _level(x[start:], y[start:], weights[start:])) is not None:
-            misfit = float(np.std(y[start:], ddof=1))
+    start = max(min(int(x.searchsorted(x[-1] - _FLAT_SPAN, "right")) - 1, len(x) - 6), 0)
+    # Only a curve that rose to its level is judged by its end alone.
+    starts = [0, start] if start and y[:start].min() < y[start:].min() - _LEAST_RISE else [0]
+    for first in starts:
+        if (level := _level(x[first:], y[first:], weights[first:])) is not None:
+            misfit = float(np.std(y[first:], ddof=1))
             return Shape("flat", functools.partial(_constant, level=level), np.ones(1), misfit)
     return None
 
@@ -114,7 +116,8 @@ def _slow_curves(x: Floats, last_x: float, last_y: float, level: Floats, rate: F
 
 def _logarithmic(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     """a + b ln size, and the slowest powers beside it."""
-    if len(x) < 5 or x[-1] - x[0] < _SLOW_SPAN or not math.log(1.3) < y[-1] - y[0] < 0.5 * (x[-1] - x[0]):
+    span, rise = x[-1] - x[0], y[-1] - y[0]
+    if len(x) < 5 or span < _SLOW_SPAN / 2 or not math.log(1.3) < rise < 0.5 * span:
         return None
     times, terms = np.exp(y - y[-1]), _slow_terms(x - x[-1])
     relative = weights / times**2 / (weights / times**2).sum()
@@ -127,7 +130,8 @@ def _logarithmic(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     odds = _odds(squares, len(x) - 2, _SLOW_PRIOR)
     misfit = math.sqrt(odds @ squares * len(x) / (len(x) - 2))
     gains_speed = odds @ _SLOW_EXPONENTS > 0.2 or odds @ residuals[:, -1] > 2.5 * misfit + LEAST_NOISE
-    if gains_speed or rate.min() <= 0 or misfit > min(_WORST_MISFIT, (y[-1] - y[0]) / 8):
+    allowed = min(_WORST_MISFIT, rise / 8) * min(span / _SLOW_SPAN, 1) ** 3
+    if gains_speed or rate.min() <= 0 or misfit > allowed:
         return None
     return Shape("logarithmic", curves, odds, misfit)
 
@@ -198,7 +202,7 @@ def _exploding(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     """An exponential or a factorial, where that fits far better than any power."""
     grown = y > y.min() + math.log(2)
     # With fewer points on the way up, a cliff looks the same.
-    if np.count_nonzero(grown) < 3 or y[-1] - y.min() < math.log(20) or not 0 < x[-1] < 50:
+    if np.count_nonzero(grown) < 3 or y[-1] - y.min() < math.log(10) or not 0 < x[-1] < 50:
         return None
     weights = weights * np.where(grown, 1, 0.2)
     fits = [_fit_explosion(x, y, weights, work, factor) for work in (_size, _ln_factorial) for factor in _FACTORS]

@@ -1,0 +1,43 @@
+"""A made-up bench on a fake clock, and the sampler that visits it."""
+
+import random
+
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.job import Visit, VisitFailed
+from perfmodels.calibration.sampling import Sampler
+from perfmodels.calibration.tally import Tally
+from perfmodels.calibration.visiting import Visitor
+from support import Clock
+
+
+class FakeBench:
+    """Each visit is one call, after a setup and a warm-up call on the first in a process."""
+
+    def __init__(self, time, setup=lambda n: 0.0, start=0.1, renewable=True, memory=lambda n: 0.0):
+        self.clock, self.time, self.setup, self.starting, self.memory = Clock(), time, setup, start, memory
+        self.renewable, self.process, self.log = renewable, -1, []
+
+    def start(self):
+        self.process += 1
+        self.clock.sleep(self.starting)
+
+    def visit(self, point, timeout):
+        seconds = self.time(point.size, self)
+        preparation = 0 if (self.process, point.size) in self.log else self.setup(point.size) + seconds
+        self.log.append((self.process, point.size))
+        if timeout and seconds > timeout:
+            self.clock.sleep(timeout)
+            raise VisitFailed("hung", timed_out=True)
+        self.clock.sleep(preparation + max(seconds, 0.003))
+        return Visit(times=[seconds], preparation=preparation, memory_share=self.memory(point.size), floor=5e-8)
+
+
+def run(bench, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None, aim=None):
+    tally = Tally()
+    visitor = Visitor(bench, tally, clock=bench.clock, budget=budget, timeout=timeout, shuffler=random.Random(0))
+    Sampler(visitor, precision).run(sizes and [Point(size) for size in sizes], aim=aim)
+    return tally
+
+
+def sizes_of(tally):
+    return [point.size for point, _ in tally.measured()]
