@@ -70,7 +70,8 @@ def interleaved(measures: Sequence[Callable[[], float]], rounds: int) -> list[fl
 
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
-    """A temporary folder that is also the store."""
+    """A temporary folder for the store and the cache, so that nothing is known of the host at first."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PERFMODELS_STORE"] = f"{folder}/store"
+        os.environ["PERFMODELS_CACHE"] = f"{folder}/cache"
         yield Path(folder)

@@ -1,50 +1,59 @@
-"""What earlier calibrations have shown of this host's speed. A new series keeps a copy, so that it stands by itself."""
+"""What earlier calibrations have shown of this host's speed.
 
+It is a fact about the machine and not about a store, so it is kept in the user's cache folder. A new series takes a
+copy, so that its predictions never depend on that folder.
+"""
+
+import contextlib
+import json
+import os
 import platform
-from datetime import UTC, datetime, timedelta
+import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration import machine, probes
 from perfmodels.calibration.job import Place
-from perfmodels.errors import DataError
-from perfmodels.history import Run
-from perfmodels.store.folder import Store
+from perfmodels.files import write_atomically
+from perfmodels.speed import Speed
 from perfmodels.store.names import digest
 
-_RUNS = 12  # enough to have met a spell that lasts a fifth of the time
-_REMEMBERED = timedelta(days=30)
-_LARGEST_FILE = 2**21  # bytes; a larger one is an import, which has no probes
+_RUNS = 24  # enough for the typical speed to stay put while the host flips between two
+_REMEMBERED = 30 * 86400  # seconds
+SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would fill the memory with one spell
 
 
-def speed_facts(place: Place, store: Store | None, host: str) -> dict[str, Any]:
-    """For a series' `extra`."""
-    if place.gpu is not None:
-        return {}
-    # Readings mean the same only for the same probes, run by the same code on the same kind of core.
-    software = probes.VERSION, platform.python_version(), np.__version__
-    signature = digest([*software, machine.processor_name(), place.threads, place.core])
-    earlier: list[list[float]] = []
-    for run in _recent_runs(store, host) if store else ():
-        alike = [series for series in run.series if series.extra.get("probes") == signature]
+def cache_folder() -> Path:
+    if named := os.environ.get("PERFMODELS_CACHE"):
+        return Path(named).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "perfmodels"
+
+
+class HostSpeeds:
+    """Of one place on one host. A file that is lost or damaged only means starting to learn again."""
+
+    def __init__(self, place: Place, host: str) -> None:
+        # Readings mean the same only for the same probes, run by the same code on the same kind of core.
+        software = probes.VERSION, platform.python_version(), np.__version__
+        self._signature = digest([*software, machine.processor_name(), place.threads, place.core])
+        self._path = cache_folder() / "speeds" / f"{digest([host, self._signature], 12)}.json"
+
+    def facts(self) -> dict[str, Any]:
+        """For a series' `extra`."""
+        earlier = [state for run in self._recent_runs() for state in run["states"]]
+        return {"probes": self._signature, "earlier_speeds": earlier}
+
+    def remember(self, speed: Speed) -> None:
+        runs = [*self._recent_runs(), {"time": time.time(), "states": [state.stored() for state in speed.states()]}]
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path, json.dumps(runs[-_RUNS:]).encode())
+
+    def _recent_runs(self) -> list[dict[str, Any]]:
         try:
-            if alike and (speed := alike[-1].speed):
-                earlier += [state.stored() for state in speed.states()]
-        except DataError:
-            continue  # loading that symbol names the damage
-    return {"probes": signature, "earlier_speeds": earlier}
-
-
-def _recent_runs(store: Store, host: str) -> list[Run]:
-    since = f"{datetime.now(UTC) - _REMEMBERED:%Y%m%d}"
-    shelves = Store(store.path).shelves(host=host)  # without warnings, which would be about other symbols
-    files = [(name, shelf) for shelf in shelves for name in shelf.names()[:_RUNS] if name.stamp >= since]
-    runs = []
-    for name, shelf in sorted(files, key=lambda file: file[0].stamp, reverse=True)[:_RUNS]:
-        try:
-            if (shelf.path / name.text).stat().st_size <= _LARGEST_FILE:
-                runs.append(shelf.read(name))
-        except (OSError, DataError):
-            continue
-    return runs
+            runs = json.loads(self._path.read_bytes())
+            return [run for run in runs if run["time"] > time.time() - _REMEMBERED and list(run["states"])]
+        except (OSError, ValueError, LookupError, TypeError):
+            return []

@@ -109,12 +109,15 @@ class Background:
             thread.join()
 
     def threads_end(self, expected: bool) -> bool:
-        """Whether there are new threads and all end by themselves, as those do that work for one call."""
+        """Whether the new threads all end by themselves, as those do that work for one call.
+
+        Where earlier calls make them `expected`, it is no matter that they have ended already.
+        """
         new, deadline = self._new_threads(), time.monotonic() + (_LONG_PATIENCE if expected else _PATIENCE)
         for thread in new:
             if not isinstance(thread, threading._DummyThread):  # a C library's, which cannot be joined
                 thread.join(max(deadline - time.monotonic(), 0))
-        return bool(new) and not any(thread.is_alive() for thread in new)
+        return (expected or bool(new)) and not any(thread.is_alive() for thread in new)
 
     def left_running(self) -> str | None:
         """After several calls, a warning if they have left work behind."""

@@ -17,7 +17,7 @@ from perfmodels.calibration.cpu import Clock
 from perfmodels.calibration.definition import WANTS_ARRAYS, Point
 from perfmodels.calibration.diagnosis import diagnose
 from perfmodels.calibration.first_calls import slow_first_calls
-from perfmodels.calibration.host_speed import speed_facts
+from perfmodels.calibration.host_speed import SHORTEST_RUN, HostSpeeds
 from perfmodels.calibration.job import Bench, Job, VisitFailed
 from perfmodels.calibration.planning import DEFAULT_PRECISION, Options, Plan
 from perfmodels.calibration.resuming import Campaign, host_marks
@@ -162,8 +162,11 @@ class Runner:
         options, tally = self.options, Tally()
         bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, self.clock)
         series = self._drafts[number].series
-        series[number] = dataclasses.replace(series[number], extra=speed_facts(job.place, self.store, self.host))
-        counters, next_save = self._drafts[number].counters, self.clock() + SAVE_EVERY
+        speeds = HostSpeeds(job.place, self.host)
+        if job.place.gpu is None:
+            series[number] = dataclasses.replace(series[number], extra=speeds.facts())
+        began = self.clock()
+        counters, next_save = self._drafts[number].counters, began + SAVE_EVERY
 
         def on_visit(point: Point | None, fraction: float) -> None:
             nonlocal next_save
@@ -192,6 +195,8 @@ class Runner:
             self._save(number, tally, finished)
             self.failures += group_failures(job, tally.failures)
             self.left_out += group_failures(job, tally.left_out)
+        if self.store and self.clock() - began >= SHORTEST_RUN and (speed := series[number].speed):
+            speeds.remember(speed)
 
     def _save(self, number: int, tally: Tally, finished: bool) -> None:
         draft = self._drafts[number]

@@ -16,6 +16,7 @@ from perfmodels.units import format_time
 GROWING = 0.35  # for growing the size
 _AIMING = 0.7  # the same with an aim, which is all that the budget is for
 _SEARCHING = 0.55  # for the whole search
+_TELLING_KINDS = 0.8  # the same where kinds of size differ, which matters more than any further round
 _FIRST_ROUND = 0.22  # for a first visit to every size, which each of three processes has to pay
 _CHEAP = 0.006  # a first visit that is hardly noticed
 
@@ -38,6 +39,7 @@ class Search:
         self.ladder = ladders.ordinary()
         self.steps: list[Step] = []
         self._coarser = [ladders.round_in_binary(), ladders.powers_of_two()]
+        self._share = _SEARCHING
         self._suspect: tuple[Record, float, float] | None = None
 
     def run(self, smallest: int) -> None:
@@ -167,6 +169,7 @@ class Search:
         ordinary = {size: times[size] for size in times if size not in round_ones}
         differing = [size for size in round_ones if size in times and sizing.stands_apart(size, times[size], ordinary)]
         if differing:
+            self._share = _TELLING_KINDS
             self._add(self._more_kinds(differing), share=2 * _FIRST_ROUND)
         medians = [statistics.median(visits) for visits in ordinary.values()]
         self._add(sizing.bend_sizes(list(ordinary), medians, self.ladder))
@@ -191,7 +194,7 @@ class Search:
         return [*ladders.between_kinds(anchor), *smooth, *powers, powers[2] + 1]
 
     def _end(self) -> float:
-        return self.visitor.deadline - (1 - _SEARCHING) * self.budget
+        return self.visitor.deadline - (1 - self._share) * self.budget
 
     def _add(self, sizes: Iterable[int], share: float = _FIRST_ROUND) -> list[int]:
         """Visit and plan those that fit, while a first round takes at most this `share` of the budget."""

@@ -11,7 +11,6 @@ import numpy as np
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
 from perfmodels.history import History, Series
-from perfmodels.speed import typical
 from perfmodels.stored import StoredModel
 from perfmodels.text import counted
 from perfmodels.units import format_percent
@@ -125,7 +124,7 @@ def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
             f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of "
             "their own, so the interval at a measured size is too narrow. Repeat the runs."
         )
-    if series.speed and abs(shift := series.speed.shift(typical(series.host_states))) > _UNUSUAL:
+    if series.speed and abs(shift := series.speed.shift(series.speed.typical(series.host_states))) > _UNUSUAL:
         warnings.append(
             f"The machine was {'faster' if shift > 0 else 'slower'} during this calibration than it usually is. "
             f"Predictions are for its usual speed, {format_percent(abs(math.expm1(shift)))} "

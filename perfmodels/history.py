@@ -16,7 +16,7 @@ from perfmodels.errors import InvalidFitError, NotFoundError
 from perfmodels.fitting.rerun import Rerun
 from perfmodels.noise import run_scatter, standard_errors
 from perfmodels.notebook import Shown
-from perfmodels.speed import Speed, State, states_from, typical
+from perfmodels.speed import Speed, State, states_from
 from perfmodels.stored import StoredModel
 from perfmodels.text import listed, one_or_several, quoted
 
@@ -179,7 +179,7 @@ class Series(Shown):
         """The series at the host's typical speed, and how a new run lies around it."""
         if self.speed is None:
             return self, Rerun(run_scatter(self.entries))
-        entries = self.speed.at(typical(self.host_states))
+        entries = self.speed.at(self.speed.typical(self.host_states))
         return dataclasses.replace(self, entries=entries), self.speed.rerun(self.host_states)
 
 

@@ -26,6 +26,9 @@ _OUTLIER = 2.5  # deviations, at which a visit counts half
 _LEAST_NOISE = 0.002
 _TIME_SLICE = 3e-3  # seconds that a scheduler lets a thread run; a call that is much shorter seldom waits
 _LEAST_SWING = 0.015  # what a new process differs by on a quiet machine, through its layout in memory
+_UNMET = 0.15  # the swing that one run may have missed, by lying within a spell; it shrinks with further runs
+_TRIMMED = 0.2  # the share of the states at each end that does not count towards the typical one
+_WANDER = 0.03  # how far the probes move by themselves from round to round, in ln time
 _UNSEEN = 0.8  # the swing between runs for each unit of scatter between visits, which the probes do not explain
 _SEEN = 0.8  # and for each unit that they do
 
@@ -49,9 +52,10 @@ def states_from(stored: Any) -> list[State]:
     return [State(np.log(row[:-1]), math.log(row[-1])) for row in valid]
 
 
-def typical(states: Sequence[State]) -> State:
-    probes, loads = zip(*states, strict=True)
-    return State(np.median(probes, axis=0), float(np.median(loads)))
+def _middle(values: Floats) -> Any:
+    """The mean of each column's middle values. A median would jump where a host spends half its time at each speed."""
+    trimmed = int(_TRIMMED * len(values))
+    return np.sort(values, axis=0)[trimmed : len(values) - trimmed].mean(axis=0)
 
 
 def _centred(values: Floats, groups: Any, weights: Floats) -> Floats:
@@ -104,6 +108,13 @@ class Speed:
     def state(self) -> State:
         """The typical one during the series."""
         return self._state_in(np.ones(len(self._y), bool))
+
+    def typical(self, states: Sequence[State]) -> State:
+        """The usual one among the host's. Load comes from the user's other work, so none is added to this run's."""
+        if len(states) <= STATES_KEPT:  # only its own
+            return self.state
+        probes, loads = map(np.array, zip(*states, strict=True))
+        return State(_middle(probes), min(float(np.median(loads)), self.state.load))
 
     def _state_in(self, visits: Any) -> State:
         long_calls = visits & (self._y - self._waiting > math.log(2 * _TIME_SLICE))
@@ -158,6 +169,8 @@ class Speed:
             return 0.0, 1.0  # nothing is corrected on no evidence
         slope = float(y @ slowness / (slowness @ slowness))
         variance = max(float(((y - slope * slowness) ** 2).sum()) / spare, _LEAST_NOISE**2) / float(slowness @ slowness)
+        # Where the machine hardly changed, the probes' own wandering flattens the slope. It cannot flatten it to 0.
+        variance += (slope * _WANDER) ** 2 * totals.sum() / float(slowness @ slowness)
         share = _RESPONSE_DEVIATION**2 / (_RESPONSE_DEVIATION**2 + variance)
         return min(max(share * slope + (1 - share) * _RESPONSE, 0.0), 1.5), math.sqrt(share * variance)
 
@@ -211,14 +224,18 @@ class Speed:
         follows, weights = self._machine[1], self._fit[0]
         own = 1.48 * group_medians(np.abs(self._left), self._entry)
         scatter = np.sqrt((own**2 * (self._visits - 1) + 6 * self.unexplained**2) / (self._visits + 5))
-        centre = typical(states)
+        centre = self.typical(states)
         response = self.response[0] * float(np.median(follows))
         spells = np.array([response * (self.slowness(state) - self.slowness(centre)) for state in states])
         spells += weights[-1] * (np.array([state.load for state in states]) - centre.load)
-        low, high = np.quantile(spells, [0.05, 0.95]) / 1.645
+        # However rare this run's own state is, it may be the one that lasts.
+        own_spell = response * -self.slowness(centre) + weights[-1] * (self.state.load - centre.load)
+        low, high = np.quantile(spells, [0.05, 0.95])
+        low, high = min(low, own_spell) / 1.645, max(high, own_spell) / 1.645
+        unmet = response * _UNMET * math.sqrt(STATES_KEPT / max(len(states), STATES_KEPT))
         # A spell may be shorter than a stretch, and a run may lie wholly within one.
         moments = _SEEN * response * float(np.std(np.clip(self._probes - self.state.probes, -1, 1) @ self._mix))
-        down, up = (math.hypot(max(side, moments), _LEAST_SWING) for side in (-low, high))
+        down, up = (math.hypot(max(side, moments, unmet), _LEAST_SWING) for side in (-low, high))
         return Rerun(_UNSEEN * scatter, Swing(down, up))
 
 

@@ -22,9 +22,10 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(autouse=True)
-def store(tmp_path, monkeypatch):
+def store(tmp_path, tmp_path_factory, monkeypatch):
     """Every test has an empty store, a known host and a folder of its own."""
     monkeypatch.setenv("PERFMODELS_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("PERFMODELS_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("PERFMODELS_HOST", "here")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for name in [name for name in os.environ if name.startswith(("STARPU_", "XDG_CACHE_HOME"))]:

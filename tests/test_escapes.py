@@ -96,7 +96,13 @@ def test_a_future_is_waited_for(clock, wrap):
 
 def test_a_thread_that_is_not_joined_is_waited_for_and_named(clock, monkeypatch):
     monkeypatch.setattr("perfmodels.calibration.pending._PATIENCE", 5)
-    found = timed(lambda n: threading.Thread(target=later, args=(clock, n)).start(), clock, budget=0.1)
+    outlast_first_call = functools.cache(lambda: time.sleep(0.5))
+
+    def work(n):
+        outlast_first_call()
+        later(clock, n)
+
+    found = timed(lambda n: threading.Thread(target=work, args=(n,)).start(), clock, budget=0.1)
     assert found.times == pytest.approx(WORK)
     assert "without joining" in " ".join(found.warnings)
 
@@ -145,7 +151,7 @@ def test_a_pipeline_that_stops_reading_early_is_fine(cli):
 )
 def test_a_time_in_several_parts_is_not_read_in_part(pattern, output):
     with pytest.raises(VisitFailed):
-        Program("x", time_from=pattern).read_time(output)
+        Program("true", time_from=pattern).read_time(output)
 
 
 def test_every_command_is_measured(cli):

@@ -18,7 +18,8 @@ import perfmodels.calibration
 from perfmodels.calibration.definition import KernelOptions
 from perfmodels.cli.main import main
 from perfmodels.comparison import change, fleet, gate, ranking
-from perfmodels.fitting.explain import Growth, Regime
+from perfmodels.fitting.explain import Growth, Kinds, Regime
+from perfmodels.fitting.sized import BetterSize
 from perfmodels.fitting.terms import Term
 from perfmodels.history import RunInfo
 from perfmodels.importing.api import LeftOut
@@ -26,21 +27,21 @@ from support import TESTS, save, series
 
 # What the package's own modules need of these classes, and the manual does not promise.
 INTERNAL = {
-    "Entry": "extra from_samples packed",
+    "Entry": "extra from_samples packed packed_conditions",
     "Estimate": "sign",
     "History": "name_of",
     "Kernel": "access flops function memory moved_bytes mutates prepare setup timer traits",
-    "Predictor": "held_out measured",
+    "Predictor": "held_out measured other_kind",
     "Ranking": "along contenders",
     "RunInfo": "extra sequence",
-    "Series": "axes axis_key axis_name curve extra is_cost is_curve key outdated planned usable varying",
-    "TermModel": "within",
+    "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed usable varying",
+    "TermModel": "swinging within",
 }
 # What results are made of. Their fields are also the JSON's keys.
 PARTS = [
     *(ranking.Row, ranking.Timing, ranking.Span, ranking.Crossover, fleet.Group, fleet.Member, gate.Skipped),
     *(change.Change, change.Estimate, change.BandChange, change.PointChange, change.Shift),
-    *(Growth, Regime, Term, RunInfo, LeftOut),
+    *(Growth, Regime, Kinds, BetterSize, Term, RunInfo, LeftOut),
 ]
 
 

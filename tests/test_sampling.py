@@ -116,7 +116,7 @@ def test_sizes_stop_where_memory_is_short_or_the_setup_is_slow():
     assert 1500 < max(sizes_of(run(hungry, sizes=None))) <= 2048
     bench = FakeBench(lambda n, _: 1e-9 * n, setup=lambda n: 1e-6 * n)
     assert 1e5 < max(sizes_of(run(bench, sizes=None))) < 7e5
-    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == ladders.LARGEST
+    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == max(ladders.ordinary())
 
 
 def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():

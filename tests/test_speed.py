@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 import perfmodels
-from perfmodels.calibration import host_speed, probes
+from perfmodels.calibration import calibrate, host_speed, probes
 from perfmodels.calibration.job import Place
 from perfmodels.entries import Entries, Entry, pack_conditions
 from perfmodels.history import History, Series
-from perfmodels.store.folder import Store
 from support import save
 
 SIZES = [1000, 3000, 10_000, 30_000, 100_000]
 ROUNDS = 24
+CPU = Place("cpu")
 
 
 def computing(n, slowness):
@@ -74,7 +74,7 @@ def test_earlier_runs_give_the_typical_speed_and_the_swing(cli):
     assert known.fit().predict(10_000) == pytest.approx(1e-3, rel=0.05)
     assert low < 1e-3 < 1.6e-3 < high
     save(known)
-    assert "slower during this calibration" in cli("display", "k").stderr
+    assert "slower during this calibration" in cli("display", "k").stdout
     (shown,) = json.loads(cli("display", "k", "--format", "json").stdout)["architectures"]
     assert [entry["time"] for entry in shown["entries"]] == alone.times.tolist()
 
@@ -131,17 +131,49 @@ def test_damaged_earlier_speeds_are_passed_over(stored):
     assert damaged.fit().interval(5000) == found.fit().interval(5000)
 
 
-def test_a_calibration_learns_of_recent_runs_of_any_symbol_on_its_host(store, monkeypatch):
-    def facts():
-        return host_speed.speed_facts(Place("cpu"), Store(store), "here")
+def remembered(host="here", place=CPU):
+    return host_speed.HostSpeeds(place, host).facts()["earlier_speeds"]
 
-    signature = {"probes": facts()["probes"]}
-    for symbol, host, extra in (("a", "here", signature), ("b", "there", signature), ("c", "here", {})):
-        save(measured(computing, lambda *_: 2, extra=extra), symbol=symbol, host=host, date="2999-01-01T00:00:00+00:00")
-    save(measured(computing, around(1), extra=signature), symbol="old", date="2001-01-01T00:00:00+00:00")
-    assert facts()["earlier_speeds"] == [pytest.approx([1e-4] * 4 + [1], rel=0.03)] * 5
-    monkeypatch.setattr(probes, "VERSION", math.inf)
-    assert facts()["earlier_speeds"] == []
+
+def test_recent_speeds_are_remembered_for_the_same_host_place_and_probes(monkeypatch):
+    for _ in range(30):
+        host_speed.HostSpeeds(CPU, "here").remember(measured(computing, lambda *_: 2).speed)
+    assert remembered() == [pytest.approx([1e-4] * 4 + [1], rel=0.03)] * 5 * 24
+    assert remembered("there") == remembered(place=Place("cpu:2", threads=2)) == []
+    with monkeypatch.context() as changed:
+        changed.setattr(probes, "VERSION", math.inf)
+        assert remembered() == []
+    monkeypatch.setattr(host_speed.time, "time", lambda: 1e11)
+    assert remembered() == []
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff", b"3", b"[3]", b"[{}]", b'[{"time": 1e99, "states": 3}]'])
+def test_a_damaged_memory_of_speeds_starts_afresh(damage):
+    speeds, speed = host_speed.HostSpeeds(CPU, "here"), measured(computing, around(1)).speed
+    speeds.remember(speed)
+    next(host_speed.cache_folder().rglob("*.json")).write_bytes(damage)
+    speeds.remember(speed)
+    assert len(remembered()) == 5
+
+
+def test_a_calibration_knows_the_speeds_of_one_in_another_store(monkeypatch):
+    monkeypatch.setattr("perfmodels.calibration.runner.SHORTEST_RUN", 0)
+    quick = {"sizes": [10, 20], "budget": 0.05, "arch": "cpu", "symbol": "k"}
+    calibrate(lambda n: sum(range(n)), save=False, **quick)
+    first, second = (calibrate(lambda n: sum(range(n)), store=name, **quick)["cpu"] for name in ("a", "b"))
+    assert first.extra["earlier_speeds"] == []
+    assert second.extra["earlier_speeds"] == [state.stored() for state in first.speed.states()]
+
+
+def test_the_interval_holds_what_was_measured_however_rare_that_speed():
+    found = measured(computing, around(1.5), extra=earlier(*[1] * 120))
+    assert found.fit().interval(10_000)[1] > found.times[2]
+
+
+def test_the_load_during_other_runs_does_not_raise_the_prediction():
+    found = measured(computing, around(1), extra={"earlier_speeds": [[5e-5] * 4 + [2]] * 50})
+    assert found.fit().predict(100_000) == pytest.approx(1e-2, rel=0.03)
+    assert found.fit().interval(100_000)[1] > 1.9e-2
 
 
 def test_the_wait_for_a_core_is_the_schedulers_second_figure(tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ _HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this powe
 # So few sizes fit a formula almost whatever the kernel does, so this much misfit is assumed.
 _UNTESTED = {2: 0.1, 3: 0.05, 4: 0.02}
 _USUAL_NOISE = 0.04  # of a single timing
-_MOST_NOISE = 0.12  # a formula that misses by more is more likely of the wrong shape
+_MOST_NOISE = 0.15  # a formula that misses by more is more likely of the wrong shape
 _HIDDEN = 0.03  # the share of a flat curve's last time that may be growth, on top of its noise
 _DORMANT = {"flat": 1.0, "falling": 1.0, "logarithmic": 0.5}  # how far each shape may yet turn upwards
 
@@ -87,6 +87,7 @@ def _between_two_timings(curve: Curve) -> float:
     noise = math.sqrt((squares + weight * _USUAL_NOISE**2) / (spare + weight))
     if count > 6:
         noise = min(noise, curve.noise)
+    noise *= 1 + 0.8 / (spare + weight)  # Student's t, near enough
     noise /= math.hypot(1, noise / _MOST_NOISE)
     # Without a law the curve runs through the first timing, which has its own noise.
     own = curve.law.terms / count if curve.law else 1
@@ -168,7 +169,7 @@ class Bands:
         again = np.interp(x, points.x, self.at_points) * (normal / factor if self.curve.law else 1)
         smaller = np.maximum(points.x[0] - x, 0)
         slope = abs(points.y[1] - points.y[0]) / (points.x[1] - points.x[0])
-        floor = np.maximum(np.hypot(again, share * (INSIDE @ terms)), self.least * normal / factor)
+        floor = np.hypot(again, share * (INSIDE @ terms))
         floor += smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
         past = x > points.x[-1]
         distance = np.minimum(x[past] - points.x[-1], 30)
@@ -181,4 +182,5 @@ class Bands:
             if place > points.x[-1]:
                 side = above if jump > 0 else below
                 side += abs(jump) * np.clip((x - points.x[-1]) / (place - points.x[-1]), 0, 1)
-        return factor * below, factor * above
+        least = normal * self.least
+        return np.maximum(factor * below, least), np.maximum(factor * above, least)

@@ -21,14 +21,17 @@ from perfmodels.fitting.kinds import (
     Whole,
     is_whole,
 )
-from perfmodels.fitting.points import Points, kinks
+from perfmodels.fitting.points import Points, kinks, one_for_each_size
 from perfmodels.fitting.trend import Trend
 
 _FEWEST_SIZES = 7
 _MOST_SIZES = 120  # the cost is cubic in them; more are thinned for the search
-_JAGGED = 0.08  # a curve with no two opposite kinks this large has nothing to explain
+_JAGGED = 0.08  # a curve without two kinks this large each way has nothing to explain
 _CONVINCING = 5.0  # ln of the odds that a kind needs against none, after its share of the prior
+_CONVINCING_UNREPEATED = 9.0  # where no point has a known error, a few odd timings pass more easily for a kind
 _LEAST_GAP = math.log(1.12)
+_STEPS_SEEN, _LEAST_STEP = 3, math.log(1.4)  # at the last powers of two, for a padding to them
+_FEWEST_TURNS = 3
 _MOST_EFFECTS = 8
 _KNOTS = 4  # of the gap's change along ln size
 _GAP, _GAP_WALK = 0.8, 0.25  # prior deviations of the gap at the largest size, and of its change for a unit of ln size
@@ -36,7 +39,10 @@ _GAP, _GAP_WALK = 0.8, 0.25  # prior deviations of the gap at the largest size, 
 _BINARY_TILES = [2**k for k in range(1, 11)]
 _OTHER_TILES = [3, 5, 6, 10, 12, 24, 48, 96, 100, 1000]
 _FAMILIES: list[list[Kind]] = [
-    [SmallFactors(largest, doubling) for largest in (7, 13, 50, 100, 200, 300, 450, 800) for doubling in (15, 70)],
+    [
+        *(SmallFactors(largest, 0.0) for largest in (7, 13, 50, 130)),
+        *(SmallFactors(largest, fading) for largest in (50, 100, 200, 320, 500, 900) for fading in (0.4, 0.7, 1.0)),
+    ],
     [Multiples(tile) for tile in _BINARY_TILES],
     [Multiples(tile) for tile in _OTHER_TILES],
     [Aligned(least, full) for least in (4, 16, 64) for full in (128, 512, 2048)],
@@ -59,7 +65,8 @@ def find_kinds(sizes: Floats, points: Points) -> Effects | Padding | None:
     trend = Trend(points)
     effects, for_effects = _effects(sizes, points, trend)
     padding, for_padding = _padding(sizes, points, trend)
-    if max(for_effects, for_padding) < _CONVINCING:
+    needed = _CONVINCING_UNREPEATED if np.isnan(points.error).all() else _CONVINCING
+    if max(for_effects, for_padding) < needed:
         return None
     return padding if for_padding > for_effects else effects
 
@@ -72,7 +79,7 @@ def _worth_a_search(sizes: Floats, points: Points) -> bool:
     if np.count_nonzero(fractions != fractions[-1]) < 2 or not is_whole(sizes).all():
         return False
     bends = kinks(points.x, points.y)
-    return bool(bends.max() > _JAGGED and bends.min() < -_JAGGED)
+    return bool(min(np.count_nonzero(bends > _JAGGED), np.count_nonzero(bends < -_JAGGED)) >= 2)
 
 
 def _gap_basis(x: Floats, share: Floats) -> Floats:
@@ -88,16 +95,14 @@ def _effects(sizes: Floats, points: Points, trend: Trend) -> tuple[Effects | Non
     """The likeliest explanations by a kind, and ln of their joint odds against none."""
     whole = Whole(sizes)
     grown = trend.share > 0.3 * trend.share.max()
-    candidates = [(kind, _prior(family), kind.includes(whole)) for family in _FAMILIES for kind in family]
-    # One odd size is a fault of measuring as likely as a kind.
-    candidates = [c for c in candidates if 2 <= np.count_nonzero(c[2][grown]) <= np.count_nonzero(grown) - 2]
+    candidates = [(kind, _prior(family), kind.degree(whole)) for family in _FAMILIES for kind in family]
+    # Unless the kind and the others take turns along the curve, a step or one odd timing explains as much.
+    candidates = [c for c in candidates if np.count_nonzero(np.diff(c[2][grown] > 0.5)) >= _FEWEST_TURNS]
     if not candidates:
         return None, -math.inf
-    kinds, priors, included = zip(*candidates, strict=True)
+    kinds, priors, degrees = zip(*candidates, strict=True)
     basis = _gap_basis(points.x, trend.share)
-    share = basis[:, 0] / _GAP
-    graded = [np.column_stack([basis, kind.grade(whole) * share]) for kind in kinds]
-    design = np.array(included)[:, :, None] * graded
+    design = np.array(degrees)[:, :, None] * basis
     # The axes are the trend's grid, the candidates, and the basis.
     precision = design.transpose(0, 2, 1) @ (trend.inverse[:, None] @ design) + np.eye(design.shape[2])
     pull = np.einsum("gn,cnb->gcb", trend.pull, design)
@@ -109,10 +114,10 @@ def _effects(sizes: Floats, points: Points, trend: Trend) -> tuple[Effects | Non
     effects = []
     for index, odds in zip(likeliest, normalised(log_odds[likeliest]), strict=True):
         grid_odds = normalised(likelihoods[:, index])
-        mix, spread = grid_odds @ mixes[:, index], np.tensordot(grid_odds, covariance[:, index, :-1, :-1], 1)
+        mix, spread = grid_odds @ mixes[:, index], np.tensordot(grid_odds, covariance[:, index], 1)
         doubt = np.sqrt(((basis @ spread) * basis).sum(axis=1))
-        effects.append(Effect(kinds[index], float(odds), basis @ mix[:-1], share * mix[-1], doubt))
-    if np.abs(effects[0].gap[included[likeliest[0]]]).max() < _LEAST_GAP:
+        effects.append(Effect(kinds[index], float(odds), basis @ mix, doubt))
+    if np.abs(effects[0].gap * degrees[likeliest[0]]).max() < _LEAST_GAP:
         return None, -math.inf
     return Effects(points.x, effects), float(np.logaddexp.reduce(log_odds))
 
@@ -133,8 +138,12 @@ def _padding(sizes: Floats, points: Points, trend: Trend) -> tuple[Padding | Non
         # A sharp knee at the first tile fits a padding too, so the steps above it have to count by themselves.
         knee = Trend(points._replace(x=np.log(np.maximum(sizes, padding.tile))))
         return padding, evidence - max(trend.evidence, knee.evidence)
-    # Steps among the small sizes alone must not put steps of 2× into an extrapolation.
+    return padding, evidence - trend.evidence if _keeps_doubling(sizes, points, padding) else -math.inf
+
+
+def _keeps_doubling(sizes: Floats, points: Points, padding: Padding) -> bool:
+    """Steps among the small sizes alone, or those of a tile, must not put steps of 2× into an extrapolation."""
+    padded = points._replace(x=np.log(padding.up(sizes)))
+    steps = np.diff(one_for_each_size(padded).y)[-_STEPS_SEEN:]
     top = np.arange(len(sizes)) >= min(len(sizes) * 2 // 3, len(sizes) - _FEWEST_SIZES)
-    largest = points.take(top)
-    holds = Trend(largest._replace(x=np.log(padding.up(sizes[top])))).evidence > Trend(largest).evidence
-    return padding, evidence - trend.evidence if holds else -math.inf
+    return bool(steps.min() > _LEAST_STEP) and Trend(padded.take(top)).evidence > Trend(points.take(top)).evidence

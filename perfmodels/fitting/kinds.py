@@ -39,11 +39,8 @@ class Whole:
 
 class Kind(ABC):
     @abstractmethod
-    def includes(self, sizes: Whole) -> NDArray[np.bool_]: ...
-
-    def grade(self, sizes: Whole) -> Floats:
-        """How far each size is from the purest of its kind, in about the ln time that this may cost or save."""
-        return np.zeros(len(sizes.sizes))
+    def degree(self, sizes: Whole) -> Floats:
+        """How far each size is of this kind: 1 for the purest, 0 for an ordinary size."""
 
     @abstractmethod
     def neighbours(self, size: int) -> list[int]:
@@ -55,14 +52,13 @@ class SmallFactors(Kind):
     """A transform's step for a prime factor costs in proportion to it, until another algorithm takes over."""
 
     largest: int
-    doubling: int
-    """The factor that doubles the time."""
+    fading: float
+    """The share of the difference from ordinary sizes that is gone when a factor reaches `largest`."""
 
-    def includes(self, sizes: Whole) -> NDArray[np.bool_]:
-        return sizes.largest_factors <= self.largest
-
-    def grade(self, sizes: Whole) -> Floats:
-        return np.log1p(sizes.largest_factors / self.doubling)
+    def degree(self, sizes: Whole) -> Floats:
+        factors, doubling = sizes.largest_factors, self.largest / 4
+        cost = np.log1p(factors / doubling) / math.log1p(self.largest / doubling)
+        return np.where(factors <= self.largest, 1 - self.fading * cost, 0.0)
 
     def neighbours(self, size: int) -> list[int]:
         return [next_smooth(size)]
@@ -75,9 +71,8 @@ class SmallFactors(Kind):
 class Multiples(Kind):
     tile: int
 
-    def includes(self, sizes: Whole) -> NDArray[np.bool_]:
-        multiples: NDArray[np.bool_] = sizes.sizes % self.tile == 0
-        return multiples
+    def degree(self, sizes: Whole) -> Floats:
+        return np.where(sizes.sizes % self.tile == 0, 1.0, 0.0)
 
     def neighbours(self, size: int) -> list[int]:
         return [size + -size % self.tile]
@@ -92,10 +87,11 @@ class Aligned(Multiples):
 
     full: int
 
-    def grade(self, sizes: Whole) -> Floats:
+    def degree(self, sizes: Whole) -> Floats:
         whole = sizes.sizes.astype(np.int64)
-        grade: Floats = np.log(self.full / np.minimum(whole & -whole, self.full)) / math.log(self.full / self.tile)
-        return grade
+        twos = np.log2(2 * (whole & -whole) / self.tile)
+        degree: Floats = np.clip(twos / math.log2(2 * self.full / self.tile), 0, 1)
+        return degree
 
     def neighbours(self, size: int) -> list[int]:
         return [size + -size % tile for tile in (self.tile, self.full)]
@@ -106,9 +102,8 @@ class Aligned(Multiples):
 
 @dataclass(frozen=True)
 class PowersOfTwo(Kind):
-    def includes(self, sizes: Whole) -> NDArray[np.bool_]:
-        powers: NDArray[np.bool_] = np.frexp(sizes.sizes)[0] == 0.5
-        return powers
+    def degree(self, sizes: Whole) -> Floats:
+        return np.where(np.frexp(sizes.sizes)[0] == 0.5, 1.0, 0.0)
 
     def neighbours(self, size: int) -> list[int]:
         return [1 << (size - 1).bit_length()]
@@ -142,8 +137,6 @@ class Effect(NamedTuple):
     odds: float
     gap: Floats
     """In ln time at each of the measured sizes, for the purest of the kind."""
-    per_grade: Floats
-    """What a unit of the kind's `grade` adds to that."""
     doubt: Floats
     """The standard error of `gap`."""
 
@@ -177,11 +170,10 @@ class Effects:
         """`sizes` is flat."""
         told, x = is_whole(sizes), np.log(sizes)
         whole = Whole(sizes[told])
-        middle, squares, included, grade = np.zeros((4, len(sizes)))
+        middle, squares, degree = np.zeros((3, len(sizes)))
         for effect in self.effects:
-            included[told], grade[told] = effect.kind.includes(whole), effect.kind.grade(whole)
-            gap, per_grade, doubt = (np.interp(x, self.x, v) for v in (effect.gap, effect.per_grade, effect.doubt))
-            offset = included * (gap + grade * per_grade)
-            middle += effect.odds * offset
-            squares += effect.odds * (offset**2 + included * doubt**2)
+            degree[told] = effect.kind.degree(whole)
+            gap, doubt = (degree * np.interp(x, self.x, values) for values in (effect.gap, effect.doubt))
+            middle += effect.odds * gap
+            squares += effect.odds * (gap**2 + doubt**2)
         return Offsets(middle, np.sqrt(np.maximum(squares - middle**2, 0)), np.where(told, 0, self.gap(sizes)))

@@ -211,7 +211,10 @@ def _exploding(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     prior = [-1.5 * (fit.factor != 0) - (min(20 * abs(fit.rate - 1), 4) - 1) * (fit.work is not _size) for fit in fits]
     odds = _odds(squares, int(grown.sum()) - 1, np.array(prior))
     misfit = math.sqrt(odds @ squares)
-    if misfit > _WORST_MISFIT or misfit > 0.5 * math.sqrt(scan(x, y, weights, _POWERS).squares.min()) - LEAST_NOISE:
+    # One steep gap may be a cliff, so then only a close fit counts.
+    steep_before = y[-2] - y[-3] > _STEEP * (x[-2] - x[-3])
+    allowed = _WORST_MISFIT if steep_before else _WORST_MISFIT / 3
+    if misfit > allowed or misfit > 0.5 * math.sqrt(scan(x, y, weights, _POWERS).squares.min()) - LEAST_NOISE:
         return None
     curves = functools.partial(_exploding_curves, last_x=x[-1], last_y=y[-1], fits=fits)
     return Shape("exponential" if odds[: len(_FACTORS)].sum() > 0.5 else "factorial", curves, odds, misfit)

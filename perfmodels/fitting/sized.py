@@ -31,8 +31,8 @@ class SizedCurve:
         self.padding = kinds if isinstance(kinds, Padding) else None
         self.effects = kinds if isinstance(kinds, Effects) else None
         if self.padding:
-            distinct = self.padding.up(distinct)
-            points = one_for_each_size(points._replace(x=np.log(distinct)))
+            padded = self.padding.up(distinct)
+            distinct, points = np.unique(padded), one_for_each_size(points._replace(x=np.log(padded)))
         elif self.effects:
             points = points._replace(y=points.y - self.effects.at(distinct).middle)
         self._distinct = distinct
@@ -43,10 +43,10 @@ class SizedCurve:
     @cached_property
     def own(self) -> dict[float, float]:
         """For each measured size, the ln time by which it lies off a smoothed curve."""
-        smoothed, sizes = self.curve.smoothed, np.unique(self._distinct)
-        if smoothed is None or len(sizes) != len(smoothed.own):
+        smoothed = self.curve.smoothed
+        if smoothed is None or len(self._distinct) != len(smoothed.own):
             return {}
-        return dict(zip(sizes.tolist(), smoothed.own.tolist(), strict=True))
+        return dict(zip(self._distinct.tolist(), smoothed.own.tolist(), strict=True))
 
     @property
     def has_kinds(self) -> bool:
