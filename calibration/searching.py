@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterable
+from operator import attrgetter
 
 from perfmodels.calibration import ladders, sizing
 from perfmodels.calibration.definition import Point
@@ -25,6 +26,14 @@ _JUMP = 8.0  # a preparation that is this many times the last size's is taken fo
 _LEAP = 10.0  # how far above the last size an aim may be tried directly
 _AIM_BUDGETS = 4  # far from an aim, sizes are chosen as for so many budgets, since few rounds are needed
 _BESIDE_AIM = 5  # the smaller sizes that are kept where the aim itself was run
+
+
+def _stands_apart(size: int, record: Record, others: dict[int, Record]) -> bool:
+    """Both as measured and against the probes, since a slow spell may have met every visit to one size."""
+    return all(
+        sizing.stands_apart(size, times(record), {other: times(found) for other, found in others.items()})
+        for times in (attrgetter("by_visit"), attrgetter("against_probes"))
+    )
 
 
 class Search:
@@ -165,13 +174,13 @@ class Search:
         cheap = [point for point in visitor.alive() if visitor.cost(point) < self.budget / 100]
         for _ in range(2):  # so that one slow visit passes neither for a bend nor for a kind of size
             visitor.visit_all([point for point in cheap if point not in self.tally.failures], self._end())
-        times = {point.size or 0: self.tally.records[point].by_visit for point in visitor.alive()}
-        ordinary = {size: times[size] for size in times if size not in round_ones}
-        differing = [size for size in round_ones if size in times and sizing.stands_apart(size, times[size], ordinary)]
+        records = {point.size or 0: self.tally.records[point] for point in visitor.alive()}
+        ordinary = {size: record for size, record in records.items() if size not in round_ones}
+        differing = [size for size in round_ones if size in records and _stands_apart(size, records[size], ordinary)]
         if differing:
             self._share = _TELLING_KINDS
             self._add(self._more_kinds(differing), share=2 * _FIRST_ROUND)
-        medians = [statistics.median(visits) for visits in ordinary.values()]
+        medians = [statistics.median(record.by_visit) for record in ordinary.values()]
         self._add(sizing.bend_sizes(list(ordinary), medians, self.ladder))
         visitor.round += 1
 

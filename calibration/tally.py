@@ -43,6 +43,11 @@ class Record:
         """The median of each visit, in ascending order."""
         return sorted(statistics.median(visit.times) for visit in self.visits)
 
+    @property
+    def against_probes(self) -> list[float]:
+        """The median of each visit over that of its probes, or by itself where there are none."""
+        return [statistics.median(v.times) / (statistics.median(v.probes or [1.0]) or 1.0) for v in self.visits]
+
     def rounds_in(self, process: int) -> int:
         return len({r for _, p, r in self.samples if p == process})
 

@@ -21,16 +21,16 @@ STATES_KEPT = 5  # of each run, for later ones to know the host by
 _FEWEST_VISITS = 8  # beyond one for each size
 _PRIOR = np.array([0.3, 0.15, 0.2, 0.1, 1.0])  # the weights of typical code: the probes', and that of the wait
 _PRIOR_DEVIATION = 0.25
-_RESPONSE, _RESPONSE_DEVIATION = 0.85, 0.25  # how typical code follows a lasting change of all the probes
+_RESPONSE, _RESPONSE_DEVIATION = 0.95, 0.25  # how typical code follows a lasting change of all the probes
 _OUTLIER = 2.5  # deviations, at which a visit counts half
 _LEAST_NOISE = 0.002
 _TIME_SLICE = 3e-3  # seconds that a scheduler lets a thread run; a call that is much shorter seldom waits
 _LEAST_SWING = 0.015  # what a new process differs by on a quiet machine, through its layout in memory
 _UNMET = 0.15  # the swing that one run may have missed, by lying within a spell; it shrinks with further runs
 _TRIMMED = 0.2  # the share of the states at each end that does not count towards the typical one
-_WANDER = 0.03  # how far the probes move by themselves from round to round, in ln time
+_WANDER = 0.035  # how far the probes move by themselves from round to round, in ln time
 _UNSEEN = 0.8  # the swing between runs for each unit of scatter between visits, which the probes do not explain
-_SEEN = 0.8  # and for each unit that they do
+_SEEN = 0.6  # and for each unit that they do
 
 
 class State(NamedTuple):
@@ -170,7 +170,8 @@ class Speed:
         slope = float(y @ slowness / (slowness @ slowness))
         variance = max(float(((y - slope * slowness) ** 2).sum()) / spare, _LEAST_NOISE**2) / float(slowness @ slowness)
         # Where the machine hardly changed, the probes' own wandering flattens the slope. It cannot flatten it to 0.
-        variance += (slope * _WANDER) ** 2 * totals.sum() / float(slowness @ slowness)
+        flattening = _WANDER**2 * float(totals.sum() / (slowness @ slowness))
+        variance += (slope * flattening) ** 2
         share = _RESPONSE_DEVIATION**2 / (_RESPONSE_DEVIATION**2 + variance)
         return min(max(share * slope + (1 - share) * _RESPONSE, 0.0), 1.5), math.sqrt(share * variance)
 

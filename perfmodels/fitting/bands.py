@@ -87,7 +87,7 @@ def _between_two_timings(curve: Curve) -> float:
     noise = math.sqrt((squares + weight * _USUAL_NOISE**2) / (spare + weight))
     if count > 6:
         noise = min(noise, curve.noise)
-    noise *= 1 + 0.8 / (spare + weight)  # Student's t, near enough
+    noise *= 1 + 1.1 / (spare + weight) ** 2  # a deviation from so few is itself uncertain
     noise /= math.hypot(1, noise / _MOST_NOISE)
     # Without a law the curve runs through the first timing, which has its own noise.
     own = curve.law.terms / count if curve.law else 1
@@ -170,11 +170,12 @@ class Bands:
         smaller = np.maximum(points.x[0] - x, 0)
         slope = abs(points.y[1] - points.y[0]) / (points.x[1] - points.x[0])
         floor = np.hypot(again, share * (INSIDE @ terms))
-        floor += smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
+        # What extrapolating adds on each side.
+        below = smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
+        above = below.copy()
         past = x > points.x[-1]
         distance = np.minimum(x[past] - points.x[-1], 30)
         outside = self.outside_terms(distance)
-        below, above = floor.copy(), floor
         below[past] += np.maximum.accumulate(BELOW @ outside)
         above[past] += np.maximum.accumulate(self._above(distance, outside))
         # A wild point at the largest size may yet be the start of a cliff.
@@ -182,5 +183,6 @@ class Bands:
             if place > points.x[-1]:
                 side = above if jump > 0 else below
                 side += abs(jump) * np.clip((x - points.x[-1]) / (place - points.x[-1]), 0, 1)
-        least = normal * self.least
-        return np.maximum(factor * below, least), np.maximum(factor * above, least)
+        added = factor * np.stack([below, above])
+        below, above = np.maximum(factor * floor + added, np.hypot(normal * self.least, added))
+        return below, above

@@ -134,11 +134,21 @@ def _padding(sizes: Floats, points: Points, trend: Trend) -> tuple[Padding | Non
     if not found:
         return None, -math.inf
     evidence, padding = max(found, key=lambda item: item[0])
+    if padding.tile and not _steps_at_each_tile(sizes, points, padding, trend):
+        return None, -math.inf
     if padding.tile:
         # A sharp knee at the first tile fits a padding too, so the steps above it have to count by themselves.
         knee = Trend(points._replace(x=np.log(np.maximum(sizes, padding.tile))))
         return padding, evidence - max(trend.evidence, knee.evidence)
     return padding, evidence - trend.evidence if _keeps_doubling(sizes, points, padding) else -math.inf
+
+
+def _steps_at_each_tile(sizes: Floats, points: Points, padding: Padding, trend: Trend) -> bool:
+    """A few steps that happen to lie at multiples are no padding: the time has to rise at most of them."""
+    padded = padding.up(sizes)
+    crossed = (np.diff(padded) == padding.tile) & (trend.share[1:] > 0.3)
+    rises, expected = np.diff(points.y)[crossed], np.diff(np.log(padded))[crossed]
+    return bool(crossed.any() and np.mean(rises > 0.1 * expected) > 0.5)
 
 
 def _keeps_doubling(sizes: Floats, points: Points, padding: Padding) -> bool:
