@@ -28,7 +28,7 @@ SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would fill the memory wit
 def cache_folder() -> Path:
     if named := os.environ.get("PERFMODELS_CACHE"):
         return Path(named).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "perfmodels"
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "perfmodels").expanduser()
 
 
 class HostSpeeds:

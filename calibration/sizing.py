@@ -56,7 +56,7 @@ def next_size(
         return None
     limit = min(left, _FIRST_VISIT * budget) if grown else left
     if len(steps) < 3:  # fewer give no model
-        limit = max(limit, budget / 5, 1.5 * last.cost if last.time < LONG_CALL * budget else 0)
+        limit = max(limit, budget / 5, 2.5 * last.cost if last.time < LONG_CALL * budget else 0)
     affordable = [size for size in _within_reach(steps, ladder, budget) if can_afford(steps, size, limit)]
     if grown:
         affordable = [size for size in affordable if _time_at(steps, size) <= _LONGEST_CALL * budget]

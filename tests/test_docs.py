@@ -73,7 +73,7 @@ def shrunk(words):
     if words[0] != "calibrate" and "--measure" not in words:
         return words
     smaller = [re.sub(r"^([mnk]=)?\d+(\.\.|,)\d{3,}$", r"\g<1>16,32", word) for word in words]
-    return smaller if "--sizes" in words or "gemm_mnk" in words else [*smaller, "--sizes", "16,32"]
+    return smaller if {"--sizes", "--aim", "gemm_mnk"} & set(words) else [*smaller, "--sizes", "16,32"]
 
 
 def follow(page, type_in):

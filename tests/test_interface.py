@@ -34,7 +34,8 @@ INTERNAL = {
     "Predictor": "held_out measured other_kind",
     "Ranking": "along contenders",
     "RunInfo": "extra sequence",
-    "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed usable varying",
+    "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed "
+    "usable varying",
     "TermModel": "swinging within",
 }
 # What results are made of. Their fields are also the JSON's keys.

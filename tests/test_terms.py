@@ -2,7 +2,7 @@ import contextlib
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from perfmodels import DataError, InvalidFitError, PerfModelError, fit_terms
@@ -86,6 +86,7 @@ values = st.floats(1e-30, 1e30) | st.sampled_from([1.0, 2.0, 3.0])
 
 
 @given(st.lists(st.tuples(values, values, values), min_size=3, max_size=10))
+@example([(1.0, 1.0, 1.0), (1.0, 375.0, 0.125), (1.0, 1e-30, 1.0)])
 def test_only_our_errors_are_raised(rows):
     m, n, times = zip(*rows, strict=True)
     with contextlib.suppress(PerfModelError):

@@ -9,8 +9,8 @@ from perfmodels.speed import State
 from perfmodels.units import format_percent
 
 _WORTH_SAYING = 0.03  # in ln time
-_MISLEADING = 0.15  # the share of a change in the probes by which a kernel may follow them otherwise than it seemed to
-_LASTING = 0.35  # the share of the visits' unexplained scatter that lasts for a whole run
+_MISLEADING = 0.1  # the share of a change in the probes by which a kernel may follow them otherwise than it seemed to
+_LASTING = 0.25  # the share of the visits' unexplained scatter that lasts for a whole run
 
 
 class AtOneSpeed(NamedTuple):

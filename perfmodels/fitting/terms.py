@@ -221,6 +221,8 @@ def _robust_fit(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
         design = columns * rows[:, None]
         norms = np.linalg.norm(design, axis=0)
         factors = nnls(design / norms, times * rows, maxiter=1000)[0] / norms
+        if not factors.any():  # rounding, where a term spans tens of orders of magnitude
+            factors = np.exp((y[:, None] - np.log(columns)).min(axis=0))
         fitted = columns @ factors
         misses = np.abs(np.log(fitted) - y)
         weights = 1 / (1 + (misses / (6 * median(misses) + 0.01)) ** 4)
