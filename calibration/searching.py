@@ -53,7 +53,9 @@ class Search:
 
     def run(self, smallest: int) -> None:
         """Leaves the chosen points in the tally's `planned`, each visited at least once."""
-        self.grow(smallest, reserve=(1 - (_AIMING if self.aim else GROWING)) * self.budget)
+        shares = (_AIMING, _AIMING) if self.aim else (GROWING, _SEARCHING)
+        reserve, least_reserve = ((1 - share) * self.budget for share in shares)
+        self.grow(smallest, reserve, overtime=reserve - least_reserve)
         if not self.steps:
             return
         self._report()
@@ -67,8 +69,11 @@ class Search:
         if not ran_aim:
             self._refine(kept)
 
-    def grow(self, smallest: int, reserve: float, longest: float = math.inf) -> list[Step]:
-        """Try larger and larger sizes, until only `reserve` seconds are left or a call takes `longest`."""
+    def grow(self, smallest: int, reserve: float, longest: float = math.inf, overtime: float = 0.0) -> list[Step]:
+        """Try larger and larger sizes, until only `reserve` seconds are left or a call takes `longest`.
+
+        A curve that has not left its fixed cost predicts nothing, so it may take `overtime` from the reserve.
+        """
         size: int | None = smallest
         refused, last_failed = 0, False
         while size is not None:
@@ -77,7 +82,8 @@ class Search:
                 if last_failed and self.steps and self._coarser:
                     self.ladder = self._coarser.pop(0)  # it takes round sizes only
                 self._add_step(size, record)
-                size = self._next_size(self.visitor.left - reserve, longest)
+                left = self.visitor.left - reserve + (0.0 if sizing.has_grown(self.steps) else overtime)
+                size = self._next_size(left, longest)
             else:
                 refused += 1
                 size = self._after_failure(point) if refused <= _MOST_REFUSED else None

@@ -23,7 +23,7 @@ _DOUBLING = 2.3  # ordinary sizes are only about a doubling apart
 _STEEP = 3.5  # a local exponent above this may be the start of exponential growth
 _BEND = math.log(1.15)
 _OTHER_KIND = math.log(1.25)  # a round size that is this far off the ordinary ones is worth more sizes
-_LEFT_PLATEAU = 2.0  # times the least time
+_STILL_FLAT, _LEFT_PLATEAU = 1.5, 2.0  # times the least time
 _TOP = math.log(100)  # the ln time below the longest call in which sizes stand close; predictions start from there
 _CLOSE, _APART = math.log(1.9), math.log(3.2)  # the ln time between neighbours at the top, and further down
 
@@ -73,6 +73,8 @@ def _within_reach(steps: Sequence[Step], ladder: Ladder, budget: float) -> list[
         reach = _DOUBLING ** (3 if len(steps) < 2 or _exponent(steps, "cost") > 0.2 else 6)
     elif last.size < 64 and last.cost < budget / 250:
         reach = 1.0  # exponential kernels live at small sizes and can rise out of the fixed cost within a doubling
+    elif last.size >= 64 and last.cost > budget / 250 and last.time < _STILL_FLAT * min(step.time for step in steps):
+        reach = _DOUBLING**2  # as for a program's start-up, where each step on the plateau is dear
     else:
         reach = _DOUBLING
     near = [size for size in above if size <= reach * last.size] or above[:1]

@@ -29,6 +29,8 @@ _LEAST_SWING = 0.015  # what a new process differs by on a quiet machine, throug
 _UNMET = 0.15  # the swing that one run may have missed, by lying within a spell; it shrinks with further runs
 _TRIMMED = 0.25  # the share of the states at each end that does not count towards the typical one
 _WANDER = 0.035  # how far the probes move by themselves from round to round, in ln time
+_MOST_FLATTENING = 3.0
+_COMPUTING = (0.2, 0.5)  # a kernel's jitter over the probes': at most this if it waits, at least that if it computes
 _UNSEEN = 0.8  # the swing between runs for each unit of scatter between visits, which the probes do not explain
 _SEEN = 0.6  # and for each unit that they do
 
@@ -170,10 +172,13 @@ class Speed:
         slope = float(y @ slowness / (slowness @ slowness))
         variance = max(float(((y - slope * slowness) ** 2).sum()) / spare, _LEAST_NOISE**2) / float(slowness @ slowness)
         # Where the machine hardly changed, the probes' own wandering flattens the slope. It cannot flatten it to 0.
-        flattening = _WANDER**2 * float(totals.sum() / (slowness @ slowness))
+        flattening = min(_WANDER**2 * float(totals.sum() / (slowness @ slowness)), _MOST_FLATTENING)
         variance += (slope * flattening) ** 2
         share = _RESPONSE_DEVIATION**2 / (_RESPONSE_DEVIATION**2 + variance)
-        return min(max(share * slope + (1 - share) * _RESPONSE, 0.0), 1.5), math.sqrt(share * variance)
+        # A kernel that is far steadier than the probes is waiting for a clock, not computing.
+        jitter, probes_jitter = map(_deviation, centred[counted > 0].T)
+        expected = float(np.interp(jitter / probes_jitter, _COMPUTING, [0, _RESPONSE]))
+        return min(max(share * slope + (1 - share) * expected, 0.0), 1.5), math.sqrt(share * variance)
 
     def slowness(self, state: State) -> float:
         """ln of how much slower the probes are in that state than they typically were during the series."""
@@ -228,7 +233,8 @@ class Speed:
         centre = self.typical(states)
         response = self.response[0] * float(np.median(follows))
         spells = np.array([response * (self.slowness(state) - self.slowness(centre)) for state in states])
-        spells += weights[-1] * (np.array([state.load for state in states]) - centre.load)
+        # Only a kernel that computes would have to wait for a core.
+        spells += min(response, 1) * weights[-1] * (np.array([state.load for state in states]) - centre.load)
         # However rare this run's own state is, it may be the one that lasts.
         own_spell = response * -self.slowness(centre) + weights[-1] * (self.state.load - centre.load)
         low, high = np.quantile(spells, [0.05, 0.95])

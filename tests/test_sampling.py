@@ -119,6 +119,12 @@ def test_sizes_stop_where_memory_is_short_or_the_setup_is_slow():
     assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == max(ladders.ordinary())
 
 
+def test_the_search_gets_past_a_programs_start_up():
+    sizes = sizes_of(run(FakeBench(lambda n, _: 0.025 + 3e-8 * n), sizes=None))
+    assert max(sizes) > 1e6
+    assert sum(size < 1e5 for size in sizes) <= 4
+
+
 def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():
     assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6 + 1e-9 * n, setup=lambda n: 0.3), sizes=None))) > 1e5
     assert "before the time had begun to grow" in warnings(

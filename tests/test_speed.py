@@ -27,12 +27,12 @@ def sleeping(n, slowness):
     return 1e-7 * n
 
 
-def measured(time, slowness, seed=0, stretch=lambda n: 1, extra=None):
+def measured(time, slowness, seed=0, stretch=lambda n: 1, extra=None, scatter=0.01):
     """`slowness(round, size)` is the machine's. Waiting for a core makes a call `stretch(size)` times as long."""
     noise, rounds, entries = np.random.default_rng(seed), np.arange(ROUNDS), []
     for n in SIZES:
         slow = np.array([slowness(number, n) for number in rounds], dtype=float)
-        running = time(n, slow) * noise.lognormal(0, 0.01, ROUNDS)
+        running = time(n, slow) * noise.lognormal(0, scatter, ROUNDS)
         waited = running * (stretch(n) - 1)
         readings = 5e-5 * slow[:, None] * noise.lognormal(0, 0.02, (ROUNDS, 4))
         conditions = pack_conditions(waited, readings)
@@ -77,6 +77,13 @@ def test_earlier_runs_give_the_typical_speed_and_the_swing(cli):
     assert "slower during this calibration" in cli("display", "k").stdout
     (shown,) = json.loads(cli("display", "k", "--format", "json").stdout)["architectures"]
     assert [entry["time"] for entry in shown["entries"]] == alone.times.tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_kernel_that_sleeps_is_known_even_where_the_machine_kept_one_speed(seed):
+    busy = {"earlier_speeds": [[5e-5] * 4 + [load] for load in [1, 2] * 50]}
+    model = measured(sleeping, lambda *_: 1.6, seed, extra=busy, scatter=0.002).fit()
+    assert model.interval(100_000) == pytest.approx([1e-2, 1e-2], rel=0.08)
 
 
 def test_a_kernel_that_sleeps_keeps_its_time_and_a_narrow_interval():
