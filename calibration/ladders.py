@@ -16,6 +16,7 @@ _GRADES = (0, 2, 1, 2)
 _COFACTORS = (1, 2, 3, 1, 4, 2, 6)  # odd and even numbers in about their natural shares
 _ALL_BELOW = 8  # so small a size is of no kind, and exponential kernels need every one
 _MEDIUM_PRIMES = (13, 37, 79, 157, 313)
+_LEAST_ROUND_AIM = 256
 _TILES = (4, 8, 32, 128)
 
 
@@ -48,6 +49,18 @@ def round_in_binary() -> Ladder:
 
 def powers_of_two() -> Ladder:
     return {2**k: 0 for k in range(33)}
+
+
+def towards(aim: int) -> Ladder:
+    """Sizes of the aim's own kind, since an FFT at a round size takes a fraction of what ordinary ones foretell."""
+    if aim < _LEAST_ROUND_AIM or next_smooth(aim) != aim:
+        return ordinary()
+    if aim.bit_count() == 1:
+        return powers_of_two()
+    rungs: dict[int, int] = {}
+    for step in sorted(range(4 * aim.bit_length()), key=lambda step: _GRADES[step % 4]):
+        rungs.setdefault(next_smooth(math.ceil(aim / 2 ** (step / 4))), _GRADES[step % 4])
+    return dict(sorted(rungs.items()))
 
 
 def power_of_two_below(size: int) -> int:

@@ -11,7 +11,6 @@ from perfmodels.calibration.first_calls import slow_first_calls
 from perfmodels.calibration.sizing import Step
 from perfmodels.calibration.tally import Record
 from perfmodels.calibration.visiting import Visitor
-from perfmodels.units import format_time
 
 # Shares of the budget.
 GROWING = 0.35  # for growing the size
@@ -45,10 +44,10 @@ class Search:
         self.budget = visitor.budget
         self.params = params
         self.aim = aim
-        self.ladder = ladders.ordinary()
+        self.ladder = ladders.towards(aim) if aim else ladders.ordinary()
         self.steps: list[Step] = []
         self._coarser = [ladders.round_in_binary(), ladders.powers_of_two()]
-        self._share = _SEARCHING
+        self._share = _TELLING_KINDS if aim else _SEARCHING
         self._suspect: tuple[Record, float, float] | None = None
 
     def run(self, smallest: int) -> None:
@@ -155,8 +154,8 @@ class Search:
         tally.failures = asked
         cached = bool(slow_first_calls(tally.measured()))  # which has a warning of its own
         if self.aim and self.aim > last.size and not asked:
-            cost = sizing.cost_at(self.steps, self.aim)
-            needs = f"about {format_time(cost)}" if cost > self.visitor.left else "too much of the memory"
+            too_long = sizing.cost_at(self.steps, self.aim) > self.visitor.left
+            needs = "more than was left of the budget" if too_long else "too much of the memory"
             tally.notes.append(
                 f"Size {self.aim:,} was not run, since setting it up, warming up and timing it would take {needs}. "
                 f"It is predicted from sizes up to {last.size:,}. To run it, raise --budget or name it with --sizes."

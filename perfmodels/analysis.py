@@ -122,7 +122,7 @@ def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     if isinstance(model, Predictor) and "stddev" not in series.entries.columns and (model.cv_error or 0) > _ROUGH:
         warnings.append(
             f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of "
-            "their own, so the interval at a measured size is too narrow. Repeat the runs."
+            "their own, so the interval at a measured size may be too narrow. Repeat the runs, at more sizes."
         )
     if series.speed and abs(shift := series.speed.shift(series.speed.typical(series.host_states))) > _UNUSUAL:
         warnings.append(

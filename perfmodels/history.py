@@ -178,7 +178,8 @@ class Series(Shown):
     def _steadied(self) -> "tuple[Series, Rerun]":
         """The series at the host's typical speed, and how a new run lies around it."""
         if self.speed is None:
-            return self, Rerun(run_scatter(self.entries))
+            apart = self.extra.get("runs_apart")
+            return self, Rerun(run_scatter(self.entries), apart=apart if isinstance(apart, float) else 0.0)
         entries = self.speed.at(self.speed.typical(self.host_states))
         return dataclasses.replace(self, entries=entries), self.speed.rerun(self.host_states)
 

@@ -5,10 +5,12 @@ import random
 
 import pytest
 
+from perfmodels import fit
 from perfmodels.calibration import ladders, sizing
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.diagnosis import diagnose
 from perfmodels.calibration.job import Job, Place, VisitFailed
+from perfmodels.fitting.factors import next_smooth
 from sampling_support import FakeBench, run, sizes_of
 
 
@@ -176,6 +178,15 @@ def test_an_aim_that_is_too_costly_is_approached_further_than_usual():
     assert max(sizes_of(tally)) > 1.8 * max(sizes_of(run(bench(), sizes=None)))
     assert "Size 10,000,000,000 was not run" in warnings(tally)
     assert aiming.clock() - aiming.starting < 5 * 1.1
+
+
+@pytest.mark.parametrize("aim", [2**30, 10**9, 10**9 + 7])
+def test_an_aim_is_approached_by_sizes_of_its_own_kind(aim):
+    def transform(n, _):
+        return 1e-6 + 2e-8 * n * (1 if next_smooth(n) == n else 8)
+
+    entries = run(FakeBench(transform), sizes=None, aim=aim).entries()
+    assert fit(entries.column("size"), entries.column("time")).predict(aim) == pytest.approx(transform(aim, 0), rel=0.1)
 
 
 def test_an_aim_that_fails_is_a_failure():

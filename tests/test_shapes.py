@@ -130,6 +130,44 @@ def test_two_imports_that_disagree_both_lie_in_the_interval():
     assert 1e-3 < low < 4e-3 < 7.2e-3 < high < 3e-2
 
 
+def test_imports_that_disagree_at_interleaved_sizes_are_no_kind_of_size():
+    for name, first, factor in (("a", 100, 1), ("b", 150, 2)):
+        rows = "".join(f"{n},{factor * n / 100}\n" for n in first * 2 ** np.arange(6))
+        Path(f"{name}.csv").write_text("n,time (ms)\n" + rows)
+        perfmodels.import_files(f"{name}.csv", symbol="k")
+    (found,) = perfmodels.load("k").series
+    low, high = found.fit().interval(600)
+    assert (found.fit().kinds, low < 6e-3, high > 12e-3) == (None, True, True)
+    assert "2× apart at neighbouring sizes" in " ".join(found.warnings)
+
+
+def test_an_exponential_with_known_errors_is_not_smoothed_into_a_power():
+    sizes = np.array([1, 2, 5, 8, 10, 14, 17, 21, 23, 26, 29.0])
+    times = jitter(2e-7 * 1.618**sizes + 1e-7, 0.03)
+    model = fit(sizes, times, stddevs=0.05 * times, samples=np.full(len(sizes), 9))
+    assert model.predict(np.arange(25, 32)) == pytest.approx(2e-7 * 1.618 ** np.arange(25, 32), rel=0.12)
+
+
+def test_a_curve_that_turns_upwards_is_not_falling():
+    model = fit([1, 2, 4, 8, 16, 32], [1000, 520, 280, 170, 160, 220])
+    assert (model.falls, 16 < model.within(190) < 32, model.predict(64) > 220) == (False, True, True)
+    assert "falls up to size 16 and then rises" in model.warnings[0]
+
+
+def test_a_cubic_that_leaves_the_cache_is_no_exponential():
+    times = [0.0080063, 0.031674, 0.083534, 0.19578, 0.47462, 1.0283, 2.0536, 3.5629]
+    assert fit([200, 314, 429, 543, 657, 771, 886, 1000], times).shape == "power"
+
+
+def test_four_sizes_show_a_logarithm():
+    assert fit([1e2, 1e4, 1e6, 1e8], [2, 4.05, 5.95, 8]).predict(1e10) == pytest.approx(10, rel=0.1)
+
+
+def test_three_rounded_timings_that_fit_exactly_are_still_noisy():
+    low, high = fit([100, 200, 400], [1.1, 4.1, 16.1]).interval(300)
+    assert high / low > 1.08
+
+
 def test_the_interval_of_a_mean_and_deviation_is_that_of_one_run():
     entries = [Entry(size=n, time=t, mean=t, stddev=0.011 * t, samples=100) for n in (1, 2, 4) for t in [0.0878 * n]]
     model = Series(arch="cpu", entries=Entries.of(entries)).fit()

@@ -80,8 +80,8 @@ def _between_two_timings(curve: Curve) -> float:
         totals = count * curve.overall.squares
         fits = [(totals[np.isin(curve.overall.b, WHOLE)].min(), count - 2), (totals.min(), count - 3)]
         squares, spare = min(fits, key=lambda fit: fit[0] / fit[1] if fit[1] > 0 else math.inf)
-    if curve.law and curve.law.noise < LEAST_NOISE / 10:
-        return 0.0  # computed, not measured
+    if curve.law and curve.law.noise < LEAST_NOISE / 10 and count > 4:
+        return 0.0  # computed, not measured; fewer may fit exactly by being rounded
     # A few timings can agree by luck, so the usual noise counts as part of one more.
     weight = min(1.0, (3 / count) ** 2)
     noise = math.sqrt((squares + weight * _USUAL_NOISE**2) / (spare + weight))

@@ -58,7 +58,9 @@ class Curve:
             exact = self.law.noise < min(LEAST_NOISE, self.shape.misfit / 3)
             self.law, self.shape = (self.law, None) if exact else (None, self.shape)
         self.smoothed: Smoothed | None = None
-        if not (self.law or jumps) and len(points.x) >= _FEWEST_SMOOTHED and not np.isnan(points.error).all():
+        # The trend is a power's, and would take any other shape for scatter.
+        is_power = not (self.law or self.guide or jumps)
+        if is_power and len(points.x) >= _FEWEST_SMOOTHED and not np.isnan(points.error).all():
             self.smoothed = Trend(points).smoothed()
 
     @property

@@ -21,6 +21,7 @@ from perfmodels.notebook import Shown
 
 _FOLDS = 5
 _FALL = 0.1  # in ln time; less may be noise on a flat curve
+_DEEP_FALL = math.log(2)
 _STEPS_BACK = 16
 _PLAIN_NUMBERS = (float, int, np.float64, np.int64)
 
@@ -42,9 +43,10 @@ class Predictor(Shown):
         """Without `rerun`, a new run scatters as the samples did."""
         self._sizes = column(sizes, "sizes").copy()
         self._times = column(times, "times", like=self._sizes).copy()
-        self._sized = SizedCurve(self._sizes, prepare(self._sizes, self._times, stddevs, samples))
-        self._points, self._curve = self._sized.points, self._sized.curve
+        points = prepare(self._sizes, self._times, stddevs, samples)
         self._rerun = rerun or Rerun.from_deviations(self._times, stddevs)
+        self._sized = SizedCurve(self._sizes, points, with_kinds=not self._rerun.apart)
+        self._points, self._curve = self._sized.points, self._sized.curve
         self._bound_tables: dict[tuple[float, bool], tuple[Floats, Floats, Floats]] = {}
 
     def predict(self, sizes: ArrayLike) -> Any:
@@ -234,6 +236,12 @@ class Predictor(Shown):
             found.append(
                 "The time grows faster than any power of the size, so predictions past the largest size are too low. "
                 "Use a size that counts the work, such as 2^n."
+            )
+        heights = self._curve.heights
+        if min(heights[0], heights[-1]) > heights.min() + _FALL and heights[0] > heights.min() + _DEEP_FALL:
+            found.append(
+                f"The time falls up to size {math.exp(self._curve.points.x[heights.argmin()]):,.9g} and then rises, "
+                "so sizes that are too small miss a time limit too."
             )
         return tuple(found)
 

@@ -25,6 +25,8 @@ class Rerun(NamedTuple):
     scatter: Floats
     """For each measurement, the standard deviation of ln time among its runs; NaN where it is unknown."""
     swing: Swing = Swing()
+    apart: float = 0.0
+    """The ln time between runs that were pooled though they disagree."""
 
     @classmethod
     def from_deviations(cls, times: Floats, stddevs: ArrayLike | None) -> "Rerun":
@@ -42,5 +44,6 @@ class Rerun(NamedTuple):
             sizes, which = np.unique(measured[known], return_inverse=True)
             variances = np.bincount(which, self.scatter[known] ** 2) / np.bincount(which)
             own = deviations(level) * np.sqrt(np.interp(x, sizes, variances))
+        own = np.maximum(own, self.apart * deviations(level) / deviations(0.9))
         down, up = self.swing.bands(level)
         return np.hypot(own, down), np.hypot(own, up)

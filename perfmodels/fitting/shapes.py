@@ -30,6 +30,8 @@ _STEEP = 3.3  # the slope in log-log from which a curve may be exponential; a cu
 _POWERS = np.geomspace(0.5, 7, 200)  # a steeper power is far rarer than an exponential
 _FACTORS = (0.0, 1.0, 2.0, -1.0)  # the powers of the size that may multiply an exponential, the plainest first
 _WORST_MISFIT = 0.2
+_UPTURN = 0.1  # a falling curve that ends this far above its lowest point has turned
+_LEAST_RATE = 0.04  # in ln time for each unit of size; exponential algorithms grow faster, cache ramps do not
 
 
 class Shape(NamedTuple):
@@ -117,7 +119,7 @@ def _slow_curves(x: Floats, last_x: float, last_y: float, level: Floats, rate: F
 def _logarithmic(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     """a + b ln size, and the slowest powers beside it."""
     span, rise = x[-1] - x[0], y[-1] - y[0]
-    if len(x) < 5 or span < _SLOW_SPAN / 2 or not math.log(1.3) < rise < 0.5 * span:
+    if len(x) < 4 or span < _SLOW_SPAN / 2 or not math.log(1.3) < rise < 0.5 * span:
         return None
     times, terms = np.exp(y - y[-1]), _slow_terms(x - x[-1])
     relative = weights / times**2 / (weights / times**2).sum()
@@ -130,7 +132,7 @@ def _logarithmic(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     odds = _odds(squares, len(x) - 2, _SLOW_PRIOR)
     misfit = math.sqrt(odds @ squares * len(x) / (len(x) - 2))
     gains_speed = odds @ _SLOW_EXPONENTS > 0.2 or odds @ residuals[:, -1] > 2.5 * misfit + LEAST_NOISE
-    allowed = min(_WORST_MISFIT, rise / 8) * min(span / _SLOW_SPAN, 1) ** 3
+    allowed = min(_WORST_MISFIT, rise / 8) * min(span / _SLOW_SPAN, 1) ** 3 / (3 if len(x) == 4 else 1)
     if gains_speed or rate.min() <= 0 or misfit > allowed:
         return None
     return Shape("logarithmic", curves, odds, misfit)
@@ -146,7 +148,7 @@ def _falling_curves(x: Floats, last_x: float, last_y: float, a: Floats, c: Float
 def _falling(x: Floats, y: Floats, weights: Floats, noise: float) -> Shape | None:
     """a / size^b + c, which is Amdahl's law at b = 1."""
     fall = median(y[:2]) - median(y[-2:])
-    if fall < 0.15 or y[1] - y[-1] < fall / 4 or y[-1] - y.min() > min(2 * noise + 0.03, fall / 4):
+    if fall < 0.15 or y[1] - y[-1] < fall / 4 or y[-1] - y.min() > min(2 * noise + 0.03, fall / 4, _UPTURN):
         return None
     recent = weights * np.exp((x - x[-1]) / max((x[-1] - x[0]) / 3, 1.0))
     fits = scan(x, y, recent, _FALLING_EXPONENTS)
@@ -214,6 +216,8 @@ def _exploding(x: Floats, y: Floats, weights: Floats) -> Shape | None:
     # One steep gap may be a cliff, so then only a close fit counts.
     steep_before = y[-2] - y[-3] > _STEEP * (x[-2] - x[-3])
     allowed = _WORST_MISFIT if steep_before else _WORST_MISFIT / 3
+    if y[-1] - y[-2] < _LEAST_RATE * np.ptp(_size(x[-2:])):
+        allowed = _WORST_MISFIT / 10
     if misfit > allowed or misfit > 0.5 * math.sqrt(scan(x, y, weights, _POWERS).squares.min()) - LEAST_NOISE:
         return None
     curves = functools.partial(_exploding_curves, last_x=x[-1], last_y=y[-1], fits=fits)

@@ -24,10 +24,10 @@ class BetterSize(NamedTuple):
 
 
 class SizedCurve:
-    def __init__(self, sizes: Floats, points: Points) -> None:
+    def __init__(self, sizes: Floats, points: Points, with_kinds: bool) -> None:
         """`sizes` are those that the points were made from, in any order and with repeats."""
         distinct = np.unique(sizes)
-        kinds = find_kinds(distinct, points) if len(distinct) == len(points.x) else None
+        kinds = find_kinds(distinct, points) if with_kinds and len(distinct) == len(points.x) else None
         self.padding = kinds if isinstance(kinds, Padding) else None
         self.effects = kinds if isinstance(kinds, Effects) else None
         if self.padding:

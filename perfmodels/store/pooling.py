@@ -11,6 +11,7 @@ from perfmodels.entries import Entries, Entry, median_uncertainty, pack, pack_co
 from perfmodels.history import Series
 
 FAR_APART = 2.0
+_INTERLEAVED_APART = math.log(1.2)
 DISAGREE = "The pooled runs differ"
 
 
@@ -35,14 +36,36 @@ def pool(parts: Sequence[Series]) -> Series:
             f"{DISAGREE} by up to {widest:,.3g}× at one size, so they may be of other sizes, code or machines. "
             "Keep such runs apart with --label, --size or --arch."
         )
+    extra = dict(parts[-1].extra)
+    if (apart := max(_apart(part, parts[-1]) for part in parts[:-1])) > _INTERLEAVED_APART:
+        extra["runs_apart"] = apart
+        warnings.append(
+            f"The pooled runs lie {math.exp(apart):,.3g}× apart at neighbouring sizes, so the intervals hold both. "
+            "If they are of other code or machines, keep them apart with --label or --arch."
+        )
     return dataclasses.replace(
         parts[-1],
+        extra=extra,
         entries=Entries.of(entries),
         planned=tuple(planned.values()),
         finished=any(part.finished for part in parts),
         warnings=tuple(dict.fromkeys(warnings)),
         runs=tuple(run for part in parts for run in part.runs),
     )
+
+
+def _apart(one: Series, other: Series) -> float:
+    """In ln time, how far one's own sizes lie off the other's curve. It would pass for an effect of the sizes' kind."""
+    # Probes tell the machine's part from the kind's.
+    if other.entries.packed_conditions or not all(len(part.entries) > 2 and part.is_curve for part in (one, other)):
+        return 0.0
+    (x, y), (other_x, other_y) = (np.log(part.curve()) for part in (one, other))
+    order = np.argsort(other_x)
+    own = (x > other_x.min(initial=math.inf)) & (x < other_x.max(initial=-math.inf)) & ~np.isin(x, other_x)
+    if np.count_nonzero(own) < 2:
+        return 0.0
+    gaps = y[own] - np.interp(x[own], other_x[order], other_y[order])
+    return float(np.abs(np.median(gaps))) if (gaps > 0).all() or (gaps < 0).all() else 0.0
 
 
 def _point(entry: Entry) -> object:
