@@ -222,7 +222,7 @@ def test_on_a_real_device():
 
 
 PROGRAM = """
-import concurrent.futures, multiprocessing, os, signal, sys, time
+import concurrent.futures, multiprocessing, os, signal, sys, threading, time
 from perfmodels.calibration import Recorder
 
 recorder = Recorder(save_every=float(sys.argv[2]))
@@ -246,6 +246,13 @@ if __name__ == "__main__":
             child = os.fork()
         work(2)
         os.waitpid(child, 0) if child else getattr(os if sys.argv[1] == "_exit" else sys, sys.argv[1])(0)
+    elif sys.argv[1] == "blocked":
+        if child := os.fork():
+            sys.exit(os.waitpid(child, 0)[1] != signal.SIGTERM)
+        work(2)
+        signal.alarm(60)
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGTERM]).start()  # to that thread, so this one sleeps on
+        threading.Event().wait()
     else:
         with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
             pool.map(in_thread, [2] * 10, chunksize=1)
@@ -260,6 +267,7 @@ if __name__ == "__main__":
         ("_exit", {1: 1, 2: 2, 3: 1}),
         ("fork", {1: 1, 2: 10}),
         ("spawn", {1: 1, 2: 10}),
+        ("blocked", {1: 1, 2: 1}),
         ("kill", {1: 1}),
     ],
 )

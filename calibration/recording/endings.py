@@ -2,11 +2,13 @@
 
 import _thread
 import atexit
+import contextlib
 import ctypes
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from typing import Any, NoReturn, Protocol
 
 
@@ -18,6 +20,8 @@ class Recording(Protocol):
 _open: list[Recording] = []
 _forked = False
 _guarded_in = 0
+_wakeup: int | None = None
+_TIME_TO_HANDLE = 0.5  # seconds
 
 
 def watch(recording: Recording) -> None:
@@ -35,8 +39,12 @@ def _save_all() -> None:
 
 
 def _after_fork() -> None:
-    global _forked
+    global _forked, _wakeup
     _forked = True
+    # This process's signals must not reach its parent's watcher.
+    if _wakeup is not None and (current := signal.set_wakeup_fd(-1)) != _wakeup:
+        signal.set_wakeup_fd(current)
+    _wakeup = None
     for recording in _open:
         recording.start_afresh()
 
@@ -73,9 +81,34 @@ def guard_child() -> None:
 
 
 def _catch_termination(_: object) -> int:
-    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+    if signal.getsignal(signal.SIGTERM) in (signal.SIG_DFL, _on_termination):
         signal.signal(signal.SIGTERM, _on_termination)
+        if os.name == "posix":
+            _watch_signals()
     return 0
+
+
+def _watch_signals() -> None:
+    """A signal that comes just before the main thread blocks, or to another thread, leaves its handler waiting."""
+    global _wakeup
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    if (other := signal.set_wakeup_fd(writing, warn_on_full_buffer=False)) != -1:  # an event loop's, which wakes it
+        signal.set_wakeup_fd(other)
+        os.close(reading)
+        os.close(writing)
+        return
+    _wakeup = writing
+    _thread.start_new_thread(_repeat_termination, (reading, threading.get_ident()))
+
+
+def _repeat_termination(pipe: int, main_thread: int) -> None:
+    with contextlib.suppress(OSError):  # the program may close every file
+        while numbers := os.read(pipe, 64):
+            if signal.SIGTERM in numbers:
+                time.sleep(_TIME_TO_HANDLE)
+                if signal.getsignal(signal.SIGTERM) is _on_termination:
+                    signal.pthread_kill(main_thread, signal.SIGTERM)
 
 
 _IN_MAIN_THREAD = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_catch_termination)
