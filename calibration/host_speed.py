@@ -17,10 +17,9 @@ import numpy as np
 from perfmodels.calibration import machine, probes
 from perfmodels.calibration.job import Place
 from perfmodels.files import write_atomically
-from perfmodels.speed import Speed
+from perfmodels.speed import RUNS_KEPT, Speed
 from perfmodels.store.names import digest
 
-_RUNS = 24  # enough for the typical speed to stay put while the host flips between two
 _REMEMBERED = 30 * 86400  # seconds
 SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would fill the memory with one spell
 
@@ -49,7 +48,7 @@ class HostSpeeds:
         runs = [*self._recent_runs(), {"time": time.time(), "states": [state.stored() for state in speed.states()]}]
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path, json.dumps(runs[-_RUNS:]).encode())
+            write_atomically(self._path, json.dumps(runs[-RUNS_KEPT:]).encode())
 
     def _recent_runs(self) -> list[dict[str, Any]]:
         try:

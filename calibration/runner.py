@@ -219,7 +219,8 @@ class Runner:
 
 def _findings(tally: Tally) -> dict[str, Any]:
     first_calls = [{**point.as_dict(), "time": time} for point, time in slow_first_calls(tally.measured()).items()]
-    return {name: found for name, found in (("refused", tally.refused), ("first_calls", first_calls)) if found}
+    findings = {"refused": tally.refused or None, "first_calls": first_calls or None, "busy": tally.busy_share()}
+    return {name: found for name, found in findings.items() if found is not None}
 
 
 def timeout_for(job: Job, options: Options) -> float | None:

@@ -95,5 +95,12 @@ class Tally:
         sampled = [(point, record) for point, record in self.records.items() if record.samples]
         return sorted(sampled, key=lambda item: (item[0].size or 0, item[0].params))
 
+    def busy_share(self) -> float | None:
+        """How much of the longest calls is spent on a core; the rest is sleeping or waiting for a device."""
+        longest = sorted((record for _, record in self.measured()), key=lambda record: record.median)[-3:]
+        # Waiting for a core lowers it too, but seldom in every visit.
+        shares = [visit.busy_threads for record in longest for visit in record.visits if visit.probes]
+        return min(round(max(shares), 2), 1.0) if any(shares) else None
+
     def entries(self) -> Entries:
         return Entries.of(record.entry(point) for point, record in self.measured())

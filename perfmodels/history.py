@@ -167,7 +167,7 @@ class Series(Shown):
     @cached_property
     def speed(self) -> Speed | None:
         """What the probes say of the machine while this was measured."""
-        return Speed.of(self.entries)
+        return Speed.of(self.entries, self.extra.get("busy"))
 
     @cached_property
     def host_states(self) -> list[State]:

@@ -17,6 +17,7 @@ from perfmodels.entries import PROBES, Entries, Floats, group_medians, median_un
 from perfmodels.fitting.rerun import Rerun, Swing
 
 STATES_KEPT = 5  # of each run, for later ones to know the host by
+RUNS_KEPT = 24  # enough for the typical speed to stay put while the host flips between two
 
 _FEWEST_VISITS = 8  # beyond one for each size
 _PRIOR = np.array([0.3, 0.15, 0.2, 0.1, 1.0])  # the weights of typical code: the probes', and that of the wait
@@ -26,7 +27,7 @@ _OUTLIER = 2.5  # deviations, at which a visit counts half
 _LEAST_NOISE = 0.002
 _TIME_SLICE = 3e-3  # seconds that a scheduler lets a thread run; a call that is much shorter seldom waits
 _LEAST_SWING = 0.015  # what a new process differs by on a quiet machine, through its layout in memory
-_UNMET = 0.15  # the swing that one run may have missed, by lying within a spell; it shrinks with further runs
+_SHARED_JITTER, _UNMET = (0.005, 0.025), (0.04, 0.2)  # from a host of one's own to a shared one
 _TRIMMED = 0.25  # the share of the states at each end that does not count towards the typical one
 _WANDER = 0.035  # how far the probes move by themselves from round to round, in ln time
 _MOST_FLATTENING = 3.0
@@ -75,8 +76,9 @@ def _deviation(residuals: Floats) -> float:
 class Speed:
     """The machine during one series. Use `Speed.of`."""
 
-    def __init__(self, entries: Entries, raws: list[Any], conditions: list[Any]) -> None:
+    def __init__(self, entries: Entries, raws: list[Any], conditions: list[Any], busy: float) -> None:
         self.entries = entries
+        self._busy = busy
         self._raw, met = np.concatenate(raws), np.concatenate(conditions)
         self._entry_of_sample = np.repeat(np.arange(len(raws)), list(map(len, raws)))
         times = self._raw["time"].astype(float)
@@ -94,8 +96,8 @@ class Speed:
         self._visits = np.bincount(self._entry)
 
     @classmethod
-    def of(cls, entries: Entries) -> "Speed | None":
-        """None unless every entry has probes."""
+    def of(cls, entries: Entries, busy: Any = None) -> "Speed | None":
+        """None unless every entry has probes. `busy` is the share of a long call that is spent on a core, if known."""
         if not (entries.packed_conditions and all(entries.packed_conditions)):
             return None
         raws, conditions = entries.raws(), entries.conditions()
@@ -104,7 +106,9 @@ class Speed:
             for raw, met in zip(raws, conditions, strict=True)
         ):
             return None
-        return cls(entries, raws, conditions) if all(np.isfinite(met["waited"]).all() for met in conditions) else None
+        if not all(np.isfinite(met["waited"]).all() for met in conditions):
+            return None
+        return cls(entries, raws, conditions, busy if isinstance(busy, float) and 0 <= busy < 1 else 1.0)
 
     @cached_property
     def state(self) -> State:
@@ -171,13 +175,13 @@ class Speed:
             return 0.0, 1.0  # nothing is corrected on no evidence
         slope = float(y @ slowness / (slowness @ slowness))
         variance = max(float(((y - slope * slowness) ** 2).sum()) / spare, _LEAST_NOISE**2) / float(slowness @ slowness)
-        # Where the machine hardly changed, the probes' own wandering flattens the slope. It cannot flatten it to 0.
-        flattening = min(_WANDER**2 * float(totals.sum() / (slowness @ slowness)), _MOST_FLATTENING)
-        variance += (slope * flattening) ** 2
-        share = _RESPONSE_DEVIATION**2 / (_RESPONSE_DEVIATION**2 + variance)
-        # A kernel that is far steadier than the probes is waiting for a clock, not computing.
+        # A kernel that is far steadier than the probes is watching a clock, even if it keeps its core busy.
         jitter, probes_jitter = map(_deviation, centred[counted > 0].T)
-        expected = float(np.interp(jitter / probes_jitter, _COMPUTING, [0, _RESPONSE]))
+        expected = self._busy * float(np.interp(jitter / probes_jitter, _COMPUTING, [0, _RESPONSE]))
+        # Where the machine hardly changed, the probes' own wandering flattens the slope, and may hide it.
+        flattening = min(_WANDER**2 * float(totals.sum() / (slowness @ slowness)), _MOST_FLATTENING)
+        variance += (max(slope, expected) * flattening) ** 2
+        share = _RESPONSE_DEVIATION**2 / (_RESPONSE_DEVIATION**2 + variance)
         return min(max(share * slope + (1 - share) * expected, 0.0), 1.5), math.sqrt(share * variance)
 
     def slowness(self, state: State) -> float:
@@ -225,6 +229,11 @@ class Speed:
         repeated = self._visits[self._entry] > 2
         return _deviation(self._left[repeated]) if repeated.any() else _LEAST_SWING
 
+    def _unmet_swing(self, runs: float) -> float:
+        """What so few runs may have missed by lying within one spell. Probes that jitter give a shared host away."""
+        jitter = _deviation((self._probes - self.state.probes) @ self._mix)
+        return float(np.interp(jitter, _SHARED_JITTER, _UNMET)) * math.sqrt(max(1 - runs / (RUNS_KEPT + 1), 0))
+
     def rerun(self, states: Sequence[State]) -> Rerun:
         """How a new run lies around the entries at the typical one of these states of the host."""
         follows, weights = self._machine[1], self._fit[0]
@@ -239,7 +248,7 @@ class Speed:
         own_spell = response * -self.slowness(centre) + weights[-1] * (self.state.load - centre.load)
         low, high = np.quantile(spells, [0.05, 0.95])
         low, high = min(low, own_spell) / 1.645, max(high, own_spell) / 1.645
-        unmet = response * _UNMET * math.sqrt(STATES_KEPT / max(len(states), STATES_KEPT))
+        unmet = response * self._unmet_swing(len(states) / STATES_KEPT)
         # A spell may be shorter than a stretch, and a run may lie wholly within one.
         moments = _SEEN * response * float(np.std(np.clip(self._probes - self.state.probes, -1, 1) @ self._mix))
         down, up = (math.hypot(max(side, moments, unmet), _LEAST_SWING) for side in (-low, high))

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def test_the_interval_holds_both_speeds_of_the_run():
 def test_earlier_runs_give_the_typical_speed_and_the_swing(cli):
     alone = measured(computing, around(1.6))
     known = dataclasses.replace(alone, extra=earlier(*[1] * 20, 1.6, 1.6))
-    assert alone.fit().interval(10_000)[0] > 1.2e-3
+    assert alone.fit().interval(10_000)[0] > 1.1e-3
     low, high = known.fit().interval(10_000)
     assert known.fit().predict(10_000) == pytest.approx(1e-3, rel=0.05)
     assert low < 1e-3 < 1.6e-3 < high
@@ -84,6 +85,17 @@ def test_a_kernel_that_sleeps_is_known_even_where_the_machine_kept_one_speed(see
     busy = {"earlier_speeds": [[5e-5] * 4 + [load] for load in [1, 2] * 50]}
     model = measured(sleeping, lambda *_: 1.6, seed, extra=busy, scatter=0.002).fit()
     assert model.interval(100_000) == pytest.approx([1e-2, 1e-2], rel=0.08)
+
+
+@pytest.mark.parametrize(("time", "busy"), [(computing, 1.0), (sleeping, 0.02)])
+def test_where_the_machine_kept_one_speed_a_busy_core_tells_which_kernel_follows_it(time, busy):
+    found = measured(time, lambda *_: 1.6, extra={**earlier(*[1] * 50), "busy": busy}, scatter=0.02)
+    assert found.fit().predict(100_000) == pytest.approx(1e-2, rel=0.12)
+
+
+def test_a_calibration_records_that_a_kernel_sleeps():
+    found = calibrate(lambda n: threading.Event().wait(n / 1e4), [9, 11, 13], budget=0.3, arch="cpu", symbol="k")["cpu"]
+    assert found.extra["busy"] < 0.5
 
 
 def test_a_kernel_that_sleeps_keeps_its_time_and_a_narrow_interval():
