@@ -1,7 +1,7 @@
 """The whole product: calibrate ordinary code with the defaults, predict sizes that are not round, and run them.
 
 The scoring script and half of the jobs are in the folder that PERFMODELS_CORPUS names; `jobs.py` has the other half.
-Each job is scored for this checkout and for the release in turns. A seed takes about 20 minutes.
+Each job is scored for this checkout and for the release in turns. A seed takes about half an hour.
 """
 
 import argparse

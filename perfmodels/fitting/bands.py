@@ -22,6 +22,7 @@ _HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this powe
 _UNTESTED = {2: 0.1, 3: 0.05, 4: 0.02}
 _USUAL_NOISE = 0.04  # of a single timing
 _MOST_NOISE = 0.15  # a formula that misses by more is more likely of the wrong shape
+_LEAST_OWN = 0.25  # the share of a misfit that counts as the kernel's however noisy the timings are
 _HIDDEN = 0.03  # the share of a flat curve's last time that may be growth, on top of its noise
 _DORMANT = {"flat": 1.0, "falling": 1.0, "logarithmic": 0.5}  # how far each shape may yet turn upwards
 
@@ -145,10 +146,13 @@ class Bands:
         rise = odds @ curves
         disagreement = np.sqrt(odds @ (curves - rise) ** 2)
         root = np.sqrt(distance)
-        misfit = math.hypot(misfit, self.untested / 2)
-        return np.stack(
-            [disagreement, misfit * root, self.misfits[-6:].mean() * root, np.hypot(rise, distance), dormant * distance]
-        )
+        misfit, typical = math.hypot(self._own(misfit), self.untested / 2), self._own(self.misfits[-6:].mean())
+        return np.stack([disagreement, misfit * root, typical * root, np.hypot(rise, distance), dormant * distance])
+
+    def _own(self, misfit: float) -> float:
+        """The part of a misfit at the largest sizes that is the kernel's. Noise in measuring foretells no step."""
+        noise = _NORMAL_90 * float(np.nan_to_num(self.curve.points.error[-6:]).mean())
+        return math.sqrt(max(misfit**2 - noise**2, (_LEAST_OWN * misfit) ** 2))
 
     def _above(self, distance: Floats, outside: Floats) -> Floats:
         shape = self.curve.shape
