@@ -31,7 +31,7 @@ test-slurm: $(READY)
 # The same tests on the lowest versions that pyproject.toml allows.
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
-	grep -Eo '[a-z0-9]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
+	grep -Eo '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
 	.venv-oldest/bin/python -m pip install --quiet --only-binary :all: --constraint .venv-oldest/pins.txt --editable '.[test]'
 	PYTHONDONTWRITEBYTECODE= PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest $(PARALLEL)
 

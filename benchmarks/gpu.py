@@ -17,7 +17,7 @@ import numpy as np
 
 import perfmodels
 from perfmodels.calibration import calibrate, kernel, kernels
-from perfmodels.calibration.cuda import find_devices
+from perfmodels.calibration.devices.cuda import find_devices
 from report import Report, command, scratch
 
 HOST = "sample-gpu"

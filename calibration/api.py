@@ -4,18 +4,18 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from perfmodels.calibration import sources
 from perfmodels.calibration.definition import Function, Sizes, declared, kernel
-from perfmodels.calibration.job import Source
-from perfmodels.calibration.planning import DEFAULT_BUDGET, Options, make_plan, named_as_stored
-from perfmodels.calibration.resuming import resumed
-from perfmodels.calibration.runner import Runner
+from perfmodels.calibration.plan import sources
+from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.planning import DEFAULT_BUDGET, Options, make_plan, named_as_stored
+from perfmodels.calibration.run.resuming import resumed
+from perfmodels.calibration.run.runner import Runner
+from perfmodels.catalog.loading import load
+from perfmodels.common.progress import Progress
+from perfmodels.common.text import listed
 from perfmodels.errors import CalibrationError, DataError, warn_user
-from perfmodels.history import History
-from perfmodels.loading import load
-from perfmodels.progress import Progress
+from perfmodels.model.history import History
 from perfmodels.store.folder import Store, StorePath, this_host
-from perfmodels.text import listed
 
 
 def calibrate(

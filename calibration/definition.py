@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast, overload
 
+from perfmodels.common.text import quoted
+from perfmodels.common.units import MOST_SIZES, format_size, parse_size
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.text import quoted
-from perfmodels.units import MOST_SIZES, format_size, parse_size
 
 Function = Callable[..., Any]
 Sizes = str | int | Iterable[int | float | str]

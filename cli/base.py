@@ -12,9 +12,9 @@ from typing import Any, TextIO
 
 import click
 
-import perfmodels
+from perfmodels.common.text import printable
+from perfmodels.common.version import __version__
 from perfmodels.errors import DataError, PerfModelError, PerfModelWarning
-from perfmodels.text import printable
 
 INTERRUPTED = 130
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -118,7 +118,7 @@ def command(*examples: str, name: str | None = None) -> Callable[[Callable[..., 
     epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        versioned = click.version_option(perfmodels.__version__, message="perfmodels %(version)s")(function)
+        versioned = click.version_option(__version__, message="perfmodels %(version)s")(function)
         return click.command(name, cls=Command, context_settings=SETTINGS, epilog=epilog)(versioned)
 
     return decorate

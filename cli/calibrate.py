@@ -27,15 +27,15 @@ from perfmodels.cli.options import (
 )
 from perfmodels.cli.plot import write
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.text import listed
+from perfmodels.common.units import parse_percent, parse_size
 from perfmodels.errors import DataError, warn_user
-from perfmodels.text import listed
-from perfmodels.units import parse_percent, parse_size
 
 if TYPE_CHECKING:
-    from perfmodels.calibration.job import Source
-    from perfmodels.calibration.planning import Options
-    from perfmodels.calibration.runner import Runner
-    from perfmodels.history import History
+    from perfmodels.calibration.plan.job import Source
+    from perfmodels.calibration.plan.planning import Options
+    from perfmodels.calibration.run.runner import Runner
+    from perfmodels.model.history import History
     from perfmodels.store.folder import Store
 
 _NOT_FOR_THE_NETWORK = (
@@ -119,8 +119,8 @@ def calibrate(
     if listing:
         _list(format)
         return
-    from perfmodels.calibration import launch
-    from perfmodels.calibration.planning import Options
+    from perfmodels.calibration.cluster import launch
+    from perfmodels.calibration.plan.planning import Options
     from perfmodels.store.folder import Store, this_host
 
     where, transfers = launch.detect(), _network_symbols(kernels)
@@ -168,10 +168,10 @@ def _here(
     sources: list["Source"], options: "Options", store: "Store", host: str, format: str, quiet: bool
 ) -> tuple[list["History"], bool]:
     """The histories, once they are shown, and whether all went well."""
-    from perfmodels.calibration.planning import make_plan, named_as_stored
-    from perfmodels.calibration.resuming import resumed
-    from perfmodels.calibration.runner import Runner
-    from perfmodels.history import History
+    from perfmodels.calibration.plan.planning import make_plan, named_as_stored
+    from perfmodels.calibration.run.resuming import resumed
+    from perfmodels.calibration.run.runner import Runner
+    from perfmodels.model.history import History
     from perfmodels.store.revisions import series_at
 
     with bad_usage():
@@ -205,8 +205,9 @@ def _sources(
     params: tuple[str, ...],
     clock: str,
 ) -> list["Source"]:
-    from perfmodels.calibration import kernels, sources
-    from perfmodels.calibration.program import Program
+    from perfmodels.calibration import kernels
+    from perfmodels.calibration.plan import sources
+    from perfmodels.calibration.plan.program import Program
 
     if not programs:
         if any(how.values()):
@@ -230,7 +231,7 @@ def _run(runner: "Runner", bar: ProgressBar) -> bool:
 def _report(
     runner: "Runner", histories: list["History"], several: bool, format: str, quiet: bool, show_models: bool
 ) -> None:
-    from perfmodels.calibration.runner import FAILED_AT
+    from perfmodels.calibration.run.runner import FAILED_AT
     from perfmodels.views.display import render
 
     if show_models and histories:

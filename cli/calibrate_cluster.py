@@ -7,21 +7,22 @@ from collections.abc import Sequence
 
 import click
 
-from perfmodels.calibration import launch
+from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.cluster.ranks import ClusterResult, Rank
-from perfmodels.calibration.job import Source
-from perfmodels.calibration.planning import Options
+from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.planning import Options
 from perfmodels.cli.base import INTERRUPTED, show, tell
 from perfmodels.cli.measuring import ending_like_ctrl_c
 from perfmodels.cli.progress import ProgressBar
-from perfmodels.comparison.fleet import Fleet, survey
+from perfmodels.common.text import counted, listed
+from perfmodels.comparison.hosts.fleet import Fleet, survey
 from perfmodels.errors import CalibrationError, warn_user
-from perfmodels.history import History
+from perfmodels.model.history import History
 from perfmodels.store.folder import Store
 from perfmodels.store.revisions import series_at
-from perfmodels.text import counted, listed
-from perfmodels.views import display, fleet, tables
+from perfmodels.views import display, tables
 from perfmodels.views.page import page_for
+from perfmodels.views.text import fleet
 
 _NETWORK_TIMEOUT = 60.0
 _MOST_NODES = 20
@@ -40,7 +41,7 @@ def network(
     """The histories on rank 0, once it has shown them."""
     from perfmodels.calibration.network import suite
     from perfmodels.calibration.network.world import World
-    from perfmodels.views.network import render
+    from perfmodels.views.text.network import render
 
     sizes = sorted(set(sizes or suite.SIZES))
     if sizes[-1] > suite.LARGEST:

@@ -31,14 +31,14 @@ from perfmodels.cli.options import (
     typed,
 )
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.units import parse_threshold
 from perfmodels.errors import InvalidFitError, NotFoundError, PerfModelError, warn_user
-from perfmodels.units import parse_threshold
 
 if TYPE_CHECKING:
-    from perfmodels.comparison.fleet import Fleet
-    from perfmodels.comparison.gate import Changes
-    from perfmodels.comparison.ranking import Ranking
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
+    from perfmodels.comparison.hosts.fleet import Fleet
+    from perfmodels.comparison.ranking.rank import Ranking
+    from perfmodels.comparison.regression.gate import Changes
 
 # The options that only some kinds of comparison take; None is the side-by-side one.
 _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
@@ -103,7 +103,7 @@ def compare(
     elif mode is None:
         _side_by_side(names, selection, given, format, output)
     else:
-        from perfmodels.comparison.baselines import against_baseline
+        from perfmodels.comparison.regression.baselines import against_baseline
 
         if mode == "measure":
             result = _measure(symbols, selection, given, quiet)
@@ -128,8 +128,8 @@ def _mode() -> str | None:
 
 def _draw(result: "Ranking | Changes | Fleet", output: Path | None) -> None:
     if output:
-        from perfmodels.files import write_output
-        from perfmodels.views.compare_plot import picture
+        from perfmodels.common.files import write_output
+        from perfmodels.views.plots.compare_plot import picture
 
         write_output(output, picture(result, output.suffix[1:].lower()))
         tell(f"Wrote {output}")
@@ -139,7 +139,7 @@ def _side_by_side(
     names: list[str], selection: "Selection", given: dict[str, Any], format: str, output: Path | None
 ) -> None:
     from perfmodels.comparison.api import side_by_side
-    from perfmodels.views import ranking
+    from perfmodels.views.text import ranking
 
     if not names:
         raise click.UsageError("Name a SYMBOL, or give --baseline, --hosts or --measure.")
@@ -151,9 +151,9 @@ def _side_by_side(
 
 
 def _hosts(names: list[str], selection: "Selection", format: str, output: Path | None) -> None:
+    from perfmodels.catalog.inventory import symbols_in
     from perfmodels.comparison.api import across_hosts
-    from perfmodels.inventory import symbols_in
-    from perfmodels.views import fleet
+    from perfmodels.views.text import fleet
 
     files = len(names) > 1 and all(map(os.path.isfile, names))  # one symbol's files from several machines
     subjects = [names] if files else [[name] for name in names or symbols_in(selection.store, selection.host)]
@@ -175,7 +175,7 @@ def _hosts(names: list[str], selection: "Selection", format: str, output: Path |
 
 
 def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, Any], quiet: bool) -> "Changes":
-    from perfmodels.calibration.versions import DEFAULT_BUDGET, measure
+    from perfmodels.calibration.paired.api import DEFAULT_BUDGET, measure
 
     if len(kernels) != (1 if given["against"] else 2):
         raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")
@@ -193,7 +193,7 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
 
 
 def _changes(result: "Changes", format: str, output: Path | None) -> None:
-    from perfmodels.views import changes
+    from perfmodels.views.text import changes
 
     show(changes.render(result, format))
     if format == "csv":

@@ -21,7 +21,7 @@ def _offer(names: list[str], typed: str) -> list[CompletionItem]:
 
 
 def symbols(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    from perfmodels.inventory import symbols_in
+    from perfmodels.catalog.inventory import symbols_in
 
     given, names = context.params, []
     with contextlib.suppress(PerfModelError, click.UsageError), warnings.catch_warnings(action="ignore"):

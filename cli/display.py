@@ -10,11 +10,11 @@ import click
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show, tell
 from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option
+from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, warn_user
-from perfmodels.text import quoted
 
 if TYPE_CHECKING:
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
 
 
 _OF_A_MODEL = ("xml", "parameter", "footprint", "terms", "energy")
@@ -102,18 +102,18 @@ def display(
 
 
 def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
+    from perfmodels.catalog.inventory import latest_profile
     from perfmodels.importing.api import profiles_in
-    from perfmodels.inventory import latest_profile
     from perfmodels.store.folder import Store
-    from perfmodels.views.profile import render
+    from perfmodels.views.text.profile import render
 
     in_place = symbol and os.path.isfile(symbol) and not Store(selection.store, warn_user).shelves(symbol)  # noqa: PTH113
     show(render(profiles_in(str(symbol)) if in_place else [latest_profile(selection, symbol)], format))
 
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:
-    from perfmodels.architectures import selected
-    from perfmodels.inventory import list_models
+    from perfmodels.catalog.inventory import list_models
+    from perfmodels.model.architectures import selected
     from perfmodels.store.folder import Store
     from perfmodels.views.tables import records
 

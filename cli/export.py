@@ -11,11 +11,11 @@ import click
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show, tell
 from perfmodels.cli.options import check_not_input, refuse, selects, text_option
+from perfmodels.common.text import listed, printable, quoted
 from perfmodels.errors import NotFoundError, PerfModelError, warn_user
-from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
 
 _ENDINGS = {".csv": "csv", ".jsonl": "extrap"}
 
@@ -91,9 +91,9 @@ def export(
 
 def _everything(selection: "Selection", target: str) -> list[str]:
     """The symbols of the host asked for, else of this one, else of the only one. For rec, StarPU's if it has any."""
-    from perfmodels.formats.starpu.folders import model_files, starpu_host
-    from perfmodels.inventory import models_in
-    from perfmodels.loading import starpu_roots
+    from perfmodels.catalog.inventory import models_in
+    from perfmodels.catalog.loading import starpu_roots
+    from perfmodels.starpu.folders import model_files, starpu_host
 
     files = model_files(starpu_roots(selection.store)[:1]) if target == "rec" else []
     theirs = [(str(file.path.absolute()), file.host) for file in files]
@@ -106,9 +106,9 @@ def _everything(selection: "Selection", target: str) -> list[str]:
 
 
 def _to_records(names: list[str], guard: Guard, selection: "Selection", path: Path | None, rename: str | None) -> None:
-    from perfmodels.files import write_output
-    from perfmodels.formats.starpu import printing
-    from perfmodels.loading import find_starpu
+    from perfmodels.catalog.loading import find_starpu
+    from perfmodels.common.files import write_output
+    from perfmodels.starpu import printing
 
     lines = ["%rec: timing", ""]
     for name in names:
@@ -135,8 +135,8 @@ def _to_table(
     folder: bool,
     force: bool,
 ) -> None:
-    from perfmodels.files import write_output
-    from perfmodels.formats import interchange
+    from perfmodels.common.files import write_output
+    from perfmodels.exporting import interchange
     from perfmodels.store.names import slug
 
     histories = []
@@ -184,7 +184,8 @@ def _to_table(
 def _to_starpu(
     names: list[str], guard: Guard, selection: "Selection", output: Path, rename: str | None, force: bool, release: str
 ) -> None:
-    from perfmodels.formats.starpu import exporting, folders
+    from perfmodels.exporting import starpu_folder as exporting
+    from perfmodels.starpu import folders
 
     root = folders.root_to_write(output)
     files: dict[Path, bytes] = {}

@@ -8,8 +8,8 @@ import click
 from perfmodels.cli.base import bad_usage, command, show, tell
 from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_option, store_option, text_option
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.units import parse_number, parse_unit, split_list
 from perfmodels.errors import warn_user
-from perfmodels.units import parse_number, parse_unit, split_list
 
 FORMATS = (
     "apex",
@@ -73,7 +73,7 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
     """
     from perfmodels.importing.api import import_files
     from perfmodels.importing.settings import Settings
-    from perfmodels.views import imported
+    from perfmodels.views.text import imported
 
     with bad_usage():
         arch = options["arch"] and options["arch"].lower()

@@ -2,7 +2,6 @@
 
 import click
 
-import perfmodels
 from perfmodels.cli.base import SETTINGS
 from perfmodels.cli.calibrate import calibrate
 from perfmodels.cli.compare import compare
@@ -14,6 +13,7 @@ from perfmodels.cli.predict import predict
 from perfmodels.cli.remove import remove
 from perfmodels.cli.report import report
 from perfmodels.cli.runs import runs
+from perfmodels.common.version import __version__
 
 
 @click.group(
@@ -21,6 +21,6 @@ from perfmodels.cli.runs import runs
     context_settings=SETTINGS,
     epilog="\b\nExamples:\n  perfmodel calibrate gemm\n  perfmodel predict gemm 4096\n  perfmodel display --list",
 )
-@click.version_option(perfmodels.__version__, message="perfmodels %(version)s")
+@click.version_option(__version__, message="perfmodels %(version)s")
 def main() -> None:
     """Time kernels, model them, and predict how long they take. Each command is also perfmodel-COMMAND."""

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import click
 
 from perfmodels.cli.options import parsed_by
+from perfmodels.common.units import parse_duration, parse_sizes, parse_values, split_assignment
 from perfmodels.errors import DataError
-from perfmodels.units import parse_duration, parse_sizes, parse_values, split_assignment
 
 
 def _all_sizes(texts: tuple[str, ...]) -> list[int] | None:

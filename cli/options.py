@@ -9,9 +9,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from perfmodels.common.text import one_or_several, quoted
+from perfmodels.common.units import parse_number, split_assignment
 from perfmodels.errors import DataError
-from perfmodels.text import one_or_several, quoted
-from perfmodels.units import parse_number, split_assignment
 
 
 def parsed_by(
@@ -141,7 +141,7 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         salvage: bool,
         **rest: Any,
     ) -> None:
-        from perfmodels.loading import Selection
+        from perfmodels.catalog.loading import Selection
 
         archs = one_or_several(arch, commas=True)
         function(

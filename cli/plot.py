@@ -9,13 +9,13 @@ import click
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show
 from perfmodels.cli.options import MODELS, check_not_input, held_value, parsed_by, picture_path, selects, terms_option
+from perfmodels.common.text import printable, quoted
+from perfmodels.common.units import parse_number
 from perfmodels.errors import DataError, warn_user
-from perfmodels.text import printable, quoted
-from perfmodels.units import parse_number
 
 if TYPE_CHECKING:
-    from perfmodels.history import History
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
+    from perfmodels.model.history import History
 
 
 # Windows keeps the names of its devices for itself, whatever follows the dot.
@@ -94,9 +94,9 @@ def plot(
 
 
 def write(histories: list["History"], path: Path | None, **settings: Any) -> Path:
-    from perfmodels.files import write_output
+    from perfmodels.common.files import write_output
     from perfmodels.store.names import folder_name
-    from perfmodels.views.plot import PlotOptions, picture
+    from perfmodels.views.plots.plot import PlotOptions, picture
 
     if path is None:
         name = "+".join(dict.fromkeys(history.symbol for history in histories))

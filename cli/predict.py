@@ -9,12 +9,12 @@ import click
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show
 from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
+from perfmodels.common.text import quoted
+from perfmodels.common.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
 from perfmodels.errors import DataError, warn_user
-from perfmodels.text import quoted
-from perfmodels.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
 
 if TYPE_CHECKING:
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
 
 
 def _axis(text: str) -> tuple[str, list[float]]:
@@ -65,9 +65,9 @@ def predict(
         raise click.UsageError("--within finds the size. Give only one value for each other parameter.")
     if count > MOST_SIZES:
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
-    from perfmodels import prediction
-    from perfmodels.analysis import analyse
-    from perfmodels.views.predictions import render
+    from perfmodels.prediction import predicting as prediction
+    from perfmodels.prediction.analysis import analyse
+    from perfmodels.views.text.predictions import render
 
     history = selection.load(symbol)
     analyses, warnings = prediction.modelled(analyse(history, terms), model)

@@ -3,8 +3,8 @@
 import sys
 from typing import Any, Self
 
-from perfmodels.progress import Progress
-from perfmodels.text import printable
+from perfmodels.common.progress import Progress
+from perfmodels.common.text import printable
 
 
 class ProgressBar:

@@ -7,8 +7,8 @@ import click
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show
 from perfmodels.cli.options import host_option, store_option, text_option
+from perfmodels.common.text import counted, quoted
 from perfmodels.errors import PerfModelError, warn_user
-from perfmodels.text import counted, quoted
 
 
 @command("perfmodel remove gemm --revision old-blas", "perfmodel remove gemm --keep 3", "perfmodel remove gemm --all")
@@ -31,7 +31,7 @@ def remove(
     store: str | None,
 ) -> None:
     """Delete revisions of SYMBOL on one host. It cannot be undone."""
-    from perfmodels.loading import find_shelf
+    from perfmodels.catalog.loading import find_shelf
     from perfmodels.store import upkeep
     from perfmodels.store.folder import Store, this_host
     from perfmodels.store.revisions import list_revisions

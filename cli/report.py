@@ -11,13 +11,13 @@ from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, tell
 from perfmodels.cli.options import baseline_option, check_not_input, parsed_by, quiet_option, selects
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.progress import counting
+from perfmodels.common.text import listed, printable, quoted
 from perfmodels.errors import DataError, NotFoundError, PerfModelError
-from perfmodels.progress import counting
-from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
-    from perfmodels.history import History
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
+    from perfmodels.model.history import History
 
 
 def _page(text: str) -> Path:
@@ -45,11 +45,11 @@ def report(
     """Write one page that works offline, with the plot, models, crossovers and trend of each SYMBOL, or of all."""
     from datetime import UTC, datetime
 
-    from perfmodels.comparison.baselines import against_baseline
-    from perfmodels.comparison.trend import trend_of
-    from perfmodels.files import write_output
+    from perfmodels.common.files import write_output
+    from perfmodels.common.text import short_date
+    from perfmodels.comparison.regression.baselines import against_baseline
+    from perfmodels.comparison.regression.trend import trend_of
     from perfmodels.store.folder import Store
-    from perfmodels.text import short_date
     from perfmodels.views.report import content, page
 
     check_not_input(output, [*symbols, baseline])
@@ -82,7 +82,7 @@ def report(
 
 def _load(symbols: tuple[str, ...], selection: "Selection") -> tuple[list["History"], list[str]]:
     """A symbol that was named must load. Among all of a store's, a bad one must not hold back the rest."""
-    from perfmodels.inventory import models_in
+    from perfmodels.catalog.inventory import models_in
     from perfmodels.store.folder import Store
 
     if symbols:

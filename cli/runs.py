@@ -18,10 +18,10 @@ from perfmodels.errors import warn_user
 @samples_option
 def runs(symbol: str, format: str, host: str | None, store: str | None, samples: bool) -> None:
     """List the revisions of SYMBOL, newest first."""
-    from perfmodels.loading import find_shelf
+    from perfmodels.catalog.loading import find_shelf
+    from perfmodels.common.text import short_date
     from perfmodels.store.folder import Store
     from perfmodels.store.upkeep import summarise
-    from perfmodels.text import short_date
     from perfmodels.views.tables import records
 
     shelf = find_shelf(Store(store_path(store, samples), warn_user), symbol, host)

@@ -9,13 +9,13 @@ import click
 
 from perfmodels.cli.base import show, tell
 from perfmodels.cli.options import text_option
+from perfmodels.common.text import listed, printable, quoted
 from perfmodels.errors import NotFoundError, warn_user
-from perfmodels.text import listed, printable, quoted
 
 if TYPE_CHECKING:
-    from perfmodels.formats.starpu.model import ModelFile
-    from perfmodels.history import History
-    from perfmodels.loading import Selection
+    from perfmodels.catalog.loading import Selection
+    from perfmodels.model.history import History
+    from perfmodels.starpu.model import ModelFile
 
 PARAMETERS = click.Choice(["a", "b", "c", "alpha", "beta", "mean", "stddev", "path-file-debug"])
 
@@ -39,7 +39,7 @@ def _show_lines(lines: list[str]) -> None:
 
 def _root(selection: "Selection") -> str:
     """As it was typed, since StarPU prints it so."""
-    from perfmodels.loading import starpu_roots
+    from perfmodels.catalog.loading import starpu_roots
 
     roots = starpu_roots(selection.store)
     if not roots:
@@ -51,7 +51,7 @@ def _root(selection: "Selection") -> str:
 def show_folder(selection: "Selection", files: bool) -> None:
     from pathlib import Path
 
-    from perfmodels.formats.starpu.folders import extra_roots, model_files
+    from perfmodels.starpu.folders import extra_roots, model_files
 
     root = _root(selection)
     if not files:
@@ -66,9 +66,9 @@ def show_folder(selection: "Selection", files: bool) -> None:
 
 def model_of(symbol: str, selection: "Selection", first: bool) -> tuple["ModelFile", str, str]:
     """StarPU's file for a symbol, or the one that exporting it would write; with its symbol and its host."""
-    from perfmodels.formats.starpu import parser
-    from perfmodels.formats.starpu.folders import starpu_host
-    from perfmodels.loading import find_starpu
+    from perfmodels.catalog.loading import find_starpu
+    from perfmodels.starpu import parser
+    from perfmodels.starpu.folders import starpu_host
 
     found = None if selection.revision else find_starpu(symbol, selection.store, selection.host, first)
     if found and found.is_bus:
@@ -82,7 +82,7 @@ def model_of(symbol: str, selection: "Selection", first: bool) -> tuple["ModelFi
         if selection.host is None and "." not in symbol and "/" not in symbol and host != starpu_host():
             warn_user(f"This is the model of host {quoted(host)}, the only one that has it: {found.path}")
     else:
-        from perfmodels.formats.starpu.blocks import to_model
+        from perfmodels.starpu.blocks import to_model
 
         history = selection.load(symbol)
         model, name, host = to_model(history), history.symbol, history.host
@@ -94,7 +94,7 @@ def model_of(symbol: str, selection: "Selection", first: bool) -> tuple["ModelFi
 def show_model(
     symbol: str, selection: "Selection", first: bool, xml: bool, parameter: str | None, footprint: int | None
 ) -> None:
-    from perfmodels.formats.starpu import printing
+    from perfmodels.starpu import printing
 
     model, name, host = model_of(symbol, dataclasses.replace(selection, archs=()) if xml else selection, first)
     if xml:
@@ -106,8 +106,8 @@ def show_model(
 
 
 def combinations_on(model: "ModelFile", archs: tuple[str, ...]) -> list[int]:
-    from perfmodels.architectures import matches
-    from perfmodels.formats.starpu.series import arch_names
+    from perfmodels.model.architectures import matches
+    from perfmodels.starpu.series import arch_names
 
     names, numbers = arch_names(model.combs), []
     for wanted in archs:
@@ -123,13 +123,13 @@ def combinations_on(model: "ModelFile", archs: tuple[str, ...]) -> list[int]:
 
 
 def show_combinations(symbol: str, selection: "Selection", first: bool) -> None:
-    from perfmodels.formats.starpu import printing
+    from perfmodels.starpu import printing
 
     _show_lines(printing.combinations(*model_of(symbol, selection, first)[:2]))
 
 
 def only_combination(symbols: list[str], selection: "Selection", first: bool, number: int) -> "Selection":
-    from perfmodels.formats.starpu.series import arch_names
+    from perfmodels.starpu.series import arch_names
 
     if len(symbols) > 1:
         raise click.UsageError("Each model numbers its own combinations, so -c takes one symbol. Use --arch.")

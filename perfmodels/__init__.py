@@ -1,101 +1,24 @@
 """Time kernels across sizes, keep the timings, fit models to them, and predict."""
 
-import importlib
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from perfmodels.errors import (
-    CalibrationError,
-    DataError,
-    InvalidFitError,
-    NewerFormatError,
-    NotFoundError,
-    PerfModelError,
-    PerfModelWarning,
-)
+from perfmodels.common import notebook
+from perfmodels.common.version import __version__ as __version__
 
-__version__ = "0.1.0"
+# The public names are in __init__.pyi. They load on first use, so that `--help` does not wait for NumPy.
+_import_name, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = [
-    "CalibrationError",
-    "Changes",
-    "DataError",
-    "Entry",
-    "Fleet",
-    "History",
-    "Imported",
-    "InvalidFitError",
-    "NewerFormatError",
-    "NotFoundError",
-    "OffsetPowerFit",
-    "PerfModelError",
-    "PerfModelWarning",
-    "PowerFit",
-    "Predictor",
-    "Progress",
-    "Ranking",
-    "Series",
-    "TermModel",
-    "compare",
-    "fit",
-    "fit_offset_power",
-    "fit_power",
-    "fit_terms",
-    "import_files",
-    "load",
-]
 
-# Imported on first use, so that `--help` does not wait for NumPy.
-_HOMES = {
-    "comparison.api": ["compare"],
-    "comparison.fleet": ["Fleet"],
-    "comparison.gate": ["Changes"],
-    "comparison.ranking": ["Ranking"],
-    "entries": ["Entry"],
-    "fitting": [
-        "OffsetPowerFit",
-        "PowerFit",
-        "Predictor",
-        "TermModel",
-        "fit",
-        "fit_offset_power",
-        "fit_power",
-        "fit_terms",
-    ],
-    "history": ["History", "Series"],
-    "importing.api": ["Imported", "import_files"],
-    "loading": ["load"],
-    "progress": ["Progress"],
-}
+def __getattr__(name: str) -> object:
+    if name in ("Recorder", "calibrate", "kernel", "measure"):
+        raise AttributeError(f"module 'perfmodels' has no attribute {name!r}; it is in perfmodels.calibration")
+    return _import_name(name)
 
-if TYPE_CHECKING:
-    from perfmodels.comparison.api import compare
-    from perfmodels.comparison.fleet import Fleet
-    from perfmodels.comparison.gate import Changes
-    from perfmodels.comparison.ranking import Ranking
-    from perfmodels.entries import Entry
-    from perfmodels.fitting import (
-        OffsetPowerFit,
-        PowerFit,
-        Predictor,
-        TermModel,
-        fit,
-        fit_offset_power,
-        fit_power,
-        fit_terms,
-    )
-    from perfmodels.history import History, Series
-    from perfmodels.importing.api import Imported, import_files
-    from perfmodels.loading import load
-    from perfmodels.progress import Progress
-else:
 
-    def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
-            if name in names:
-                value = globals()[name] = getattr(importlib.import_module(f"perfmodels.{module}"), name)
-                return value
-        elsewhere = "; it is in perfmodels.calibration" * (name in ("Recorder", "calibrate", "kernel", "measure"))
-        raise AttributeError(f"module 'perfmodels' has no attribute {name!r}{elsewhere}")
+def _as_html(result: object) -> str:
+    from perfmodels.views.notebook import html
 
-    def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+    return html(result)
+
+
+notebook.set_renderer(_as_html)

@@ -3,10 +3,10 @@
 import random
 
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.job import Visit, VisitFailed
-from perfmodels.calibration.sampling import Sampler
-from perfmodels.calibration.tally import Tally
-from perfmodels.calibration.visiting import Visitor
+from perfmodels.calibration.plan.job import Visit, VisitFailed
+from perfmodels.calibration.run.samples import Tally
+from perfmodels.calibration.run.sampling import Sampler
+from perfmodels.calibration.run.visiting import Visitor
 from support import Clock
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perfmodels.calibration.planning import Options, make_plan
-from perfmodels.calibration.runner import Runner
-from perfmodels.calibration.sources import Given
-from perfmodels.entries import Entries, Entry
-from perfmodels.history import Run, RunInfo, Series
+from perfmodels.calibration.plan.planning import Options, make_plan
+from perfmodels.calibration.plan.sources import Given
+from perfmodels.calibration.run.runner import Runner
+from perfmodels.model.entries import Entries, Entry
+from perfmodels.model.history import Run, RunInfo, Series
 from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
 from perfmodels.store.revisions import assign

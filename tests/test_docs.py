@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from perfmodels.calibration import planning
+from perfmodels.calibration.plan import planning
 from perfmodels.cli.main import main
 from perfmodels.sample_models import PATH
 from support import ROOT, TESTS, need, save, series

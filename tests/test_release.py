@@ -7,8 +7,8 @@ import re
 import pytest
 
 import perfmodels
+from public_interface import interface
 from support import TESTS
-from test_interface import interface
 
 STORE = TESTS / "fixtures/store-release"
 RUN_FILES = sorted(STORE.glob("*/*/*.json"))

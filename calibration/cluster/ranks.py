@@ -8,18 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from perfmodels.calibration import launch, machine
-from perfmodels.calibration.cluster.board import Board
-from perfmodels.calibration.cluster.shares import Seat, Share, divide
-from perfmodels.calibration.job import Source
-from perfmodels.calibration.planning import Options, Plan, make_plan, named_as_stored, symbols_of
-from perfmodels.calibration.resuming import Campaign, campaigns_in, host_marks, what_is_left
-from perfmodels.calibration.runner import Runner
+from perfmodels.calibration.cluster import launch
+from perfmodels.calibration.cluster.assignments import Seat, Share, divide
+from perfmodels.calibration.cluster.rendezvous import Board
+from perfmodels.calibration.devices import machine
+from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.planning import Options, Plan, make_plan, named_as_stored, symbols_of
+from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_marks, what_is_left
+from perfmodels.calibration.run.runner import Runner
+from perfmodels.common.progress import Progress
+from perfmodels.common.text import counted, listed
 from perfmodels.errors import CalibrationError, PerfModelError
-from perfmodels.progress import Progress
 from perfmodels.store.folder import Store
 from perfmodels.store.names import digest, new_id
-from perfmodels.text import counted, listed
 
 _STARTING = 4  # times the patience: thousands of interpreters start slowly from one file system
 _BOUND = (

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from perfmodels.calibration.definition import kernel
-from perfmodels.calibration.machine import environment_with
+from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.errors import CalibrationError
 
 _EACH_AND_ALL = ("cuda", "all-cuda")

@@ -7,22 +7,22 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from perfmodels.calibration import machine
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.job import Visit
+from perfmodels.calibration.devices import machine
 from perfmodels.calibration.network.transfers import Transfers
 from perfmodels.calibration.network.world import World
-from perfmodels.calibration.planning import DEFAULT_PRECISION, Options
-from perfmodels.calibration.resuming import Campaign, campaigns_in, host_marks, newest_series, revision_due
-from perfmodels.calibration.sampling import MOST_ROUNDS, ROUNDS
-from perfmodels.calibration.tally import Record, Tally
-from perfmodels.history import History, Run, RunInfo, Series
-from perfmodels.progress import Progress
+from perfmodels.calibration.plan.job import Visit
+from perfmodels.calibration.plan.planning import DEFAULT_PRECISION, Options
+from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_marks, newest_series, revision_due
+from perfmodels.calibration.run.samples import Record, Tally
+from perfmodels.calibration.run.sampling import MOST_ROUNDS, ROUNDS
+from perfmodels.common.progress import Progress
+from perfmodels.common.text import counted
+from perfmodels.common.units import format_bytes, format_percent, format_time
+from perfmodels.model.history import History, Run, RunInfo, Series
 from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
 from perfmodels.store.revisions import assign
-from perfmodels.text import counted
-from perfmodels.units import format_bytes, format_percent, format_time
 
 SIZES = [2**power for power in range(3, 22)]
 LARGEST = 2**30  # MPI counts in 32 bits

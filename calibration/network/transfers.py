@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.calibration.network.world import World
+from perfmodels.common.units import format_bytes
 from perfmodels.errors import CalibrationError
-from perfmodels.units import format_bytes
 
 Bytes = NDArray[np.uint8]
 

@@ -8,9 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from perfmodels.calibration import launch, machine
+from perfmodels.calibration.cluster import launch
+from perfmodels.calibration.devices import machine
+from perfmodels.common.units import format_time
 from perfmodels.errors import CalibrationError, PerfModelError
-from perfmodels.units import format_time
 
 _NAP = 0.002
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from perfmodels.calibration.recording.events import Events
 from perfmodels.calibration.recording.log import BATCH, ENCLOSES, RECURSIVE, Log
+from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.text import quoted
 
 if TYPE_CHECKING:
     from perfmodels.calibration.recording.session import Session

@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from perfmodels.calibration import machine
-from perfmodels.calibration.cpu import Clock
-from perfmodels.calibration.recording.ledger import BINS_PER_DOUBLING, EXACT_SIZES, NO_SIZE, Ledger
-from perfmodels.entries import Entries, Entry, Floats
-from perfmodels.history import Run, RunInfo, Series, series_order
-from perfmodels.profile import PROGRAM_ID, Program, Timer, stored_profile
+from perfmodels.calibration.devices import machine
+from perfmodels.calibration.devices.cpu import Clock
+from perfmodels.calibration.recording.statistics import BINS_PER_DOUBLING, EXACT_SIZES, NO_SIZE, Ledger
+from perfmodels.common.text import quoted
+from perfmodels.model.entries import Entries, Entry, Floats
+from perfmodels.model.history import Run, RunInfo, Series, series_order
+from perfmodels.model.profile import PROGRAM_ID, Program, Timer, stored_profile
 from perfmodels.store.folder import Store
 from perfmodels.store.names import id_from
 from perfmodels.store.revisions import sequence_for
-from perfmodels.text import quoted
 
 FIELDS = 6  # of a call in `pending`: timer, size, start, end, worker, and its role
 ENCLOSES, RECURSIVE = 1, 2  # the bits of a role: it had another symbol inside it; it ran inside its own symbol

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import Any, Self
 
-from perfmodels.calibration import machine
-from perfmodels.calibration.cpu import Clock
+from perfmodels.calibration.devices import machine
+from perfmodels.calibration.devices.cpu import Clock
 from perfmodels.calibration.recording.blocks import Block
 from perfmodels.calibration.recording.log import Destination
 from perfmodels.calibration.recording.session import Session

@@ -13,16 +13,16 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from perfmodels import architectures
-from perfmodels.calibration import machine
-from perfmodels.calibration.cpu import Clock
+from perfmodels.calibration.devices import machine
+from perfmodels.calibration.devices.cpu import Clock
 from perfmodels.calibration.recording import endings
 from perfmodels.calibration.recording.blocks import Block, Channel, DeviceBlock, Key, Worker
 from perfmodels.calibration.recording.events import Events
 from perfmodels.calibration.recording.log import Account, Destination, Log, as_size
+from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelWarning
+from perfmodels.model import architectures
 from perfmodels.store.names import id_from, new_id
-from perfmodels.text import quoted
 
 _UNSIZED = -math.inf
 _ON_DEVICE = -2  # as a channel's number: the device, and with it the number, is found when a block is entered
@@ -96,7 +96,7 @@ class Session:
     def device_channel(self, symbol: str, arch: str, size_unit: str) -> Channel:
         import cupy
 
-        from perfmodels.calibration.cuda import find_devices
+        from perfmodels.calibration.devices.cuda import find_devices
 
         index = int(digits[0]) if (digits := re.findall("[0-9]+", arch)) else cupy.cuda.runtime.getDevice()
         if (channel := self._on_devices.get((symbol, index, size_unit))) is None:

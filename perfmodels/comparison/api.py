@@ -5,17 +5,17 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from perfmodels.comparison.fleet import Fleet, survey
+from perfmodels.catalog.inventory import on_every_host
+from perfmodels.catalog.loading import Selection
+from perfmodels.common.text import one_or_several, quoted
+from perfmodels.comparison.hosts.fleet import Fleet, survey
 from perfmodels.errors import DataError, InvalidFitError, PerfModelError
-from perfmodels.history import History
-from perfmodels.inventory import on_every_host
-from perfmodels.loading import Selection
+from perfmodels.model.history import History
 from perfmodels.store.folder import StorePath
-from perfmodels.text import one_or_several, quoted
 
 if TYPE_CHECKING:
-    from perfmodels.comparison.gate import Changes
-    from perfmodels.comparison.ranking import Ranking
+    from perfmodels.comparison.ranking.rank import Ranking
+    from perfmodels.comparison.regression.gate import Changes
 
 Subject = str | os.PathLike[str] | History
 
@@ -54,7 +54,7 @@ def compare(  # type: ignore[misc]
     if (baseline is not None) + hosts + bool(with_transfers or pinned or at) > 1:
         raise DataError("baseline, hosts, and with_transfers or at each belong to another comparison. Pass one.")
     if baseline is not None:
-        from perfmodels.comparison.baselines import against_baseline
+        from perfmodels.comparison.regression.baselines import against_baseline
 
         return against_baseline(subjects, baseline, selection, fail_above)
     if fail_above is not None:
@@ -71,8 +71,8 @@ def side_by_side(
     with_transfers: bool,
     pinned: bool,
 ) -> "Ranking":
-    from perfmodels.comparison.ranking import rank
-    from perfmodels.comparison.transfers import Overheads
+    from perfmodels.comparison.ranking.rank import rank
+    from perfmodels.comparison.ranking.transfers import Overheads
 
     histories = [_chosen(subject, selection) for subject in subjects]
     if not (with_transfers or pinned):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from perfmodels.entries import Entries, Floats
-from perfmodels.history import Series
-from perfmodels.stored import COPY_SIZES
+from perfmodels.model.entries import Entries, Floats
+from perfmodels.model.history import Series
+from perfmodels.model.stored import COPY_SIZES
 
 Indices = NDArray[np.intp]
 

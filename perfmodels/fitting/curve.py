@@ -9,12 +9,12 @@ from perfmodels.fitting.between import Bridges, fit_between
 from perfmodels.fitting.beyond import Tail, fit_beyond
 from perfmodels.fitting.data import LOG_LIMIT, Floats
 from perfmodels.fitting.exponents import EXPONENTS
-from perfmodels.fitting.law import find_law
+from perfmodels.fitting.global_fit import find_law
+from perfmodels.fitting.outliers import Jump, find_jumps, is_wild
 from perfmodels.fitting.points import LEAST_NOISE, Points, noise_of, trust
 from perfmodels.fitting.scan import scan
 from perfmodels.fitting.shapes import Shape, find_shape
 from perfmodels.fitting.trend import Smoothed, Trend
-from perfmodels.fitting.wild import Jump, find_jumps, is_wild
 
 # Distances in ln size at which the curve is tabulated outside the data. 1500 is past the range of floats.
 _PAST = np.array([*np.arange(24) * 0.125, *np.geomspace(3, 30, 14), 1500])

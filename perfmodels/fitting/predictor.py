@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from perfmodels.common.notebook import Shown
 from perfmodels.fitting.bands import Bands, deviations, widening
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.data import LOG_LIMIT, Floats, column, numbers, times_from
@@ -17,7 +18,6 @@ from perfmodels.fitting.points import prepare
 from perfmodels.fitting.power import PowerFit, fit_power
 from perfmodels.fitting.rerun import Rerun
 from perfmodels.fitting.sized import BetterSize, SizedCurve
-from perfmodels.notebook import Shown
 
 _FOLDS = 5
 _FALL = 0.1  # in ln time; less may be noise on a flat curve

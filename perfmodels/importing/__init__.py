@@ -1,1 +1,1 @@
-"""From other tools' files to runs in the store. `perfmodels.formats.readers` knows the formats."""
+"""From other tools' files to runs in the store. `perfmodels.importing.readers` knows the formats."""

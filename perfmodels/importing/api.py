@@ -7,25 +7,24 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from perfmodels import architectures
+from perfmodels.common.notebook import Shown
+from perfmodels.common.progress import Progress, counting
+from perfmodels.common.text import counted, listed, near_names, one_or_several, quoted
+from perfmodels.common.units import format_size, parse_unit
 from perfmodels.errors import DataError, warn_user
-from perfmodels.formats import readers
-from perfmodels.formats.readers.base import Hints
-from perfmodels.history import History, Run, Series, SeriesKey, series_order
-from perfmodels.importing import sources
+from perfmodels.importing import readers, sources
+from perfmodels.importing.duplicates import without_twins
 from perfmodels.importing.placing import UNKNOWN, Placed, place
+from perfmodels.importing.reader import Hints
 from perfmodels.importing.runs import runs_of, timers
 from perfmodels.importing.saving import Delivery
 from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source
-from perfmodels.importing.twins import without_twins
-from perfmodels.notebook import Shown
-from perfmodels.profile import Profile
-from perfmodels.progress import Progress, counting
+from perfmodels.model import architectures
+from perfmodels.model.history import History, Run, Series, SeriesKey, series_order
+from perfmodels.model.profile import Profile
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.store.pooling import DISAGREE, pool
-from perfmodels.text import counted, listed, near_names, one_or_several, quoted
-from perfmodels.units import format_size, parse_unit
 
 ZERO = "the time is zero as printed, and no other column recovers it"
 

@@ -9,15 +9,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfmodels import architectures
+from perfmodels.common.text import counted, listed, quoted
+from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
-from perfmodels.formats.readers.base import Timing
-from perfmodels.history import SeriesKey
+from perfmodels.importing.reader import Timing
 from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source, usable
+from perfmodels.model import architectures
+from perfmodels.model.history import SeriesKey
 from perfmodels.store.pooling import FAR_APART
-from perfmodels.text import counted, listed, quoted
-from perfmodels.units import format_size
 
 UNKNOWN = "unknown"
 

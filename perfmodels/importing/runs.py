@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from perfmodels.entries import Entries, Entry
-from perfmodels.formats.readers.cells import IMPRECISE
-from perfmodels.history import Run, RunInfo, Series, SeriesKey, series_order
+from perfmodels.importing.cells import IMPRECISE
 from perfmodels.importing.placing import Placed
 from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source, usable
-from perfmodels.profile import Timer, stored_profile
+from perfmodels.model.entries import Entries, Entry
+from perfmodels.model.history import Run, RunInfo, Series, SeriesKey, series_order
+from perfmodels.model.profile import Timer, stored_profile
 from perfmodels.store.names import id_from
 from perfmodels.store.pooling import pool_entries
 

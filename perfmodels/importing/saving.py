@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from perfmodels.history import Run, Series
 from perfmodels.importing.placing import UNKNOWN
 from perfmodels.importing.runs import SAME_REPORT
 from perfmodels.importing.sources import Source, digest_of
+from perfmodels.model.history import Run, Series
 from perfmodels.store.folder import Shelf, Store
 from perfmodels.store.names import RunName
 from perfmodels.store.revisions import sequence_for, series_at

@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.formats.readers.base import Hints
+from perfmodels.importing.reader import Hints
 from perfmodels.store.revisions import check_label
-from perfmodels.text import quoted
 
 ARCH = re.compile(r"[a-z][a-z0-9_:@+-]{0,60}")
 

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from perfmodels.common.files import read_input
+from perfmodels.common.text import counted, listed, quoted
+from perfmodels.common.units import parse_number
 from perfmodels.errors import DataError
-from perfmodels.files import read_input
-from perfmodels.formats import readers
-from perfmodels.formats.readers.base import Report, Timing
-from perfmodels.formats.readers.document import Document
+from perfmodels.importing import readers
+from perfmodels.importing.document import Document
+from perfmodels.importing.reader import Report, Timing
 from perfmodels.importing.settings import Settings
-from perfmodels.text import counted, listed, quoted
-from perfmodels.units import parse_number
 
 STDIN = "-"
 

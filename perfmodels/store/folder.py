@@ -7,12 +7,12 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from perfmodels.common.files import LARGEST_INPUT, children, write_atomically
+from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelError
-from perfmodels.files import LARGEST_INPUT, children, write_atomically
-from perfmodels.history import Run
+from perfmodels.model.history import Run
 from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
-from perfmodels.text import quoted
 
 StorePath = str | os.PathLike[str] | None
 Warn = Callable[[str], None]

@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from perfmodels.history import Run
+from perfmodels.model.history import Run
 
 _NAME = re.compile(r"(\d+)-(\d{8}T\d{12})-([a-z0-9]+)-([0-9a-f]+)-([0-9a-f]+)-([a-z0-9]+)\.json", re.ASCII)
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perfmodels.entries import Entries, Entry, median_uncertainty, pack, pack_conditions
-from perfmodels.history import Series
+from perfmodels.model.entries import Entries, Entry, median_uncertainty, pack, pack_conditions
+from perfmodels.model.history import Series
 
 FAR_APART = 2.0
 _INTERLEAVED_APART = math.log(1.2)

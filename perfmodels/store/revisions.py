@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from perfmodels.common.text import quoted
+from perfmodels.common.units import format_size
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
-from perfmodels.history import Run, Series, SeriesKey, series_order
+from perfmodels.model.history import Run, Series, SeriesKey, series_order
 from perfmodels.store.folder import Shelf
 from perfmodels.store.names import RunName, contents_of, digest, id_from
 from perfmodels.store.pooling import pool
-from perfmodels.text import quoted
-from perfmodels.units import format_size
 
 PREVIOUS = "previous"
 

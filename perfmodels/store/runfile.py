@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodels.entries import COLUMNS, Entries, Floats, plain_list
+from perfmodels.common.files import read_input
 from perfmodels.errors import DataError, NewerFormatError
-from perfmodels.files import read_input
-from perfmodels.history import Run, RunInfo, Series
+from perfmodels.model.entries import COLUMNS, Entries, Floats, plain_list
+from perfmodels.model.history import Run, RunInfo, Series
 
 FORMAT = "perfmodels-run"
 VERSION = 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from perfmodels import architectures
+from perfmodels.model import architectures
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import PREVIOUS, Revision, list_revisions, named, no_such_revision, series_at
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from perfmodels.analysis import analyse
-from perfmodels.history import History
-from perfmodels.views import display_data, display_text, tables
+from perfmodels.model.history import History
+from perfmodels.prediction.analysis import analyse
+from perfmodels.views import tables
+from perfmodels.views.data import display as display_data
 from perfmodels.views.page import page_for
+from perfmodels.views.text import display as display_text
 
 
 def render(

@@ -7,17 +7,19 @@ from collections.abc import Callable
 import numpy as np
 from matplotlib.figure import Figure
 
-from perfmodels.comparison.fleet import Fleet
-from perfmodels.comparison.gate import Changes
-from perfmodels.comparison.ranking import Ranking
+from perfmodels.common.units import format_percent, format_size, three_digits
+from perfmodels.comparison.hosts.fleet import Fleet
+from perfmodels.comparison.ranking.rank import Ranking
+from perfmodels.comparison.regression.gate import Changes
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor
-from perfmodels.history import History, Series
 from perfmodels.importing.api import Imported
-from perfmodels.units import format_percent, format_size, three_digits
-from perfmodels.views import changes, compare_plot, display, fleet, imported, plot, ranking
-from perfmodels.views.figure import encoded, log_ticks, nth_look, styled
+from perfmodels.model.history import History, Series
+from perfmodels.views import display
 from perfmodels.views.page import HtmlPage
+from perfmodels.views.plots import compare_plot, plot
+from perfmodels.views.plots.figure import encoded, log_ticks, nth_look, styled
+from perfmodels.views.text import changes, fleet, imported, ranking
 
 
 def html(result: object) -> str:

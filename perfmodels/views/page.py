@@ -4,7 +4,7 @@ import contextlib
 import html
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from perfmodels.text import printable
+from perfmodels.common.text import printable
 from perfmodels.views import tables
 
 

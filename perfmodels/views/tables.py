@@ -8,7 +8,7 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
-from perfmodels.text import guarded, printable
+from perfmodels.common.text import guarded, printable
 
 ABSENT = "-"
 LONG = 1000  # rows

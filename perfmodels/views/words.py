@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from perfmodels.units import format_bytes, format_energy, format_percent, format_size, format_time, three_digits
+from perfmodels.common.units import format_bytes, format_energy, format_percent, format_size, format_time, three_digits
 
 
 def amount_format(metric: str) -> Callable[[float], str]:

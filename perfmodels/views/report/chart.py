@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from perfmodels.entries import Floats
-from perfmodels.units import format_bytes
-from perfmodels.views.ticks import COLOURS
+from perfmodels.common.units import format_bytes
+from perfmodels.model.entries import Floats
+from perfmodels.views.plots.ticks import COLOURS
 
 # About a phone's width, so that the labels keep their size there.
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 380, 56, 16, 8, 38

@@ -4,19 +4,21 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perfmodels.analysis import Analysis, Invalid, analyse
-from perfmodels.comparison.change import Change
-from perfmodels.comparison.ranking import Ranking, rank
-from perfmodels.comparison.trend import Step
-from perfmodels.entries import evenly
+from perfmodels.common.text import counted, short_date
+from perfmodels.common.units import format_bytes, format_percent
+from perfmodels.comparison.ranking.rank import Ranking, rank
+from perfmodels.comparison.regression.change import Change
+from perfmodels.comparison.regression.trend import Step
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
-from perfmodels.history import History
-from perfmodels.text import counted, short_date
-from perfmodels.units import format_bytes, format_percent
-from perfmodels.views import display_text, ranking, tables
+from perfmodels.model.entries import evenly
+from perfmodels.model.history import History
+from perfmodels.prediction.analysis import Analysis, Invalid, analyse
+from perfmodels.views import tables
 from perfmodels.views.report.chart import Chart
 from perfmodels.views.report.drawings import charts_of, trend_chart
+from perfmodels.views.text import display as display_text
+from perfmodels.views.text import ranking
 from perfmodels.views.words import amount_format, signed
 
 _MOST_ENTRIES = 60

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perfmodels.analysis import Analysis
-from perfmodels.comparison.ranking import Crossover
-from perfmodels.comparison.trend import Step
+from perfmodels.comparison.ranking.rank import Crossover
+from perfmodels.comparison.regression.trend import Step
 from perfmodels.fitting import TermModel
-from perfmodels.views import traces
+from perfmodels.prediction.analysis import Analysis
+from perfmodels.views.plots import traces
+from perfmodels.views.plots.ticks import amount_label, padded, size_label
 from perfmodels.views.report.chart import Chart, round_values
-from perfmodels.views.ticks import amount_label, padded, size_label
 from perfmodels.views.words import signed
 
 _STRIDE = 3  # of a model's steps; the rest would be under a pixel

@@ -8,13 +8,14 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-import perfmodels
-from perfmodels.comparison.gate import Changes
-from perfmodels.text import counted, printable
-from perfmodels.views import changes, words
+from perfmodels.common.text import counted, printable
+from perfmodels.common.version import __version__
+from perfmodels.comparison.regression.gate import Changes
+from perfmodels.views import words
+from perfmodels.views.plots.ticks import COLOURS
 from perfmodels.views.report.chart import WIDTH
 from perfmodels.views.report.content import Section
-from perfmodels.views.ticks import COLOURS
+from perfmodels.views.text import changes
 
 
 def render(sections: Sequence[Section], result: Changes | None, problems: Sequence[str], title: str, date: str) -> str:
@@ -34,7 +35,7 @@ def render(sections: Sequence[Section], result: Changes | None, problems: Sequen
     ordered = sorted(sections, key=lambda s: rank[id(s.changes[0])] if s.changes and _striking(s) else len(rank))
     return environment.from_string(template).render(
         title=title,
-        subtitle=f"{counted(len(sections), 'model')}, {date}, perfmodels {perfmodels.__version__}",
+        subtitle=f"{counted(len(sections), 'model')}, {date}, perfmodels {__version__}",
         sections=ordered,
         anchors={id(change): number for number, s in enumerate(ordered) for change in s.changes},
         several_hosts=len({section.host for section in sections}) > 1,

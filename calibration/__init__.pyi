@@ -1,0 +1,7 @@
+# The public names. lazy_loader reads this file, and imports each name when it is first used.
+
+from .api import calibrate as calibrate
+from .definition import Kernel as Kernel
+from .definition import kernel as kernel
+from .paired.api import measure as measure
+from .recording.recorder import Recorder as Recorder

@@ -1,0 +1,1 @@
+"""Finding, opening and timing each kind of processor."""

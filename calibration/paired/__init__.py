@@ -1,0 +1,1 @@
+"""Timing two versions of a kernel in turns."""

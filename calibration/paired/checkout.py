@@ -1,0 +1,83 @@
+"""A temporary copy of a git revision. The user's working tree, index and refs are only read."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from perfmodels.common.text import listed, quoted
+from perfmodels.errors import CalibrationError, NotFoundError
+
+_LINK, _SUBMODULE = "120000", "160000"
+
+
+def _git(folder: Path, *args: str, index: Path | None = None) -> str:
+    # Inside a git hook these name the user's own index and tree.
+    environment = {k: v for k, v in os.environ.items() if k not in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")}
+    environment |= {"GIT_INDEX_FILE": str(index)} if index else {}
+    settings = [word for name in ("splitIndex", "sparseCheckout", "fsmonitor") for word in ("-c", f"core.{name}=false")]
+    command = ["git", "--no-optional-locks", *settings, "-c", f"core.hooksPath={os.devnull}", *args]
+    try:
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, stdin=subprocess.DEVNULL)
+    except OSError as error:
+        raise CalibrationError(f"--against needs git, which did not start: {error.strerror}. Install it.") from None
+    if done.returncode:
+        raise CalibrationError(f"git failed in {folder}: {os.fsdecode(done.stderr).strip()}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def repository_of(folder: Path) -> Path:
+    try:
+        return Path(_git(folder, "rev-parse", "--show-toplevel")).resolve()
+    except CalibrationError as error:
+        raise CalibrationError(f"{error}\n--against needs the kernel's file to be in a git repository.") from None
+
+
+def commit_of(root: Path, revision: str) -> str:
+    try:
+        return _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except CalibrationError:
+        branches = _git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes").split()
+        raise NotFoundError(
+            f"The repository {root} has no revision {quoted(revision)}. Its branches: {listed(branches) or 'none'}. "
+            "A shallow clone, as CI makes, has to fetch any other first."
+        ) from None
+
+
+@contextlib.contextmanager
+def copy_of(root: Path, commit: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="perfmodels-", ignore_cleanup_errors=True) as scratch:
+        copy = Path(scratch).resolve() / "tree" / (root.name or "root")
+        _extract(root, commit, copy, Path(scratch) / "index")
+        yield copy
+
+
+def _extract(root: Path, commit: str, copy: Path, index: Path) -> None:
+    """Through an index of our own: an archive would drop what is marked export-ignore, and a worktree is recorded."""
+    copy.mkdir(parents=True, exist_ok=True)
+    index.unlink(missing_ok=True)
+    _git(root, "read-tree", commit, index=index)
+    _git(root, "checkout-index", "--all", "--force", f"--prefix={copy}/", index=index)
+    for line in _git(root, "ls-tree", "-r", "-z", commit).split("\0"):
+        facts, _, name = line.partition("\t")
+        if facts.startswith(_LINK) and (link := copy / name).is_symlink() and link.readlink().is_relative_to(root):
+            target = copy / link.readlink().relative_to(root)  # or it would lead back to today's code
+            link.unlink()
+            link.symlink_to(target)
+        if facts.startswith(_SUBMODULE) and (root / name / ".git").exists():
+            _extract(root / name, facts.split()[2], copy / name, index)
+
+
+def build(command: str, folder: Path) -> None:
+    try:
+        done = subprocess.run(
+            shlex.split(command), cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL
+        )
+    except (OSError, ValueError, IndexError) as error:
+        raise CalibrationError(f"--build {quoted(command)} did not start in the old revision: {error}.") from None
+    if done.returncode:
+        last = "\n".join(done.stdout.decode(errors="replace").splitlines()[-20:])
+        raise CalibrationError(f"--build {quoted(command)} exited with {done.returncode} in the old revision:\n{last}")

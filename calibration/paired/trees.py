@@ -1,0 +1,119 @@
+"""Making a worker import a project from one source tree, however the project is installed.
+
+An editable install would hand the old side today's code, and a plain install would hand both sides the same copy.
+Either way the two would be found equally fast.
+"""
+
+import contextlib
+import hashlib
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+
+from perfmodels.calibration.definition import Kernel
+from perfmodels.calibration.plan.sources import InModule
+
+_PACKAGE_FOLDERS = ("", "src", "lib", "python")
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "src")
+_INSTALLED = {"site-packages", "dist-packages"}
+
+
+def within(path: str | Path, root: Path) -> Path | None:
+    """A project's file, relative to its root. An environment that lies in the tree is not the project."""
+    real = Path(path).resolve()
+    prefixes = (Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix))
+    if not real.is_relative_to(root) or any(real.is_relative_to(p) and p.is_relative_to(root) for p in prefixes):
+        return None
+    return None if _INSTALLED & set(real.relative_to(root).parts) else real.relative_to(root)
+
+
+@dataclass(frozen=True)
+class InTree:
+    """Kernels whose project is at `root`: the user's `checkout` itself, or a copy of another revision of it."""
+
+    inner: InModule
+    root: Path
+    checkout: Path
+    lent: tuple[str, ...] = ()
+    """Today's files that the copy was given, as its revision has none."""
+
+    @property
+    def module(self) -> Path | str:
+        return self.inner.module
+
+    def load(self) -> list[Kernel]:
+        if self not in sys.meta_path:
+            sys.dont_write_bytecode = True  # the checkout is left as it is
+            sys.path[:] = map(self._moved, sys.path)
+            # For the programs that a kernel starts.
+            for name in {"PYTHONPATH", "PATH", "LD_LIBRARY_PATH"} & os.environ.keys():
+                os.environ[name] = os.pathsep.join(map(self._moved, os.environ[name].split(os.pathsep)))
+            os.chdir(self._moved(str(Path.cwd())))
+            sys.meta_path.insert(0, self)
+        return self.inner.load()
+
+    def _moved(self, entry: str) -> str:
+        relative = within(entry, self.checkout) if entry else None
+        return str(self.root / relative) if relative is not None and (self.root / relative).exists() else entry
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name.partition(".")[0] in sys.stdlib_module_names:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        origin = spec.origin if spec and spec.has_location else None
+        if origin and within(origin, self.root):
+            return spec
+        folders = []
+        if origin and (relative := within(origin, self.checkout)):
+            folders = [self.root / relative.parents[relative.stem == "__init__" and len(relative.parents) > 1]]
+        *parents, _ = name.split(".")
+        # The parts of a regular package follow it; those of a namespace package are each found anew.
+        if not parents or getattr(sys.modules.get(".".join(parents)), "__file__", None) is None:
+            folders += [home.joinpath(*parents) for home in self._homes]
+        own = PathFinder.find_spec(name, list(map(str, folders)))
+        # A bare folder, such as docs, is a package only if nothing else has its name.
+        return own if own and (own.has_location or spec is None) else spec
+
+    @cached_property
+    def _homes(self) -> list[Path]:
+        """Where packages may lie: at the root, and in any project between it and the kernel's file."""
+        folder = self.inner.folder.resolve()
+        between = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(self.root)]
+        projects = [p for p in between if p == self.root or any((p / mark).exists() for mark in _PROJECT_MARKS)]
+        return [project / name for project in projects for name in _PACKAGE_FOLDERS]
+
+
+def installed_modules(root: Path) -> list[str]:
+    """In a worker: the Python files that it loaded from outside a tree, each from its top package down."""
+    found = []
+    for name, module in list(sys.modules.items()):
+        path = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        ours = name.partition(".")[0] in (*sys.stdlib_module_names, "perfmodels", "__main__")
+        if isinstance(path, str) and path.endswith(".py") and not ours and not within(path, root):
+            found.append(name.replace(".", "/") + ("/__init__.py" if path.endswith("__init__.py") else ".py"))
+    return found
+
+
+def loaded_from(root: Path) -> dict[str, str]:
+    """In a worker: a digest of each of the project's modules and shared libraries that it has loaded."""
+    paths = {vars(module).get("__file__") for module in list(sys.modules.values()) if isinstance(module, ModuleType)}
+    with contextlib.suppress(OSError):
+        mapped = (line.split(maxsplit=5) for line in Path("/proc/self/maps").read_text().splitlines())
+        paths |= {words[5] for words in mapped if len(words) == 6 and "x" in words[1] and words[5].startswith("/")}
+    ours = [Path(__file__).resolve().parents[1], *(Path(p).resolve() for p in sys.modules["perfmodels"].__path__)]
+    found = {}
+    for path in filter(None, paths):
+        if (relative := within(path, root)) and not any((root / relative).is_relative_to(folder) for folder in ours):
+            with contextlib.suppress(OSError):
+                found[str(relative)] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return found
+
+
+def is_compiled(name: str) -> bool:
+    return name.endswith((*EXTENSION_SUFFIXES, ".dylib")) or ".so." in name

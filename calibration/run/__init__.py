@@ -1,0 +1,1 @@
+"""Carrying out a plan: sampling each job, and saving it."""

@@ -1,0 +1,58 @@
+"""What earlier calibrations have shown of this host's speed.
+
+It is a fact about the machine and not about a store, so it is kept in the user's cache folder. A new series takes a
+copy, so that its predictions never depend on that folder.
+"""
+
+import contextlib
+import json
+import os
+import platform
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from perfmodels.calibration.devices import machine, probes
+from perfmodels.calibration.plan.job import Place
+from perfmodels.common.files import write_atomically
+from perfmodels.model.speed import RUNS_KEPT, Speed
+from perfmodels.store.names import digest
+
+_REMEMBERED = 30 * 86400  # seconds
+SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would fill the memory with one spell
+
+
+def cache_folder() -> Path:
+    if named := os.environ.get("PERFMODELS_CACHE"):
+        return Path(named).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "perfmodels").expanduser()
+
+
+class HostSpeeds:
+    """Of one place on one host. A file that is lost or damaged only means starting to learn again."""
+
+    def __init__(self, place: Place, host: str) -> None:
+        # Readings mean the same only for the same probes, run by the same code on the same kind of core.
+        software = probes.VERSION, platform.python_version(), np.__version__
+        self._signature = digest([*software, machine.processor_name(), place.threads, place.core])
+        self._path = cache_folder() / "speeds" / f"{digest([host, self._signature], 12)}.json"
+
+    def facts(self) -> dict[str, Any]:
+        """For a series' `extra`."""
+        earlier = [state for run in self._recent_runs() for state in run["states"]]
+        return {"probes": self._signature, "earlier_speeds": earlier}
+
+    def remember(self, speed: Speed) -> None:
+        runs = [*self._recent_runs(), {"time": time.time(), "states": [state.stored() for state in speed.states()]}]
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path, json.dumps(runs[-RUNS_KEPT:]).encode())
+
+    def _recent_runs(self) -> list[dict[str, Any]]:
+        try:
+            runs = json.loads(self._path.read_bytes())
+            return [run for run in runs if run["time"] > time.time() - _REMEMBERED and list(run["states"])]
+        except (OSError, ValueError, LookupError, TypeError):
+            return []

@@ -1,0 +1,30 @@
+# The public names. lazy_loader reads this file, and imports each name when it is first used.
+
+from .catalog.loading import load as load
+from .common.progress import Progress as Progress
+from .comparison.api import compare as compare
+from .comparison.hosts.fleet import Fleet as Fleet
+from .comparison.ranking.rank import Ranking as Ranking
+from .comparison.regression.gate import Changes as Changes
+from .errors import CalibrationError as CalibrationError
+from .errors import DataError as DataError
+from .errors import InvalidFitError as InvalidFitError
+from .errors import NewerFormatError as NewerFormatError
+from .errors import NotFoundError as NotFoundError
+from .errors import PerfModelError as PerfModelError
+from .errors import PerfModelWarning as PerfModelWarning
+from .fitting import OffsetPowerFit as OffsetPowerFit
+from .fitting import PowerFit as PowerFit
+from .fitting import Predictor as Predictor
+from .fitting import TermModel as TermModel
+from .fitting import fit as fit
+from .fitting import fit_offset_power as fit_offset_power
+from .fitting import fit_power as fit_power
+from .fitting import fit_terms as fit_terms
+from .importing.api import Imported as Imported
+from .importing.api import import_files as import_files
+from .model.entries import Entry as Entry
+from .model.history import History as History
+from .model.history import Series as Series
+
+__version__: str

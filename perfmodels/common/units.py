@@ -1,0 +1,201 @@
+"""Sizes and durations as people type and read them."""
+
+import math
+import re
+from decimal import Decimal
+
+from perfmodels.common.text import quoted
+from perfmodels.errors import DataError
+
+LARGEST_SIZE = 2**53  # beyond it a float no longer holds every whole number
+MOST_SIZES = 10_000
+
+_NUMBER = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?"
+_SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(i?))?b?", re.IGNORECASE | re.ASCII)
+_POWER = re.compile(r"(\d{1,4})\s*(?:\^|\*\*)\s*(\d{1,3})", re.ASCII)
+_DURATION = re.compile(rf"({_NUMBER})\s*([a-zµμ]*)", re.ASCII)
+_SECONDS = {
+    spelling: seconds
+    for seconds, spellings in {
+        1e-9: "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
+        1e-6: "us µs μs usec usecs micros microsec microsecond microseconds",
+        1e-3: "ms msec msecs millis millisec millisecond milliseconds",
+        1.0: "s sec secs second seconds",
+        60.0: "min mins minute minutes",
+        3600.0: "h hour hours",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+def parse_number(text: str) -> float:
+    """Read one positive number: `4096`, `1.5k` (1500), `4Ki` (4096), `1e6` or `2^20`."""
+    word = text.strip()
+    if power := _POWER.fullmatch(word):
+        value = Decimal(int(power[1]) ** int(power[2]))
+    elif match := _SIZE.fullmatch(word):
+        exponent = "kmgtp".index(match[2].lower()) + 1 if match[2] else 0
+        value = Decimal(match[1]) * (1024 if match[3] else 1000) ** exponent
+    else:
+        raise DataError(f"{quoted(word)} is not a size. Write a positive number such as 4096, 1.5k, 4Ki, 1e6 or 2^20.")
+    if not 0 < float(value) < math.inf:
+        raise DataError(f"{quoted(word)} is not a usable size: it must be above 0 and finite.")
+    return float(value)
+
+
+def parse_size(text: str) -> int:
+    """Read a size that a kernel can be run at: a whole number."""
+    value = parse_number(text)
+    if value > LARGEST_SIZE:
+        raise DataError(f"The size {quoted(text.strip())} is above the limit of 2^53. Choose a smaller one.")
+    if not value.is_integer():
+        raise DataError(f"The size {quoted(text.strip())} is not a whole number. Round it.")
+    return int(value)
+
+
+def parse_sizes(text: str) -> list[int]:
+    """Read sizes and ranges separated by commas: `64,128`, `1k..1M`, `1k..1M:x10`, `10..50:+10`."""
+    sizes: set[int] = set()
+    for part in split_list(text):
+        sizes.update(_parse_range(part) if ".." in part else [parse_size(part)])
+        _check_count(len(sizes), text)
+    return sorted(sizes)
+
+
+def parse_values(text: str) -> list[float]:
+    """Like `parse_sizes`, but in the order given, and single values need not be whole."""
+    values: list[float] = []
+    for part in split_list(text):
+        values += _parse_range(part) if ".." in part else [parse_number(part)]
+        _check_count(len(values), text)
+    return list(dict.fromkeys(values))
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise DataError(f"{quoted(text)} must be NAME=VALUE, as in m=512.")
+    return name.strip(), value
+
+
+def parse_percent(text: str) -> float:
+    """Read `2%` or `0.02` as a fraction. A bare `2` could be meant either way."""
+    match = re.fullmatch(rf"({_NUMBER})\s*(%?)", text.strip(), re.ASCII)
+    fraction = float(match[1]) / (100 if match[2] else 1) if match else 0
+    if not 0 < fraction < 1:
+        raise DataError(f"{quoted(text)} is not a share between 0 and 100%. Write it as 2% or 0.02.")
+    return fraction
+
+
+def parse_threshold(text: str) -> float:
+    """Read a slowdown as a fraction. With a % sign it may be any from 0 up; without, as `parse_percent` takes it."""
+    match = re.fullmatch(rf"\+?({_NUMBER})\s*%", text.strip(), re.ASCII)
+    if match and float(match[1]) < 1e4:
+        return float(match[1]) / 100
+    try:
+        return parse_percent(text)
+    except DataError:
+        raise DataError(f"{quoted(text)} is not a slowdown. Write it as 5% or 0.05.") from None
+
+
+def split_list(text: str) -> list[str]:
+    """Split at commas, refusing what looks like one number with thousands separators."""
+    parts = [part.strip() for part in text.split(",") if part.strip()]
+    if not parts:
+        raise DataError("No size was given. Write for example 64,128,1k or 64..4096.")
+    if any(re.match(r"0\d\d\b", part) for part in parts[1:]):
+        raise DataError(f"In {quoted(text)} commas separate sizes, not thousands. Write 10000 or 10k, not 10,000.")
+    return parts
+
+
+def _parse_range(text: str) -> list[int]:
+    ends, _, step = text.partition(":")
+    first, _, last = ends.partition("..")
+    if not first.strip() or not last.strip() or last.startswith("."):
+        raise DataError(f"{quoted(text)} is not a range. Write both ends with two dots between, as in 64..4096.")
+    low, high = parse_size(first), parse_size(last)
+    if low > high:
+        raise DataError(f"The range {quoted(text)} runs backwards. Write {last.strip()}..{first.strip()}.")
+    step = step.strip()
+    if step.startswith("+"):
+        stride = parse_size(step[1:])
+        _check_count((high - low) // stride, text)
+        return [*range(low, high, stride), high]
+    if step:
+        if step[0] not in "x*" or (factor := parse_number(step[1:])) <= 1:
+            raise DataError(f"The step in {quoted(text)} must be a factor above 1, as :x10, or a stride, as :+100.")
+    else:
+        # Doubling would leave a narrow range with too few sizes to fit.
+        factor = 2.0 if high >= 4 * low or high == low else (high / low) ** 0.25
+    steps = math.log(high / low) / math.log(factor)
+    _check_count(steps, text)
+    # A last step of under a quarter of the usual would nearly repeat the end.
+    return [low, *(round(low * factor**k) for k in range(1, math.ceil(steps - 0.25))), high]
+
+
+def _check_count(count: float, text: str) -> None:
+    if count > MOST_SIZES:
+        raise DataError(f"{quoted(text)} gives more than {MOST_SIZES:,} sizes. Use a larger step.")
+
+
+def seconds_in(unit: str) -> float | None:
+    return _SECONDS.get(unit.casefold().replace("μ", "u"))
+
+
+def parse_unit(text: str) -> float:
+    if (seconds := seconds_in(str(text))) is None:
+        raise DataError(f"{quoted(str(text))} is not a unit of time. Choose among ns, us, ms, s, min and h.")
+    return seconds
+
+
+def parse_duration(text: str, bare: str | None = None) -> float:
+    """Read `10ms`, `2 s` or `1.5min` as seconds. A number without a unit is in `bare`, or else refused."""
+    match = _DURATION.fullmatch(text.strip().lower())
+    unit = (match[2] or bare) if match else None
+    if match is None or unit not in _SECONDS or not 0 < float(match[1]) < math.inf:
+        raise DataError(
+            f"{quoted(text)} is not a duration. Write a positive number and a unit (ns, us, ms, s, min, h), as in 10ms."
+        )
+    return float(match[1]) * _SECONDS[unit]
+
+
+def three_digits(value: float) -> str:
+    """Three significant digits, without an exponent in the range that people read easily."""
+    rounded = float(f"{value:.3g}")
+    if rounded == 0:
+        return "0"
+    if not 1e-3 <= abs(rounded) < 1e6:
+        return f"{value:.3g}"
+    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def time_unit(seconds: float) -> tuple[str, float]:
+    """The unit that suits a duration, and its length in seconds."""
+    rounded = float(f"{seconds:.3g}")
+    unit = next((unit for unit in ("s", "ms", "µs") if rounded >= _SECONDS[unit]), "ns" if rounded else "s")
+    return unit, _SECONDS[unit]
+
+
+def format_time(seconds: float) -> str:
+    unit, scale = time_unit(seconds)
+    return f"{three_digits(seconds / scale)} {unit}"
+
+
+def format_energy(joules: float) -> str:
+    return format_time(joules).removesuffix("s") + "J"
+
+
+def format_size(size: float) -> str:
+    return f"{int(size):,}" if float(size).is_integer() and size <= LARGEST_SIZE else f"{size:.6g}"
+
+
+def format_bytes(count: float) -> str:
+    exponent = min(int(math.log2(max(count, 1)) // 10), 5)
+    value = count / 1024**exponent
+    unit = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")[exponent]
+    return f"{format_size(value) if value.is_integer() else three_digits(value)} {unit}"
+
+
+def format_percent(fraction: float) -> str:
+    percent = 100 * fraction
+    return f"{percent:.1f}%" if abs(percent) < 9.95 else f"{percent:,.0f}%"

@@ -1,0 +1,1 @@
+"""Machines against each other: which one stands apart?"""

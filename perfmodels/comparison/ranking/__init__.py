@@ -1,0 +1,5 @@
+"""Architectures, implementations or kernels side by side: which is fastest where?"""
+
+from perfmodels.comparison.ranking.rank import Ranking
+
+__all__ = ["Ranking"]

@@ -1,0 +1,1 @@
+"""A revision against its baseline: has it become slower?"""

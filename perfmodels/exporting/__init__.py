@@ -1,0 +1,1 @@
+"""Writing histories in other tools' formats."""

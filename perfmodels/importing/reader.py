@@ -1,0 +1,97 @@
+"""What a reader is, and what it gives. It only says what a file holds; `perfmodels.importing` makes series of that."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from perfmodels.importing.document import Document
+from perfmodels.model.profile import Kind, Program
+
+__all__ = ["Hints", "Program", "Reader", "Report", "Timing"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What the user said, for what a file leaves open."""
+
+    unit: float | None = None
+    """--unit, as the seconds in one. It never overrides a unit that the file states."""
+    decimal: Literal[".", ","] | None = None
+    """--decimal"""
+    size_column: str | None = None
+    """--size-column: the column or parameter that is the size. A reader needs it only to tell sizes from times."""
+    time_columns: tuple[str, ...] = ()
+    """--time-column: the columns or metrics that are times."""
+    name_column: str | None = None
+    """--name-column"""
+
+
+@dataclass(kw_only=True, slots=True)
+class Timing:
+    """One row of a file. Times are seconds for one call; what the file does not give is None."""
+
+    name: str
+    mean: float
+    """0 where the file rounds it away; such a row is skipped and reported."""
+    calls: int | None = None
+    stddev: float | None = None
+    """Of one call, with the divisor n − 1."""
+    raw: Sequence[float] | None = None
+    """All the samples, if the file has them. `mean`, `calls` and `stddev` then follow from these."""
+    rounding: float | None = None
+    """How far the printing of digits may have moved `mean`."""
+    recovered: bool = False
+    """The time was printed as zero, and `mean` was worked out from other columns."""
+    size: float | None = None
+    size_unit: str = "n"
+    """Set these two only where the format itself says what the size is."""
+    axes: Mapping[str, float | str] = field(default_factory=dict)
+    """The row's other settings, in the file's order. One number may become the size; texts become variants."""
+    params: Mapping[str, float] = field(default_factory=dict)
+    """Numbers that are known to be no size, such as a thread count."""
+    variant: Mapping[str, str] = field(default_factory=dict)
+    arch: str | None = None
+    device: Mapping[str, Any] = field(default_factory=dict)
+    metric: str = "time"
+    kind: Kind = "kernel"
+    worker: str | None = None
+    facts: Mapping[str, float] = field(default_factory=dict)
+    """Further fields of an `Entry`, such as `moved_bytes`."""
+    cut: bool = False
+    """The tool shortened the name, so that other timers may share it."""
+    warning: str | None = None
+    """What to doubt about its series. It is stored, and shown with the model."""
+
+
+@dataclass(kw_only=True)
+class Report:
+    """The results of one run of a tool. A file may hold several."""
+
+    layout: str
+    """For people, as `Kokkos text` or `hyperfine JSON`."""
+    timings: list[Timing] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """What was left out, and why: `("BM_fill/1000", "the benchmark failed")`. Equal reasons are shown together."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences on what was assumed."""
+    advice: str = ""
+    """What to do if no timing is usable."""
+    counters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    program: Program | None = None
+    """Set by a profiler, whose rows are the timers of one program; two with one name are then two timers."""
+    machine: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    host: str | None = None
+    """Only our own exports set it; other tools' host names go into `machine`."""
+    preamble: str = ""
+    """The lines before it, in which --size-from looks if the path does not match."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    """For --from."""
+    recognises: Callable[[Document], bool]
+    """Quick, by content, and never raising. It says yes to a damaged file of its format too."""
+    read: Callable[[Document, Hints], list[Report]]
+    """Raises DataError with the line, what was found and what to do; the caller adds the file's name."""

@@ -1,0 +1,122 @@
+"""pytest-benchmark's JSON, as --benchmark-json and --benchmark-save write it."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from statistics import fmean
+
+from perfmodels.importing.document import Document
+from perfmodels.importing.reader import Hints, Reader, Report, Timing
+from perfmodels.importing.readers.json_fields import Node, has_keys, roots
+from perfmodels.importing.readers.settings import Axes, plain_number, with_numbers
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]++")
+_OBJECT = re.compile(r"<(?:class '([^']++)'|(?:built-in )?function (\S+))>")
+_LONGEST_SHAPE, _DEEPEST, _LONGEST_TEXT = 8, 3, 80
+_FROM_IDS = "The file has no params, so settings are taken from the ids in the tests' names."
+_EDITED = "Some lists of rounds do not match their statistics, so the statistics are used."
+
+
+def read(document: Document, hints: Hints) -> list[Report]:
+    return [_report(root) for root in roots(document, "benchmarks")]
+
+
+def _report(root: Node) -> Report:
+    machine = {
+        "hostname": root.remark("machine_info", "node"),
+        "processor": root.remark("machine_info", "cpu", "brand_raw") or root.remark("machine_info", "cpu", "brand"),
+    }
+    versions = {"pytest-benchmark": root.remark("version"), "python": root.remark("machine_info", "python_version")}
+    report = Report(
+        layout="pytest-benchmark JSON",
+        machine={key: fact for key, fact in machine.items() if fact},
+        versions={key: fact for key, fact in versions.items() if fact},
+    )
+    tests: dict[tuple[str, str], list[Node]] = defaultdict(list)
+    for item in root["benchmarks"].items():
+        name = item["name"].name()
+        place = item["fullname"].text().removesuffix(name) if item["fullname"] else ""
+        tests[place, name.partition("[")[0] or name].append(item)
+    shared = Counter(function for _, function in tests)
+    for (place, function), items in tests.items():
+        report.timings += _timings(place + function if shared[function] > 1 else function, items, report.notes)
+    report.notes = list(dict.fromkeys(report.notes))
+    return report
+
+
+def _timings(name: str, items: list[Node], notes: list[str]) -> list[Timing]:
+    ids = [item["name"].name().partition("[")[2].removesuffix("]") for item in items]
+    labels = _Labels()
+    points = with_numbers([_axes(item, id_, labels, notes) for item, id_ in zip(items, ids, strict=True)], notes)
+    # Two cases that the file describes alike are still two cases.
+    alike = len({tuple(point.items()) for point in points}) < len(set(ids))
+    return [
+        _timed(Timing(name=name, mean=0, axes=axes, variant={"id": id_} if alike else {}), item["stats"], notes)
+        for item, id_, axes in zip(items, ids, points, strict=True)
+    ]
+
+
+class _Labels:
+    """Short texts for one test's parameters: the same in every run, so without addresses, yet distinct."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, dict[str, int]] = defaultdict(dict)
+
+    def of(self, text: str) -> str:
+        label = text
+        if text.startswith("UNSERIALIZABLE["):
+            label = _ADDRESS.sub("", text.removeprefix("UNSERIALIZABLE[").removesuffix("]"))
+            label = found[1] or found[2] if (found := _OBJECT.fullmatch(label)) else " ".join(label.split())
+        label = label[:_LONGEST_TEXT]
+        number = self._texts[label].setdefault(text, len(self._texts[label]) + 1)
+        return label if number == 1 else f"{label} #{number}"
+
+
+def _axes(item: Node, id_: str, labels: _Labels, notes: list[str]) -> Axes:
+    if isinstance(item["params"].value, dict):
+        params = item["params"].members().items()
+        return {name: value for key, node in params for name, value in _flat(key, node, labels, _DEEPEST).items()}
+    if not id_:
+        return {}
+    notes.append(_FROM_IDS)
+    parts = id_.split("-") if plain_number(id_) is None else [id_]
+    return {"param": id_} if len(parts) == 1 else {f"param{index}": part for index, part in enumerate(parts)}
+
+
+def _flat(name: str, node: Node, labels: _Labels, depth: int) -> Axes:
+    value = node.value
+    if isinstance(value, str):
+        return {name: labels.of(node.text())}
+    if not isinstance(value, list | dict):
+        return {name: str(value)[:_LONGEST_TEXT] if (number := node.finite()) is None else number}
+    if not (depth and 0 < len(value) <= _LONGEST_SHAPE):
+        return {f"{name}_length": float(len(value))}  # the input itself, not its shape
+    if isinstance(value, list):
+        parts = {f"{name}{index}": item for index, item in enumerate(node.items())}
+    else:
+        parts = {f"{name}_{key}": member for key, member in node.members().items()}
+    return {key: one for part, inner in parts.items() for key, one in _flat(part, inner, labels, depth - 1).items()}
+
+
+def _timed(named: Timing, stats: Node, notes: list[str]) -> Timing:
+    mean, rounds = stats["mean"].time(), stats["rounds"].count()
+    stddev = stats["stddev"].time() if stats["stddev"] and rounds > 1 else None
+    raw = None
+    if stats["data"]:
+        data = [item.finite() for item in stats["data"].items()]
+        raw = [time for time in data if time is not None and time >= 0]
+        if not (len(raw) == len(data) == rounds and math.isclose(fmean(raw), mean, rel_tol=1e-3)):
+            raw = None
+            notes.append(_EDITED)
+    return replace(named, mean=mean, calls=rounds, stddev=stddev, raw=raw)
+
+
+def recognises(document: Document) -> bool:
+    # Old versions write the benchmarks first.
+    return has_keys(document, "machine_info") or (
+        has_keys(document, "benchmarks") and any(has_keys(document, "stats", key) for key in ("rounds", "fullname"))
+    )
+
+
+READER = Reader("pytest-benchmark", recognises, read)

@@ -1,0 +1,1 @@
+"""Reading a table whose columns are not known beforehand."""

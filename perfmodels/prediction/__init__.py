@@ -1,0 +1,1 @@
+"""From a history to its models and their predictions."""

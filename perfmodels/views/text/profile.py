@@ -1,0 +1,103 @@
+"""What perfmodel-display --profile shows."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from perfmodels.common.units import format_size, format_time
+from perfmodels.model.profile import Profile, Share
+from perfmodels.views import tables
+from perfmodels.views.page import Page, page_for
+from perfmodels.views.text import display as display_text
+
+_GROUPS = ("regions", "CPU kernels", "GPU kernels", "kernels", "runtime")
+_FIELDS = ("name", "group", "arch", "calls", "total", "mean", "of_kernels", "of_program", "imprecise")
+
+
+def render(profiles: Sequence[Profile], format: str) -> str:
+    if format == "json":
+        documents = [
+            {**dataclasses.asdict(one), "timers": [{**vars(timer), "group": timer.group} for timer in one.timers]}
+            for one in profiles
+        ]
+        return tables.as_json(documents[0] if len(documents) == 1 else documents)
+    if format == "csv":
+        rows = [[one.title, *(getattr(timer, name) for name in _FIELDS)] for one in profiles for timer in one.timers]
+        return tables.as_csv(["program", *_FIELDS], rows)
+    page = page_for(format)
+    for profile in profiles:
+        page.heading(f"Profile of {profile.title}", 1)
+        for group in _GROUPS:
+            _timers(page, profile, group)
+        _workers(page, profile)
+        if profile.counters:
+            page.heading("Counters", 2)
+            display_text.counter_table(page, profile.counters)
+        _summary(page, profile)
+    return page.text()
+
+
+def _time(seconds: float | None, imprecise: bool = False) -> str:
+    return tables.ABSENT if seconds is None else "~" * imprecise + format_time(seconds)
+
+
+def _percent(share: float | None) -> str:
+    return tables.ABSENT if share is None else f"{100 * share:,.2f}%"
+
+
+def _timers(page: Page, profile: Profile, group: str) -> None:
+    timers = [timer for timer in profile.timers if timer.group == group]
+    if not timers:
+        return
+
+    def cells(timer: Share) -> dict[str, str]:
+        return {
+            "name": tables.shortened(timer.name, 100),
+            "on": timer.arch,
+            "total": _time(timer.total, timer.imprecise),
+            "calls": tables.ABSENT if timer.calls is None else format_size(timer.calls),
+            "mean": _time(timer.mean, timer.imprecise),
+            "of kernel time": _percent(timer.of_kernels),
+            "of program time": _percent(timer.of_program),
+        }
+
+    rows = list(map(cells, timers))
+    headers = [
+        name
+        for name in rows[0]
+        if any(row[name] not in (tables.ABSENT, "cpu", "unknown") for row in rows) or name == "name"
+    ]
+    page.heading(group[0].upper() + group[1:], 2)
+    page.table(headers, [[row[name] for name in headers] for row in rows], left=range(1 + ("on" in headers)))
+
+
+def _workers(page: Page, profile: Profile) -> None:
+    if not profile.workers:
+        return
+    page.heading("Workers and devices", 2)
+    summed = all(load.total is not None for load in profile.workers)
+    rows = [
+        [load.name, format_size(load.calls), _time((load.total if summed else load.longest) or None)]
+        for load in profile.workers
+    ]
+    page.table(["name", "calls", "time" if summed else "longest timer"], rows, left=[0])
+
+
+def _seconds(seconds: float) -> str:
+    """As the profilers print it, where that keeps three digits."""
+    return f"{seconds:,.5f}".rstrip("0").rstrip(".") + " s" if seconds >= 1e-3 else format_time(seconds)
+
+
+def _summary(page: Page, profile: Profile) -> None:
+    page.heading("Summary", 2)
+    if profile.total is not None:
+        page.line(f"Total time: {_seconds(profile.total)}")
+    if profile.in_kernels is not None:
+        share = f" ({_percent(profile.kernel_share)})" if profile.kernel_share is not None else ""
+        page.line(f"Time in kernels: {_seconds(profile.in_kernels)}{share}")
+    if profile.outside_kernels is not None:
+        page.line(f"Time outside kernels: {_seconds(profile.outside_kernels)}")
+    page.line(f"Calls to kernels: {profile.calls:,}")
+    if any(timer.imprecise or timer.total is None for timer in profile.timers):
+        page.line("~ marks a time that the source gave with too few digits, and - one that it rounded to zero.")
+    for note in profile.notes:
+        page.line(note)

@@ -1,0 +1,233 @@
+"""Timing two versions in turns: the schedule on a fake clock, and the command on kernels that state their times."""
+
+import json
+import math
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from perfmodels.calibration import measure
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.paired.turns import FEWEST_PROCESSES, LOOKS, PLANNED_PROCESSES, Duel
+from perfmodels.calibration.plan.job import Visit
+from perfmodels.comparison.regression.gate import Gate
+from perfmodels.model.history import Series
+from support import Clock, need
+
+POINTS = [Point(size) for size in (10, 100, 1000)]
+QUICK = {"sizes": "10,100", "budget": 0.05, "fail_above": 0.05}
+
+
+class Machine:
+    """Its speed wanders by a factor of two, and whichever side goes second is 4% faster."""
+
+    def __init__(self, seed):
+        self.clock, self.noise, self.log = Clock(), np.random.default_rng(seed), []
+
+    def duel(self, factor, budget=12):
+        self.sides = [Side(self, "old", 1), Side(self, "new", factor)]
+        return Duel(self.sides, clock=self.clock, budget=budget, shuffler=random.Random(int(self.noise.integers(999))))
+
+
+class Side:
+    def __init__(self, machine, name, factor):
+        self.machine, self.name, self.factor, self.luck = machine, name, factor, None
+        self.own = np.random.default_rng(machine.noise.integers(10**9))
+
+    def start(self):
+        self.luck = self.own.lognormal(0, 0.01)
+
+    def visit(self, point, timeout):
+        machine = self.machine
+        drift = 1.5 + 0.5 * math.sin(machine.clock.now / 2)
+        second = 0.96 if len(machine.log) % 2 else 1
+        time = 1e-6 * point.size * self.factor * self.luck * drift * second * self.own.lognormal(0, 0.03)
+        machine.log.append(self.name)
+        machine.clock.sleep(0.02 + time)
+        return Visit(times=[time])
+
+    def close(self):
+        self.luck = None
+
+
+def verdict(duel):
+    gate = Gate("old", 0.05)
+    gate.pair("k", "cpu", *(Series(arch="cpu", entries=tally.entries()) for tally in duel.tallies), [], paired=True)
+    return gate.judge(1, LOOKS)
+
+
+@pytest.mark.parametrize(("factor", "expected"), [(1, "pass"), (1.15, "regression")])
+def test_drift_and_order_cancel(factor, expected):
+    changes = []
+    for seed in range(10):
+        duel = Machine(seed).duel(factor)
+        duel.run(POINTS, 1, (), lambda duel=duel: verdict(duel).verdict != "undecided")
+        changes.append(verdict(duel).changes[0])
+        assert FEWEST_PROCESSES <= duel.process + 1 < PLANNED_PROCESSES
+    assert [change.verdict for change in changes] == [expected] * 10
+    assert np.mean([change.overall.change for change in changes]) == pytest.approx(factor - 1, abs=0.01)
+
+
+def test_it_goes_on_to_the_end_of_the_budget_and_closes():
+    machine, looks = Machine(0), []
+    machine.duel(1.05).run(POINTS, 1, (), lambda: bool(looks.append(1)))
+    assert (len(looks), machine.clock.now) == (LOOKS - 1, pytest.approx(12, rel=0.03))
+    assert 0.4 < machine.log[::2].count("old") / len(machine.log[::2]) < 0.6
+    assert [side.luck for side in machine.sides] == [None, None]
+
+
+def test_the_slower_side_limits_the_sizes():
+    duel = Machine(0).duel(100)
+    duel.run(None, 1, (), lambda: True)
+    sizes = [point.size for point, _ in duel.tallies[0].measured()]
+    assert len(sizes) == 6
+    assert 30 < sizes[-1] < 300
+
+
+def stating(expression, imports=""):
+    head = f"{imports}\nfrom perfmodels.calibration import kernel"
+    return f"{head}\n@kernel(timer='self')\ndef f(n):\n    return {expression}\n"
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def test_two_files_each_with_its_own_helper(cli, store):
+    for side, cost in (("old", 1e-3), ("new", 2e-3)):
+        write({f"{side}/bench.py": stating("helper.COST * n", "import helper"), f"{side}/helper.py": f"COST = {cost}"})
+    flags = "--sizes", "10,100", "--budget", "0.05", "--fail-above", "5%", "--format", "json"
+    document = json.loads(cli("compare", "--measure", "old/bench.py:f", "new/bench.py:f", *flags, code=3).stdout)
+    assert [(p["old"], p["new"]) for p in document["changes"][0]["sizes"]] == [
+        pytest.approx((0.01, 0.02)),
+        pytest.approx((0.1, 0.2)),
+    ]
+    assert not store.exists()
+
+
+def test_a_failure_names_its_side_and_outranks_the_rest(cli):
+    write({"a.py": stating("1.0"), "b.py": stating("2 / (n < 50)")})
+    result = measure("a.py:f", "b.py:f", **QUICK)
+    assert (result.verdict, result.exit_code) == ("regression", 1)
+    assert "size 100: on the new side, ZeroDivisionError" in result.errors[0]
+    cli("compare", "--measure", "a.py:f", code=2)
+    assert "There is no file" in cli("compare", "--measure", "a.py:f", "c.py:f", code=1).stderr
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    need(shutil.which("git"), "git")
+    (tmp_path / "a project").mkdir()
+    monkeypatch.chdir(tmp_path / "a project")
+    git("init")
+    return Path.cwd()
+
+
+def git(*args):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+    return subprocess.run(["git", *identity, *args], check=True, capture_output=True, text=True).stdout
+
+
+def commit(files):
+    write(files)
+    git("add", "-A")
+    git("commit", "-m", "test")
+
+
+EDITABLE = """
+import importlib.util, sys
+class Finder:
+    def find_spec(self, name, path, target=None):
+        return importlib.util.spec_from_file_location(name, {!r}) if name == "lib" else None
+sys.meta_path.append(Finder())
+"""
+
+
+@pytest.mark.parametrize("install", ["path", "finder", "copy"])
+def test_each_side_imports_its_own_code(repository, tmp_path, monkeypatch, install):
+    folder = "deep/down" if install == "finder" else "src"
+    commit({f"{folder}/lib/__init__.py": "from lib.core import COST", f"{folder}/lib/core.py": "COST = 1e-3"})
+    write({f"{folder}/lib/core.py": "COST = 3e-3", "bench/b.py": stating("lib.COST * n", "import lib")})
+    outside = {
+        "finder": {"sitecustomize.py": EDITABLE.format(str(repository / folder / "lib/__init__.py"))},
+        "copy": {"lib.py": "COST = 7"},
+    }
+    write({tmp_path / "site" / name: text for name, text in outside.get(install, {}).items()})
+    monkeypatch.setenv("PYTHONPATH", str(repository / "src" if install == "path" else tmp_path / "site"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+    def everything():
+        return {path: path.read_bytes() for path in repository.rglob("*") if path.is_file()}
+
+    before = everything()
+    result = measure("bench/b.py:f", against="HEAD", **QUICK)
+    assert (result.changes[0].sizes[0].old, result.changes[0].sizes[0].new) == pytest.approx((0.01, 0.03))
+    assert "HEAD has no b.py" in result.notes[0]
+    assert everything() == before
+
+
+def test_compiled_code_is_built_for_the_old_side(repository, cli):
+    need(shutil.which("gcc"), "gcc")
+    build = "gcc -shared -fPIC cost.c -o cost.so"
+    loader = "import ctypes, pathlib; cost = ctypes.CDLL({}).cost"
+    beside = loader.format("str(pathlib.Path(__file__).with_name('cost.so'))")
+    fixed = loader.format(repr(str(repository / "cost.so")))
+    commit({"cost.c": "int cost() { return 1; }", "a.py": stating("cost()", beside), "b.py": stating("cost()", fixed)})
+    write({"cost.c": "int cost() { return 2; }"})
+    subprocess.run(build.split(), check=True)
+    assert "make them with --build" in cli("compare", "--measure", "a.py:f", "--against", "HEAD", code=1).stderr
+    assert measure("a.py:f", against="HEAD", build=build, **QUICK).changes[0].overall.change == pytest.approx(1)
+    assert "loaded cost.so from your checkout" in measure("b.py:f", against="HEAD", **QUICK).errors[0]
+
+
+def test_a_size_that_only_the_new_side_cannot_do_is_an_error():
+    write({"a.py": stating("1e-6 * n"), "b.py": stating("1e-6 * n / (n < 100)")})
+    result = measure("a.py:f", "b.py:f", budget=3, fail_above=0.05)
+    assert (result.exit_code, "on the new side, ZeroDivisionError" in result.errors[0]) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "module", "verdict"),
+    [
+        ("project/src/lib.py", "lib", "regression"),
+        ("src/space/lib.py", "space.lib", "regression"),
+        ("hidden/away/lib.py", "lib", "undecided"),
+    ],
+)
+def test_an_installed_copy_never_passes_for_the_old_code(repository, tmp_path, monkeypatch, path, module, verdict):
+    commit({path: "COST = 1", "project/b.py": stating(f"{module}.COST", f"import {module}")})
+    write({path: "COST = 2", tmp_path / "site" / f"{module.replace('.', '/')}.py": "COST = 2"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    assert measure("project/b.py:f", against="HEAD", **QUICK).verdict == verdict
+
+
+def test_a_renamed_file_is_not_compared_with_itself(repository):
+    commit({"b.py": stating("1.0")})
+    write({"c.py": stating("2.0")})
+    result = measure("c.py:f", against="HEAD", **QUICK)
+    assert (result.verdict, "ran no file of its revision" in result.changes[0].notes[0]) == ("undecided", True)
+
+
+def test_an_unchanged_checkout_and_a_missing_revision(repository, cli, monkeypatch):
+    commit({"b.py": stating("1.0")})
+    result = measure("b.py", against="HEAD", **QUICK)
+    assert result.verdict == "pass"
+    assert result.changes[0].notes == ("Both sides loaded the same code from the repository: b.py.",)
+    for revision in ("main~9", "--help"):
+        assert "has no revision" in cli("compare", "--measure", "b.py:f", f"--against={revision}", code=1).stderr
+    shutil.rmtree(".git")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(repository.parent))
+    assert "in a git repository" in cli("compare", "--measure", "b.py:f", "--against", "HEAD", code=1).stderr
+
+
+def test_the_mean_is_of_every_call():
+    duel = Machine(0).duel(1, budget=1)
+    duel.benches[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
+    duel.run(POINTS[:1], 1, (), lambda: True)
+    assert (duel.entries(1)[0].time, duel.entries(1)[0].mean) == (1, 2)
