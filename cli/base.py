@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 import click
 
+from perfmodels.common.notes import note_of
 from perfmodels.common.text import printable
 from perfmodels.common.version import __version__
 from perfmodels.errors import DataError, PerfModelError, PerfModelWarning
@@ -102,9 +103,10 @@ class Command(click.Command):
         told: set[str] = set()
 
         def tell_once(message: Warning | str, *_: object, **__: object) -> None:
-            if str(message) not in told:
-                told.add(str(message))
-                tell(f"Warning: {message}")
+            note = note_of(message)
+            if note not in told:
+                told.add(note)
+                tell(f"Warning: {note}")
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", PerfModelWarning)

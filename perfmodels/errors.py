@@ -33,6 +33,9 @@ class CalibrationError(PerfModelError):
 class PerfModelWarning(UserWarning):
     """Something was skipped or deserves doubt, and the work went on."""
 
+    note: str | None = None
+    """The same warning as data, with its `kind`, `figures` and `advice`."""
+
 
 def warn_user(message: str) -> None:
     warnings.warn(message, PerfModelWarning, stacklevel=3)

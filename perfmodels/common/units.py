@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 
 from perfmodels.common.text import quoted
@@ -159,6 +160,14 @@ def parse_duration(text: str, bare: str | None = None) -> float:
     return float(match[1]) * _SECONDS[unit]
 
 
+def parse_amount(text: str, units: Mapping[str, float], noun: str) -> float:
+    """Read a positive number and one of `units`, each of which is given as its worth in the base unit."""
+    match = re.fullmatch(rf"({_NUMBER})\s*(\D+)", text.strip(), re.ASCII)
+    if match is None or match[2] not in units or not 0 < float(match[1]) < math.inf:
+        raise DataError(f"{quoted(text)} is not {noun}. Write a positive number and a unit ({', '.join(units)}).")
+    return float(match[1]) * units[match[2]]
+
+
 def three_digits(value: float) -> str:
     """Three significant digits, without an exponent in the range that people read easily."""
     rounded = float(f"{value:.3g}")
@@ -169,11 +178,21 @@ def three_digits(value: float) -> str:
     return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
 
 
+def si_prefix(amount: float) -> tuple[str, float]:
+    """The prefix that suits an amount, from nano up to none, and its factor."""
+    rounded = float(f"{amount:.3g}")
+    if rounded == 0:
+        return "", 1.0
+    for prefix, factor in (("", 1.0), ("m", 1e-3), ("µ", 1e-6)):
+        if rounded >= factor:
+            return prefix, factor
+    return "n", 1e-9
+
+
 def time_unit(seconds: float) -> tuple[str, float]:
     """The unit that suits a duration, and its length in seconds."""
-    rounded = float(f"{seconds:.3g}")
-    unit = next((unit for unit in ("s", "ms", "µs") if rounded >= _SECONDS[unit]), "ns" if rounded else "s")
-    return unit, _SECONDS[unit]
+    prefix, factor = si_prefix(seconds)
+    return f"{prefix}s", factor
 
 
 def format_time(seconds: float) -> str:

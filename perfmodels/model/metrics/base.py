@@ -1,0 +1,33 @@
+"""What a metric is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Meter = Callable[[Callable[[], object]], float]
+"""Makes the call once, and gives how much of the metric that took, in the metric's unit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """A quantity that a call costs, of which less is better. Entries hold it in their `time` column, in `unit`."""
+
+    name: str
+    """As series and files have it, and as it heads a column: "time"."""
+    unit: str
+    """The symbol of the unit in files, JSON and Python: "s"."""
+    format: Callable[[float], str]
+    """An amount for people, in a unit that suits it: "1.50 ms"."""
+    parse: Callable[[str], float]
+    """An amount as people type it. It raises `DataError`."""
+    tick: Callable[[float], str] | None = None
+    """A round amount on an axis, if `format` would give it too many digits: "1 ms"."""
+    formula_unit: tuple[str, float] | None = None
+    """The symbol of the unit in which display writes formulas, and how many of it make one `unit`."""
+    best: str = "lowest"
+    """What the rival with the least is called."""
+    meter: Meter | None = None
+    """How a calibration measures it, outside the timed calls. Time has none: each device has its own stopwatch."""
+
+    def label(self, amount: float) -> str:
+        """For a tick of an axis."""
+        return (self.tick or self.format)(amount)
