@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from typing import NamedTuple
 
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
@@ -12,7 +13,9 @@ LARGEST_SIZE = 2**53  # beyond it a float no longer holds every whole number
 MOST_SIZES = 10_000
 
 _NUMBER = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?"
-_SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(i?))?b?", re.IGNORECASE | re.ASCII)
+_PREFIXES = "kmgtp"  # kilo to peta
+_SUFFIX = re.compile(rf"(?:(?P<prefix>[{_PREFIXES}])(?P<binary>i)?)?(?P<bytes>b|bytes?)?", re.IGNORECASE | re.ASCII)
+_SIZE = re.compile(rf"({_NUMBER})\s*((?:[{_PREFIXES}]i?)?b?)", re.IGNORECASE | re.ASCII)
 _POWER = re.compile(r"(\d{1,4})\s*(?:\^|\*\*)\s*(\d{1,3})", re.ASCII)
 _DURATION = re.compile(rf"({_NUMBER})\s*([a-zµμ]*)", re.ASCII)
 _SECONDS = {
@@ -29,19 +32,67 @@ _SECONDS = {
 }
 
 
+class SizeSuffix(NamedTuple):
+    """What the letters after a size say."""
+
+    factor: int
+    in_bytes: bool
+
+
+def size_suffix(suffix: str, bare_base: int = 1000) -> SizeSuffix | None:
+    """Read `k`, `Mi`, `GB`, `KiB`, `bytes` or the empty suffix, in any case. Any other text gives None.
+
+    `Ki` and `KiB` are always 1024, and `kB` is always 1000.
+
+    Args:
+        suffix: The letters after the number.
+        bare_base: What a bare `k` is worth: 1000 as people type it, and 1024 as dd and Google Benchmark have it.
+
+    Example:
+        >>> size_suffix("MiB"), size_suffix("k").factor, size_suffix("k", bare_base=1024).factor
+        (SizeSuffix(factor=1048576, in_bytes=True), 1000, 1024)
+    """
+    match = _SUFFIX.fullmatch(suffix)
+    if match is None:
+        return None
+    in_bytes = match["bytes"] is not None
+    if match["prefix"] is None:
+        return SizeSuffix(1, in_bytes)
+    if match["binary"]:
+        base = 1024
+    elif in_bytes:
+        base = 1000
+    else:
+        base = bare_base
+    return SizeSuffix(base ** (_PREFIXES.index(match["prefix"].lower()) + 1), in_bytes)
+
+
+def scaled_size(digits: str, suffix: str, bare_base: int = 1000) -> float:
+    """The size that a number and its suffix spell together, such as `1.5` and `k`. See `size_suffix`.
+
+    Raises:
+        DataError: If the suffix is none of a size.
+    """
+    scale = size_suffix(suffix, bare_base)
+    if scale is None:
+        raise DataError(f"{quoted(suffix)} is not the suffix of a size. Write k, M, G, Ki, Mi or Gi.")
+    # In binary floating point, 1.001 × 1000 is not 1001.
+    return float(Decimal(digits) * scale.factor)
+
+
 def parse_number(text: str) -> float:
     """Read one positive number: `4096`, `1.5k` (1500), `4Ki` (4096), `1e6` or `2^20`."""
     word = text.strip()
     if power := _POWER.fullmatch(word):
-        value = Decimal(int(power[1]) ** int(power[2]))
+        # Decimal turns a power that is too large into infinity, where float() would raise.
+        value = float(Decimal(int(power[1]) ** int(power[2])))
     elif match := _SIZE.fullmatch(word):
-        exponent = "kmgtp".index(match[2].lower()) + 1 if match[2] else 0
-        value = Decimal(match[1]) * (1024 if match[3] else 1000) ** exponent
+        value = scaled_size(match[1], match[2])
     else:
         raise DataError(f"{quoted(word)} is not a size. Write a positive number such as 4096, 1.5k, 4Ki, 1e6 or 2^20.")
-    if not 0 < float(value) < math.inf:
+    if not 0 < value < math.inf:
         raise DataError(f"{quoted(word)} is not a usable size: it must be above 0 and finite.")
-    return float(value)
+    return value
 
 
 def parse_size(text: str) -> int:

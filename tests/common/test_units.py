@@ -48,6 +48,28 @@ def test_bad_sizes_say_why(text, words):
         units.parse_sizes(text)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "typed", "as_dd", "in_bytes"),
+    [
+        ("", 1, 1, False),
+        ("bytes", 1, 1, True),
+        ("k", 1000, 1024, False),
+        ("kB", 1000, 1000, True),
+        ("Mi", 2**20, 2**20, False),
+        ("gib", 2**30, 2**30, True),
+    ],
+)
+def test_only_a_bare_prefix_depends_on_who_wrote_it(suffix, typed, as_dd, in_bytes):
+    assert units.size_suffix(suffix) == (typed, in_bytes)
+    assert units.scaled_size("2", suffix, bare_base=1024) == 2 * as_dd
+
+
+def test_other_letters_are_no_suffix_of_a_size():
+    assert units.size_suffix("ms") is None
+    with pytest.raises(DataError, match="'ms' is not the suffix"):
+        units.scaled_size("2", "ms")
+
+
 def test_durations_need_a_unit():
     assert [units.parse_duration(text) for text in ("10ms", "2 s", "5µs", "1.5min")] == pytest.approx(
         [0.01, 2, 5e-6, 90]
