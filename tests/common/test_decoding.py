@@ -1,0 +1,55 @@
+"""Bytes to text, on tables as small as the ones that people import."""
+
+import subprocess
+import sys
+
+import pytest
+
+from perfmodels.common.decoding import decode
+
+
+def table(names, unit, rows=3):
+    lines = [f"{name},{100 * row},{1.3 * row:.3f}" for name in names for row in range(1, rows + 1)]
+    return "\r\n".join([f"name,n,time ({unit})", *lines, ""])
+
+
+@pytest.mark.parametrize("rows", [1, 3, 300])
+@pytest.mark.parametrize(
+    ("encoding", "names", "unit"),
+    [
+        ("cp1252", ["gemm"], "µs"),
+        ("cp1252", ["café"], "ms"),
+        ("cp1252", ["résolution"], "ms"),
+        ("cp1252", ["Größe", "Lösung"], "µs"),
+        ("cp1251", ["умножение"], "ms"),
+        ("cp1251", ["сортировка", "поиск"], "мс"),
+        ("shift_jis", ["行列積"], "ms"),
+        ("shift_jis", ["ソート", "検索"], "ms"),
+    ],
+)
+def test_names_survive_a_code_page(encoding, names, unit, rows):
+    text = table(names, unit, rows)
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("name", ["gemm", "é", "умножение", "行列積", "█▏→😀", "encoding=cp1251"])
+@pytest.mark.parametrize("rows", [1, 300])
+def test_names_survive_unicode(encoding, name, rows):
+    text = table([name], "µs", rows)
+    assert decode(text.encode(encoding)) == text
+
+
+def test_a_lone_micro_sign_far_into_a_file_survives():
+    text = table(["gemm"], "ms", 5000) + "gemv,1,2 µs\r\n"
+    assert decode(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize("content", [b"", b"\x81\x00\x98\x00\x00"])
+def test_what_is_no_text_is_empty(content):
+    assert decode(content) == ""
+
+
+def test_the_library_loads_only_when_something_is_decoded():
+    program = "import sys, perfmodels.common.decoding; sys.exit('charset_normalizer' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
