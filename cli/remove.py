@@ -8,7 +8,7 @@ from perfmodels.cli import completion
 from perfmodels.cli.base import command, show
 from perfmodels.cli.options import host_option, store_option, text_option
 from perfmodels.common.text import counted, quoted
-from perfmodels.errors import PerfModelError, warn_user
+from perfmodels.errors import PerfModelError
 
 
 @command("perfmodel remove gemm --revision old-blas", "perfmodel remove gemm --keep 3", "perfmodel remove gemm --all")
@@ -31,16 +31,16 @@ def remove(
     store: str | None,
 ) -> None:
     """Delete revisions of SYMBOL on one host. It cannot be undone."""
-    from perfmodels.catalog.loading import find_shelf
+    from perfmodels.catalog.catalog import Catalog
     from perfmodels.store import upkeep
-    from perfmodels.store.folder import Store, this_host
+    from perfmodels.store.folder import this_host
     from perfmodels.store.revisions import list_revisions
 
     ways = bool(revision) + (keep is not None) + everything
     if ways > 1:
         raise click.UsageError("Give only one of --revision, --keep and --all.")
     # Reading falls back on the only host that has the symbol; deleting another machine's timings must be asked for.
-    shelf = find_shelf(Store(store, warn_user), symbol, host or this_host())
+    shelf = Catalog(store).shelf(symbol, host or this_host())
     if revision:
         doomed = upkeep.select(shelf, symbol, list(revision))
     else:

@@ -7,7 +7,6 @@ import click
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show
 from perfmodels.cli.options import format_option, host_option, samples_option, store_option, store_path
-from perfmodels.errors import warn_user
 
 
 @command("perfmodel runs gemm", "perfmodel runs gemm --format json")
@@ -18,13 +17,12 @@ from perfmodels.errors import warn_user
 @samples_option
 def runs(symbol: str, format: str, host: str | None, store: str | None, samples: bool) -> None:
     """List the revisions of SYMBOL, newest first."""
-    from perfmodels.catalog.loading import find_shelf
+    from perfmodels.catalog.catalog import Catalog
     from perfmodels.common.text import short_date
-    from perfmodels.store.folder import Store
     from perfmodels.store.upkeep import summarise
     from perfmodels.views.tables import records
 
-    shelf = find_shelf(Store(store_path(store, samples), warn_user), symbol, host)
+    shelf = Catalog(store_path(store, samples)).shelf(symbol, host)
     owner = shelf.host()
     rows = [{"symbol": symbol, "host": owner, **dataclasses.asdict(summary)} for summary in summarise(shelf)]
     headers = ["revision", "date", "labels", "architectures", "runs", "samples", "state", "commit", "host"]

@@ -1,6 +1,6 @@
 # The public names. lazy_loader reads this file, and imports each name when it is first used.
 
-from .catalog.loading import load as load
+from .catalog.catalog import load as load
 from .common.progress import Progress as Progress
 from .comparison.api import compare as compare
 from .comparison.hosts.fleet import Fleet as Fleet

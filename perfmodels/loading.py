@@ -1,5 +1,5 @@
-"""A released import path, kept for programs that use it. The code is in `perfmodels.catalog.loading`."""
+"""A released import path, kept for programs that use it. The code is in `perfmodels.catalog.catalog`."""
 
-from perfmodels.catalog.loading import load
+from perfmodels.catalog.catalog import load
 
 __all__ = ["load"]

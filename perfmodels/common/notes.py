@@ -74,6 +74,11 @@ def as_note(text: str) -> Note:
     return text if isinstance(text, Note) else Note(UNCLASSIFIED, text)
 
 
+def note_from(error: Exception) -> Note:
+    """An error that the work goes on in spite of, as a note."""
+    return Note("skipped", str(error), error=type(error).__name__)
+
+
 def warn_user(note: Note) -> None:
     """Issue a `PerfModelWarning`. It is worded for Python, and the commands print its `note` instead."""
     note = as_note(note)

@@ -4,10 +4,11 @@ import contextlib
 import os
 import platform
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from perfmodels.common.files import LARGEST_INPUT, children, write_atomically
+from perfmodels.common.notes import Note, Warn, ignore, note_from
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelError
 from perfmodels.model.history import Run
@@ -15,9 +16,19 @@ from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
 
 StorePath = str | os.PathLike[str] | None
-Warn = Callable[[str], None]
 
 _ELSEWHERE = " Choose another with --store or PERFMODELS_STORE."
+
+
+class UnwritableStoreError(PerfModelError):
+    """The disk is full, or the folder is not ours to write to."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return self.cause + _ELSEWHERE
 
 
 def default_store() -> Path:
@@ -46,7 +57,8 @@ class Shelf:
             if name := parse_name(text):
                 names.append(name)
             elif text.endswith(".json"):
-                self.warn(f"{self.path / text} is not named like a run file and was skipped. Pass its path to read it.")
+                finding = f"{self.path / text} is not named like a run file and was skipped."
+                self.warn(Note("misnamed-file", finding, "Pass its path to read it.", path=str(self.path / text)))
         return sorted(names, reverse=True)
 
     def has_runs(self) -> bool:
@@ -61,7 +73,7 @@ class Shelf:
             try:
                 yield self.read(name)
             except DataError as error:
-                self.warn(str(error))
+                self.warn(note_from(error))
 
     def heads(self) -> Iterator[runfile.Head]:
         """Newest first, without reading samples, and passing over runs that have the same series as a newer one."""
@@ -72,7 +84,7 @@ class Shelf:
                     yield (head := runfile.read_head(self.path / name.text))
                     seen |= set() if head.empty_series else {name.contents}
             except DataError as error:
-                self.warn(str(error))
+                self.warn(note_from(error))
 
     def host(self) -> str | None:
         return next((head.host for head in self.heads()), None)
@@ -91,7 +103,7 @@ class Shelf:
 class Store:
     """A folder of run files. It needs no locks: a file is only ever replaced by the process that created it."""
 
-    def __init__(self, path: StorePath, warn: Warn = lambda _: None) -> None:
+    def __init__(self, path: StorePath, warn: Warn = ignore) -> None:
         """`warn` hears of the files that are skipped."""
         self.path = default_store() if path is None else Path(path).expanduser()
         self.warn = warn
@@ -131,7 +143,12 @@ class Store:
                     spare = Store(Path(folder).resolve(strict=True) / f"perfmodels-rescued-{run.info.id}", self.warn)
                     path = spare.save(run)
                     cause = str(error).removesuffix(_ELSEWHERE)
-                    self.warn(f"{cause} The timings are saved in {spare.path}; copy what it holds into the store.")
+                    self.warn(
+                        Note(
+                            "rescued",
+                            f"{cause} The timings are saved in {spare.path}; copy what it holds into the store.",
+                        )
+                    )
                     return path
             raise
 
@@ -148,4 +165,4 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
         except OSError as error:
-            raise PerfModelError(f"The store {self.path} cannot be written to: {error.strerror}.{_ELSEWHERE}") from None
+            raise UnwritableStoreError(f"The store {self.path} cannot be written to: {error.strerror}.") from None

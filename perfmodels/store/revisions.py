@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from perfmodels.common.notes import Note, note_from
 from perfmodels.common.text import quoted
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
@@ -32,7 +33,7 @@ class Revision:
             except DataError as error:
                 if refuse_newer and isinstance(error, NewerFormatError):
                     raise
-                shelf.warn(str(error))
+                shelf.warn(note_from(error))
 
 
 def list_revisions(shelf: Shelf) -> list[Revision]:
@@ -114,7 +115,7 @@ def series_in(shelf: Shelf, revision: Revision, runs: Sequence[Run] | None = Non
         try:
             found.append(pool(group))
         except DataError as error:
-            shelf.warn(f"Revision {revision.id} in {shelf.path} was skipped. {error}")
+            shelf.warn(note_from(error).about(f"Revision {revision.id} in {shelf.path} was skipped.", " "))
     return found
 
 
@@ -172,7 +173,7 @@ def assign(
     for new in series:
         old = current.get(new.key)
         if old and (unlike := difference(old, new, label)):
-            shelf.warn(f"{new.arch} {unlike}, so it starts a new revision instead of appending.")
+            shelf.warn(Note("not-appended", f"{new.arch} {unlike}, so it starts a new revision instead of appending."))
             old = None
         if old:
             assigned.append((old.runs[-1].revision, old.runs[-1].sequence))
