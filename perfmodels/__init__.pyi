@@ -13,6 +13,7 @@ from .errors import NewerFormatError as NewerFormatError
 from .errors import NotFoundError as NotFoundError
 from .errors import PerfModelError as PerfModelError
 from .errors import PerfModelWarning as PerfModelWarning
+from .fitting import Model as Model
 from .fitting import OffsetPowerFit as OffsetPowerFit
 from .fitting import PowerFit as PowerFit
 from .fitting import Predictor as Predictor

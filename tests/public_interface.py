@@ -35,7 +35,7 @@ INTERNAL = {
     "RunInfo": "extra sequence",
     "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed "
     "usable varying",
-    "TermModel": "swinging within",
+    "TermModel": "swinging",
 }
 # What results are made of. Their fields are also the JSON's keys.
 PARTS = [

@@ -1,6 +1,7 @@
 """Models of time against size. They know arrays and nothing else, and need only NumPy."""
 
 from perfmodels.fitting.explain import Growth, Regime
+from perfmodels.fitting.model import Formula, Model
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
 from perfmodels.fitting.power import PowerFit, fit_power
 from perfmodels.fitting.predictor import Predictor, fit
@@ -12,7 +13,9 @@ DEVIATIONS = 1.645  # of normal noise, in half of such an interval
 __all__ = [
     "DEVIATIONS",
     "LEVEL",
+    "Formula",
     "Growth",
+    "Model",
     "OffsetPowerFit",
     "PowerFit",
     "Predictor",

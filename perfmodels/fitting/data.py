@@ -1,7 +1,7 @@
 """Checking what callers pass in."""
 
 import math
-from collections.abc import Callable, Iterator, KeysView, ValuesView
+from collections.abc import Iterator, KeysView, ValuesView
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from perfmodels.errors import DataError, InvalidFitError
 Floats = NDArray[np.float64]
 
 LOG_LIMIT = 700.0  # exp() of up to this, either way, is a finite float above zero
+LARGEST_WHOLE = 2**53  # beyond it a float no longer holds every whole number
 
 
 def numbers(values: Any, name: str, *, zero: bool = False, missing: bool = False) -> Floats:
@@ -106,11 +107,6 @@ def coefficient(log_value: float, model: str) -> float:
             f"{model} has no usable coefficient for sizes this close together. Measure a wider range."
         )
     return math.exp(log_value)
-
-
-def evaluate(log_time: Callable[[Floats], Floats], sizes: ArrayLike) -> Any:
-    """Apply a model on logarithms to sizes: a float for a number, an array for an array, always above 0 and finite."""
-    return times_from(log_time(np.log(numbers(sizes, "sizes"))))
 
 
 def times_from(log_times: Floats) -> Any:

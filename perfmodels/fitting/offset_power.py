@@ -5,8 +5,9 @@ Gauss-Newton steps on the logarithm of time then polish all three.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +16,13 @@ from perfmodels.fitting.data import (
     LOG_LIMIT,
     Floats,
     coefficient,
-    evaluate,
     logarithms,
     relative_errors,
     require_sizes,
+    times_from,
 )
+from perfmodels.fitting.inverse import largest_by_formula, require_nothing_fixed
+from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
 
 _NAME = "a size ^ b + c"
 _ROBUST = 0.1  # errors above ordinary timing noise count linearly, so that a wild point pulls little
@@ -39,10 +42,17 @@ class OffsetPowerFit:
     typical_error: float
     worst_error: float
 
-    def predict(self, sizes: ArrayLike) -> Any:
-        """A float for a number, an array for an array."""
+    names: ClassVar[tuple[str, ...]] = ONE_SIZE
+
+    def predict(self, sizes: Sizes) -> Any:
+        """The time at each size: a float for a number, an array for an array."""
         log_c = math.log(self.c) if self.c else -math.inf
-        return evaluate(lambda x: np.logaddexp(math.log(self.a) + self.b * x, log_c), sizes)
+        return times_from(np.logaddexp(math.log(self.a) + self.b * np.log(checked_sizes(sizes)), log_c))
+
+    def within(self, time: float, *, fixed: Mapping[str, float] | None = None) -> float | None:
+        """The largest size that takes at most `time`: None if none does, and infinity if there is no limit."""
+        require_nothing_fixed(fixed)
+        return largest_by_formula(self.a, self.b, self.c, time)
 
 
 def fit_offset_power(sizes: ArrayLike, times: ArrayLike) -> OffsetPowerFit:

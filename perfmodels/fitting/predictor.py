@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from perfmodels.common.notebook import Shown
+from perfmodels.common.notes import Note
 from perfmodels.fitting.bands import Bands, deviations, widening
+from perfmodels.fitting.cautions import cautions_about
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.data import LOG_LIMIT, Floats, column, numbers, times_from
-from perfmodels.fitting.explain import Growth, Kinds, Regime, growth_of, outgrows_powers, regimes_of
+from perfmodels.fitting.explain import Growth, Kinds, Regime, growth_of, regimes_of
+from perfmodels.fitting.inverse import checked_limit, largest_within, require_nothing_fixed, smallest_within
+from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
 from perfmodels.fitting.points import prepare
 from perfmodels.fitting.power import PowerFit, fit_power
@@ -21,7 +26,6 @@ from perfmodels.fitting.sized import BetterSize, SizedCurve
 
 _FOLDS = 5
 _FALL = 0.1  # in ln time; less may be noise on a flat curve
-_DEEP_FALL = math.log(2)
 _STEPS_BACK = 16
 _PLAIN_NUMBERS = (float, int, np.float64, np.int64)
 
@@ -31,6 +35,8 @@ class Predictor(Shown):
 
     Each part is computed when it is first used.
     """
+
+    names = ONE_SIZE
 
     def __init__(
         self,
@@ -49,14 +55,14 @@ class Predictor(Shown):
         self._points, self._curve = self._sized.points, self._sized.curve
         self._bound_tables: dict[tuple[float, bool], tuple[Floats, Floats, Floats]] = {}
 
-    def predict(self, sizes: ArrayLike) -> Any:
+    def predict(self, sizes: Sizes) -> Any:
         """The time at each size: a float for a number, an array for an array."""
         if type(sizes) in _PLAIN_NUMBERS and (shortcut := self._shortcut) and 0 < sizes < 1e300:  # type: ignore[operator]
             starts, segments, own = shortcut
             x = math.log(sizes)  # type: ignore[arg-type]
             start, value, slope = segments[bisect_right(starts, x)]
             return math.exp(value + slope * (x - start) + own.get(sizes, 0.0))
-        return times_from(self._sized.at(numbers(sizes, "sizes")))
+        return times_from(self._sized.at(checked_sizes(sizes)))
 
     @cached_property
     def _shortcut(self) -> tuple[list[float], list[tuple[float, float, float]], dict[Any, float]] | None:
@@ -68,13 +74,13 @@ class Predictor(Shown):
         starts, values = x.tolist(), y.tolist()
         return starts, list(zip([starts[0], *starts], [values[0], *values], slopes, strict=True)), self._sized.own
 
-    def interval(self, sizes: ArrayLike, level: float = 0.9) -> tuple[Any, Any]:
+    def interval(self, sizes: Sizes, level: float = 0.9) -> tuple[Any, Any]:
         """The bounds between which a new run at each size should fall with probability `level`."""
-        return self._between(numbers(sizes, "sizes"), level, new_run=True)
+        return self._between(checked_sizes(sizes), level, new_run=True)
 
-    def confidence(self, sizes: ArrayLike, level: float = 0.9) -> tuple[Any, Any]:
+    def confidence(self, sizes: Sizes, level: float = 0.9) -> tuple[Any, Any]:
         """The narrower bounds of the typical time, around which new runs scatter. Comparisons use these."""
-        return self._between(numbers(sizes, "sizes"), level, new_run=False)
+        return self._between(checked_sizes(sizes), level, new_run=False)
 
     def _between(self, sizes: Floats, level: float, new_run: bool) -> tuple[Any, Any]:
         (x, low, high), place = self._bounds(level, new_run), self._sized.place(sizes)
@@ -105,13 +111,16 @@ class Predictor(Shown):
     def _table(self, level: float | None) -> tuple[Floats, Floats]:
         return self._curve.table if level is None else self._bounds(level)[::2]
 
-    def within(self, time: float, level: float | None = None) -> float | None:
+    def within(
+        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
+    ) -> float | None:
         """The largest size whose prediction is at most `time`; with a `level`, whose interval's upper end is.
 
         None if even the smallest sizes take longer, and infinity if the time never grows that far. Where the kind of
         size matters, it is the limit for ordinary sizes; some larger ones of a quicker kind fit too.
         """
-        largest = largest_within(*self._table(level), math.log(float(numbers(time, "time"))))
+        require_nothing_fixed(fixed)
+        largest = largest_within(*self._table(level), math.log(checked_limit(time)))
         if largest is None or not 1 <= largest < 2**53 or not (self._sized.has_kinds or self._sized.own):
             return largest
         if padding := self._sized.padding:
@@ -123,7 +132,7 @@ class Predictor(Shown):
 
     def at_least(self, time: float, level: float | None = None) -> float | None:
         """For a curve that `falls`: the smallest size that takes at most `time`, or None if none does."""
-        return smallest_within(*self._table(level), math.log(float(numbers(time, "time"))))
+        return smallest_within(*self._table(level), math.log(checked_limit(time)))
 
     @property
     def falls(self) -> bool:
@@ -165,9 +174,9 @@ class Predictor(Shown):
         """The smallest and the largest size measured."""
         return float(self._sizes.min()), float(self._sizes.max())
 
-    def extrapolates(self, sizes: ArrayLike) -> Any:
+    def extrapolates(self, sizes: Sizes) -> Any:
         """Whether each size lies outside the measured range."""
-        checked, (low, high) = numbers(sizes, "sizes"), self.size_range
+        checked, (low, high) = checked_sizes(sizes), self.size_range
         outside = (checked < low) | (checked > high)
         return outside if outside.ndim else bool(outside)
 
@@ -191,9 +200,9 @@ class Predictor(Shown):
             expected[hidden] = Curve(points.take(np.delete(np.arange(count), hidden))).at(points.x[hidden])
         return expected
 
-    def held_out(self, sizes: ArrayLike) -> Floats:
+    def held_out(self, sizes: Sizes) -> Floats:
         """For measured sizes, what a fit without each predicts; NaN at the two ends, which it would extrapolate."""
-        checked = numbers(sizes, "sizes")
+        checked = checked_sizes(sizes)
         x, at = self._points.x, self._sized.place(checked)
         if len(x) < 3:
             return np.full(at.shape, np.nan)
@@ -221,51 +230,12 @@ class Predictor(Shown):
         return regimes_of(self._curve.points)
 
     @cached_property
-    def warnings(self) -> tuple[str, ...]:
-        found = [
-            f"The time at size {math.exp(x):,.9g} is {math.exp(min(jump, LOG_LIMIT)):.2g} times what its neighbours "
-            "suggest, so the predictor leaves it out. Measure that size again to see whether it is real."
-            for x, jump in self._curve.wild[:3]
-        ]
-        if self._curve.shape and self._curve.shape.explodes:
-            found.append(
-                f"The time grows faster than any power of the size, and is extrapolated as {self.shape} growth. "
-                "A size only a little past the largest may take very long."
-            )
-        elif outgrows_powers(self._curve.points):
-            found.append(
-                "The time grows faster than any power of the size, so predictions past the largest size are too low. "
-                "Use a size that counts the work, such as 2^n."
-            )
-        heights = self._curve.heights
-        if min(heights[0], heights[-1]) > heights.min() + _FALL and heights[0] > heights.min() + _DEEP_FALL:
-            found.append(
-                f"The time falls up to size {math.exp(self._curve.points.x[heights.argmin()]):,.9g} and then rises, "
-                "so sizes that are too small miss a time limit too."
-            )
-        return tuple(found)
+    def warnings(self) -> tuple[Note, ...]:
+        return cautions_about(self._curve)
 
     def __repr__(self) -> str:
         low, high = self.size_range
         return f"<Predictor of {len(self._points.x)} sizes from {low:g} to {high:g}: {self.growth}>"
-
-
-def largest_within(x: Floats, y: Floats, limit: float) -> float | None:
-    """Where a table in log-log crosses ln time `limit` for the last time."""
-    fitting = np.flatnonzero(y <= limit)
-    if not len(fitting):
-        return None
-    last = fitting[-1]
-    if last == len(x) - 1:
-        return math.inf
-    crossing = x[last] + (limit - y[last]) / (y[last + 1] - y[last]) * (x[last + 1] - x[last])
-    return math.exp(crossing) if crossing < LOG_LIMIT else math.inf
-
-
-def smallest_within(x: Floats, y: Floats, limit: float) -> float | None:
-    """Where a table in log-log first comes down to ln time `limit`; 0 if it starts there."""
-    mirrored = largest_within(-x[::-1], y[::-1], limit)
-    return 1 / mirrored if mirrored else None
 
 
 def fit(

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from perfmodels.common.notes import Note
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import term_search
 from perfmodels.fitting.bands import widening
 from perfmodels.fitting.data import LOG_LIMIT, Floats, coefficient, column, median, numbers
+from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within
+from perfmodels.fitting.model import require_names
 from perfmodels.fitting.points import LEAST_NOISE
-from perfmodels.fitting.predictor import largest_within
 from perfmodels.fitting.rerun import Swing
 
 _SEARCH_ROWS = 1000  # the terms are chosen on a sample; their coefficients use every row
@@ -95,7 +97,14 @@ class TermModel:
         self._validate(logs, y, weights)
         dropped = [] if given is None else [self._term(row, 1.0).name for row in exponents[1:][factors[1:] <= 0]]
         self.warnings = (
-            *(f"The term {name} explains nothing that the others do not, and was dropped." for name in dropped),
+            *(
+                Note(
+                    "term-dropped",
+                    f"The term {name} explains nothing that the others do not, and was dropped.",
+                    term=name,
+                )
+                for name in dropped
+            ),
             *self._confounded(logs),
         )
 
@@ -120,11 +129,17 @@ class TermModel:
         # The terms were chosen on these same points, which flatters the misses the more the fewer they are.
         self._misses = np.sort(misses * np.sqrt(1 - leverage)) * (1 + len(self.terms) / len(y))
 
-    def _confounded(self, logs: Floats) -> list[str]:
+    def _confounded(self, logs: Floats) -> list[Note]:
         varying = [index for index, (low, high) in enumerate(self.ranges.values()) if low < high]
         if np.linalg.matrix_rank(logs[:, varying] - logs[:, varying].mean(axis=0), tol=1e-6) == len(varying):
             return []
-        return ["Some parameters only ever changed together, so the model holds only where they do. Vary each alone."]
+        return [
+            Note(
+                "confounded-parameters",
+                "Some parameters only ever changed together, so the model holds only where they do.",
+                "Vary each alone.",
+            )
+        ]
 
     def _shares(self, logs: Floats) -> tuple[Floats, Floats]:
         """Each term's share of the time, and ln time."""
@@ -137,9 +152,7 @@ class TermModel:
             raise DataError(f"This model has the parameters {', '.join(self.names)}. Pass each by its name.")
         fixed = {name: low for name, (low, high) in self.ranges.items() if low == high}
         given = {**fixed, **({} if point is None else point), **named}
-        if odd := set(given) ^ set(self.names):
-            problem = "is missing" if min(odd) in self.names else "is not a parameter"
-            raise DataError(f"{min(odd)!r} {problem}. This model takes {', '.join(self.names)}.")
+        require_names(given, self.names)
         values = [numbers(given[name], name) for name in self.names]
         for name, value in zip(self.names, values, strict=True):
             if name in fixed and (value != fixed[name]).any():
@@ -191,12 +204,15 @@ class TermModel:
         outside = self._outside(self._logs(point, named)) > 0
         return outside if outside.ndim else bool(outside)
 
-    def within(self, time: float, name: str, others: Mapping[str, float], level: float | None = None) -> float | None:
-        """The largest value of one parameter that takes at most `time`, as `Predictor.within` gives it for a size."""
+    def within(
+        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
+    ) -> float | None:
+        """The largest value of the one parameter that is not `fixed`, as `Predictor.within` gives it for a size."""
+        varying = [name for name, (low, high) in self.ranges.items() if low < high]
         x = np.linspace(-10, 60, 7001)
-        point: dict[str, Any] = {**others, name: np.exp(x)}
+        point: dict[str, Any] = {**(fixed or {}), free_parameter(varying, fixed): np.exp(x)}
         times = self.predict(point) if level is None else self.interval(point, level)[1]
-        return largest_within(x, np.log(times), math.log(float(numbers(time, "time"))))
+        return largest_within(x, np.log(times), math.log(checked_limit(time)))
 
     def formula(self, scale: float = 1.0) -> str:
         """The sum as text, with the times multiplied by `scale`."""

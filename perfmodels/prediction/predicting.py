@@ -12,7 +12,7 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel
-from perfmodels.fitting.predictor import largest_within, smallest_within
+from perfmodels.fitting.inverse import largest_within, smallest_within
 from perfmodels.model.entries import plain
 from perfmodels.prediction.advice import advice_for
 from perfmodels.prediction.analysis import Analysis, Invalid
@@ -167,7 +167,7 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
     elif isinstance(best, TermModel):
         _formula(analysis, which)
         axis = _free_axis([name for name, (low, high) in best.ranges.items() if low < high], fixed)
-        limit, safe = best.within(time, axis, fixed), best.within(time, axis, fixed, level)
+        limit, safe = best.within(time, fixed=fixed), best.within(time, level, fixed=fixed)
     else:
         assert not isinstance(best, Invalid)
         axis, model = "size", _formula(analysis, which)
