@@ -34,27 +34,26 @@ def remove(
     from perfmodels.catalog.catalog import Catalog
     from perfmodels.store import upkeep
     from perfmodels.store.folder import this_host
-    from perfmodels.store.revisions import list_revisions
 
-    ways = bool(revision) + (keep is not None) + everything
-    if ways > 1:
+    ways_given = sum([bool(revision), keep is not None, everything])
+    if ways_given > 1:
         raise click.UsageError("Give only one of --revision, --keep and --all.")
     # Reading falls back on the only host that has the symbol; deleting another machine's timings must be asked for.
-    shelf = Catalog(store).shelf(symbol, host or this_host())
-    if revision:
-        doomed = upkeep.select(shelf, symbol, list(revision))
-    else:
-        doomed = list_revisions(shelf) if keep is None else upkeep.beyond_newest(shelf, keep)
-    what = f"{counted(len(doomed), 'revision')} of {quoted(symbol)} on host {quoted(host or this_host())}"
-    if not (ways or yes or dry_run):
-        if not sys.stdin.isatty():
-            raise click.UsageError(f"Say what to remove of the {what}: --revision, --keep or --all.")
-        if not click.confirm(f"Remove {what}?", err=True):
-            raise PerfModelError("Nothing was removed.")
+    host = host or this_host()
+    shelf = Catalog(store).shelf(symbol, host)
+    chosen = upkeep.to_remove(shelf, symbol, revision, keep)
+    what = f"{counted(len(chosen), 'revision')} of {quoted(symbol)} on host {quoted(host)}"
+    if not (ways_given or yes or dry_run):
+        _confirm(what)
     if not dry_run:
-        shelf.remove([name for one in doomed for name in one.names])
-    show(
-        " ".join(
-            [f"{'Would remove' if dry_run else 'Removed'} {what}{':' if doomed else '.'}", *(r.id for r in doomed)]
-        )
-    )
+        upkeep.remove(shelf, chosen)
+    verb = "Would remove" if dry_run else "Removed"
+    ids = " ".join(one.id for one in chosen)
+    show(f"{verb} {what}: {ids}" if chosen else f"{verb} {what}.")
+
+
+def _confirm(what: str) -> None:
+    if not sys.stdin.isatty():
+        raise click.UsageError(f"Say what to remove of the {what}: --revision, --keep or --all.")
+    if not click.confirm(f"Remove {what}?", err=True):
+        raise PerfModelError("Nothing was removed.")

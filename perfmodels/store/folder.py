@@ -3,7 +3,6 @@
 import contextlib
 import os
 import platform
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,14 +31,19 @@ class UnwritableStoreError(PerfModelError):
 
 
 def default_store() -> Path:
+    """The folder in `PERFMODELS_STORE`, or else `perfmodels` in the user's data folder."""
     if named := os.environ.get("PERFMODELS_STORE"):
         return Path(named).expanduser()
+    # Stores exist under either variable on any system, while platformdirs heeds each only on its own.
     if named := os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA"):
         return Path(named) / "perfmodels"
-    return Path.home() / ("Library/Application Support" if sys.platform == "darwin" else ".local/share") / "perfmodels"
+    import platformdirs
+
+    return platformdirs.user_data_path("perfmodels", appauthor=False)
 
 
 def this_host() -> str:
+    """The name under which this machine's runs are stored."""
     return os.environ.get("PERFMODELS_HOST") or os.environ.get("SLURMD_NODENAME") or platform.node() or "localhost"
 
 
@@ -51,7 +55,7 @@ class Shelf:
         self.warn = warn
 
     def names(self) -> list[RunName]:
-        """Newest first."""
+        """The names of its run files, newest first."""
         names = []
         for text in children(self.path):
             if name := parse_name(text):
@@ -76,20 +80,26 @@ class Shelf:
                 self.warn(note_from(error))
 
     def heads(self) -> Iterator[runfile.Head]:
-        """Newest first, without reading samples, and passing over runs that have the same series as a newer one."""
-        seen: set[str] = set()
+        """The runs' heads, newest first. A run that has the same series as a newer one is passed over."""
+        seen_contents: set[str] = set()
         for name in self.names():
+            if name.contents in seen_contents:
+                continue
             try:
-                if name.contents not in seen:
-                    yield (head := runfile.read_head(self.path / name.text))
-                    seen |= set() if head.empty_series else {name.contents}
+                head = runfile.read_head(self.path / name.text)
             except DataError as error:
                 self.warn(note_from(error))
+                continue
+            yield head
+            if not head.empty_series:  # else an older run may have samples for the series that this one lacks
+                seen_contents.add(name.contents)
 
     def host(self) -> str | None:
+        """The host's name, of which the folder has only a digest. None if no run can be read."""
         return next((head.host for head in self.heads()), None)
 
     def remove(self, names: list[RunName]) -> None:
+        """Delete these run files, and the folders that this leaves empty."""
         try:
             for name in names:
                 (self.path / name.text).unlink(missing_ok=True)
@@ -116,11 +126,11 @@ class Store:
     def shelves(self, symbol: str | None = None, host: str | None = None) -> list[Shelf]:
         """Every shelf, or those of one symbol or host. Some may be empty."""
         symbols = sorted(children(self.path)) if symbol is None else [folder_name(symbol)]
-        return [
-            Shelf(self.path / outer / inner, self.warn)
-            for outer in symbols
-            for inner in (sorted(children(self.path / outer)) if host is None else [folder_name(host)])
-        ]
+        shelves = []
+        for symbol_folder in (self.path / name for name in symbols):
+            hosts = sorted(children(symbol_folder)) if host is None else [folder_name(host)]
+            shelves += [Shelf(symbol_folder / name, self.warn) for name in hosts]
+        return shelves
 
     def contents(self, symbol: str | None = None, host: str | None = None) -> list[tuple[str, str]]:
         """The symbols and hosts that have a readable run."""
@@ -130,7 +140,7 @@ class Store:
     def check_writable(self) -> None:
         """Fail before anything is measured, rather than after."""
         probe = self.path / f".{os.urandom(8).hex()}.tmp"
-        self._write(probe, bytes(4096))
+        self._write(probe, bytes(4096))  # a whole block, since a full disk may still take an empty file
         probe.unlink()
 
     def save_somewhere(self, run: Run) -> Path:
@@ -154,7 +164,8 @@ class Store:
 
     def save(self, run: Run) -> Path:
         """Write a run, or save its progress over the file that it already has."""
-        path, content = self.shelf(run.info.symbol, run.info.host).path / name_for(run), runfile.encode(run)
+        path = self.shelf(run.info.symbol, run.info.host).path / name_for(run)
+        content = runfile.encode(run)
         if len(content) > LARGEST_INPUT:  # it could not be read back
             raise DataError(f"The run of {quoted(run.info.symbol)} would be over the limit of 512 MiB. Split its file.")
         self._write(path, content)

@@ -1,4 +1,4 @@
-"""Which runs make up a history, and which revision a new run belongs to."""
+"""Which of a symbol's runs make up its history at a revision."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,10 @@ from perfmodels.store.pooling import pool
 
 PREVIOUS = "previous"
 
+_CURRENT_AND_PREVIOUS = 2  # the complete revisions of each series that loading reads
+# Sizes that are chosen automatically vary by a step or two from run to run. A range within this factor is no narrower.
+_AUTOMATIC_SIZES_VARY = 4
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -26,7 +30,10 @@ class Revision:
     names: list[RunName]
 
     def runs(self, shelf: Shelf, refuse_newer: bool = False) -> Iterator[Run]:
-        """Of two files with one id the newer counts: both are one import, or one program's saves."""
+        """Its runs that can be read. With `refuse_newer`, one in a newer format is an error, not a warning.
+
+        Of two files with one id the newer counts: both are one import, or one program's saves.
+        """
         for name in {name.id: name for name in self.names}.values():
             try:
                 yield shelf.read(name)
@@ -37,7 +44,7 @@ class Revision:
 
 
 def list_revisions(shelf: Shelf) -> list[Revision]:
-    """Newest first. No file is opened."""
+    """The revisions on a shelf, newest first. No file is opened."""
     groups: dict[str, list[RunName]] = {}
     for name in shelf.names():
         groups.setdefault(name.revision, []).append(name)
@@ -46,8 +53,10 @@ def list_revisions(shelf: Shelf) -> list[Revision]:
 
 def named(revisions: list[Revision], wanted: str) -> list[Revision]:
     """The revision with this id, or else all with this label."""
+    if with_id := [revision for revision in revisions if revision.id == wanted]:
+        return with_id
     label = digest(wanted)
-    return [r for r in revisions if r.id == wanted] or [r for r in revisions if any(n.label == label for n in r.names)]
+    return [revision for revision in revisions if any(name.label == label for name in revision.names)]
 
 
 def series_at(shelf: Shelf, wanted: str | None = None, strict: bool = True) -> tuple[Series, ...]:
@@ -58,48 +67,67 @@ def series_at(shelf: Shelf, wanted: str | None = None, strict: bool = True) -> t
     revisions = list_revisions(shelf)
     if wanted not in (None, PREVIOUS):
         revisions = named(revisions, str(wanted))
+    depth = 2 if wanted == PREVIOUS else 1
     chosen = []
-    for lineage in _lineages(shelf, revisions, needed=strict * (2 if wanted == PREVIOUS else 1)):
+    for lineage in _read_lineages(shelf, revisions, strict_depth=depth if strict else 0):
         # An interrupted revision never displaces a complete one.
-        ranked = [series for series in lineage if series.finished] or lineage
-        if wanted == PREVIOUS:
-            chosen += ranked[1:2]
-        else:
-            chosen.append(_with_notes(ranked[0], lineage, ranked[1:2]))
+        current, *older = [series for series in lineage if series.finished] or lineage
+        previous = older[0] if older else None
+        if wanted != PREVIOUS:
+            chosen.append(_with_notes(current, newest=lineage[0], previous=previous))
+        elif previous is not None:
+            chosen.append(previous)
     return tuple(sorted(chosen, key=series_order))
 
 
-def _lineages(shelf: Shelf, revisions: list[Revision], needed: int) -> list[list[Series]]:
+class _Lineages:
+    """The revisions of each series that have been read so far."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[SeriesKey, list[Series]] = {}
+        self._keys_by_contents: dict[str, list[SeriesKey]] = {}
+
+    def add(self, runs: Sequence[Run], pooled: Sequence[Series]) -> None:
+        for run in runs:
+            self._keys_by_contents[contents_of(run)] = [series.key for series in run.series]
+        for series in pooled:
+            self.by_key.setdefault(series.key, []).append(series)
+
+    def hide(self, revision: Revision, depth: int) -> bool:
+        """Whether every series of this unread revision has `depth` complete ones that are at least as new.
+
+        A file's name tells whether it holds the same series as one that was read, so the file can stay unopened.
+        """
+        # A revision that was added to comes early, though the series that it had before may be older than this one.
+        sequence = revision.names[-1].sequence
+        for contents in {name.contents for name in revision.names}:
+            if contents not in self._keys_by_contents:
+                return False
+            if any(self._complete_since(key, sequence) < depth for key in self._keys_by_contents[contents]):
+                return False
+        return True
+
+    def _complete_since(self, key: SeriesKey, sequence: int) -> int:
+        return sum(series.finished and _sequence_of(series) >= sequence for series in self.by_key.get(key, ()))
+
+
+def _read_lineages(shelf: Shelf, revisions: list[Revision], strict_depth: int) -> list[list[Series]]:
     """For each series its revisions, newest first, down to the second complete one.
 
-    A file's name tells whether it holds the same series as one already read, so older ones stay unopened.
+    A file in a newer format is an error if it may be among a series' newest `strict_depth`, since falling back on
+    older timings would pass them off as current.
     """
-    lineages: dict[SeriesKey, list[Series]] = {}
-    complete: dict[SeriesKey, list[int]] = {}
-    keys_of: dict[str, list[SeriesKey]] = {}
-
-    def settled(revision: Revision, depth: int) -> bool:
-        # A revision that was added to comes early, though the series that it had before may be older than this one.
-        top = revision.names[-1].sequence
-        return all(
-            name.contents in keys_of
-            and all(sum(other >= top for other in complete.get(key, ())) >= depth for key in keys_of[name.contents])
-            for name in revision.names
-        )
-
+    lineages = _Lineages()
     for revision in revisions:
-        if settled(revision, 2):
+        if lineages.hide(revision, _CURRENT_AND_PREVIOUS):
             continue
-        # Falling back from a newer format to older timings would pass them off as current.
-        runs = list(revision.runs(shelf, refuse_newer=needed > 0 and not settled(revision, needed)))
-        keys_of |= {contents_of(run): [series.key for series in run.series] for run in runs}
-        for pooled in series_in(shelf, revision, runs):
-            lineages.setdefault(pooled.key, []).append(pooled)
-            complete.setdefault(pooled.key, []).extend([_age(pooled)] * pooled.finished)
-    return [sorted(lineage, key=_age, reverse=True) for lineage in lineages.values()]
+        may_be_wanted = strict_depth > 0 and not lineages.hide(revision, strict_depth)
+        runs = list(revision.runs(shelf, refuse_newer=may_be_wanted))
+        lineages.add(runs, series_in(shelf, revision, runs))
+    return [sorted(lineage, key=_sequence_of, reverse=True) for lineage in lineages.by_key.values()]
 
 
-def _age(series: Series) -> int:
+def _sequence_of(series: Series) -> int:
     return max(run.sequence for run in series.runs)
 
 
@@ -119,34 +147,53 @@ def series_in(shelf: Shelf, revision: Revision, runs: Sequence[Run] | None = Non
     return found
 
 
-def _with_notes(series: Series, lineage: list[Series], before: list[Series]) -> Series:
+def _with_notes(series: Series, newest: Series, previous: Series | None) -> Series:
+    """The series, with what there is to say of its revision beside the others."""
     notes = []
     if not series.finished:
-        notes.append("The calibration was interrupted: this is what it had measured.")
-    if series is not lineage[0]:
-        newer = lineage[0].runs[-1].revision
-        notes.append(f"The newer revision {newer} was interrupted and is not used. See it with --revision {newer}.")
-    for old in before:
-        # Sizes that are chosen automatically vary by a step or two from run to run.
-        slack = 4 if series.runs[-1].settings.get("sizes") == "auto" else 1
-        hidden = [
-            f"{'sizes' if axis == 'size' else axis} {format_size(np.nanmin(then))} to {format_size(np.nanmax(then))}"
-            for axis, then in old.axes.items()
-            if (now := series.axes.get(axis)) is not None
-            and (np.nanmin(then) < np.nanmin(now) / slack or np.nanmax(then) / slack > np.nanmax(now))
-        ]
-        if hidden:
-            notes.append(
-                f"This revision is narrower than the one that it hides, which has {', '.join(hidden)}. "
-                f"See that with --revision {old.runs[-1].revision}; --append adds sizes instead."
-            )
-    return dataclasses.replace(series, notes=tuple(notes), outdated=series is not lineage[0])
+        notes.append(Note("interrupted", "The calibration was interrupted: this is what it had measured."))
+    if series is not newest:
+        newer = newest.runs[-1].revision
+        note = Note(
+            "newer-interrupted",
+            f"The newer revision {newer} was interrupted and is not used.",
+            f"See it with --revision {newer}.",
+            python_advice=f"See it with revision={newer!r}.",
+            revision=newer,
+        )
+        notes.append(note)
+    if previous is not None and (hidden := _wider_ranges(previous, series)):
+        older = previous.runs[-1].revision
+        note = Note(
+            "narrower-revision",
+            f"This revision is narrower than the one that it hides, which has {', '.join(hidden)}.",
+            f"See that with --revision {older}; --append adds sizes instead.",
+            python_advice=f"See that with revision={older!r}; append=True adds sizes instead.",
+            revision=older,
+        )
+        notes.append(note)
+    return dataclasses.replace(series, notes=tuple(notes), outdated=series is not newest)
+
+
+def _wider_ranges(old: Series, new: Series) -> list[str]:
+    """In words, the ranges of the old series' axes that reach beyond the new one's."""
+    slack = _AUTOMATIC_SIZES_VARY if new.runs[-1].settings.get("sizes") == "auto" else 1
+    ranges = []
+    for axis, old_values in old.axes.items():
+        if axis not in new.axes:
+            continue
+        low, high = np.nanmin(old_values), np.nanmax(old_values)
+        if low < np.nanmin(new.axes[axis]) / slack or high / slack > np.nanmax(new.axes[axis]):
+            name = "sizes" if axis == "size" else axis
+            ranges.append(f"{name} {format_size(low)} to {format_size(high)}")
+    return ranges
 
 
 def no_such_revision(symbol: str, wanted: str) -> NotFoundError:
-    which = (
-        "revision before the current one" if wanted == PREVIOUS else f"revision with the id or label {quoted(wanted)}"
-    )
+    if wanted == PREVIOUS:
+        which = "revision before the current one"
+    else:
+        which = f"revision with the id or label {quoted(wanted)}"
     return NotFoundError(f"{quoted(symbol)} has no {which}. 'perfmodel runs' lists its revisions.")
 
 
@@ -158,8 +205,11 @@ def check_label(label: object) -> None:
 
 
 def sequence_for(names: Sequence[RunName], revision: str) -> int:
-    """For a run that joins or starts this revision, which becomes the newest. `names` are the shelf's."""
-    return names[0].sequence + (names[0].revision != revision) if names else 1
+    """The sequence number that makes a run's revision the newest. `names` are the shelf's, newest first."""
+    if not names:
+        return 1
+    newest = names[0]
+    return newest.sequence if newest.revision == revision else newest.sequence + 1
 
 
 def assign(
@@ -191,4 +241,6 @@ def difference(old: Series, new: Series, label: str | None) -> str | None:
         return "is not the device that it was"
     if old.entries.params.keys() != new.entries.params.keys():
         return "has other parameters than it had"
-    return f"has the label {quoted(min(labels))} so far" if label and labels and label not in labels else None
+    if label and labels and label not in labels:
+        return f"has the label {quoted(min(labels))} so far"
+    return None

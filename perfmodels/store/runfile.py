@@ -5,20 +5,23 @@ import dataclasses
 import json
 from datetime import datetime
 from pathlib import Path
-from types import NoneType
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from perfmodels.common.files import read_input
 from perfmodels.errors import DataError, NewerFormatError
 from perfmodels.model.entries import COLUMNS, Entries, Floats, plain_list
 from perfmodels.model.history import Run, RunInfo, Series
+from perfmodels.store import schema
+from perfmodels.store.stored_notes import details_of, notes_from
 
 FORMAT = "perfmodels-run"
 VERSION = 1
 
-_REQUIRED: Any = object()
+_LONGEST_HEAD_LINE = 1 << 20  # bytes; a file that was saved on one line is not read whole for its head
+_BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # blanks and byte-order marks, in UTF-8 or UTF-16
 
 
 class Head(NamedTuple):
@@ -37,17 +40,18 @@ def head_of(run: Run) -> Head:
 
 
 def read_head(path: Path) -> Head:
-    with (
-        contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError),
-        path.open("rb", buffering=256) as file,
-    ):
-        lines = b"".join(file.readline(1 << 20) for _ in range(3 + len(Head._fields)))
-        fields = json.loads(lines.rstrip().removesuffix(b",") + b"}")
-        head = Head(*(fields[name] for name in Head._fields))
-        texts = all(isinstance(text, str) for text in (head.symbol, head.host, *head.architectures))
-        if texts and (fields["format"], fields["format_version"]) == (FORMAT, VERSION):
-            return head
+    """A run's head, from the first lines of its file if they are as `encode` wrote them."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError, msgspec.ValidationError):
+        fields = _first_fields(path, count=2 + len(Head._fields))
+        if fields["format"] == FORMAT and fields["format_version"] == VERSION:
+            return msgspec.convert([fields[name] for name in Head._fields], Head)
     return head_of(read(path))  # it is laid out in another way, or has a fault to be named
+
+
+def _first_fields(path: Path, count: int) -> Any:
+    with path.open("rb", buffering=256) as file:
+        lines = [file.readline(_LONGEST_HEAD_LINE) for _ in range(1 + count)]  # the first is the opening brace
+    return json.loads(b"".join(lines).rstrip().removesuffix(b",") + b"}")
 
 
 def encode(run: Run) -> bytes:
@@ -68,17 +72,25 @@ def _encode_series(series: Series) -> dict[str, Any]:
     if entries.packed_conditions:
         columns["conditions"] = entries.packed_conditions
     fields = ("arch", "variant", "metric", "size_unit", "device", "planned", "finished", "warnings", "extra")
-    return {**{name: getattr(series, name) for name in fields}, "entries": columns}
+    encoded = {name: getattr(series, name) for name in fields}
+    if series.warnings:
+        encoded["warning_details"] = details_of(series.warnings)
+    return {**encoded, "entries": columns}
 
 
 def looks_like_one(path: Path) -> bool:
     """Whether a file is meant as JSON, damaged or not."""
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return path.suffix == ".json" or file.read(256).lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(b"{")
-    return True
+    if path.suffix == ".json":
+        return True
+    try:
+        with path.open("rb") as file:
+            return file.read(256).lstrip(_BEFORE_JSON).startswith(b"{")
+    except OSError:
+        return True  # so that `read` says why it cannot be read
 
 
 def read(path: Path) -> Run:
+    """The run in a file. An error names the file, and says what to do."""
     content = read_input(path)
     try:
         return decode(content)
@@ -89,6 +101,21 @@ def read(path: Path) -> Run:
 
 
 def decode(content: bytes) -> Run:
+    document = _parse(content)
+    try:
+        _check_version(msgspec.convert(document, schema.Version).format_version)
+        stored = msgspec.convert(document, schema.Run)
+        for series in stored.series:
+            msgspec.convert(series.device, schema.Device)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise DataError(str(error)) from None
+    _check_date(stored.date)
+    info = RunInfo(**{field.name: getattr(stored, field.name) for field in dataclasses.fields(RunInfo)})
+    return Run(info, tuple(_decode_series(series, info) for series in stored.series))
+
+
+def _parse(content: bytes) -> dict[str, Any]:
+    # Unlike msgspec's parser, this one gives the line of a fault, and takes names that are not valid Unicode.
     try:
         document = json.loads(content)
     except json.JSONDecodeError as error:
@@ -97,7 +124,10 @@ def decode(content: bytes) -> Run:
         raise DataError(f"it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise DataError(f'it lacks "format": "{FORMAT}"')
-    version = _field(document, "format_version", int)
+    return document
+
+
+def _check_version(version: int) -> None:
     if version > VERSION:
         raise NewerFormatError(
             f"was written by a newer perfmodels: it has format version {version}, and this one reads up to "
@@ -105,94 +135,49 @@ def decode(content: bytes) -> Run:
         )
     if version < 1:
         raise DataError(f'"format_version" is {version}, which never existed')
-    info = _decode_info(document)
-    return Run(info, tuple(_decode_series(item, info) for item in _items(document, "series", list, dict, _REQUIRED)))
 
 
-def _decode_info(document: dict[str, Any]) -> RunInfo:
-    date = _field(document, "date", str)
+def _check_date(date: str) -> None:
     try:
         datetime.fromisoformat(date)
     except ValueError:
         raise DataError(f'"date" is {date!r}, not an ISO 8601 date') from None
-    return RunInfo(
-        **{name: _field(document, name, str) for name in ("symbol", "host", "id", "revision", "source")},
-        **{name: _field(document, name, (str, NoneType), None) for name in ("label", "commit")},
-        **{name: _field(document, name, dict, {}) for name in ("machine", "settings", "extra")},
-        sequence=_field(document, "sequence", int),
-        date=date,
-        versions=_items(document, "versions", dict, str, {}),
-        counters=_items(document, "counters", dict, dict, {}),
-    )
 
 
-def _decode_series(item: dict[str, Any], info: RunInfo) -> Series:
-    for fact in ("name", "uuid"):
-        _field(_field(item, "device", dict, {}), fact, (str, NoneType), None)
+def _decode_series(stored: schema.Series, info: RunInfo) -> Series:
     return Series(
-        arch=_field(item, "arch", str),
-        variant=_items(item, "variant", dict, str, {}),
-        metric=_field(item, "metric", str),
-        size_unit=_field(item, "size_unit", (str, NoneType)),
-        device=_field(item, "device", dict, {}),
-        planned=tuple(_items(item, "planned", list, dict, [])),
-        finished=_field(item, "finished", bool),
-        warnings=tuple(_items(item, "warnings", list, str, [])),
-        extra=_field(item, "extra", dict, {}),
-        entries=_decode_entries(_field(item, "entries", dict)),
+        arch=stored.arch,
+        variant=stored.variant,
+        metric=stored.metric,
+        size_unit=stored.size_unit,
+        device=stored.device,
+        planned=tuple(stored.planned),
+        finished=stored.finished,
+        warnings=notes_from(stored.warnings, stored.warning_details),
+        extra=stored.extra,
+        entries=_decode_entries(stored.entries),
         runs=(info,),
     )
 
 
-def _decode_entries(table: dict[str, Any]) -> Entries:
-    present = [name for name in COLUMNS if name in table or name in ("time", "mean")]
-    columns = {name: _numbers(table, name) for name in present}
-    named = _field(table, "params", dict, {})
-    params = {name: _numbers(named, name) for name in named}
-    extra = _items(table, "extra", dict, list, {})
-    raw, conditions = (
-        None if table.get(name) is None else _items(table, name, list, (str, NoneType), _REQUIRED)
-        for name in ("raw", "conditions")
-    )
-    count = len(columns["time"])
-    for name, values in [*columns.items(), *params.items(), *extra.items(), ("raw", raw), ("conditions", conditions)]:
+def _decode_entries(stored: schema.Entries) -> Entries:
+    present = [name for name in COLUMNS if getattr(stored, name) is not None]
+    columns = {name: _numbers(name, getattr(stored, name)) for name in present}
+    params = {name: _numbers(name, values) for name, values in stored.params.items()}
+    count = len(stored.time)
+    packed = {"raw": stored.raw, "conditions": stored.conditions}
+    for name, values in [*columns.items(), *params.items(), *stored.extra.items(), *packed.items()]:
         if values is not None and len(values) != count:
             raise DataError(f'the column "{name}" has {len(values)} values where "time" has {count}')
     for name in ("time", "mean"):
         if np.isnan(columns[name]).any():
             raise DataError(f'"{name}" has no value at position {np.isnan(columns[name]).argmax()}')
-    return Entries(columns, params, raw, extra, conditions)
+    return Entries(columns, params, stored.raw, stored.extra, stored.conditions)
 
 
-def _numbers(table: dict[str, Any], name: str) -> Floats:
-    try:
-        values = np.array(_items(table, name, list, (int, float, NoneType), _REQUIRED), dtype=float)
-    except OverflowError:
-        raise DataError(f'"{name}" holds a number too large to be a measurement') from None
+def _numbers(name: str, column: schema.Column) -> Floats:
+    values = np.array(column, dtype=float)
     bad = np.isinf(values) | (values < 0)
     if bad.any():
         raise DataError(f'"{name}" is {values[bad.argmax()]} at position {bad.argmax()}, not a finite number from 0 up')
     return values
-
-
-def _field(document: dict[str, Any], name: str, kind: type | tuple[type, ...], default: Any = _REQUIRED) -> Any:
-    value = document.get(name, default)
-    if value is _REQUIRED:
-        raise DataError(f'"{name}" is missing')
-    _check_kind([value], kind, f'"{name}" is')
-    return value
-
-
-def _items(document: dict[str, Any], name: str, outer: type, inner: type | tuple[type, ...], default: Any) -> Any:
-    """A list or an object, with the kind of each of its values checked."""
-    value = _field(document, name, outer, default)
-    _check_kind(value.values() if outer is dict else value, inner, f'"{name}" holds')
-    return value
-
-
-def _check_kind(values: Any, kind: type | tuple[type, ...], subject: str) -> None:
-    kinds = kind if isinstance(kind, tuple) else (kind,)
-    if not set(map(type, values)) <= set(kinds):
-        found = next(value for value in values if type(value) not in kinds)
-        expected = {str: "text", int: "a number", bool: "true or false", list: "a list", dict: "an object"}[kinds[0]]
-        raise DataError(f"{subject} {repr(found)[:40]} where {expected} was expected")

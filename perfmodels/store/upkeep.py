@@ -1,14 +1,18 @@
 """Listing a symbol's revisions, and choosing some to remove."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perfmodels.model import architectures
+from perfmodels.model.arch import in_order
+from perfmodels.model.history import Run
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import PREVIOUS, Revision, list_revisions, named, no_such_revision, series_at
 
 
 @dataclass(frozen=True)
 class RevisionSummary:
+    """A row of `perfmodel runs`."""
+
     revision: str
     sequence: int
     date: str | None
@@ -24,46 +28,66 @@ class RevisionSummary:
 
 
 def summarise(shelf: Shelf) -> list[RevisionSummary]:
-    """Newest first."""
+    """A summary of each revision, newest first."""
     current = _in_use(shelf, None)
-    summaries = []
-    for revision in list_revisions(shelf):
-        runs = list(revision.runs(shelf))
-        series = [series for run in runs for series in run.series if series.entries]
-        counts = [s.samples for s in series]
-        finished = any(run.finished for run in runs)
-        past = "unreadable" if not runs else "superseded" if finished else "interrupted"
-        summaries.append(
-            RevisionSummary(
-                revision=revision.id,
-                sequence=revision.names[-1].sequence,
-                date=runs[-1].info.date if runs else None,
-                labels=list(dict.fromkeys(run.info.label for run in runs if run.info.label)),
-                commit=runs[-1].info.commit if runs else None,
-                architectures=sorted({s.arch for s in series}, key=architectures.order),
-                runs=len(revision.names),
-                samples=None if None in counts or not counts else sum(count or 0 for count in counts),
-                state="current" if revision.id in current else past,
-                finished=finished,
-                files=[str(shelf.path / name.text) for name in revision.names],
-            )
-        )
-    return summaries
+    return [_summary(shelf, revision, revision.id in current) for revision in list_revisions(shelf)]
+
+
+def _summary(shelf: Shelf, revision: Revision, is_current: bool) -> RevisionSummary:
+    runs = list(revision.runs(shelf))
+    measured = [series for run in runs for series in run.series if series.entries]
+    counts = [series.samples for series in measured]
+    all_counted = bool(counts) and None not in counts
+    return RevisionSummary(
+        revision=revision.id,
+        sequence=revision.names[-1].sequence,
+        date=runs[-1].info.date if runs else None,
+        labels=list(dict.fromkeys(run.info.label for run in runs if run.info.label)),
+        commit=runs[-1].info.commit if runs else None,
+        architectures=in_order({series.arch for series in measured}),
+        runs=len(revision.names),
+        samples=sum(count or 0 for count in counts) if all_counted else None,
+        state="current" if is_current else _why_not_current(runs),
+        finished=any(run.finished for run in runs),
+        files=[str(shelf.path / name.text) for name in revision.names],
+    )
+
+
+def _why_not_current(runs: list[Run]) -> str:
+    if not runs:
+        return "unreadable"
+    return "superseded" if any(run.finished for run in runs) else "interrupted"
 
 
 def _in_use(shelf: Shelf, wanted: str | None) -> set[str]:
+    """The ids of the revisions that loading `wanted` would read."""
     return {run.revision for series in series_at(shelf, wanted, strict=False) for run in series.runs}
 
 
-def select(shelf: Shelf, symbol: str, wanted: list[str]) -> list[Revision]:
+def to_remove(shelf: Shelf, symbol: str, wanted: Sequence[str] = (), keep: int | None = None) -> list[Revision]:
+    """The revisions with the `wanted` ids or labels, or those beyond the newest `keep`, or else all."""
+    if wanted:
+        return select(shelf, symbol, wanted)
+    if keep is not None:
+        return beyond_newest(shelf, keep)
+    return list_revisions(shelf)
+
+
+def remove(shelf: Shelf, revisions: Sequence[Revision]) -> None:
+    """Delete these revisions' files for good."""
+    shelf.remove([name for revision in revisions for name in revision.names])
+
+
+def select(shelf: Shelf, symbol: str, wanted: Sequence[str]) -> list[Revision]:
     """The revisions with these ids or labels; `previous` stands for those that loading it would read."""
     revisions = list_revisions(shelf)
     ids: set[str] = set()
     for name in wanted:
-        # A revision may be the previous of one architecture and still the current of another.
-        found = (
-            _in_use(shelf, name) - _in_use(shelf, None) if name == PREVIOUS else {r.id for r in named(revisions, name)}
-        )
+        if name == PREVIOUS:
+            # A revision may be the previous of one architecture and still the current of another.
+            found = _in_use(shelf, PREVIOUS) - _in_use(shelf, None)
+        else:
+            found = {revision.id for revision in named(revisions, name)}
         if not found:
             raise no_such_revision(symbol, name)
         ids |= found
@@ -74,4 +98,9 @@ def beyond_newest(shelf: Shelf, keep: int) -> list[Revision]:
     """All but the newest `keep` revisions. One that is still current for some series, or unreadable, stays too."""
     current = _in_use(shelf, None)
     old = [revision for revision in list_revisions(shelf)[keep:] if revision.id not in current]
-    return [revision for revision in old if len(list(revision.runs(shelf))) == len({n.id for n in revision.names})]
+    return [revision for revision in old if _is_readable(shelf, revision)]
+
+
+def _is_readable(shelf: Shelf, revision: Revision) -> bool:
+    run_ids = {name.id for name in revision.names}
+    return len(list(revision.runs(shelf))) == len(run_ids)

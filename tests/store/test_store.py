@@ -204,10 +204,10 @@ def test_a_newer_format_is_refused_and_not_passed_over():
         (lambda path: path.write_bytes(path.read_bytes()[:300]), "line"),
         (lambda path: path.write_bytes(b""), "JSON"),
         (lambda path: path.write_bytes(b"[" * 100_000), "not JSON"),
-        (lambda path: edit(path, lambda d: d.pop("symbol")), '"symbol" is missing'),
+        (lambda path: edit(path, lambda d: d.pop("symbol")), "missing required field `symbol`"),
         (lambda path: edit(path, lambda d: d["series"][0]["entries"]["time"].pop()), "values where"),
         (lambda path: edit(path, lambda d: d["series"][0]["entries"].update(time=[-1] * 10)), "position 0"),
-        (lambda path: edit(path, lambda d: d["series"][0]["entries"].update(time=["1"] * 10)), "a number"),
+        (lambda path: edit(path, lambda d: d["series"][0]["entries"].update(time=["1"] * 10)), r"got `str`.*time\[0\]"),
     ],
 )
 def test_a_damaged_file_is_named_and_the_rest_loads(damage, words):
