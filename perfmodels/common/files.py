@@ -1,4 +1,4 @@
-"""Listing a folder, and writing a file so that readers see all of it or none."""
+"""Listing a folder, reading a file within a limit, and writing one so that readers see all of it or none."""
 
 import contextlib
 import os
@@ -9,8 +9,10 @@ from typing import BinaryIO
 
 from perfmodels.errors import DataError, PerfModelError
 
-LARGEST_INPUT = 512 << 20
+LARGEST_INPUT = 512 << 20  # bytes
 
+_CHUNK = 16 << 20  # bytes to read at a time from a pipe
+# How a run file of ours begins, or a model file of StarPU's.
 _MODEL = re.compile(rb'\s*\{\s*"format": "perfmodels-run"|#+\s+# Performance Model Version')
 
 
@@ -25,12 +27,13 @@ def children(path: Path) -> list[str]:
 
 
 def read_input(name: Path | str, opened: BinaryIO | None = None) -> bytes:
-    """A file, pipe or device. One beyond the limit is refused, even if it is endless."""
+    """The bytes of a file, pipe or device. One beyond the limit is refused, even if it is endless."""
     chunks, total = [], 0
     try:
         with contextlib.nullcontext(opened) if opened else Path(name).open("rb") as file:
             size = name.stat().st_size if isinstance(name, Path) else 0
-            while max(size, total) <= LARGEST_INPUT and (chunk := file.read(size + 1 if size else 1 << 24)):
+            chunk_size = size + 1 if size else _CHUNK  # a file of known size comes in one piece
+            while max(size, total) <= LARGEST_INPUT and (chunk := file.read(chunk_size)):
                 chunks.append(chunk)
                 total += len(chunk)
     except OSError as error:
@@ -68,7 +71,7 @@ def _holds_a_model(path: Path) -> bool:
 
 
 def write_output(path: Path, content: bytes) -> None:
-    """For a file that the user named with -o."""
+    """Write a file that the user named with -o. It never replaces stored timings."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_file() and _holds_a_model(path):

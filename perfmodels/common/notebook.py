@@ -12,5 +12,7 @@ def set_renderer(render: Callable[[object], str]) -> None:
 
 
 class Shown:
+    """A base for results that Jupyter shows as HTML."""
+
     def _repr_html_(self) -> str:
         return _render(self)

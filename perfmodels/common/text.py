@@ -1,6 +1,5 @@
 """Small helpers for text that people read."""
 
-import difflib
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -17,6 +16,7 @@ def printable(text: str) -> str:
 
 
 def quoted(text: str) -> str:
+    """A user's text as messages cite it."""
     return f"'{printable(text)}'"
 
 
@@ -26,11 +26,15 @@ def guarded(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
+    """The inverse of `guarded`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """As in "1 entry" and "1,200 entries"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"
 
 
 def listed(names: Iterable[str], limit: int = 12) -> str:
@@ -41,19 +45,28 @@ def listed(names: Iterable[str], limit: int = 12) -> str:
 
 
 def short_date(iso: str) -> str:
+    """An ISO 8601 time for people, to the minute."""
     return f"{datetime.fromisoformat(iso).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def one_or_several(given: str | Iterable[str] | None, commas: bool = False) -> tuple[str, ...]:
     """An argument that may be a text or a list of them. With `commas`, those separate too."""
-    texts = () if given is None else (given,) if isinstance(given, str) or not isinstance(given, Iterable) else given
-    return tuple(part for text in map(str, texts) for part in (re.split(r"\s*,\s*", text) if commas else [text]))
+    if given is None:
+        return ()
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    texts = [str(given)] if is_one else [str(text) for text in given]
+    if commas:
+        return tuple(part for text in texts for part in re.split(r"\s*,\s*", text))
+    return tuple(texts)
 
 
 def near_names(name: str, known: Iterable[str], limit: int = 5) -> list[str]:
     """The known names that `name` may be a slip for, or a part of."""
-    wanted, names = name.casefold(), sorted(set(known))
-    close = difflib.get_close_matches(wanted, [n.casefold() for n in names], n=limit)
-    found = [n for folded in close for n in names if n.casefold() == folded]
-    found += [n for n in names if wanted in n.casefold()]
+    import difflib
+
+    wanted = name.casefold()
+    candidates = sorted(set(known))
+    close = difflib.get_close_matches(wanted, [candidate.casefold() for candidate in candidates], n=limit)
+    found = [candidate for match in close for candidate in candidates if candidate.casefold() == match]
+    found += [candidate for candidate in candidates if wanted in candidate.casefold()]
     return list(dict.fromkeys(found))[:limit]

@@ -20,6 +20,8 @@ PROBES = ("interpreter", "matrix", "compression", "gather")
 CONDITIONS = np.dtype([("waited", "<f4"), ("probes", "<f4", len(PROBES))])
 MOST_RAW = 1000  # raw samples kept for an entry; its statistics are of all samples
 
+_LARGEST_EXACT = 2**53  # beyond it a float cannot hold every whole number
+
 COLUMNS = (
     "size",
     "time",
@@ -110,11 +112,12 @@ def _unpack(packed: str, size: float | None, layout: np.dtype[Any] = RAW) -> NDA
 
 
 def evenly(count: int, most: int) -> NDArray[np.intp]:
-    """At most so many of `count` rows, with the first and the last."""
+    """The indices of at most so many of `count` rows, evenly spread, with the first and the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
 def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> str:
+    """Raw samples as a file holds them: up to `MOST_RAW` records, in base64."""
     keep = evenly(len(times), MOST_RAW)
     records = np.empty(len(keep), RAW)
     records["time"], records["process"], records["round"] = times[keep], processes[keep], rounds[keep]
@@ -122,7 +125,7 @@ def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> 
 
 
 def pack_conditions(waited: NDArray[Any], probes: NDArray[Any]) -> str:
-    """Keeps the same samples as `pack`. `probes` has a row for each."""
+    """The conditions of the same samples that `pack` keeps. `probes` has a row for each sample."""
     keep = evenly(len(waited), MOST_RAW)
     records = np.empty(len(keep), CONDITIONS)
     records["waited"], records["probes"] = waited[keep], probes[keep]
@@ -139,8 +142,9 @@ def group_medians(values: NDArray[Any], groups: NDArray[Any]) -> Floats:
 
 
 def median_uncertainty(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> float | None:
-    """The standard error of the median. Samples of one round share its luck, so only rounds count."""
-    medians = group_medians(times, processes.astype(np.int64) << 32 | rounds)
+    """The standard error of the median. The samples of one round are not independent, so only rounds count."""
+    process_and_round = processes.astype(np.int64) << 32 | rounds
+    medians = group_medians(times, process_and_round)
     if len(medians) < 2:
         return None
     low, high = np.quantile(medians, [0.16, 0.84])
@@ -172,6 +176,7 @@ class Entries(Sequence[Entry]):
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Self:
+        """Turn rows into columns."""
         rows = list(entries)
         params = dict.fromkeys(name for row in rows for name in row.params)
         extra = dict.fromkeys(name for row in rows for name in row.extra)
@@ -185,9 +190,11 @@ class Entries(Sequence[Entry]):
 
     @classmethod
     def none(cls, params: Iterable[str] = ()) -> Self:
+        """No entries, for a series that will have these parameters."""
         return cls(dict.fromkeys(("time", "mean"), np.empty(0)), dict.fromkeys(params, np.empty(0)))
 
     def column(self, name: str) -> Floats:
+        """One numeric field of `Entry`, such as "time", for all entries. It is NaN where an entry lacks it."""
         if name not in COLUMNS:
             raise DataError(f"Entries have no column {name!r}. They have: {', '.join(COLUMNS)}.")
         return self.columns[name] if name in self.columns else np.full(len(self), np.nan)
@@ -206,6 +213,7 @@ class Entries(Sequence[Entry]):
         return [_conditions(packed, raw, size) if packed else np.empty(0, CONDITIONS) for packed, raw, size in rows]
 
     def take(self, indices: NDArray[np.intp]) -> "Entries":
+        """The entries at these positions."""
         return Entries(
             {name: values[indices] for name, values in self.columns.items()},
             {name: values[indices] for name, values in self.params.items()},
@@ -224,9 +232,10 @@ class Entries(Sequence[Entry]):
     def __getitem__(self, index: int | slice) -> "Entry | Entries":
         if isinstance(index, slice):
             return self.take(np.arange(len(self))[index])
+        params = {name: plain(values[index]) for name, values in self.params.items()}
         return Entry(
             **{name: plain(values[index]) for name, values in self.columns.items()},
-            params={name: value for name, values in self.params.items() if (value := plain(values[index])) is not None},
+            params={name: value for name, value in params.items() if value is not None},
             packed=None if self.packed is None else self.packed[index],
             packed_conditions=None if self.packed_conditions is None else self.packed_conditions[index],
             extra={name: values[index] for name, values in self.extra.items() if values[index] is not None},
@@ -241,12 +250,15 @@ class Entries(Sequence[Entry]):
 
 def plain_list(values: Floats) -> list[Any]:
     """`plain` for a whole column."""
-    if np.isnan(values).all():
+    missing = np.isnan(values)
+    if missing.all():
         return [None] * len(values)
-    whole = (values == np.floor(values)) & (np.abs(values) <= 2**53)
-    if whole.all() or not (whole.any() or np.isnan(values).any()):
-        listed: list[Any] = (values.astype(np.int64) if whole.all() else values).tolist()
-        return listed
+    whole = (values == np.floor(values)) & (np.abs(values) <= _LARGEST_EXACT)
+    # A column of one type is converted at once, which is far quicker.
+    if whole.all():
+        return list(values.astype(np.int64).tolist())
+    if not whole.any() and not missing.any():
+        return list(values.tolist())
     return list(map(plain, values.tolist()))
 
 
@@ -255,4 +267,4 @@ def plain(value: float) -> Any:
     value = float(value)
     if math.isnan(value):
         return None
-    return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+    return int(value) if value.is_integer() and abs(value) <= _LARGEST_EXACT else value

@@ -15,8 +15,9 @@ from perfmodels.common.notebook import Shown
 from perfmodels.common.text import listed, one_or_several, quoted
 from perfmodels.errors import InvalidFitError, NotFoundError
 from perfmodels.fitting.rerun import Rerun
-from perfmodels.model import architectures
+from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
+from perfmodels.model.metrics import TIME
 from perfmodels.model.noise import run_scatter, standard_errors
 from perfmodels.model.speed import Speed, State, states_from
 from perfmodels.model.stored import StoredModel
@@ -56,21 +57,30 @@ class RunInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class Series(Shown):
-    """The entries of one architecture, variant, metric and size unit: what gets fitted."""
+    """The entries of one architecture, variant, metric and size unit: what gets fitted.
+
+    Example:
+        >>> import perfmodels, perfmodels.sample_models
+        >>> series = perfmodels.load("gemm", store=perfmodels.sample_models.PATH)["cpu"]
+        >>> len(series.sizes) == len(series.times) == len(series.entries)
+        True
+    """
 
     arch: str
     entries: Entries
     variant: Mapping[str, str] = field(default_factory=dict)
-    metric: str = "time"
+    """What else sets these timings apart, such as `{"dtype": "float32"}`."""
+    metric: str = TIME.name
     size_unit: str | None = "n"
+    """What the size counts, such as "bytes"; None without a size."""
     device: Mapping[str, Any] = field(default_factory=dict)
     planned: tuple[Mapping[str, float], ...] = ()
     """The points that were to be measured, each with `size` and any parameters."""
     finished: bool = True
     warnings: tuple[str, ...] = ()
-    """From when it was measured."""
+    """What to doubt about the measuring. Each of a loaded series' is a `Note`."""
     notes: tuple[str, ...] = ()
-    """From when it was loaded: what its revision lacks or hides."""
+    """What its revision lacks or hides, as found when it was loaded."""
     outdated: bool = False
     """Whether a newer revision exists, which was interrupted."""
     extra: Mapping[str, Any] = field(default_factory=dict)
@@ -91,10 +101,12 @@ class Series(Shown):
 
     @property
     def times(self) -> Floats:
+        """Each entry's time in seconds, or for another metric its amount in that metric's unit."""
         return self.entries.column("time")
 
     @property
     def samples(self) -> int | None:
+        """How many there are in all; None if the source did not count some."""
         counts = self.entries.column("samples")
         return None if np.isnan(counts).any() else int(counts.sum())
 
@@ -106,7 +118,9 @@ class Series(Shown):
 
     def axis_name(self, axis: str) -> str:
         """What people call an axis: the size goes by its unit, unless that is bytes or a parameter's name."""
-        return self.size_unit or axis if axis == "size" and self.size_unit not in ("bytes", *self.axes) else axis
+        if axis == "size" and self.size_unit and self.size_unit not in ("bytes", *self.axes):
+            return self.size_unit
+        return axis
 
     def axis_key(self, name: str) -> str:
         """The axis that a user means: the size may go by its unit, as in n=512."""
@@ -150,20 +164,46 @@ class Series(Shown):
         usable = self.usable
         return self.sizes[usable], self.times[usable]
 
-    def fit(self, terms: str | Sequence[str] | None = None) -> Any:
-        """The best predictor: a `Predictor` for one size, or a `TermModel` for several parameters or given `terms`.
+    def fit(self, terms: str | Sequence[str] | None = None) -> "fitting.Model":
+        """Fit the model that predicts best.
 
         Entries with a zero size or time are left out. Where there are probes, it is for the host's typical speed.
+
+        Args:
+            terms: The terms of a sum to fit, such as "m*n*k, m*n". By default they are searched for.
+
+        Returns:
+            A `Predictor` for one size, or a `TermModel` for several parameters or given `terms`. It predicts in the
+            metric's unit: seconds, bytes or joules.
+
+        Raises:
+            InvalidFitError: The series has too few entries, or no size.
+
+        Example:
+            >>> import perfmodels, perfmodels.sample_models
+            >>> model = perfmodels.load("gemm", store=perfmodels.sample_models.PATH)["cpu"].fit()
+            >>> low, high = model.interval(1000)
+            >>> low < model.predict(1000) < high
+            True
         """
-        usable = self.usable
-        steady, rerun = self._steadied
         if self.axes and (terms is not None or not self.is_curve):
-            model = fitting.fit_terms({name: v[usable] for name, v in self.axes.items()}, steady.times[usable], terms)
-            return model.swinging(rerun.swing)
-        entries = steady.entries
-        deviations = np.sqrt(np.fmax(entries.column("samples"), 1)) * standard_errors(entries)
+            return self._fit_terms(terms)
+        return self.fit_curve()
+
+    def fit_curve(self) -> "fitting.Predictor":
+        """As `fit`, for a series whose time depends on its size alone."""
+        usable = self.usable
+        steady, rerun = self._at_typical_speed
+        counts = steady.entries.column("samples")
+        deviations = np.sqrt(np.fmax(counts, 1)) * standard_errors(steady.entries)
         rerun = rerun._replace(scatter=rerun.scatter[usable])
-        return fitting.Predictor(*steady.curve(), deviations[usable], entries.column("samples")[usable], rerun)
+        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun)
+
+    def _fit_terms(self, terms: str | Sequence[str] | None) -> "fitting.TermModel":
+        usable = self.usable
+        steady, rerun = self._at_typical_speed
+        axes = {name: values[usable] for name, values in self.axes.items()}
+        return fitting.fit_terms(axes, steady.times[usable], terms).swinging(rerun.swing)
 
     @cached_property
     def speed(self) -> Speed | None:
@@ -173,10 +213,12 @@ class Series(Shown):
     @cached_property
     def host_states(self) -> list[State]:
         """The states that the host is known to have: from this series, and from the runs before it."""
-        return [*self.speed.states(), *states_from(self.extra.get("earlier_speeds"))] if self.speed else []
+        if self.speed is None:
+            return []
+        return [*self.speed.states(), *states_from(self.extra.get("earlier_speeds"))]
 
     @cached_property
-    def _steadied(self) -> "tuple[Series, Rerun]":
+    def _at_typical_speed(self) -> "tuple[Series, Rerun]":
         """The series at the host's typical speed, and how a new run lies around it."""
         if self.speed is None:
             apart = self.extra.get("runs_apart")
@@ -186,7 +228,8 @@ class Series(Shown):
 
 
 def series_order(series: Series) -> tuple[object, ...]:
-    return architectures.order(series.arch), series.key.variant, series.metric, series.size_unit or ""
+    """A sort key for the order in which series are shown."""
+    return Arch(series.arch).sort_key, series.key.variant, series.metric, series.size_unit or ""
 
 
 @dataclass(frozen=True)
@@ -206,6 +249,12 @@ class History(Shown):
     """A symbol's series on one host, at one revision.
 
     `history["cpu"]` is the series of an architecture, and `history["cpu", "float32"]` that of one of its variants.
+
+    Example:
+        >>> import perfmodels, perfmodels.sample_models
+        >>> history = perfmodels.load("gemm", store=perfmodels.sample_models.PATH)
+        >>> history.select("cpu").architectures
+        ['cpu']
     """
 
     symbol: str
@@ -221,6 +270,7 @@ class History(Shown):
 
     @property
     def runs(self) -> list[RunInfo]:
+        """The runs that its series came from, each once."""
         return list({(run.id, run.revision): run for series in self.series for run in series.runs}.values())
 
     @cached_property
@@ -233,30 +283,34 @@ class History(Shown):
         return f"{series.arch} ({', '.join(words)})" if words else series.arch
 
     def select(self, arch: str | Sequence[str] = (), variant: str | Sequence[str] = ()) -> "History":
-        """Keep the series on any of these architectures whose variant has every one of these words."""
-        archs, variants = one_or_several(arch, commas=True), one_or_several(variant)
+        """The same history with fewer series.
+
+        Args:
+            arch: Keep the series on any of these architectures. "cuda" means every CUDA device.
+            variant: Keep those whose variant has every one of these words, such as "float32" or "cold".
+
+        Raises:
+            NotFoundError: An architecture is not there, or no series would be left.
+        """
+        archs, words = one_or_several(arch, commas=True), one_or_several(variant)
         chosen = set() if archs else set(self.architectures)
         for wanted in archs:
-            if not (names := architectures.selected(wanted, self.architectures)):
+            names = Arch.parse(wanted).select(self.architectures)
+            if not names:
                 raise self._missing(wanted)
             chosen.update(names)
-        kept = tuple(
-            s
-            for s in self.series
-            if s.arch in chosen
-            and set(variants) <= {*_traits(s).values(), s.variant.get("cache", "warm"), s.variant.get("clock", "wall")}
-        )
+        kept = tuple(series for series in self.series if series.arch in chosen and set(words) <= _words(series))
         if not kept:
-            raise self._missing(" ".join([*archs, *variants]))
+            raise self._missing(" ".join([*archs, *words]))
         return dataclasses.replace(self, series=kept)
 
     def __getitem__(self, key: str | tuple[str, ...]) -> Series:
         arch, *variants = key if isinstance(key, tuple) else (key,)
         found = self.select((str(arch),), tuple(variants)).series
         # A series that the others only add words to, as "cold", has no other way to be asked for.
-        barest = [s for s in found if all(s is t or _traits(s).items() < _traits(t).items() for t in found)]
-        if len(barest) == 1 and len({series.arch for series in found}) == 1:
-            return barest[0]
+        plainest = [series for series in found if _is_plainest(series, found)]
+        if len(plainest) == 1 and len({series.arch for series in found}) == 1:
+            return plainest[0]
         example = (found[0].arch, *found[0].variant.values())
         raise NotFoundError(
             f"{quoted(self.symbol)} has several series on {arch}: {listed(map(self.name_of, found))}. "
@@ -267,7 +321,7 @@ class History(Shown):
         return f"<History of {quoted(self.symbol)} on {quoted(self.host)}: {listed(map(self.name_of, self.series))}>"
 
     def __contains__(self, arch: object) -> bool:
-        return isinstance(arch, str) and bool(architectures.selected(arch, self.architectures))
+        return isinstance(arch, str) and bool(Arch.parse(arch).select(self.architectures))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.architectures)
@@ -283,4 +337,16 @@ class History(Shown):
 
 
 def _traits(series: Series) -> dict[str, str]:
+    """All that can tell two series of one architecture apart. The blanks keep the last two from a variant's keys."""
     return {**series.variant, " metric": series.metric, " unit": series.size_unit or "no size"}
+
+
+def _words(series: Series) -> set[str]:
+    """The words that select a series. A warm cache and the wall clock are the defaults, which no variant states."""
+    return {*_traits(series).values(), series.variant.get("cache", "warm"), series.variant.get("clock", "wall")}
+
+
+def _is_plainest(series: Series, among: Sequence[Series]) -> bool:
+    """Whether each of the others has all its traits, and more."""
+    traits = _traits(series).items()
+    return all(traits < _traits(other).items() for other in among if other is not series)

@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from perfmodels.common.notes import Note, as_note
 from perfmodels.errors import DataError
-from perfmodels.model import architectures
+from perfmodels.model.arch import CPU, UNKNOWN, Arch, in_order
 from perfmodels.model.history import RunInfo
 
 Kind = Literal["kernel", "region", "runtime"]
 
 PROGRAM_ID = 8  # letters; the run ids of a recorded program's children begin with its own
+
+_ROUNDING = 1.001  # a sum of printed times may exceed their printed total by this factor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,27 +32,34 @@ class Program:
 
 @dataclass(frozen=True, kw_only=True)
 class Timer:
+    """All the calls of one kernel, region or routine of the runtime."""
+
     name: str
     kind: Kind
     arch: str
     calls: int | None
     total: float | None
-    """None where its source rounded it to zero."""
+    """In seconds; None where its source rounded it to zero."""
     imprecise: bool = False
     workers: Mapping[str, tuple[int, float]] = field(default_factory=dict)
-    """The calls and the seconds of each."""
+    """The calls and the seconds of each thread or process."""
 
     @property
     def group(self) -> str:
-        if self.kind != "kernel":
-            return {"region": "regions", "runtime": "runtime"}[self.kind]
-        return (
-            "GPU kernels" if architectures.is_device(self.arch) else "CPU kernels" if "cpu" in self.arch else "kernels"
-        )
+        """The heading under which it is shown."""
+        if self.kind == "region":
+            return "regions"
+        if self.kind == "runtime":
+            return "runtime"
+        if Arch(self.arch).is_accelerator:
+            return "GPU kernels"
+        return "CPU kernels" if CPU in self.arch else "kernels"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Share(Timer):
+    """A timer, with its time for a call and its fractions of the kernels' time and of the program's."""
+
     mean: float | None
     of_kernels: float | None
     of_program: float | None
@@ -57,13 +67,14 @@ class Share(Timer):
 
 @dataclass(frozen=True, kw_only=True)
 class Load:
-    """Of one worker or device."""
+    """The calls and the seconds of one worker or device."""
 
     name: str
     calls: int
     total: float | None
     """None where it would be a sum of timers that may nest."""
     longest: float
+    """The seconds of its longest timer."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +90,7 @@ class Profile:
     outside_kernels: float | None
     kernel_share: float | None
     calls: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def of(
@@ -90,62 +101,52 @@ class Profile:
         counters: Mapping[str, Mapping[str, Any]],
         notes: Sequence[str] = (),
     ) -> "Profile":
+        """Add up a program's timers, as far as that counts nothing twice."""
         kernels = [timer for timer in timers if timer.kind == "kernel"]
-        inside = program.kernel_seconds or (
-            None if program.nested else sum(timer.total or 0 for timer in kernels) or None
-        )
-        whole, remarks = program.seconds or None, list(notes)
-        overlap = program.concurrent or bool(inside and whole and inside > 1.001 * whole)
-        if program.nested:
-            remarks.append("These timers may enclose each other, so their times are not added up.")
-        elif overlap:
-            remarks.append(
-                "Kernels ran concurrently, so their sum is no part of the total time, and may exceed it. "
-                "A block that only waits for another thread or process is in that sum too."
-            )
-        if any(timer.kind == "region" for timer in timers):
-            remarks.append("Regions overlap kernels and each other, and are in no sum.")
-        shares = [
-            Share(
-                **vars(timer),
-                mean=_ratio(timer.total, timer.calls),
-                of_kernels=_ratio(timer.total, inside),
-                of_program=_ratio(timer.total, whole),
-            )
-            for timer in sorted(timers, key=lambda timer: -(timer.total or 0))
-        ]
+        total = program.seconds or None
+        in_kernels = _time_in_kernels(program, kernels)
+        overlap = program.concurrent or bool(in_kernels and total and in_kernels > _ROUNDING * total)
+        longest_first = sorted(timers, key=lambda timer: -(timer.total or 0))
         return cls(
             title=title,
-            timers=tuple(shares),
+            timers=tuple(_share(timer, in_kernels, total) for timer in longest_first),
             workers=tuple(_loads(timers, program.nested)),
             counters=counters,
-            total=whole,
-            in_kernels=inside,
-            outside_kernels=max(whole - inside, 0) if whole and inside and not overlap else None,
-            kernel_share=None if overlap else _ratio(inside, whole),
+            total=total,
+            in_kernels=in_kernels,
+            outside_kernels=max(total - in_kernels, 0) if total and in_kernels and not overlap else None,
+            kernel_share=None if overlap else _ratio(in_kernels, total),
             calls=program.kernel_calls or sum(timer.calls or 0 for timer in kernels),
-            notes=tuple(remarks),
+            notes=(*map(as_note, notes), *_notes_on_sums(program, timers, overlap)),
         )
 
     @classmethod
     def stored_in(cls, title: str, runs: Sequence[RunInfo]) -> "Profile":
         """From the runs that a program and its children left, each of which holds its own symbol's timers."""
         try:
-            parts = sorted((run.extra["profile"] for run in runs), key=lambda part: part["program"]["seconds"] or 0)
-            timers = [Timer(**timer) for part in parts for timer in part["timers"]]
-            program, expected = Program(**parts[-1]["program"]), dict[str, int]()
-            for run in runs:
-                expected[run.id] = max(expected.get(run.id, 0), run.extra["profile"]["symbols"])
-            if len(expected) > 1:
-                program, timers = dataclasses.replace(program, concurrent=True), _merged(timers)
-            missing = sum(expected.values()) - len(parts)
-            notes = [f"{missing:,} of its runs are no longer in the store."] * (missing > 0)
-            counters = {name: counter for run in runs for name, counter in run.counters.items()}
-            return cls.of(title, program, timers, counters, notes)
+            return cls._from_runs(title, runs)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise DataError(
                 f"The profile of run {runs[0].id} is damaged ({error!r}). Import or record it again."
             ) from None
+
+    @classmethod
+    def _from_runs(cls, title: str, runs: Sequence[RunInfo]) -> "Profile":
+        # A recorder saves along the way, so the part with the longest time knows the whole program's.
+        parts = sorted((run.extra["profile"] for run in runs), key=lambda part: part["program"]["seconds"] or 0)
+        program = Program(**parts[-1]["program"])
+        timers = [Timer(**timer) for part in parts for timer in part["timers"]]
+        symbols_by_process: dict[str, int] = {}
+        for run in runs:
+            symbols_by_process[run.id] = max(symbols_by_process.get(run.id, 0), run.extra["profile"]["symbols"])
+        if len(symbols_by_process) > 1:
+            program = dataclasses.replace(program, concurrent=True)
+            timers = _merged(timers)
+        notes = []
+        if (missing := sum(symbols_by_process.values()) - len(parts)) > 0:
+            notes.append(Note("runs-missing", f"{missing:,} of its runs are no longer in the store.", count=missing))
+        counters = {name: counter for run in runs for name, counter in run.counters.items()}
+        return cls.of(title, program, timers, counters, notes)
 
 
 def stored_profile(program: Program, timers: Sequence[Timer], symbols: int) -> dict[str, Any]:
@@ -154,19 +155,54 @@ def stored_profile(program: Program, timers: Sequence[Timer], symbols: int) -> d
 
 
 def _merged(timers: Sequence[Timer]) -> list[Timer]:
-    """Those of several processes."""
+    """One timer for each name and architecture, from those of several processes."""
     alike: dict[tuple[str, str], list[Timer]] = {}
     for timer in timers:
         alike.setdefault((timer.name, timer.arch), []).append(timer)
-    return [
-        dataclasses.replace(
-            max(same, key=lambda timer: timer.kind == "region"),
-            calls=sum(timer.calls or 0 for timer in same),
-            total=sum(timer.total or 0 for timer in same),
-            workers={name: load for timer in same for name, load in timer.workers.items()},
+    return list(map(_sum_of, alike.values()))
+
+
+def _sum_of(timers: list[Timer]) -> Timer:
+    # What is a region in any process must stay out of the kernels' sum.
+    model = next((timer for timer in timers if timer.kind == "region"), timers[0])
+    return dataclasses.replace(
+        model,
+        calls=sum(timer.calls or 0 for timer in timers),
+        total=sum(timer.total or 0 for timer in timers),
+        workers={name: load for timer in timers for name, load in timer.workers.items()},
+    )
+
+
+def _time_in_kernels(program: Program, kernels: list[Timer]) -> float | None:
+    if program.kernel_seconds:
+        return program.kernel_seconds
+    if program.nested:
+        return None
+    return sum(timer.total or 0 for timer in kernels) or None
+
+
+def _notes_on_sums(program: Program, timers: Sequence[Timer], overlap: bool) -> list[Note]:
+    notes = []
+    if program.nested:
+        notes.append(Note("nested-timers", "These timers may enclose each other, so their times are not added up."))
+    elif overlap:
+        finding = (
+            "Kernels ran concurrently, so their sum is no part of the total time, and may exceed it. "
+            "A block that only waits for another thread or process is in that sum too."
         )
-        for same in alike.values()
-    ]
+        notes.append(Note("concurrent-kernels", finding))
+    if any(timer.kind == "region" for timer in timers):
+        notes.append(Note("regions", "Regions overlap kernels and each other, and are in no sum."))
+    return notes
+
+
+def _share(timer: Timer, in_kernels: float | None, total: float | None) -> Share:
+    return Share(
+        **vars(timer),
+        mean=_ratio(timer.total, timer.calls),
+        of_kernels=_ratio(timer.total, in_kernels),
+        of_program=_ratio(timer.total, total),
+    )
 
 
 def _ratio(part: float | None, whole: float | None) -> float | None:
@@ -174,22 +210,23 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
 
 
 def _loads(timers: Sequence[Timer], nested: bool) -> list[Load]:
-    found: dict[str, list[tuple[int, float]]] = {}
+    by_worker: dict[str, list[tuple[int, float]]] = {}
     for timer in timers:
-        own = (
-            {}
-            if timer.kind != "kernel" or timer.arch == "unknown"
-            else {timer.arch: (timer.calls or 0, timer.total or 0)}
-        )
-        on_host = timer.kind != "region" and not architectures.is_device(timer.arch)
-        for name, (calls, seconds) in (timer.workers if timer.workers and on_host else own).items():
-            found.setdefault(name, []).append((calls, seconds))
-    return [
-        Load(
-            name=name,
-            calls=sum(calls for calls, _ in parts),
-            total=None if nested and len(parts) > 1 else sum(seconds for _, seconds in parts),
-            longest=max(seconds for _, seconds in parts),
-        )
-        for name, parts in sorted(found.items(), key=lambda item: architectures.order(item[0]))
-    ]
+        for name, calls_and_seconds in _workers_of(timer).items():
+            by_worker.setdefault(name, []).append(calls_and_seconds)
+    loads = []
+    for name in in_order(by_worker):
+        calls, seconds = zip(*by_worker[name], strict=True)
+        may_nest = nested and len(seconds) > 1
+        loads.append(Load(name=name, calls=sum(calls), total=None if may_nest else sum(seconds), longest=max(seconds)))
+    return loads
+
+
+def _workers_of(timer: Timer) -> Mapping[str, tuple[int, float]]:
+    """Whose load a timer is: that of the host's threads that ran it, or else that of its architecture."""
+    on_host = timer.kind != "region" and not Arch(timer.arch).is_accelerator
+    if timer.workers and on_host:
+        return timer.workers
+    if timer.kind != "kernel" or timer.arch == UNKNOWN:
+        return {}
+    return {timer.arch: (timer.calls or 0, timer.total or 0)}

@@ -118,6 +118,7 @@ def analyse(history: History, terms: str | None = None) -> list[Analysis]:
 
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     model = attempt(lambda: series.fit(terms))
+    assert isinstance(model, Predictor | TermModel | Invalid)
     warnings = [*series.notes, *(() if isinstance(model, Invalid) else model.warnings)]
     if isinstance(model, Predictor) and "stddev" not in series.entries.columns and (model.cv_error or 0) > _ROUGH:
         warnings.append(

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+from collections.abc import Sized
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -165,8 +166,9 @@ def _decode_entries(stored: schema.Entries) -> Entries:
     columns = {name: _numbers(name, getattr(stored, name)) for name in present}
     params = {name: _numbers(name, values) for name, values in stored.params.items()}
     count = len(stored.time)
-    packed = {"raw": stored.raw, "conditions": stored.conditions}
-    for name, values in [*columns.items(), *params.items(), *stored.extra.items(), *packed.items()]:
+    every_column: list[tuple[str, Sized | None]] = [*columns.items(), *params.items(), *stored.extra.items()]
+    every_column += [("raw", stored.raw), ("conditions", stored.conditions)]
+    for name, values in every_column:
         if values is not None and len(values) != count:
             raise DataError(f'the column "{name}" has {len(values)} values where "time" has {count}')
     for name in ("time", "mean"):

@@ -48,7 +48,7 @@ class Side:
         tail = np.log(means) - logs, (deviations / means) ** 2 / counts
         side = cls(Evidence(entries), len(entries), logs, rows.copy(), rows.copy(), none, none.copy(), *tail)
         if filled.any():
-            model, x = series.fit(), np.log(series.sizes)
+            model, x = series.fit_curve(), np.log(series.sizes)
             above = np.searchsorted(series.sizes, sizes[filled]).clip(1, len(x) - 1)
             low, high = np.log(model.confidence(sizes[filled], LEVEL))
             side.logs[filled] = np.log(model.predict(sizes[filled]))
