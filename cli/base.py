@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import click
 
-from perfmodels.common.notes import note_of
+from perfmodels.common.notes import note_of, warn_user
 from perfmodels.common.text import printable
 from perfmodels.common.version import __version__
 from perfmodels.errors import DataError, PerfModelError, PerfModelWarning
@@ -39,6 +39,19 @@ def lines(message: str) -> str:
 def show(text: str | bytes) -> None:
     """Write a result. Unlike click.echo, it believes a terminal that says it takes only ASCII."""
     _write(sys.stdout, text)
+
+
+def show_result(result: object, format: str) -> None:
+    """Write a result on stdout, and on stderr what its format has no room for."""
+    from perfmodels.views.emit import asides, emit
+
+    text = emit(result, format)
+    warnings_aside, conclusion = asides(result, format)
+    show(text)
+    for note in warnings_aside:
+        warn_user(note)
+    if conclusion:
+        tell(conclusion)
 
 
 def tell(message: str) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show, tell
+from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show_result, tell
 from perfmodels.cli.measuring import (
     dtype_option,
     ending_like_ctrl_c,
@@ -232,10 +232,10 @@ def _report(
     runner: "Runner", histories: list["History"], several: bool, format: str, quiet: bool, show_models: bool
 ) -> None:
     from perfmodels.calibration.run.runner import FAILED_AT
-    from perfmodels.views.display import render
+    from perfmodels.views.results import Models
 
     if show_models and histories:
-        show(render(histories, format, warn=warn_user, several=several))
+        show_result(Models(histories, several=several), format)
     else:
         for history in histories:
             for series in history.series:
@@ -252,6 +252,6 @@ def _report(
 
 def _list(format: str) -> None:
     from perfmodels.calibration import kernels
-    from perfmodels.views.tables import records
+    from perfmodels.views.results import Records
 
-    show(records(kernels.catalogue(), ["kernel", "devices", "threaded", "description"], format))
+    show_result(Records(kernels.catalogue(), ["kernel", "devices", "threaded", "description"]), format)

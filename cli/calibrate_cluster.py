@@ -1,28 +1,25 @@
 """perfmodel-calibrate under a launcher: the network, or every node at once."""
 
-import dataclasses
 import sys
-from collections import Counter
 from collections.abc import Sequence
 
 import click
 
 from perfmodels.calibration.cluster import launch
-from perfmodels.calibration.cluster.ranks import ClusterResult, Rank
+from perfmodels.calibration.cluster.ranks import Rank
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.planning import Options
-from perfmodels.cli.base import INTERRUPTED, show, tell
+from perfmodels.cli.base import INTERRUPTED, show_result, tell
 from perfmodels.cli.measuring import ending_like_ctrl_c
 from perfmodels.cli.progress import ProgressBar
-from perfmodels.common.text import counted, listed
-from perfmodels.comparison.hosts.fleet import Fleet, survey
-from perfmodels.errors import CalibrationError, warn_user
+from perfmodels.common.text import listed
+from perfmodels.comparison.hosts.fleet import survey
+from perfmodels.errors import CalibrationError
 from perfmodels.model.history import History
 from perfmodels.store.folder import Store
 from perfmodels.store.revisions import series_at
-from perfmodels.views import display, tables
-from perfmodels.views.page import page_for
-from perfmodels.views.text import fleet
+from perfmodels.views.emit import is_for_programs
+from perfmodels.views.results import ClusterSummary, NetworkModels
 
 _NETWORK_TIMEOUT = 60.0
 _MOST_NODES = 20
@@ -41,7 +38,6 @@ def network(
     """The histories on rank 0, once it has shown them."""
     from perfmodels.calibration.network import suite
     from perfmodels.calibration.network.world import World
-    from perfmodels.views.text.network import render
 
     sizes = sorted(set(sizes or suite.SIZES))
     if sizes[-1] > suite.LARGEST:
@@ -61,10 +57,9 @@ def network(
     with ending_like_ctrl_c(), world.guarded(tell), ProgressBar() as bar:
         measuring = suite.Suite(world, symbols, sizes, options, store, host, None if quiet else bar.update)
         histories = measuring.run()
-    if world.rank == 0 and format in ("json", "csv") and (histories or len(symbols) > 1):
-        show(display.render(histories, format, warn=warn_user, several=len(symbols) > 1))
-    elif histories:
-        show(render(histories, format))
+    several = len(symbols) > 1
+    if histories or (world.rank == 0 and several and is_for_programs(format)):
+        show_result(NetworkModels(histories, several=several), format)
     elif world.rank == 0:
         tell("Resuming: every link has been measured.")
     for path in () if quiet else [path for paths in measuring.saved.values() for path in paths]:
@@ -92,7 +87,7 @@ def every_node(
     fleets = [
         survey(filter(None, (_history(store, symbol, name, fresh) for name in done))) for symbol in result.symbols
     ]
-    show(_summary(result, [one for one in fleets if one.groups], format))
+    show_result(ClusterSummary(result, [one for one in fleets if one.groups]), format)
     for kind, say in (("notes", tell), ("errors", lambda text: tell(f"Error: {text}"))):
         owners: dict[str, list[str]] = {}
         for node in result.nodes:
@@ -110,28 +105,3 @@ def every_node(
 def _history(store: Store, symbol: str, host: str, revision: str | None) -> History | None:
     series = series_at(store.shelf(symbol, host), revision, strict=False)
     return History(symbol, host, series) if series else None
-
-
-def _summary(result: ClusterResult, fleets: Sequence[Fleet], format: str) -> str:
-    nodes = [dataclasses.asdict(node) for node in result.nodes]
-    if format == "json":
-        apart = [{"symbol": one.symbol, **dataclasses.asdict(member)} for one in fleets for member in one.apart]
-        return tables.as_json({**dataclasses.asdict(result), "apart": apart})
-    if format == "csv":
-        return tables.records(nodes, ["host", "state", "series"], format)
-    page, states = page_for(format), Counter(node.state for node in result.nodes)
-    where = f"{counted(len(nodes), 'node')} ({counted(result.ranks, 'rank')})"
-    page.heading(
-        f"Calibrated {listed(result.symbols)} on {where}: {listed(f'{n:,} {s}' for s, n in states.items())}", 1
-    )
-    shown = [node for node in result.nodes if len(nodes) <= _MOST_NODES or node.state != "done"][:_MOST_NODES]
-    if shown:
-        page.table(["host", "state", "series measured"], [[n.host, n.state, str(n.series)] for n in shown], left=(0, 1))
-    for one in fleets:
-        page.paragraph(f"{one.symbol}: {' '.join(fleet.conclusions(one))}", close=True)
-    page.paragraph(
-        "'perfmodel-compare SYMBOL --hosts' sets them side by side."
-        if fleets
-        else "perfmodel-display shows the models."
-    )
-    return page.text()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import bad_usage, command, show, tell
+from perfmodels.cli.base import bad_usage, command, show_result, tell
 from perfmodels.cli.measuring import (
     dtype_option,
     ending_like_ctrl_c,
@@ -139,21 +139,18 @@ def _side_by_side(
     names: list[str], selection: "Selection", given: dict[str, Any], format: str, output: Path | None
 ) -> None:
     from perfmodels.comparison.api import side_by_side
-    from perfmodels.views.text import ranking
 
     if not names:
         raise click.UsageError("Name a SYMBOL, or give --baseline, --hosts or --measure.")
     result = side_by_side(names, selection, dict(given["at"]), given["with_transfers"], given["pinned"])
-    show(ranking.render(result, format))
-    for note in result.notes if format == "csv" else ():
-        warn_user(note)
+    show_result(result, format)
     _draw(result, output)
 
 
 def _hosts(names: list[str], selection: "Selection", format: str, output: Path | None) -> None:
     from perfmodels.catalog.inventory import symbols_in
     from perfmodels.comparison.api import across_hosts
-    from perfmodels.views.text import fleet
+    from perfmodels.views.results import Fleets
 
     files = len(names) > 1 and all(map(os.path.isfile, names))  # one symbol's files from several machines
     subjects = [names] if files else [[name] for name in names or symbols_in(selection.store, selection.host)]
@@ -168,9 +165,7 @@ def _hosts(names: list[str], selection: "Selection", format: str, output: Path |
                 raise
     if not fleets:
         raise PerfModelError("No symbol there is on two hosts, GPUs or cores. Calibrate on others into the same store.")
-    show(fleet.render(fleets, format, several=not files and len(names) != 1))
-    for note in [note for one in fleets for note in one.notes] if format == "csv" else ():
-        warn_user(note)
+    show_result(Fleets(fleets, several=not files and len(names) != 1), format)
     _draw(fleets[0], output)
 
 
@@ -193,14 +188,7 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
 
 
 def _changes(result: "Changes", format: str, output: Path | None) -> None:
-    from perfmodels.views.text import changes
-
-    show(changes.render(result, format))
-    if format == "csv":
-        notes = [f"{change.symbol} on {change.name}: {note}" for change in result.changes for note in change.notes]
-        for note in [*notes, *changes.left_out(result), *result.notes]:
-            warn_user(note)
-        tell(" ".join(changes.conclusions(result)))
+    show_result(result, format)
     for error in result.errors:
         tell(f"Error: {error}")
     _draw(result, output if result.changes else None)

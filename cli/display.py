@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from perfmodels.cli import completion, starpu_tools
-from perfmodels.cli.base import command, show, tell
+from perfmodels.cli.base import command, show_result, tell
 from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, warn_user
@@ -92,30 +92,31 @@ def display(
             raise click.UsageError(f"-p and -x print what StarPU prints. Drop --format {format}.")
         starpu_tools.show_model(symbol, selection, bool(named), xml, parameter, footprint)
     else:
-        from perfmodels.views.display import render
+        from perfmodels.views.results import Models
 
         history = selection.load(symbol, starpu_first=bool(named))
         if footprint is not None:
             history = starpu_tools.only_footprint(history, footprint)
         whole = not (selection.archs or selection.variants) and footprint is None
-        show(render([history], format, terms=terms, counters=counters, note_absent=whole, warn=warn_user))
+        show_result(Models([history], terms, counters, note_absent=whole), format)
 
 
 def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
     from perfmodels.catalog.inventory import latest_profile
     from perfmodels.importing.api import profiles_in
     from perfmodels.store.folder import Store
-    from perfmodels.views.text.profile import render
+    from perfmodels.views.results import Profiles
 
     in_place = symbol and os.path.isfile(symbol) and not Store(selection.store, warn_user).shelves(symbol)  # noqa: PTH113
-    show(render(profiles_in(str(symbol)) if in_place else [latest_profile(selection, symbol)], format))
+    show_result(Profiles(profiles_in(str(symbol)) if in_place else [latest_profile(selection, symbol)]), format)
 
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:
     from perfmodels.catalog.inventory import list_models
     from perfmodels.model.architectures import selected
     from perfmodels.store.folder import Store
-    from perfmodels.views.tables import records
+    from perfmodels.views.emit import is_for_programs
+    from perfmodels.views.results import Records
 
     found = list_models(symbol=symbol, store=selection.store, host=selection.host)
     if selection.archs:
@@ -123,5 +124,5 @@ def _list(symbol: str | None, format: str, selection: "Selection") -> None:
     if not found:
         path = Store(selection.store, warn_user).path
         tell(f"No such models in {path}. Make some with perfmodel-calibrate, or see the bundled ones with --samples.")
-    if found or format in ("json", "csv"):
-        show(records([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"], format))
+    if found or is_for_programs(format):
+        show_result(Records([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"]), format)

@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-from perfmodels.cli.base import bad_usage, command, show, tell
+from perfmodels.cli.base import bad_usage, command, show_result
 from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_option, store_option, text_option
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.common.units import parse_number, parse_unit, split_list
-from perfmodels.errors import warn_user
 
 FORMATS = (
     "apex",
@@ -73,7 +72,6 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
     """
     from perfmodels.importing.api import import_files
     from perfmodels.importing.settings import Settings
-    from perfmodels.views.text import imported
 
     with bad_usage():
         arch = options["arch"] and options["arch"].lower()
@@ -82,8 +80,4 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
     click.get_current_context().call_on_close(gc.enable)
     with ProgressBar(delay=1) as bar:
         result = import_files(*files, format=source, progress=None if quiet else bar.update, **options)
-    show(imported.render(result, format))
-    if format == "csv":
-        for remark in imported.remarks(result):
-            warn_user(remark)
-        tell(imported.outcome(result))
+    show_result(result, format)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import command, show
+from perfmodels.cli.base import command, show_result
 from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
 from perfmodels.common.text import quoted
 from perfmodels.common.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
@@ -67,7 +67,7 @@ def predict(
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
     from perfmodels.prediction import predicting as prediction
     from perfmodels.prediction.analysis import analyse
-    from perfmodels.views.text.predictions import render
+    from perfmodels.views.results import Predictions
 
     history = selection.load(symbol)
     analyses, warnings = prediction.modelled(analyse(history, terms), model)
@@ -76,6 +76,6 @@ def predict(
         rows = prediction.predict(analyses, points, level, model)
     else:
         rows = list(prediction.reach(analyses, within, points[0], level, model))
-    show(render(history, rows, format, level=level, model=model, within=within, warnings=warnings))
+    show_result(Predictions(history, rows, level, model, within, warnings), format)
     for warning in warnings:
         warn_user(warning)

@@ -15,11 +15,10 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor
 from perfmodels.importing.api import Imported
 from perfmodels.model.history import History, Series
-from perfmodels.views import display
-from perfmodels.views.page import HtmlPage
+from perfmodels.views.emit import emit
 from perfmodels.views.plots import compare_plot, plot
 from perfmodels.views.plots.figure import encoded, log_ticks, nth_look, styled
-from perfmodels.views.text import changes, fleet, imported, ranking
+from perfmodels.views.text.page import HtmlPage
 
 
 def html(result: object) -> str:
@@ -29,17 +28,15 @@ def html(result: object) -> str:
     if isinstance(result, History):
         history, options = result, plot.PlotOptions()
         picture = _image(lambda: plot.picture([history], "png", options, _ignore))
-        return picture + display.render([history], "html", warn=_ignore)
+        return picture + emit(history, "html")
     if isinstance(result, Predictor):
         return _predictor(result)
     if isinstance(result, Imported):
-        return imported.render(result, "html")
+        return emit(result, "html")
     assert isinstance(result, Ranking | Changes | Fleet)
     compared = result
     picture = _image(lambda: compare_plot.picture(compared, "png"))
-    if isinstance(result, Fleet):
-        return picture + fleet.render([result], "html")
-    return picture + (ranking.render(result, "html") if isinstance(result, Ranking) else changes.render(result, "html"))
+    return picture + emit(result, "html")
 
 
 def _ignore(_: str) -> None:

@@ -20,7 +20,7 @@ from perfmodels.views.plots.figure import GREY, Legend, add_legend, encoded, log
 from perfmodels.views.plots.ticks import amount_label, padded, size_label
 from perfmodels.views.text import fleet as fleet_view
 from perfmodels.views.text import ranking as ranking_view
-from perfmodels.views.words import point_cells, signed
+from perfmodels.views.text.phrases import point_cells, signed
 
 Safe = Callable[[str], str]
 

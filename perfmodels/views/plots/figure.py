@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from perfmodels.common.text import printable
 from perfmodels.common.units import format_bytes
 from perfmodels.views.plots.ticks import COLOURS
-from perfmodels.views.tables import shortened
+from perfmodels.views.text.table import shortened
 
 MARKERS = "osD^vP<X>*hp"
 GREY = "#555555"

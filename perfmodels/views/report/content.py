@@ -14,12 +14,12 @@ from perfmodels.fitting import Predictor
 from perfmodels.model.entries import evenly
 from perfmodels.model.history import History
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
-from perfmodels.views import tables
 from perfmodels.views.report.chart import Chart
 from perfmodels.views.report.drawings import charts_of, trend_chart
-from perfmodels.views.text import display as display_text
+from perfmodels.views.text import models as models_text
 from perfmodels.views.text import ranking
-from perfmodels.views.words import amount_format, signed
+from perfmodels.views.text.phrases import amount_format, signed
+from perfmodels.views.text.table import ABSENT
 
 _MOST_ENTRIES = 60
 
@@ -88,10 +88,10 @@ def _race(history: History) -> Ranking | None:
 def _model(analysis: Analysis) -> Model:
     series, count = analysis.series, len(analysis.series.entries)
     rows = evenly(count, _MOST_ENTRIES)
-    columns = display_text.entry_columns(series, rows) if count else {}
+    columns = models_text.entry_columns(series, rows) if count else {}
     title = counted(count, "entry", "entries") + (f", of which {len(rows)} are shown" if len(rows) < count else "")
     table = list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
-    return Model(display_text.heading(analysis), display_text.model_lines(analysis), analysis.warnings, table, title)
+    return Model(models_text.heading(analysis), models_text.model_lines(analysis), analysis.warnings, table, title)
 
 
 def _cells(history: History, analyses: Sequence[Analysis], changes: Sequence[Change]) -> dict[str, Cell]:
@@ -128,5 +128,5 @@ def _machine(history: History) -> list[tuple[str, str]]:
 
 def _revision(number: int, step: Step, names: Sequence[str]) -> list[str]:
     run = step.run
-    ratios = [signed(step.ratios[name] - 1) if name in step.ratios else tables.ABSENT for name in names]
+    ratios = [signed(step.ratios[name] - 1) if name in step.ratios else ABSENT for name in names]
     return [str(number), short_date(run.date), run.label or run.revision, (run.commit or "")[:10], *ratios]

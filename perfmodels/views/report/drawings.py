@@ -11,7 +11,7 @@ from perfmodels.prediction.analysis import Analysis
 from perfmodels.views.plots import traces
 from perfmodels.views.plots.ticks import amount_label, padded, size_label
 from perfmodels.views.report.chart import Chart, round_values
-from perfmodels.views.words import signed
+from perfmodels.views.text.phrases import signed
 
 _STRIDE = 3  # of a model's steps; the rest would be under a pixel
 

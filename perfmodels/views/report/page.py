@@ -11,11 +11,10 @@ from markupsafe import Markup
 from perfmodels.common.text import counted, printable
 from perfmodels.common.version import __version__
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.views import words
 from perfmodels.views.plots.ticks import COLOURS
 from perfmodels.views.report.chart import WIDTH
 from perfmodels.views.report.content import Section
-from perfmodels.views.text import changes
+from perfmodels.views.text import changes, phrases
 
 
 def render(sections: Sequence[Section], result: Changes | None, problems: Sequence[str], title: str, date: str) -> str:
@@ -42,7 +41,7 @@ def render(sections: Sequence[Section], result: Changes | None, problems: Sequen
         result=result,
         problems=problems,
         changes=changes,
-        signed=words.signed,
+        signed=phrases.signed,
         id=id,
         width=WIDTH,
         colours=len(COLOURS),

@@ -1,14 +1,13 @@
 """What changed from a baseline, in each format."""
 
-import dataclasses
 from collections.abc import Callable
 
 from perfmodels.common.text import counted, listed
 from perfmodels.comparison.regression.change import BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import FILLED_IN, Changes
-from perfmodels.views import tables
-from perfmodels.views.page import Page, page_for
-from perfmodels.views.words import amount_format, point_cells, signed, size_format, times
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import amount_format, point_cells, signed, size_format, times
+from perfmodels.views.text.table import shortened
 
 _ALWAYS_DETAILED = 4  # series
 _MOST_DETAILED = 20
@@ -17,19 +16,14 @@ _WORTH_A_GUESS = 0.1
 _RESULTS = {"unchanged": "no clear change", "unknown": "cannot tell", "mixed": "slower in part, faster in part"}
 
 
-def render(result: Changes, format: str) -> str:
-    if format == "json":
-        return tables.as_json({**dataclasses.asdict(result), "conclusions": conclusions(result)})
-    if format == "csv":
-        return _csv(result)
-    page = page_for(format)
+def write(page: Page, result: Changes) -> None:
     page.heading(f"Compared with {result.baseline}", 1)
-    if page.markdown:  # the reader of a pull request may read no further
+    if page.is_markdown:  # the reader of a pull request may read no further
         page.paragraph(" ".join(conclusions(result)))
     if result.changes:
         headers = ["symbol", "architecture", "change", "95% interval", "result"]
         rows = [
-            [tables.shortened(c.symbol), c.name, signed(c.overall.change), interval(c.overall), outcome(c)]
+            [shortened(c.symbol), c.name, signed(c.overall.change), interval(c.overall), outcome(c)]
             for c in result.changes
         ]
         page.table(headers, rows, left=(0, 1, 4))
@@ -43,11 +37,10 @@ def render(result: Changes, format: str) -> str:
         page.heading("Remarks", 2)
         for remark in remarks:
             page.line(remark)
-    for error in result.errors if page.markdown else ():
+    for error in result.errors if page.is_markdown else ():
         page.paragraph(f"Error: {error.splitlines()[0]}")
-    if not page.markdown:
+    if not page.is_markdown:
         page.paragraph(" ".join(conclusions(result)))
-    return page.text()
 
 
 def interval(estimate: Estimate) -> str:
@@ -184,22 +177,3 @@ def conclusions(result: Changes) -> list[str]:
 _MORE_EVIDENCE = (
     "Add runs, with perfmodel-calibrate --append or by importing more, or time both versions in turns with --measure."
 )
-
-
-def _csv(result: Changes) -> str:
-    params = list(dict.fromkeys(name for change in result.changes for name in change.sizes[0].params))
-    rows = []
-    for change in result.changes:
-        parts: list[tuple[str, Estimate]] = [("overall", change.overall), *((b.band, b) for b in change.bands)]
-        for scope, part in [*parts, *(("size", point) for point in change.sizes)]:
-            facts = vars(part)
-            rows.append(
-                [
-                    *(change.symbol, change.arch, change.variant, scope, facts.get("size")),
-                    *(facts.get("params", {}).get(name) for name in params),
-                    *map(facts.get, ("old", "new", "change", "low", "high", "modelled")),
-                    change.verdict,
-                ]
-            )
-    values = ["old", "new", "change", "low", "high", "modelled", "verdict"]
-    return tables.as_csv(["symbol", "arch", "variant", "scope", "size", *params, *values], rows)

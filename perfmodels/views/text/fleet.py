@@ -1,34 +1,18 @@
 """A symbol across machines, in each format."""
 
-import dataclasses
-from collections.abc import Sequence
-
 from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_percent
 from perfmodels.comparison.hosts.fleet import Fleet, Group, Member
-from perfmodels.views import tables
-from perfmodels.views.page import Page, page_for
-from perfmodels.views.words import amount_format, point_cells, times
+from perfmodels.views.results import Fleets
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import amount_format, point_cells, times
+from perfmodels.views.text.table import ABSENT
 
 MOST_ROWS = 20
 
 
-def render(fleets: Sequence[Fleet], format: str, several: bool = False) -> str:
-    """`several` says that more than one symbol was asked for, so that JSON is a list however many there are."""
-    if format == "json":
-        documents = [{**dataclasses.asdict(fleet), "conclusions": conclusions(fleet)} for fleet in fleets]
-        return tables.as_json(documents if several else documents[0], compact=len(fleets[0].hosts) > 100)
-    if format == "csv":
-        fields = ["host", "arch", "device", "ratio", "apart", "where", "ratio_there"]
-        rows = [
-            [fleet.symbol, group.name, *(vars(member)[field] for field in fields)]
-            for fleet in fleets
-            for group in fleet.groups
-            for member in group.members
-        ]
-        return tables.as_csv(["symbol", "group", *fields], rows)
-    page = page_for(format)
-    for fleet in fleets:
+def write(page: Page, result: Fleets) -> None:
+    for fleet in result.fleets:
         page.heading(title(fleet), 1)
         for group in fleet.groups:
             _group(page, group)
@@ -36,7 +20,6 @@ def render(fleets: Sequence[Fleet], format: str, several: bool = False) -> str:
             page.line(note)
         for sentence in conclusions(fleet):
             page.paragraph(sentence, close=True)
-    return page.text()
 
 
 def title(fleet: Fleet) -> str:
@@ -69,7 +52,7 @@ def _group(page: Page, group: Group) -> None:
         [
             m.host,
             m.arch,
-            amount(time) if (time := m.times[column]) else tables.ABSENT,
+            amount(time) if (time := m.times[column]) else ABSENT,
             times(m.ratio),
             _remark(m, group),
         ]

@@ -1,6 +1,5 @@
 """What perfmodel-import ends with."""
 
-import dataclasses
 from collections import Counter
 
 import numpy as np
@@ -9,28 +8,15 @@ from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_size
 from perfmodels.importing.api import Imported
 from perfmodels.model.history import History, Series
-from perfmodels.views import tables
-from perfmodels.views.data import display as display_data
-from perfmodels.views.page import page_for
-from perfmodels.views.words import amount_format, size_format
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import amount_format, size_format
+from perfmodels.views.text.table import ABSENT, shortened
 
 _MOST_ROWS = 200
 _MOST_REASONS = 30
 
 
-def render(result: Imported, format: str) -> str:
-    if format == "csv":
-        return display_data.entries_csv(result.histories)
-    if format == "json":
-        document = dataclasses.asdict(dataclasses.replace(result, histories=()))
-        del document["histories"]
-        found = [
-            display_data.series_alone(history, series) for history in result.histories for series in history.series
-        ]
-        return tables.as_json(
-            {**document, "series": found}, compact=sum(len(s["entries"]) for s in found) > tables.LONG
-        )
-    page = page_for(format)
+def write(page: Page, result: Imported) -> None:
     layouts = Counter(layout.partition(", ")[0] for layout in result.files.values())
     page.heading("Read " + listed(f"{counted(count, 'file')} of {layout}" for layout, count in layouts.items()), 1)
     every = [(history, series) for history in result.histories for series in history.series]
@@ -41,7 +27,6 @@ def render(result: Imported, format: str) -> str:
     for line in remarks(result):
         page.line(line)
     page.paragraph(outcome(result))
-    return page.text()
 
 
 def _row(history: History, series: Series) -> list[str]:
@@ -50,12 +35,10 @@ def _row(history: History, series: Series) -> list[str]:
         ends = dict.fromkeys(map(size_format(series.size_unit, axis), (np.nanmin(values), np.nanmax(values))))
         spans.append(f"{axis} " * (axis != "size") + " to ".join(ends))
     return [
-        tables.shortened(history.symbol),
-        tables.shortened(
-            history.name_of(series) + " (region)" * (len(history.series) == 1 and "kind" in series.variant)
-        ),
+        shortened(history.symbol),
+        shortened(history.name_of(series) + " (region)" * (len(history.series) == 1 and "kind" in series.variant)),
         ", ".join(spans) + f" ({len(series.entries):,})" * (len(series.entries) > 1) or "none",
-        tables.ABSENT if series.samples is None else format_size(series.samples),
+        ABSENT if series.samples is None else format_size(series.samples),
         " to ".join(dict.fromkeys(map(amount, (series.times.min(), series.times.max())))),
         "imprecise" * ("rounding" in series.entries.columns),
     ]
@@ -65,7 +48,7 @@ def remarks(result: Imported) -> list[str]:
     groups: dict[str, list[str]] = {}
     for item in result.skipped:
         where = f" in {item.file}" if item.name and len(result.files) > 1 else ""
-        groups.setdefault(item.reason, []).append(tables.shortened(item.name) + where if item.name else item.file)
+        groups.setdefault(item.reason, []).append(shortened(item.name) + where if item.name else item.file)
     lines = [f"Skipped {listed(dict.fromkeys(names), 8)}: {reason}." for reason, names in groups.items()]
     rest = [f"Skipped for {len(lines) - _MOST_REASONS:,} more reasons; --format json lists all."] * (
         len(lines) > _MOST_REASONS

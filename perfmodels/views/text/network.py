@@ -6,14 +6,15 @@ from perfmodels.common.text import listed
 from perfmodels.common.units import format_bytes, format_time, three_digits
 from perfmodels.model.history import History, Series
 from perfmodels.prediction.analysis import analyse
-from perfmodels.views import tables
-from perfmodels.views.page import Page, page_for
+from perfmodels.views.results import NetworkModels
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.table import ABSENT
 
 _ONE_SIDED = {"rma_get": "Get", "rma_put": "Put", "rma_acc": "Acc"}
 
 
-def render(histories: Sequence[History], format: str) -> str:
-    page = page_for(format)
+def write(page: Page, result: NetworkModels) -> None:
+    histories = result.histories
     by_symbol = {history.symbol: history for history in histories}
     links = [by_symbol[symbol].architectures if symbol in by_symbol else None for symbol in _ONE_SIDED]
     if links[0] and links[0] == links[1] == links[2]:
@@ -24,13 +25,13 @@ def render(histories: Sequence[History], format: str) -> str:
     for history in histories:
         for analysis in analyse(history):
             transfer, series = analysis.transfer(), analysis.series
-            figures = [tables.ABSENT] * 3
+            figures = [ABSENT] * 3
             if transfer:
                 figures[0] = format_time(transfer.latency) + f" at {format_bytes(series.sizes[0])}" * bool(
                     series.sizes[0] > 64
                 )
-                figures[1] = f"{three_digits(transfer.bandwidth / 1e9)} GB/s" if transfer.bandwidth else tables.ABSENT
-                figures[2] = format_bytes(transfer.half_size) if transfer.half_size else tables.ABSENT
+                figures[1] = f"{three_digits(transfer.bandwidth / 1e9)} GB/s" if transfer.bandwidth else ABSENT
+                figures[2] = format_bytes(transfer.half_size) if transfer.half_size else ABSENT
             rows.append([history.symbol, series.arch, _link(series), *figures, format_time(series.extra["floor"])])
     page.table(
         ["symbol", "ranks", "link", "latency", "bandwidth", "half of it at", "Python's share"], rows, left=range(3)
@@ -42,7 +43,6 @@ def render(histories: Sequence[History], format: str) -> str:
                 doubts.setdefault(warning, []).append(f"{history.symbol} on {series.arch}")
     for warning, where in list(doubts.items())[:30]:
         page.line(f"{listed(where, 3)}: {warning}")
-    return page.text()
 
 
 def _link(series: Series) -> str:
@@ -59,9 +59,9 @@ def _one_sided(page: Page, histories: Sequence[History]) -> None:
         for size, *times in zip(series.sizes.tolist(), *columns, strict=True):
             figures = [*(time * 1e6 for time in times), *(size / 2**20 / time for time in times)]
             rows.append([series.arch.rpartition("rank")[2], f"{size:.0f}", *(f"{figure:.3f}" for figure in figures)])
-    if page.markdown:
+    if page.is_markdown:
         page.table(rows[0], rows[1:])
-    for row in () if page.markdown else rows:
+    for row in () if page.is_markdown else rows:
         page.paragraph(" ".join(f"{cell:>12}" for cell in row), close=True)
 
 

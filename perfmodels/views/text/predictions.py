@@ -1,55 +1,21 @@
 """What perfmodel-predict shows."""
 
-import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from perfmodels.common.text import printable
 from perfmodels.common.units import format_size, format_time
 from perfmodels.model import architectures
-from perfmodels.model.history import History
 from perfmodels.prediction.predicting import Prediction, Reach
-from perfmodels.views import tables
-from perfmodels.views.words import amount_format
+from perfmodels.views.results import Predictions
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import amount_format
+from perfmodels.views.text.table import ABSENT
 
 _MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
 
 
-def render(
-    history: History,
-    rows: Sequence[Prediction],
-    format: str,
-    *,
-    level: float,
-    model: str,
-    within: float | None,
-    warnings: Sequence[str],
-) -> str:
-    if format == "json":
-        head: dict[str, object] = {
-            "symbol": history.symbol,
-            "host": history.host,
-            "level": level,
-            "model": model,
-            "within": within,
-        }
-        head["metric"] = history.series[0].metric
-        return tables.as_json({**head, "predictions": [dataclasses.asdict(row) for row in rows], "warnings": warnings})
+def write(page: Page, result: Predictions) -> None:
+    history, rows, level, within = result.history, result.rows, result.level, result.within
     params = list(dict.fromkeys(name for row in rows for name in row.params))
-    if format == "csv":
-        fields = ["time", "low", "high", "extrapolated", "fastest", *(["safe", "unlimited"] if within else [])]
-        fields += [name for name in ("smallest", "advice") if any(vars(row).get(name) for row in rows)]
-        cells = [
-            [
-                history.symbol,
-                row.arch,
-                row.variant,
-                row.size,
-                *map(row.params.get, params),
-                *(vars(row)[f] for f in fields),
-            ]
-            for row in rows
-        ]
-        return tables.as_csv(["symbol", "arch", "variant", "size", *params, *fields], cells)
     rivals = len({row.name for row in rows}) > 1
     title = f"{history.symbol} on host {history.host}" + (f", from {history.path}" if history.path else "")
     metric = history.series[0].metric
@@ -71,34 +37,31 @@ def render(
         sought = reaches[0].axis if any(row.smallest for row in reaches) else f"largest {reaches[0].axis}"
         headers, left = ["architecture", sought, "to be safe", *timing], [0, 5]
         words = [[row.name, *_limits(row), *_timing(row, rivals, amount)] for row in reaches]
-    markdown = format == "markdown"
-    heading = tables.markdown_text(title) if markdown else printable(title)
-    on_gpu = {architectures.is_device(row.arch) for row in rows}
-    footer = "\n\nA GPU's time is without moving its data; perfmodel-compare --with-transfers adds that." * (
-        len(on_gpu) > 1
-    )
+    page.paragraph(title)
+    page.table(headers, words, left, indented=False)
     advice = dict.fromkeys(f"{row.name}: {row.advice}" if rivals else row.advice for row in rows if row.advice)
-    as_text = tables.markdown_text if markdown else printable
-    remarks = "".join(f"\n\n{as_text(line)}" for line in list(advice)[:_MOST_ADVICE])
-    return f"{heading}\n\n{tables.readable(headers, words, markdown, left)}{remarks}{footer}"
+    for line in list(advice)[:_MOST_ADVICE]:
+        page.paragraph(line)
+    if len({architectures.is_device(row.arch) for row in rows}) > 1:
+        page.paragraph("A GPU's time is without moving its data; perfmodel-compare --with-transfers adds that.")
 
 
 def _value(row: Prediction, axis: str) -> str:
     value = row.size if axis == "size" else row.params.get(axis)
-    return tables.ABSENT if value is None else format_size(value)
+    return ABSENT if value is None else format_size(value)
 
 
 def _limits(row: Reach) -> list[str]:
     if row.smallest:
-        return [f"at least {format_size(size)}" if size else tables.ABSENT for size in (row.smallest, row.safe)]
+        return [f"at least {format_size(size)}" if size else ABSENT for size in (row.smallest, row.safe)]
     largest = "no limit seen" if row.unlimited else format_size(row.largest) if row.largest else "none fits"
-    return [largest, format_size(row.safe) if row.safe else tables.ABSENT]
+    return [largest, format_size(row.safe) if row.safe else ABSENT]
 
 
 def _timing(row: Prediction, rivals: bool, amount: Callable[[float], str]) -> list[str]:
     if row.time is None:
-        return [tables.ABSENT, tables.ABSENT, ""]
-    interval = f"{amount(row.low)} to {amount(row.high)}" if row.low and row.high else tables.ABSENT
+        return [ABSENT, ABSENT, ""]
+    interval = f"{amount(row.low)} to {amount(row.high)}" if row.low and row.high else ABSENT
     best = "fastest" if amount is format_time else "least"
     best += "" if row.clear or isinstance(row, Reach) or not row.low else " (intervals overlap)"
     return [

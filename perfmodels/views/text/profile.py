@@ -1,47 +1,33 @@
 """What perfmodel-display --profile shows."""
 
-import dataclasses
-from collections.abc import Sequence
-
 from perfmodels.common.units import format_size, format_time
 from perfmodels.model.profile import Profile, Share
-from perfmodels.views import tables
-from perfmodels.views.page import Page, page_for
-from perfmodels.views.text import display as display_text
+from perfmodels.views.results import Profiles
+from perfmodels.views.text import models as models_text
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.table import ABSENT, shortened
 
 _GROUPS = ("regions", "CPU kernels", "GPU kernels", "kernels", "runtime")
-_FIELDS = ("name", "group", "arch", "calls", "total", "mean", "of_kernels", "of_program", "imprecise")
 
 
-def render(profiles: Sequence[Profile], format: str) -> str:
-    if format == "json":
-        documents = [
-            {**dataclasses.asdict(one), "timers": [{**vars(timer), "group": timer.group} for timer in one.timers]}
-            for one in profiles
-        ]
-        return tables.as_json(documents[0] if len(documents) == 1 else documents)
-    if format == "csv":
-        rows = [[one.title, *(getattr(timer, name) for name in _FIELDS)] for one in profiles for timer in one.timers]
-        return tables.as_csv(["program", *_FIELDS], rows)
-    page = page_for(format)
-    for profile in profiles:
+def write(page: Page, result: Profiles) -> None:
+    for profile in result.profiles:
         page.heading(f"Profile of {profile.title}", 1)
         for group in _GROUPS:
             _timers(page, profile, group)
         _workers(page, profile)
         if profile.counters:
             page.heading("Counters", 2)
-            display_text.counter_table(page, profile.counters)
+            models_text.counter_table(page, profile.counters)
         _summary(page, profile)
-    return page.text()
 
 
 def _time(seconds: float | None, imprecise: bool = False) -> str:
-    return tables.ABSENT if seconds is None else "~" * imprecise + format_time(seconds)
+    return ABSENT if seconds is None else "~" * imprecise + format_time(seconds)
 
 
 def _percent(share: float | None) -> str:
-    return tables.ABSENT if share is None else f"{100 * share:,.2f}%"
+    return ABSENT if share is None else f"{100 * share:,.2f}%"
 
 
 def _timers(page: Page, profile: Profile, group: str) -> None:
@@ -51,10 +37,10 @@ def _timers(page: Page, profile: Profile, group: str) -> None:
 
     def cells(timer: Share) -> dict[str, str]:
         return {
-            "name": tables.shortened(timer.name, 100),
+            "name": shortened(timer.name, 100),
             "on": timer.arch,
             "total": _time(timer.total, timer.imprecise),
-            "calls": tables.ABSENT if timer.calls is None else format_size(timer.calls),
+            "calls": ABSENT if timer.calls is None else format_size(timer.calls),
             "mean": _time(timer.mean, timer.imprecise),
             "of kernel time": _percent(timer.of_kernels),
             "of program time": _percent(timer.of_program),
@@ -62,9 +48,7 @@ def _timers(page: Page, profile: Profile, group: str) -> None:
 
     rows = list(map(cells, timers))
     headers = [
-        name
-        for name in rows[0]
-        if any(row[name] not in (tables.ABSENT, "cpu", "unknown") for row in rows) or name == "name"
+        name for name in rows[0] if any(row[name] not in (ABSENT, "cpu", "unknown") for row in rows) or name == "name"
     ]
     page.heading(group[0].upper() + group[1:], 2)
     page.table(headers, [[row[name] for name in headers] for row in rows], left=range(1 + ("on" in headers)))

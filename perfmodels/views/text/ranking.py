@@ -1,34 +1,20 @@
 """Rivals side by side, in each format."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 
 from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_size
 from perfmodels.comparison.ranking.rank import Crossover, Ranking, Row, Span, Timing
-from perfmodels.views import tables
-from perfmodels.views.page import Page, page_for
-from perfmodels.views.words import amount_format, axis_title, joined, point_cells, size_format, times
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import amount_format, axis_title, joined, point_cells, size_format, times
+from perfmodels.views.text.table import ABSENT
 
 _MARKS = {"interpolated": "~", "extrapolated": "?"}
 _WIDEST = 4  # rivals; with more, a row for each is easier to read than a column for each
 
 
-def render(ranking: Ranking, format: str) -> str:
-    if format == "json":
-        document = dataclasses.asdict(dataclasses.replace(ranking, contenders=()))
-        del document["contenders"]
-        return tables.as_json({**document, "conclusions": conclusions(ranking)})
-    if format == "csv":
-        params, fields = list(ranking.rows[0].params), [field.name for field in dataclasses.fields(Timing)]
-        rows = [
-            [row.size, *row.params.values(), *vars(timing).values(), timing.name == row.fastest]
-            for row in ranking.rows
-            for timing in row.timings
-        ]
-        return tables.as_csv(["size", *params, *fields, "fastest"], rows)
-    page = page_for(format)
+def write(page: Page, ranking: Ranking) -> None:
     page.heading(title(ranking), 1)
     (_wide if len(ranking.names) <= _WIDEST and not ranking.with_transfers else _long)(page, ranking)
     page.line(f"Speed-ups are over {ranking.names[0]}.")
@@ -36,7 +22,6 @@ def render(ranking: Ranking, format: str) -> str:
         page.line(note)
     for sentence in conclusions(ranking):
         page.paragraph(sentence, close=True)
-    return page.text()
 
 
 def title(ranking: Ranking) -> str:
@@ -50,7 +35,7 @@ def _time(ranking: Ranking, timing: Timing) -> str:
 
 
 def _speedup(timing: Timing | None) -> str:
-    return times(timing.speedup) if timing and timing.speedup else tables.ABSENT
+    return times(timing.speedup) if timing and timing.speedup else ABSENT
 
 
 def _wide(page: Page, ranking: Ranking) -> None:
@@ -59,7 +44,7 @@ def _wide(page: Page, ranking: Ranking) -> None:
         found = {timing.name: timing for timing in row.timings}
         cells = list(point_cells(row.size, row.params, ranking.size_unit).values())
         for index, name in enumerate(ranking.names):
-            cells.append(_time(ranking, found[name]) if name in found else tables.ABSENT)
+            cells.append(_time(ranking, found[name]) if name in found else ABSENT)
             cells += [_speedup(found.get(name))] * bool(index)
         rows.append([*cells, " or ".join([row.fastest, *row.tied])])
     first = ranking.rows[0]

@@ -23,9 +23,10 @@ from perfmodels.model.entries import Floats
 from perfmodels.model.history import History, RunInfo, Series
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
-from perfmodels.views import tables
-from perfmodels.views.page import Page
-from perfmodels.views.words import size_format
+from perfmodels.views.results import Models
+from perfmodels.views.text.page import LONG, Page
+from perfmodels.views.text.phrases import size_format
+from perfmodels.views.text.table import ABSENT
 
 MICROSECONDS = 1e6
 # The shapes that an exponent would describe badly.
@@ -40,7 +41,12 @@ Line = tuple[str, int]
 """A line, and how deep it is indented."""
 
 
-def write(page: Page, history: History, analyses: Sequence[Analysis], *, counters: bool, note_absent: bool) -> None:
+def write(page: Page, models: Models) -> None:
+    for history, analyses in models.analysed:
+        _history(page, history, analyses, counters=models.counters, note_absent=models.note_absent)
+
+
+def _history(page: Page, history: History, analyses: Sequence[Analysis], *, counters: bool, note_absent: bool) -> None:
     page.heading(f"Performance model of {history.symbol} on host {history.host}", 1)
     if history.path:
         page.line(f"Read from {history.path}")
@@ -230,7 +236,7 @@ def entry_columns(series: Series, rows: NDArray[np.intp] | None = None) -> dict[
 
 
 def _rounded(values: Floats) -> Floats:
-    if len(values) <= tables.LONG:
+    if len(values) <= LONG:
         return values
     with np.errstate(all="ignore"):
         step = 10 ** (np.floor(np.log10(values)) - 2)
@@ -239,9 +245,7 @@ def _rounded(values: Floats) -> Floats:
 
 def _in_words(values: Floats, words: Callable[[float], str]) -> list[str]:
     distinct, which = np.unique(values, return_inverse=True)
-    texts = np.array(
-        [words(value) if math.isfinite(value) else tables.ABSENT for value in distinct.tolist()], dtype=object
-    )
+    texts = np.array([words(value) if math.isfinite(value) else ABSENT for value in distinct.tolist()], dtype=object)
     cells: list[str] = texts[which].tolist()
     return cells
 
@@ -268,4 +272,4 @@ def counter_table(page: Page, counters: Mapping[str, Mapping[str, Any]]) -> None
 
 
 def _number(value: Any) -> str:
-    return three_digits(value) if isinstance(value, int | float) and math.isfinite(value) else tables.ABSENT
+    return three_digits(value) if isinstance(value, int | float) and math.isfinite(value) else ABSENT

@@ -1,0 +1,49 @@
+"""Predictions as JSON and CSV."""
+
+import dataclasses
+
+from perfmodels.views.data.encoding import Asides, csv_text, json_text
+from perfmodels.views.results import Predictions
+
+
+def as_json(result: Predictions) -> str:
+    history = result.history
+    return json_text(
+        {
+            "symbol": history.symbol,
+            "host": history.host,
+            "level": result.level,
+            "model": result.model,
+            "within": result.within,
+            "metric": history.series[0].metric,
+            "predictions": [dataclasses.asdict(row) for row in result.rows],
+            "warnings": result.warnings,
+        }
+    )
+
+
+def as_csv(result: Predictions) -> str:
+    """Return one row for each architecture at each point."""
+    params = list(dict.fromkeys(name for row in result.rows for name in row.params))
+    fields = _csv_fields(result)
+    rows = []
+    for row in result.rows:
+        point = [row.size, *map(row.params.get, params)]
+        figures = [getattr(row, field) for field in fields]
+        rows.append([result.history.symbol, row.arch, row.variant, *point, *figures])
+    return csv_text(["symbol", "arch", "variant", "size", *params, *fields], rows)
+
+
+def _csv_fields(result: Predictions) -> list[str]:
+    fields = ["time", "low", "high", "extrapolated", "fastest"]
+    if result.within:
+        fields += ["safe", "unlimited"]
+    for optional in ("smallest", "advice"):
+        if any(getattr(row, optional, None) for row in result.rows):
+            fields.append(optional)
+    return fields
+
+
+def asides(_result: Predictions) -> Asides:
+    """Return nothing, since the command prints a prediction's warnings on stderr in every format."""
+    return Asides()

@@ -1,0 +1,27 @@
+"""A symbol's revisions as JSON and CSV."""
+
+import dataclasses
+
+from perfmodels.views.data import records
+from perfmodels.views.data.encoding import Asides
+from perfmodels.views.results import Records, Revisions
+
+COLUMNS = ("revision", "date", "labels", "architectures", "runs", "samples", "state", "commit", "host")
+
+
+def as_json(revisions: Revisions) -> str:
+    return records.as_json(as_records(revisions))
+
+
+def as_csv(revisions: Revisions) -> str:
+    return records.as_csv(as_records(revisions))
+
+
+def asides(_revisions: Revisions) -> Asides:
+    return Asides()
+
+
+def as_records(revisions: Revisions) -> Records:
+    """Return one record for each revision."""
+    owner = {"symbol": revisions.symbol, "host": revisions.host}
+    return Records([{**owner, **dataclasses.asdict(summary)} for summary in revisions.summaries], COLUMNS)

@@ -1,0 +1,132 @@
+"""What commands print, where that is more than one result of the library. `emit` takes each of these."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from perfmodels.comparison.hosts.fleet import Fleet
+    from perfmodels.model.history import History
+    from perfmodels.model.profile import Profile
+    from perfmodels.prediction.analysis import Analysis
+    from perfmodels.prediction.predicting import Prediction
+    from perfmodels.store.upkeep import RevisionSummary
+
+
+class AnalysedHistory(NamedTuple):
+    """A history, and the analysis of each of its series."""
+
+    history: History
+    analyses: Sequence[Analysis]
+
+
+@dataclass(frozen=True)
+class Models:
+    """Histories with their models, as perfmodel-display and perfmodel-calibrate show them."""
+
+    histories: Sequence[History]
+    terms: str | None = None
+    """The terms to fit, as "m*n*k + m*n". By default they are chosen."""
+    counters: bool = False
+    """Whether to show what the machine was doing. In CSV that takes the place of the timings."""
+    note_absent: bool = False
+    """Whether to say so if there are no CPU samples, or no CUDA samples."""
+    several: bool = False
+    """Whether several symbols were asked for. JSON is then a list, however many were found."""
+
+    @cached_property
+    def analysed(self) -> list[AnalysedHistory]:
+        """The histories with their models, which are fitted on first use."""
+        from perfmodels.prediction.analysis import analyse
+
+        return [AnalysedHistory(history, analyse(history, self.terms)) for history in self.histories]
+
+
+@dataclass(frozen=True)
+class NetworkModels(Models):
+    """What a calibration of the network measured. People get latencies and bandwidths, and programs the models."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What perfmodel-predict found for one history."""
+
+    history: History
+    rows: Sequence[Prediction]
+    level: float
+    """The probability that an interval holds the true value."""
+    model: str
+    """Which model predicted, as --model names it."""
+    within: float | None
+    """The limit, in the metric's unit, if the question was which size fits one. Each row is then a `Reach`."""
+    warnings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Fleets:
+    """The comparison of hosts, for each of some symbols."""
+
+    fleets: Sequence[Fleet]
+    several: bool = False
+    """Whether several symbols were asked for. JSON is then a list, however many were found."""
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """The profiles of some program runs. JSON is a list unless there is exactly one."""
+
+    profiles: Sequence[Profile]
+
+
+@dataclass(frozen=True)
+class Records:
+    """A plain list, such as that of a store's symbols or of the built-in kernels."""
+
+    rows: Sequence[Mapping[str, Any]]
+    columns: Sequence[str]
+    """The keys that a table shows. JSON has all keys."""
+
+
+@dataclass(frozen=True)
+class Revisions:
+    """The revisions of a symbol on a host, newest first."""
+
+    symbol: str
+    host: str | None
+    summaries: Sequence[RevisionSummary]
+
+
+# Calibration lies above the views, so its results are described here instead of imported.
+
+
+class NodeOutcome(Protocol):
+    """How the calibration of one node ended, and how many series it measured."""
+
+    @property
+    def host(self) -> str: ...
+    @property
+    def state(self) -> str: ...
+    @property
+    def series(self) -> int: ...
+
+
+class ClusterOutcome(Protocol):
+    """How the calibration of a cluster ended. It is a dataclass, and JSON has all of its fields."""
+
+    @property
+    def ranks(self) -> int: ...
+    @property
+    def symbols(self) -> Sequence[str]: ...
+    @property
+    def nodes(self) -> Sequence[NodeOutcome]: ...
+
+
+@dataclass(frozen=True)
+class ClusterSummary:
+    """The calibration of a cluster, and the comparison of its nodes for each symbol that has one."""
+
+    outcome: ClusterOutcome
+    fleets: Sequence[Fleet]

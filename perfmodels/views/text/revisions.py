@@ -1,0 +1,34 @@
+"""A symbol's revisions for people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from perfmodels.common.text import short_date
+from perfmodels.views.data.revisions import as_records
+from perfmodels.views.results import Records, Revisions
+from perfmodels.views.text import records
+from perfmodels.views.text.page import Page
+
+_HASH_DIGITS = 10
+_DIRTY = "-dirty"  # follows the hash if the working tree had changes
+
+
+def write(page: Page, revisions: Revisions) -> None:
+    exact = as_records(revisions)
+    records.write(page, Records([_readable(row) for row in exact.rows], exact.columns))
+
+
+def _readable(exact: Mapping[str, Any]) -> dict[str, Any]:
+    row = dict(exact)
+    if row["date"]:
+        row["date"] = short_date(row["date"])
+    if row["commit"]:
+        row["commit"] = _short_commit(row["commit"])
+    if row["state"] == "current" and not row["finished"]:
+        row["state"] = "current, interrupted"
+    return row
+
+
+def _short_commit(commit: str) -> str:
+    digits = commit[:_HASH_DIGITS]
+    return digits + _DIRTY if commit.endswith(_DIRTY) else digits
