@@ -12,14 +12,19 @@ from perfmodels.model.history import Series
 
 _ROUND = 7  # the largest prime factor of a round size
 _FEWEST_ROUND = 4  # so many sizes are not all round by chance
+_MOST_FACTORISED = 1000  # sizes, since factorising more would be slow
+_SMALL = 100  # below it so many sizes are round that a ladder of them shows no choice
+_LARGEST_EXACT = 2**53  # beyond it a float cannot hold every whole number
 
 
 def advice_for(series: Series, model: Predictor, size: float) -> str | None:
+    """A sentence or two, or None if there is nothing to add."""
     found = [_first_call(series, size), _better_size(model, size), _only_round_sizes(series, model, size)]
     return " ".join(filter(None, found)) or None
 
 
 def _better_size(model: Predictor, size: float) -> str | None:
+    """Where a size close by is much quicker."""
     if (better := model.better_size(size)) is None:
         return None
     remedy = "pad" if better.size > size else "trim"
@@ -29,6 +34,7 @@ def _better_size(model: Predictor, size: float) -> str | None:
 
 
 def _first_call(series: Series, size: float) -> str | None:
+    """Where the calibration saw that only a first call does the work."""
     # What a file holds here may be anything.
     with contextlib.suppress(DataError, LookupError, TypeError):
         calls = series.extra["first_calls"]
@@ -38,12 +44,18 @@ def _first_call(series: Series, size: float) -> str | None:
 
 
 def _only_round_sizes(series: Series, model: Predictor, size: float) -> str | None:
-    """Such data cannot show whether other sizes are slower, so no interval can."""
-    sizes = np.unique(np.append(model.measured[0], size))
-    calibrated = bool(series.runs) and series.runs[-1].source == "calibration"
-    if not calibrated or not _FEWEST_ROUND < len(sizes) < 1000 or (sizes % 1).any() or sizes[-1] > 2**53:
+    """Where only round sizes were calibrated, and this one is not round. No interval can know that it is slower."""
+    if not series.runs or series.runs[-1].source != "calibration":
         return None
-    if sizes[largest_factors(sizes) > _ROUND].tolist() != [size] or size in model.measured[0] or sizes[-2] < 100:
+    measured = model.measured[0]
+    sizes = np.unique(np.append(measured, size))
+    if size in measured or not _FEWEST_ROUND < len(sizes) < _MOST_FACTORISED:
+        return None
+    are_whole = not (sizes % 1).any() and sizes[-1] <= _LARGEST_EXACT
+    if not are_whole or sizes[-2] < _SMALL:
+        return None
+    not_round = sizes[largest_factors(sizes) > _ROUND]
+    if not_round.tolist() != [size]:
         return None
     return (
         "Only round sizes were measured, and some kernels take several times longer at others. "

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from perfmodels.common.notes import Note, as_note
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
+from perfmodels.fitting import Formula, OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
 from perfmodels.model.history import History, Series
 from perfmodels.model.stored import StoredModel
 
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 _ROUGH = 0.25  # a cross-validated error that is more likely noise than the curve's shape
 _UNUSUAL = 0.1  # in ln time; predictions that are this far from the table need a word
+_LATENCY_BOUND = 3  # a copy that takes at most so many times the smallest one's says little of the bandwidth
+_SIZES_SEARCHED = 4000  # for the size that reaches half of the bandwidth
 
 
 @dataclass(frozen=True)
@@ -41,26 +44,36 @@ class Transfer:
 
 @dataclass(frozen=True)
 class Analysis:
+    """One series with its models."""
+
     symbol: str
     series: Series
     name: str
+    """What tells the series from its symbol's others."""
     model: Predictor | TermModel | Invalid
-    notes: tuple[str, ...]
+    """The one that predicts best."""
+    notes: tuple[Note, ...]
     """On the revision and the fit."""
 
     @property
-    def warnings(self) -> tuple[str, ...]:
-        return (*self.series.warnings, *self.notes)
+    def warnings(self) -> tuple[Note, ...]:
+        """Those of the measuring, and then the `notes`."""
+        return (*map(as_note, self.series.warnings), *self.notes)
 
     @property
-    def brief_warnings(self) -> tuple[str, ...]:
+    def brief_warnings(self) -> tuple[Note, ...]:
         """For commands that only use the model: those of the measuring are counted, not repeated."""
-        if not self.series.warnings:
+        measuring = self.series.warnings
+        if not measuring:
             return self.notes
-        return (
-            *self.notes,
-            f"Its measuring drew {counted(len(self.series.warnings), 'warning')}; see perfmodel-display.",
+        summary = Note(
+            "measuring-warnings",
+            f"Its measuring drew {counted(len(measuring), 'warning')};",
+            "see perfmodel-display.",
+            python_advice="see the series' warnings.",
+            kinds=[as_note(warning).kind for warning in measuring],
         )
+        return (*self.notes, summary)
 
     @property
     def valid(self) -> bool:
@@ -68,8 +81,15 @@ class Analysis:
         return not isinstance(self.model, Invalid) or self.series.is_cost or bool(self.transfer())
 
     def stored(self) -> StoredModel | Invalid:
+        """The model that the series' source had fitted itself."""
         stored = self.series.stored
         return stored if stored and stored.can_predict else Invalid("Its source stored no usable model.")
+
+    def stored_in_use(self, which: str) -> StoredModel | None:
+        """The stored model, if it is the one asked for, or the only one that there is."""
+        stored = self.stored()
+        is_needed = which == "stored" or isinstance(self.model, Invalid)
+        return stored if is_needed and not isinstance(stored, Invalid) else None
 
     @cached_property
     def power(self) -> PowerFit | Invalid:
@@ -81,29 +101,49 @@ class Analysis:
 
     def chosen(self, which: str) -> Any:
         """The model that `--model which` names, or `Invalid`. A formula is fitted when first asked for."""
-        return self.model if which == "best" else self.stored() if which == "stored" else getattr(self, which)
+        if which == "best":
+            return self.model
+        if which == "stored":
+            return self.stored()
+        if which == "power":
+            return self.power
+        if which == "offset_power":
+            return self.offset_power
+        raise DataError(f"{which!r} is not a model. Choose best, power, offset_power or stored.")
+
+    def formula(self, which: str) -> Formula:
+        """As `chosen`, but one that the data does not support is an error."""
+        model: Formula | Invalid = self.chosen(which)
+        if isinstance(model, Invalid):
+            raise InvalidFitError(f"{self.name} has no {which} model. {model.reason}")
+        return model
 
     def transfer(self) -> Transfer | None:
-        series, model = self.series, self.model
-        if (stored := series.stored) and stored.transfer and stored.offset_power:
-            return Transfer(
-                stored.offset_power["c"],
-                1 / stored.offset_power["a"],
-                stored.offset_power["c"] / stored.offset_power["a"],
-            )
+        """The latency and the bandwidth, if the series times a copy."""
+        series, stored = self.series, self.series.stored
+        if stored and stored.transfer and stored.offset_power:
+            latency, seconds_per_byte = stored.offset_power["c"], stored.offset_power["a"]
+            return Transfer(latency, 1 / seconds_per_byte, latency / seconds_per_byte)
         is_copy = series.size_unit == "bytes" and np.array_equal(series.entries.column("moved_bytes"), series.sizes)
-        if not is_copy or not isinstance(model, Predictor):
-            return None
-        smallest, largest = model.size_range
-        latency, longest = model.predict(smallest), model.predict(largest)
-        if longest <= 3 * latency:
-            return Transfer(latency, None, None)
-        bandwidth, sizes = (largest - smallest) / (longest - latency), np.geomspace(smallest, largest, 4000)
-        reached = sizes[sizes / model.predict(sizes) >= bandwidth / 2]
-        return Transfer(latency, bandwidth, round(reached[0]) if len(reached) and reached[0] > smallest else None)
+        if is_copy and isinstance(self.model, Predictor):
+            return _transfer_from(self.model)
+        return None
+
+
+def _transfer_from(model: Predictor) -> Transfer:
+    smallest, largest = model.size_range
+    latency, longest = model.predict(smallest), model.predict(largest)
+    if longest <= _LATENCY_BOUND * latency:
+        return Transfer(latency, None, None)
+    bandwidth = (largest - smallest) / (longest - latency)
+    sizes = np.geomspace(smallest, largest, _SIZES_SEARCHED)
+    reaching_half = sizes[sizes / model.predict(sizes) >= bandwidth / 2]
+    is_within_range = len(reaching_half) and reaching_half[0] > smallest
+    return Transfer(latency, bandwidth, round(reaching_half[0]) if is_within_range else None)
 
 
 def attempt(fit: Callable[[], T]) -> T | Invalid:
+    """The fit, or why the data does not allow it."""
     try:
         return fit()
     except InvalidFitError as error:
@@ -111,6 +151,7 @@ def attempt(fit: Callable[[], T]) -> T | Invalid:
 
 
 def analyse(history: History, terms: str | None = None) -> list[Analysis]:
+    """Fit each series of a history. `terms` are as for `Series.fit`."""
     if terms is not None and not any(series.axes for series in history.series):
         raise DataError("Terms need a size or parameters, and these timings have neither. Drop --terms.")
     return [_analyse(history, series, terms) for series in history.series]
@@ -119,20 +160,47 @@ def analyse(history: History, terms: str | None = None) -> list[Analysis]:
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     model = attempt(lambda: series.fit(terms))
     assert isinstance(model, Predictor | TermModel | Invalid)
-    warnings = [*series.notes, *(() if isinstance(model, Invalid) else model.warnings)]
-    if isinstance(model, Predictor) and "stddev" not in series.entries.columns and (model.cv_error or 0) > _ROUGH:
-        warnings.append(
-            f"The times jump by about {format_percent(model.cv_error or 0)} from size to size and have no spread of "
-            "their own, so the interval at a measured size may be too narrow. Repeat the runs, at more sizes."
-        )
-    if series.speed and abs(shift := series.speed.shift(series.speed.typical(series.host_states))) > _UNUSUAL:
-        warnings.append(
-            f"The machine was {'faster' if shift > 0 else 'slower'} during this calibration than it usually is. "
-            f"Predictions are for its usual speed, {format_percent(abs(math.expm1(shift)))} "
-            f"{'above' if shift > 0 else 'below'} the measured times."
-        )
-    if series.axes and (left_out := int(np.count_nonzero(~series.usable))):
-        warnings.append(
-            f"{counted(left_out, 'entry', 'entries')} with a zero or missing size or time: left out of the fit."
-        )
-    return Analysis(history.symbol, series, history.name_of(series), model, tuple(warnings))
+    notes = list(map(as_note, series.notes))
+    if not isinstance(model, Invalid):
+        notes += model.warnings
+    doubts = (_rough_curve(series, model), _unusual_speed(series), _entries_left_out(series))
+    notes += [note for note in doubts if note]
+    return Analysis(history.symbol, series, history.name_of(series), model, tuple(notes))
+
+
+def _rough_curve(series: Series, model: Predictor | TermModel | Invalid) -> Note | None:
+    if not isinstance(model, Predictor) or "stddev" in series.entries.columns:
+        return None
+    if model.cv_error is None or not model.cv_error > _ROUGH:
+        return None
+    return Note(
+        "rough-curve",
+        f"The times jump by about {format_percent(model.cv_error)} from size to size and have no spread of "
+        "their own, so the interval at a measured size may be too narrow.",
+        "Repeat the runs, at more sizes.",
+        error=model.cv_error,
+    )
+
+
+def _unusual_speed(series: Series) -> Note | None:
+    if series.speed is None:
+        return None
+    shift = series.speed.shift(series.speed.typical(series.host_states))
+    if not abs(shift) > _UNUSUAL:
+        return None
+    change = math.expm1(shift)
+    machine_was, predictions_are = ("faster", "above") if shift > 0 else ("slower", "below")
+    return Note(
+        "unusual-speed",
+        f"The machine was {machine_was} during this calibration than it usually is. "
+        f"Predictions are for its usual speed, {format_percent(abs(change))} {predictions_are} the measured times.",
+        change=change,
+    )
+
+
+def _entries_left_out(series: Series) -> Note | None:
+    count = int(np.count_nonzero(~series.usable))
+    if not series.axes or not count:
+        return None
+    finding = f"{counted(count, 'entry', 'entries')} with a zero or missing size or time: left out of the fit."
+    return Note("entries-left-out", finding, count=count)

@@ -1,0 +1,94 @@
+"""The predictions of a symbol's series at one point."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from perfmodels.common.text import quoted
+from perfmodels.errors import DataError, InvalidFitError
+from perfmodels.fitting import Predictor, TermModel
+from perfmodels.model.entries import plain
+from perfmodels.model.stored import StoredModel
+from perfmodels.prediction.advice import advice_for
+from perfmodels.prediction.analysis import Analysis, Invalid
+from perfmodels.prediction.results import Point, Prediction
+
+
+def compare_at(analyses: Sequence[Analysis], point: Point, level: float, which: str) -> list[Prediction]:
+    """Each series' prediction, with the fastest marked."""
+    rivals = [predict_at(analysis, point, level, which) for analysis in analyses]
+    best = min(rivals, key=lambda rival: rival.time or 0)
+    clear = all((best.high or math.inf) < (rival.low or 0) for rival in rivals if rival is not best)
+    return [dataclasses.replace(rival, fastest=True, clear=clear) if rival is best else rival for rival in rivals]
+
+
+def predict_at(analysis: Analysis, point: Point, level: float, which: str) -> Prediction:
+    """One series' prediction by the model that `which` names, with the interval at `level`."""
+    point = by_axis(analysis, point)
+    if stored := analysis.stored_in_use(which):
+        return _predict_stored(analysis, stored, point)
+    best = analysis.model
+    assert not isinstance(best, Invalid)
+    if isinstance(best, Predictor):
+        size = size_in(analysis, point)
+        arguments: Point = {"size": size}
+    else:
+        _refuse_size(analysis, best, point)
+        arguments = point
+    time = analysis.formula(which).predict(arguments)
+    low, high = best.interval(arguments, level)
+    return Prediction(
+        **identity(analysis, point),
+        time=time,
+        # A formula has no interval of its own: it gets the predictor's, stretched to include it.
+        low=min(low, time),
+        high=max(high, time),
+        extrapolated=best.extrapolates(arguments),
+        advice=advice_for(analysis.series, best, size) if isinstance(best, Predictor) else None,
+    )
+
+
+def _predict_stored(analysis: Analysis, stored: StoredModel, point: Point) -> Prediction:
+    time = float(stored.predict(point))
+    if math.isnan(time):
+        raise InvalidFitError(
+            f"The stored model of {analysis.name} gives no time above zero there. Choose another --arch."
+        )
+    outside = "size" in point and bool(stored.extrapolates(point["size"]))
+    return Prediction(**identity(analysis, point), time=time, low=None, high=None, extrapolated=outside)
+
+
+def by_axis(analysis: Analysis, point: Point) -> dict[str, float]:
+    """The point under the series' own names: a user may call the size by its unit, as in n=512."""
+    return {analysis.series.axis_key(name): value for name, value in point.items()}
+
+
+def size_in(analysis: Analysis, point: Point) -> float:
+    """The size, for a series in which nothing else varies. Any other parameter must be at its one measured value."""
+    for name, value in point.items():
+        measured = analysis.series.axes.get(name)
+        if measured is None:
+            raise DataError(f"{quoted(name)} is not a parameter. {quoted(analysis.symbol)} takes only a size.")
+        if name != "size" and value != measured[0]:
+            raise DataError(f"{name} was only measured at {measured[0]:g}, so its effect is unknown. Measure more.")
+    if "size" not in point:
+        raise DataError(f"{quoted(analysis.symbol)} needs a size. Add one, as in 4096.")
+    return point["size"]
+
+
+def _refuse_size(analysis: Analysis, model: TermModel, point: Point) -> None:
+    if "size" in point and "size" not in model.names:
+        example = " ".join(f"{name}=..." for name in model.names)
+        raise DataError(f"{quoted(analysis.symbol)} has no single size. Write {example}")
+
+
+def identity(analysis: Analysis, point: Point) -> dict[str, Any]:
+    """The fields of a `Prediction` that say what it is of."""
+    return {
+        "arch": analysis.series.arch,
+        "variant": analysis.series.variant_name,
+        "name": analysis.name,
+        "size": plain(point["size"]) if "size" in point else None,
+        "params": {name: plain(value) for name, value in point.items() if name != "size"},
+    }

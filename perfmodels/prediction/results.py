@@ -1,0 +1,57 @@
+"""What a prediction gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from perfmodels.common.notes import Note
+from perfmodels.model.history import History
+
+Point = Mapping[str, float]
+"""The values of `size` and of any other parameters."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """One series at one point. `time` and its interval from `low` to `high` are in the unit of the series' metric."""
+
+    arch: str
+    variant: str | None
+    name: str
+    size: float | None
+    params: Point
+    time: float | None
+    low: float | None
+    high: float | None
+    extrapolated: bool
+    fastest: bool = False
+    """Among the predictions for the same point. With a time limit: it fits the largest size."""
+    clear: bool = False
+    """Whether it is the fastest even at the ends of the intervals."""
+    advice: str | None = None
+    """What to know about this size, such as a quicker one close by."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach(Prediction):
+    """The prediction at the largest value of `axis` that fits a time. With none, or no largest, the time is None."""
+
+    axis: str
+    largest: int | None
+    safe: int | None
+    """The largest at which the interval's upper end fits too; where the time falls, the smallest."""
+    unlimited: bool
+    smallest: int | None = None
+    """Where the time falls as the size grows: the least that fits, at which the prediction then is."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A history's predictions, with what was asked for."""
+
+    history: History
+    rows: Sequence[Prediction]
+    level: float
+    model: str
+    within: float | None
+    """The time limit in seconds, if the rows are `Reach`es."""
+    warnings: Sequence[Note]

@@ -1,0 +1,111 @@
+"""The reverse of a prediction: the largest size that fits a time."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodels.common.text import listed
+from perfmodels.common.units import LARGEST_SIZE
+from perfmodels.errors import DataError
+from perfmodels.fitting import Predictor, TermModel
+from perfmodels.fitting.inverse import smallest_within
+from perfmodels.model.metrics import TIME
+from perfmodels.prediction.analysis import Analysis
+from perfmodels.prediction.at_point import by_axis, identity, predict_at, size_in
+from perfmodels.prediction.results import Point, Prediction, Reach
+
+_MODEL_ROUNDING = 1e-4  # a size that misses a limit by less is exact but for the model's own digits
+_FLOAT_ROUNDING = 1e-12
+_SIZES_SEARCHED = 4000  # on a falling formula, which has no inverse of its own
+
+
+class _Limit(NamedTuple):
+    """How large an axis may be: None if no value fits, and infinity if all do."""
+
+    axis: str
+    largest: float | None
+    safe: float | None
+    """The same for the upper end of the interval."""
+
+
+def compare_within(analyses: Sequence[Analysis], time: float, fixed: Point, level: float, which: str) -> list[Reach]:
+    """How far each series gets in `time` seconds, with the one that gets farthest marked."""
+    rivals = [_reach(analysis, time, by_axis(analysis, fixed), level, which) for analysis in analyses]
+    # Where the time falls with the size, the best is the one that needs the least.
+    best = max(rivals, key=lambda rival: (rival.unlimited, rival.largest or -(rival.smallest or 0)))
+    anything_fits = best.unlimited or bool(best.largest)
+    return [dataclasses.replace(rival, fastest=anything_fits and rival is best) for rival in rivals]
+
+
+def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
+    metric = analysis.series.metric
+    if metric != TIME.name:
+        raise DataError(f"--within takes a time, and this model gives {metric}. Give sizes instead.")
+    best = analysis.model
+    if stored := analysis.stored_in_use(which):
+        limit = _Limit(_free_axis(stored.names, fixed), stored.within(time, fixed=fixed), safe=None)
+    elif isinstance(best, TermModel):
+        analysis.formula(which)  # refuses the formulas of one size
+        varying = [name for name, (low, high) in best.ranges.items() if low < high]
+        limit = _Limit(_free_axis(varying, fixed), best.within(time, fixed=fixed), best.within(time, level, fixed=fixed))
+    else:
+        assert isinstance(best, Predictor)
+        formula = analysis.formula(which)
+        if "size" in fixed:
+            raise DataError("--within finds the size. Give either a size or --within.")
+        size_in(analysis, {**fixed, "size": 1})  # checks the other parameters
+        if best.falls:
+            return _least_within(analysis, best, time, fixed, level, which)
+        limit = _Limit("size", formula.within(time), best.within(time, level))
+    return _at_limit(analysis, limit, fixed, level, which)
+
+
+def _at_limit(analysis: Analysis, limit: _Limit, fixed: Point, level: float, which: str) -> Reach:
+    unlimited = limit.largest is not None and limit.largest > LARGEST_SIZE
+    largest = None if unlimited else _rounded_down(limit.largest)
+    safe = _rounded_down(min(limit.safe or 0, limit.largest or 0, LARGEST_SIZE))
+    there = _prediction_at(analysis, fixed, limit.axis, largest, level, which)
+    return Reach(**vars(there), axis=limit.axis, largest=largest, safe=safe, unlimited=unlimited)
+
+
+def _least_within(analysis: Analysis, model: Predictor, time: float, fixed: Point, level: float, which: str) -> Reach:
+    """On a falling curve the question is how large the size has to be."""
+    if which == "best":
+        smallest = _rounded_up(model.at_least(time))
+    else:
+        sizes = np.geomspace(1, LARGEST_SIZE, _SIZES_SEARCHED)
+        times = analysis.formula(which).predict(sizes)
+        smallest = _rounded_up(smallest_within(np.log(sizes), np.log(times), math.log(time)))
+    safe = _rounded_up(model.at_least(time, level)) if smallest else None
+    there = _prediction_at(analysis, fixed, "size", smallest, level, which)
+    return Reach(**vars(there), axis="size", largest=None, safe=safe, unlimited=bool(smallest), smallest=smallest)
+
+
+def _prediction_at(
+    analysis: Analysis, fixed: Point, axis: str, value: int | None, level: float, which: str
+) -> Prediction:
+    if value is None:
+        return Prediction(**identity(analysis, fixed), time=None, low=None, high=None, extrapolated=True)
+    return predict_at(analysis, {**fixed, axis: value}, level, which)
+
+
+def _free_axis(names: Sequence[str], fixed: Point) -> str:
+    free = [name for name in names if name not in fixed]
+    if len(free) != 1:
+        raise DataError(f"--within finds one parameter. Give values for all but one of {listed(names)}.")
+    return free[0]
+
+
+def _rounded_down(size: float | None) -> int | None:
+    """None where not even 1 fits."""
+    return math.floor((size or 0) * (1 + _FLOAT_ROUNDING)) or None
+
+
+def _rounded_up(size: float | None) -> int | None:
+    """None where no size is large enough."""
+    if size is None or size > LARGEST_SIZE:
+        return None
+    return max(math.ceil(size * (1 - _MODEL_ROUNDING)), 1)
