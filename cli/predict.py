@@ -1,6 +1,5 @@
 """perfmodel-predict"""
 
-import itertools
 import math
 from typing import TYPE_CHECKING
 
@@ -9,12 +8,13 @@ import click
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show_result
 from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
+from perfmodels.common.notes import warn_user
 from perfmodels.common.text import quoted
 from perfmodels.common.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
-from perfmodels.errors import DataError, warn_user
+from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
 
 
 def _axis(text: str) -> tuple[str, list[float]]:
@@ -65,17 +65,9 @@ def predict(
         raise click.UsageError("--within finds the size. Give only one value for each other parameter.")
     if count > MOST_SIZES:
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
-    from perfmodels.prediction import predicting as prediction
-    from perfmodels.prediction.analysis import analyse
-    from perfmodels.views.results import Predictions
+    from perfmodels.prediction import predicting
 
-    history = selection.load(symbol)
-    analyses, warnings = prediction.modelled(analyse(history, terms), model)
-    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    if within is None:
-        rows = prediction.predict(analyses, points, level, model)
-    else:
-        rows = list(prediction.reach(analyses, within, points[0], level, model))
-    show_result(Predictions(history, rows, level, model, within, warnings), format)
-    for warning in warnings:
-        warn_user(warning)
+    result = predicting.predict(selection.load(symbol), grid, within=within, level=level, model=model, terms=terms)
+    show_result(result, format)
+    for note in result.warnings:
+        warn_user(note)

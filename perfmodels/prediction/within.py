@@ -50,7 +50,9 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
     elif isinstance(best, TermModel):
         analysis.formula(which)  # refuses the formulas of one size
         varying = [name for name, (low, high) in best.ranges.items() if low < high]
-        limit = _Limit(_free_axis(varying, fixed), best.within(time, fixed=fixed), best.within(time, level, fixed=fixed))
+        limit = _Limit(
+            _free_axis(varying, fixed), best.within(time, fixed=fixed), best.within(time, level, fixed=fixed)
+        )
     else:
         assert isinstance(best, Predictor)
         formula = analysis.formula(which)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from perfmodels.model.history import History
     from perfmodels.model.profile import Profile
     from perfmodels.prediction.analysis import Analysis
-    from perfmodels.prediction.predicting import Prediction
     from perfmodels.store.upkeep import RevisionSummary
 
 
@@ -48,21 +47,6 @@ class Models:
 @dataclass(frozen=True)
 class NetworkModels(Models):
     """What a calibration of the network measured. People get latencies and bandwidths, and programs the models."""
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """What perfmodel-predict found for one history."""
-
-    history: History
-    rows: Sequence[Prediction]
-    level: float
-    """The probability that an interval holds the true value."""
-    model: str
-    """Which model predicted, as --model names it."""
-    within: float | None
-    """The limit, in the metric's unit, if the question was which size fits one. Each row is then a `Reach`."""
-    warnings: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import dataclasses
 
+from perfmodels.prediction.results import Predictions
 from perfmodels.views.data.encoding import Asides, csv_text, json_text
-from perfmodels.views.results import Predictions
 
 
 def as_json(result: Predictions) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from perfmodels.common.units import format_size, format_time
 from perfmodels.model import architectures
-from perfmodels.prediction.predicting import Prediction, Reach
-from perfmodels.views.results import Predictions
+from perfmodels.prediction.results import Prediction, Predictions, Reach
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import amount_format
 from perfmodels.views.text.table import ABSENT
