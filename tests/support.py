@@ -1,5 +1,6 @@
 """What several test files need: made-up runs, a fake clock, and peers that may be missing."""
 
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -12,10 +13,9 @@ from perfmodels.calibration.plan.planning import Options, make_plan
 from perfmodels.calibration.plan.sources import Given
 from perfmodels.calibration.run.runner import Runner
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Run, RunInfo, Series
+from perfmodels.model.history import Run, Series
 from perfmodels.store.folder import Store
-from perfmodels.store.names import new_id
-from perfmodels.store.revisions import assign
+from perfmodels.store.writer import RunWriter
 
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
@@ -71,11 +71,11 @@ def series(arch="cpu", time=lambda n: 1e-9 * n**2 + 2e-6, sizes=SIZES, **fields)
 
 def save(*some, symbol="k", host="here", append=False, date="2026-01-02T03:04:05+00:00", store=None, **info):
     """Store a run as a calibration would, and give its path."""
-    folder, run_id = Store(store, pytest.fail), new_id()
-    some = some or (series(),)
-    revision, sequence = assign(folder.shelf(symbol, host), some, run_id, append)[0]
-    fields = {"symbol": symbol, "host": host, "id": run_id, "revision": revision, "sequence": sequence, "date": date}
-    return folder.save(Run(RunInfo(**{**fields, **info}), some))
+    folder = Store(store, pytest.fail)
+    draft = RunWriter.for_calibration(folder, host, append=append).draft(symbol)
+    draft.put(*(some or [series()]))
+    (run,) = draft.runs()
+    return folder.save(Run(dataclasses.replace(run.info, **{"date": date, "commit": None, **info}), run.series))
 
 
 def measure(kernels, clock, store=None, progress=None, **settings):

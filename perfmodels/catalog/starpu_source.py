@@ -48,7 +48,8 @@ class StarPUSource:
         candidates = self._candidates(symbol, host)
         if not candidates:
             return None
-        for wanted in (folders.starpu_host(), this_host()) if host is None else (host,):
+        preferred_hosts = [folders.starpu_host(), this_host()] if host is None else [host]
+        for wanted in preferred_hosts:
             for file in candidates:
                 if file.host == wanted:
                     return file

@@ -73,7 +73,9 @@ class Shelf:
 
     def readable(self, names: list[RunName] | None = None) -> Iterator[Run]:
         """The runs that can be read, newest first. The others are named in a warning."""
-        for name in self.names() if names is None else names:
+        if names is None:
+            names = self.names()
+        for name in names:
             try:
                 yield self.read(name)
             except DataError as error:

@@ -1,7 +1,7 @@
 """Which of a symbol's runs make up its history at a revision."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -131,10 +131,12 @@ def _sequence_of(series: Series) -> int:
     return max(run.sequence for run in series.runs)
 
 
-def series_in(shelf: Shelf, revision: Revision, runs: Sequence[Run] | None = None) -> list[Series]:
-    """The series of one revision, each pooled over its runs."""
+def series_in(shelf: Shelf, revision: Revision, runs: Iterable[Run] | None = None) -> list[Series]:
+    """The series of one revision, each pooled over its runs. Pass the `runs` if they have been read already."""
+    if runs is None:
+        runs = revision.runs(shelf)
     parts: dict[SeriesKey, list[Series]] = {}
-    for run in revision.runs(shelf) if runs is None else runs:
+    for run in runs:
         for series in run.series:
             if series.entries:
                 parts.setdefault(series.key, []).append(series)

@@ -1,5 +1,6 @@
 """Kills, crowds, full disks, damage and hostile names."""
 
+import csv
 import errno
 import itertools
 import json
@@ -141,8 +142,12 @@ def test_one_damaged_file_hides_no_other(cli, damage):
     paths[1].write_bytes(damage)
     with pytest.warns(perfmodels.PerfModelWarning, match=paths[1].name):
         assert perfmodels.load("k")["cpu"].sizes.tolist() == [1, 3, 10, 30]
-    for command in ("display --list", "runs k", "report", "export --to csv"):
-        assert "Traceback" not in cli(*command.split()).output
+    assert {"k", "other"} <= set(cli("display", "--list").stdout.split())
+    assert paths[1].name in cli("runs", "k").stderr
+    exported = csv.DictReader(cli("export", "--to", "csv").stdout.splitlines())
+    assert [row["size"] for row in exported if row["symbol"] == "k"] == ["1", "3", "10", "30"]
+    assert paths[1].name in cli("report", "-o", "report.html").stderr
+    assert "other" in Path("report.html").read_text()
 
 
 NAMES = [

@@ -3,6 +3,7 @@ import dataclasses
 import json
 import random
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -174,6 +175,14 @@ def test_where_the_host_and_the_store_come_from(monkeypatch, tmp_path):
     monkeypatch.delenv("PERFMODELS_STORE")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     assert (this_host(), default_store()) == ("n1", tmp_path / "perfmodels")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="each system has its own data folder")
+def test_the_default_store_is_where_the_release_kept_it(monkeypatch, tmp_path):
+    for name in ("PERFMODELS_STORE", "XDG_DATA_HOME", "LOCALAPPDATA"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert default_store() == tmp_path / ".local/share/perfmodels"
 
 
 def test_any_text_is_a_symbol_and_stays_inside_the_store(store):
