@@ -17,7 +17,7 @@ import numpy as np
 
 import perfmodels
 from perfmodels.calibration import calibrate, kernel, kernels
-from perfmodels.calibration.devices.cuda import find_devices
+from perfmodels.calibration.devices.cuda import Cuda
 from report import Report, command, scratch
 
 HOST = "sample-gpu"
@@ -75,7 +75,7 @@ def samples(report: Report, store: Path) -> None:
 
 def main() -> None:
     try:
-        print(*(device["name"] for device in find_devices()), sep="\n")
+        print(*(device["name"] for device in Cuda.find()), sep="\n")
     except perfmodels.CalibrationError as error:
         sys.exit(f"This benchmark needs a CUDA device: {error}.")
     report, start = Report(), time.perf_counter()

@@ -1,4 +1,17 @@
-"""The worker process: `python -m perfmodels.calibration.worker_main CONNECTION_FD LIFELINE_FD`."""
+"""The worker process: `python -m perfmodels.calibration.bench.worker_main CONNECTION_FD LIFELINE_FD`.
+
+Each request is a pair, and so is each reply: ("done", answer), ("failed", a `VisitFailed`), or before either any number
+of ("working", None), which restart the timeout.
+
+| request | with | answers |
+|---|---|---|
+| "start" | a `Job` | None, once a `LocalBench` for it has started |
+| "visit" | a `Point` | that bench's `Visit` |
+| "call" | a function followed by its arguments | its result |
+
+Nothing heavy is imported at the top: the guard must fork before NumPy starts any thread, and some workers only look at
+a file.
+"""
 
 import atexit
 import contextlib
@@ -8,30 +21,32 @@ import signal
 import sys
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+Request = Literal["start", "visit", "call"]
 
 
-def leave_guard(connection: int, lifeline: int) -> None:
+def fork_guard(connection: int, lifeline: int) -> None:
     """Fork a process that ends this whole group when the command dies, even by SIGKILL and with the kernel stuck."""
     if os.fork() == 0:
         os.close(connection)
-        os.read(lifeline, 1)
+        os.read(lifeline, 1)  # returns only when the command's end of the pipe closes
         os.killpg(0, signal.SIGKILL)
     os.close(lifeline)
 
 
 def serve(connection: Connection) -> None:
-    # The bench, and with it NumPy, is imported only once needed: some workers just look at a file.
+    """Answer requests until the connection closes."""
     bench: Any = None
 
-    def answer(request: str, argument: Any) -> Any:
+    def answer(request: Request, argument: Any) -> Any:
         nonlocal bench
         if request == "start":
             from perfmodels.calibration.bench.local import LocalBench
 
             bench = LocalBench(argument, heartbeat=lambda: connection.send(("working", None)))
             return bench.start()
-        if request == "visit" and bench:
+        if request == "visit":
             return bench.visit(argument)
         function, *args = argument
         return function(*args)
@@ -44,7 +59,7 @@ def serve(connection: Connection) -> None:
         try:
             reply = "done", answer(request, argument)
         except BaseException as error:
-            from perfmodels.calibration.bench.local import failure_from
+            from perfmodels.calibration.bench.failures import failure_from
 
             reply = "failed", failure_from(error)
         connection.send(reply)
@@ -54,9 +69,9 @@ def main() -> None:
     connection, lifeline = map(int, sys.argv[1:])
     del sys.argv[1:]  # a kernel's file may parse them
     os.set_inheritable(connection, False)
-    leave_guard(connection, lifeline)
+    fork_guard(connection, lifeline)
     faulthandler.enable()
-    faulthandler.register(signal.SIGUSR1, chain=True)
+    faulthandler.register(signal.SIGUSR1, chain=True)  # sent to a worker that hangs
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # when memory runs out, this process is the one to go
     serve(Connection(connection))

@@ -1,6 +1,7 @@
 """Measuring in fresh processes, which may crash or hang without taking the calibration with them."""
 
 import contextlib
+import math
 import os
 import signal
 import socket
@@ -9,109 +10,122 @@ import sys
 import tempfile
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, TypeVar
 
+from perfmodels.calibration.bench import worker_main
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.calibration.plan.job import Job, Visit, VisitFailed
 from perfmodels.common.units import format_time
 
+STARTING_TIMEOUT = 120.0  # seconds; large libraries on a network file system take this long to import
+
 _OUTPUT_KEPT = 4000  # bytes of a failed worker's output that are shown
-STARTING_TIMEOUT = 120.0  # large libraries on a network file system take this long to import
+_POLL = 0.25  # seconds between looks at whether the worker is still alive
+
+# Seconds that a worker is given before it is killed.
+_TO_PRINT_ITS_STACK = 1
+_TO_DIE = 5
+_TO_RUN_EXIT_HANDLERS = 2
+
+# Lines of a worker's output that have any of these are about the harness, and not about the kernel.
+_HARNESS_MARKS = (f"{Path(__file__).parents[1]}{os.sep}", '"<frozen ', "Extension modules:")
 
 T = TypeVar("T")
 
 
 class Worker:
-    """One process that answers requests; see `perfmodels.calibration.bench.worker_main`."""
+    """One process that answers requests. `worker_main` is its other end, and describes the messages."""
 
     def __init__(self, threads: int = 1) -> None:
         # Kept, not shown: a kernel's prints are no results, and a terminal's speed must not enter its time.
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        ours, theirs = socket.socketpair()
-        lifeline, self._lifeline = os.pipe()
-        with theirs:
-            passed = (theirs.fileno(), lifeline)
+        our_socket, its_socket = socket.socketpair()
+        # Nothing is written to the lifeline. It closes when this process dies, and that ends the worker.
+        its_lifeline, self._lifeline = os.pipe()
+        with its_socket:
+            descriptors = (its_socket.fileno(), its_lifeline)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "perfmodels.calibration.bench.worker_main", *map(str, passed)],
+                [sys.executable, "-P", "-m", worker_main.__name__, *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
                 env=environment_with(threads),
-                pass_fds=passed,
+                pass_fds=descriptors,
                 start_new_session=True,  # a group of its own, to be ended with all that it started
             )
-        os.close(lifeline)
-        self._connection = Connection(ours.detach())
-        self.alive = self._idle = True
+        os.close(its_lifeline)
+        self._connection = Connection(our_socket.detach())
+        self.alive = True
+        self._idle = True
 
-    def ask(self, request: str, argument: Any, timeout: float | None) -> Any:
-        """Send a request and give its answer. `timeout` is for each step that the worker reports."""
+    def ask(self, request: worker_main.Request, argument: Any, timeout: float | None) -> Any:
+        """Send a request and give its answer. `timeout` is the most seconds between two messages from the worker.
+
+        Raises:
+            VisitFailed: The request failed. If the worker died or hung, it is also closed.
+        """
         self._output.truncate(0)
         self._idle = False
         try:
             self._connection.send((request, argument))
-            while self._wait(timeout):
-                kind, answer = self._connection.recv()
-                self._idle = kind != "working"
-                if kind == "done":
+            while self._message_arrives(timeout):
+                status, answer = self._connection.recv()
+                self._idle = status != "working"
+                if status == "done":
                     return answer
-                if kind == "failed":
+                if status == "failed":
                     raise answer
         except (EOFError, OSError):
-            raise self._death() from None
-        raise self._hang(timeout or 0.0)
+            raise self._close_after_death() from None
+        raise self._close_after_hang(timeout or 0.0)
 
-    def _wait(self, timeout: float | None) -> bool:
-        # A child of the kernel may keep the connection open after the worker has died.
-        waited = 0.0
-        while timeout is None or waited < timeout:
-            step = 0.25 if timeout is None else min(0.25, timeout - waited)
-            if self._connection.poll(step):
+    def _message_arrives(self, timeout: float | None) -> bool:
+        """Wait for a message, and raise `EOFError` if the worker dies first."""
+        left = math.inf if timeout is None else timeout
+        while left > 0:
+            if self._connection.poll(min(_POLL, left)):
                 return True
+            # The connection alone would not tell: a child of the kernel may keep it open.
             if self._process.poll() is not None:
                 raise EOFError
-            waited += step
+            left -= _POLL
         return False
 
-    def _hang(self, timeout: float) -> VisitFailed:
+    def _close_after_hang(self, timeout: float) -> VisitFailed:
         self._process.send_signal(signal.SIGUSR1)  # makes it print where it is, and end
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
+        self._wait_for_exit(_TO_PRINT_ITS_STACK)
         details = self._last_output()
         self.close()
-        return VisitFailed(f"no answer in {format_time(timeout)} (if it is only slow, raise --timeout)", details, True)
+        reason = f"no answer in {format_time(timeout)} (if it is only slow, raise --timeout)"
+        return VisitFailed(reason, details, timed_out=True)
 
-    def _death(self) -> VisitFailed:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        details, code = self._last_output(), self._process.returncode
+    def _close_after_death(self) -> VisitFailed:
+        self._wait_for_exit(_TO_DIE)
+        reason, details = _cause_of_death(self._process.returncode), self._last_output()
         self.close()
-        if code == -signal.SIGKILL:
-            return VisitFailed(
-                "the process was killed (SIGKILL), most likely for running out of memory", details, crashed=True
-            )
-        if code is not None and code < 0:
-            return VisitFailed(
-                f"the process crashed: {signal.strsignal(-code)} ({_signal_name(-code)})", details, crashed=True
-            )
-        return VisitFailed(f"the process ended with exit code {code}", details, crashed=True)
+        return VisitFailed(reason, details, crashed=True)
+
+    def _wait_for_exit(self, seconds: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
 
     def _last_output(self) -> str:
-        self._output.seek(max(self._output.seek(0, os.SEEK_END) - _OUTPUT_KEPT, 0))
+        length = self._output.seek(0, os.SEEK_END)
+        self._output.seek(max(length - _OUTPUT_KEPT, 0))
         lines = self._output.read().decode(errors="replace").splitlines()
-        ours = (os.path.dirname(os.path.dirname(__file__)) + os.sep, '"<frozen ', "Extension modules:")  # noqa: PTH120
-        return "\n".join(line for line in lines if line.strip() and not any(mark in line for mark in ours))
+        return "\n".join(line for line in lines if line.strip() and not any(mark in line for mark in _HARNESS_MARKS))
 
     def close(self) -> None:
+        """End the worker and every process that it started."""
         if not self.alive:
             return
         self.alive = False
         try:
             self._connection.close()
             if self._idle:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._process.wait(2)  # for the kernel's own exit handlers
+                self._wait_for_exit(_TO_RUN_EXIT_HANDLERS)
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -120,18 +134,26 @@ class Worker:
             self._output.close()
 
 
-def _signal_name(number: int) -> str:
-    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
+def _cause_of_death(exit_code: int | None) -> str:
+    """A negative exit code is the signal that ended the process."""
+    if exit_code is None or exit_code >= 0:
+        return f"the process ended with exit code {exit_code}"
+    number = -exit_code
+    if number == signal.SIGKILL:
+        return "the process was killed (SIGKILL), most likely for running out of memory"
+    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
+    return f"the process crashed: {signal.strsignal(number)} ({name})"
 
 
 def call_in_worker(function: Callable[..., T], *args: Any, timeout: float) -> T:
+    """Give `function(*args)`, computed in a fresh process. The function, arguments and result must pickle."""
     with contextlib.closing(Worker()) as worker:
         result: T = worker.ask("call", (function, *args), timeout)
     return result
 
 
 class WorkerBench:
-    """Runs a job in one worker at a time, and replaces one that dies."""
+    """A `Bench` that runs its job in one worker at a time, and replaces a worker that dies."""
 
     renewable = True
 
@@ -143,6 +165,7 @@ class WorkerBench:
     def start(self) -> None:
         self.close()
         self.process += 1
+        # A library sizes its thread pool as it loads, so the worker starts with the most that any point asks for.
         threads = [value for point in self.job.points or () for name, value in point.params if name == "threads"]
         self._worker = Worker(int(max(threads, default=self.job.place.threads)))
         self._worker.ask("start", self.job, STARTING_TIMEOUT)
@@ -154,8 +177,8 @@ class WorkerBench:
         try:
             visit: Visit = self._worker.ask("visit", point, timeout)
         except VisitFailed:
-            if self.job.place.gpu is not None:
-                self.close()  # after an illegal access CUDA stays broken until the process ends
+            if not self.job.place.is_cpu:
+                self.close()  # after an illegal access an accelerator may stay broken until the process ends
             raise
         return visit
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.devices.cuda import find_devices
-from perfmodels.calibration.plan.job import Place
+from perfmodels.calibration.devices.cuda import Cuda
+from perfmodels.calibration.devices.place import Place
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError
 
@@ -24,7 +24,7 @@ class Seat:
     @classmethod
     def here(cls, host: str, look_for_gpus: bool) -> "Seat":
         with contextlib.suppress(CalibrationError):
-            return cls(host, machine.node(), machine.allowed_cores(), find_devices() if look_for_gpus else [])
+            return cls(host, machine.node(), machine.allowed_cores(), Cuda.find() if look_for_gpus else [])
         return cls(host, machine.node(), machine.allowed_cores(), [])
 
 
@@ -41,12 +41,12 @@ class Share:
 
     def places(self) -> list[Place]:
         # -1 stands for a device of another rank's.
-        return [Place(f"cuda{i}", facts, gpu=-1 if own is None else own) for i, (facts, own) in enumerate(self.gpus)]
+        return [Place(f"cuda{i}", facts, index=-1 if own is None else own) for i, (facts, own) in enumerate(self.gpus)]
 
     def includes(self, place: Place) -> bool:
         if "+" in place.name:
             return all(own == index for index, (_, own) in enumerate(self.gpus))
-        return not self.before if place.gpu is None else place.gpu >= 0
+        return not self.before if place.index is None else place.index >= 0
 
 
 def divide(seats: Mapping[int, Seat]) -> dict[int, Share]:

@@ -16,6 +16,7 @@ from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.planning import Options, Plan, make_plan, named_as_stored, symbols_of
 from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_marks, what_is_left
 from perfmodels.calibration.run.runner import Runner
+from perfmodels.common.notes import Note
 from perfmodels.common.progress import Progress
 from perfmodels.common.text import counted, listed
 from perfmodels.errors import CalibrationError, PerfModelError
@@ -147,7 +148,7 @@ class Rank:
             with contextlib.suppress(OSError, AttributeError):  # a control group may hold each rank to its own
                 os.sched_setaffinity(0, share.cores)
             plan = self._plan(share, [Campaign(**one) for one in order["resumed"]])
-            result.notes = plan.notes
+            result.notes = list(plan.notes)
             runner = Runner(
                 plan, self.options, self.store, self.host, self.progress, campaign=Campaign(**order["campaign"])
             )
@@ -163,9 +164,9 @@ class Rank:
     def _plan(self, share: Share, resumed: list[Campaign]) -> Plan:
         whole = named_as_stored(make_plan(self.sources, self.options, share.places() or None), self.store, self.host)
         plan = Plan([job for job in whole.jobs if share.includes(job.place)], list(whole.notes))
-        threaded = not self.options.archs and any(job.traits.threaded and job.place.gpu is None for job in plan.jobs)
+        threaded = not self.options.archs and any(job.traits.threaded and job.place.is_cpu for job in plan.jobs)
         if threaded and machine.core_limit() == 1 < (os.cpu_count() or 1):
-            plan.notes.append(_BOUND.format(os.cpu_count()))
+            plan.notes.append(Note("bound-to-one-core", _BOUND.format(os.cpu_count())))
         return what_is_left(plan, self.store, self.host, self.options.label, resumed) if self.options.resume else plan
 
 

@@ -1,147 +1,118 @@
 """What the machine was doing during a run. It is read between visits, so that reading disturbs no timing."""
 
-import functools
 import os
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from perfmodels.calibration.devices.cpu import Clock
-from perfmodels.calibration.plan.job import Place
+from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.rapl import POWERCAP, EnergyCounter
+from perfmodels.calibration.devices.registry import kind_of
+from perfmodels.calibration.devices.sensors import Absent, Sensor
+from perfmodels.calibration.devices.stopwatch import Clock
 
 EVERY = 0.2  # seconds; the system counts processor time in ticks of 10 ms
-POWERCAP = Path("/sys/class/powercap")
 
+# From the system's name for each to the counter's.
 _CPU_STATES = {"user": "user", "system": "system", "idle": "idle", "iowait": "I/O wait", "steal": "steal"}
+_RAPL_ZONES = {"package": "package", "dram": "DRAM"}
+
+_LOAD_AVERAGE = Sensor("load average", "", lambda: os.getloadavg()[0])
 
 
-class Absent(Exception):
-    """A counter cannot be read here; the message says why."""
+@dataclass
+class _Readings:
+    unit: str
+    values: list[float] = field(default_factory=list)
 
-
-class Energy:
-    """The joules of all RAPL zones of one kind since the last reading."""
-
-    def __init__(self, kind: str, root: Path) -> None:
-        # The zones named intel-rapl-mmio repeat these.
-        zones = [zone for zone in sorted(root.glob("intel-rapl:*")) if _text(zone / "name").startswith(kind)]
-        if not zones:
-            raise Absent(f"this machine shows no RAPL {kind} zone")
-        self._zones = zones
-        self._ranges = [int(_text(zone / "max_energy_range_uj")) for zone in zones]
-        self._last = self._microjoules()
-
-    def _microjoules(self) -> list[int]:
-        return [int(_text(zone / "energy_uj")) for zone in self._zones]
-
-    def __call__(self) -> float:
-        before, self._last = self._last, self._microjoules()
-        # Each counter wraps around at its own range.
-        return sum((now - then) % span for now, then, span in zip(self._last, before, self._ranges, strict=True)) / 1e6
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text().strip()
-    except OSError as error:
-        raise Absent(f"{path} cannot be read: {error.strerror}") from None
-
-
-@functools.cache
-def _nvml() -> Any:
-    try:
-        import pynvml
-    except ImportError:
-        raise Absent("nvidia-ml-py is not installed") from None
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError as error:
-        raise Absent(f"NVML does not start: {error}") from None
-    return pynvml
-
-
-def _gpu_reading(place: Place, what: str) -> float:
-    nvml = _nvml()
-    try:
-        # By UUID: NVML numbers the devices in another order than CUDA, and ignores CUDA_VISIBLE_DEVICES.
-        device = nvml.nvmlDeviceGetHandleByUUID(place.device.get("uuid") or "")
-        if what == "clock":
-            return float(nvml.nvmlDeviceGetClockInfo(device, nvml.NVML_CLOCK_SM))
-        return float(nvml.nvmlDeviceGetPowerUsage(device)) / 1000
-    except nvml.NVMLError as error:
-        raise Absent(f"NVML: {error}") from None
+    def summary(self) -> dict[str, Any]:
+        return {
+            "unit": self.unit,
+            "samples": len(self.values),
+            "minimum": min(self.values),
+            "mean": statistics.mean(self.values),
+            "maximum": max(self.values),
+            "stddev": statistics.stdev(self.values) if len(self.values) > 1 else None,
+        }
 
 
 class Counters:
+    """The load, memory, energy and device readings of a run whose jobs are at `places`."""
+
     def __init__(self, places: Sequence[Place], clock: Clock, powercap: Path = POWERCAP) -> None:
         self.clock = clock
-        self._values: dict[tuple[str, str], list[float]] = {}
-        self._absent: dict[str, str] = {}
-        self._energy: dict[str, Energy] = {}
-        for name, kind in (("package", "package"), ("DRAM", "dram")):
+        self._readings: dict[str, _Readings] = {}
+        self._why_absent: dict[str, str] = {}
+        self._energy: dict[str, EnergyCounter] = {}
+        for zone, name in _RAPL_ZONES.items():
             try:
-                self._energy[name] = Energy(kind, powercap)
+                self._energy[name] = EnergyCounter(zone, powercap)
             except (Absent, ValueError) as error:
-                self._absent[f"{name} energy"] = str(error)
-        if all(place.gpu is None for place in places):
-            self._absent |= dict.fromkeys(("GPU clock", "GPU power"), "no GPU was measured")
-        self._cpu = psutil.cpu_times()
-        self._when = clock()
+                self._why_absent[f"{name} energy"] = str(error)
+        if all(place.is_cpu for place in places):
+            self._why_absent["GPU clock"] = self._why_absent["GPU power"] = "no GPU was measured"
+        self._cpu_times = psutil.cpu_times()
+        self._read_at = clock()
 
     def read(self, place: Place, peak_memory: int, last: bool = False) -> None:
-        """Take a sample if one is due. A job too short for any still gets its `last`."""
-        elapsed = self.clock() - self._when
-        due = elapsed >= EVERY or (last and elapsed > 0 and (not self._values or place.gpu is not None))
+        """Read every counter if that is due. `peak_memory` is in bytes, and `last` marks the end of the job."""
+        elapsed = self.clock() - self._read_at
+        # A run too short for any reading still gets one at its end, and so does each accelerator.
+        needs_last_reading = not self._readings or not place.is_cpu
+        due = elapsed >= EVERY or (last and elapsed > 0 and needs_last_reading)
         if peak_memory and (due or last):
-            self._values.setdefault(("peak memory", "MiB"), []).append(peak_memory / 2**20)
+            self._record("peak memory", "MiB", peak_memory / 2**20)
         if not due:
             return
-        self._when += elapsed
-        self._add("load average", "", lambda: os.getloadavg()[0])
-        self._read_cpu()
-        for name, energy in self._energy.items():
-            if (joules := self._add(f"{name} energy", "J", energy)) is not None:
-                self._values.setdefault((f"{name} power", "W"), []).append(joules / elapsed)
-        if place.gpu is not None and "+" not in place.name:
-            self._add(f"{place.name} clock", "MHz", lambda: _gpu_reading(place, "clock"))
-            self._add(f"{place.name} power", "W", lambda: _gpu_reading(place, "power"))
+        self._read_at += elapsed
+        self._read_sensor(_LOAD_AVERAGE)
+        self._read_cpu_states()
+        self._read_energy(elapsed)
+        if not place.is_group:
+            for sensor in kind_of(place).sensors(place):
+                self._read_sensor(sensor._replace(name=f"{place.name} {sensor.name}"))
 
-    def _read_cpu(self) -> None:
-        before, self._cpu = self._cpu, psutil.cpu_times()
-        spent = {state: max(now - then, 0) for state, now, then in zip(before._fields, self._cpu, before, strict=True)}
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """As a run file holds them: the statistics of each counter, or why it is absent."""
+        present = {name: readings.summary() for name, readings in self._readings.items()}
+        absent = {name: {"absent": why} for name, why in self._why_absent.items() if name not in present}
+        return present | absent
+
+    def _record(self, name: str, unit: str, value: float) -> None:
+        self._readings.setdefault(name, _Readings(unit)).values.append(value)
+
+    def _read_sensor(self, sensor: Sensor) -> float | None:
+        """Record a reading and give it. A sensor that has failed and has never worked is not tried again."""
+        if sensor.name in self._why_absent and sensor.name not in self._readings:
+            return None
+        try:
+            value = sensor.read()
+        except (Absent, OSError, AttributeError, ValueError) as error:
+            self._why_absent[sensor.name] = str(error)
+            return None
+        self._record(sensor.name, sensor.unit, value)
+        return value
+
+    def _read_energy(self, elapsed: float) -> None:
+        for name, counter in self._energy.items():
+            joules = self._read_sensor(Sensor(f"{name} energy", "J", counter.joules_since_last))
+            if joules is not None:
+                self._record(f"{name} power", "W", joules / elapsed)
+
+    def _read_cpu_states(self) -> None:
+        """Record the share of the whole machine's processor time that went to each state since the last reading."""
+        before, self._cpu_times = self._cpu_times, psutil.cpu_times()
+        changes = zip(before._fields, self._cpu_times, before, strict=True)
+        spent = {state: max(now - then, 0) for state, now, then in changes}
         total = sum(seconds for state, seconds in spent.items() if not state.startswith("guest"))  # part of user
         for state, name in _CPU_STATES.items():
             if state not in spent:
-                self._absent[f"CPU {name}"] = "this system does not count it"
+                self._why_absent[f"CPU {name}"] = "this system does not count it"
             elif total > 0:
-                self._values.setdefault((f"CPU {name}", "%"), []).append(100 * spent[state] / total)
+                self._record(f"CPU {name}", "%", 100 * spent[state] / total)
             else:
-                self._absent[f"CPU {name}"] = "the run was shorter than a tick of the system's accounting"
-
-    def _add(self, name: str, unit: str, read: Callable[[], float]) -> float | None:
-        if name in self._absent and (name, unit) not in self._values:
-            return None
-        try:
-            value = read()
-        except (Absent, OSError, AttributeError, ValueError) as error:
-            self._absent[name] = str(error)
-            return None
-        self._values.setdefault((name, unit), []).append(value)
-        return value
-
-    def summary(self) -> dict[str, dict[str, Any]]:
-        found: dict[str, dict[str, Any]] = {
-            name: {
-                "unit": unit,
-                "samples": len(values),
-                "minimum": min(values),
-                "mean": statistics.mean(values),
-                "maximum": max(values),
-                "stddev": statistics.stdev(values) if len(values) > 1 else None,
-            }
-            for (name, unit), values in self._values.items()
-        }
-        return found | {name: {"absent": why} for name, why in self._absent.items() if name not in found}
+                self._why_absent[f"CPU {name}"] = "the run was shorter than a tick of the system's accounting"

@@ -1,4 +1,4 @@
-"""Facts about this machine: its processor, the cores and memory that we may use, and the code that is running."""
+"""Facts about this machine: its processor, the cores and memory that a process may use, and its libraries."""
 
 import contextlib
 import os
@@ -15,9 +15,15 @@ from perfmodels.common.version import __version__
 
 _CGROUP = Path("/sys/fs/cgroup")
 _LIBRARIES = ("numpy", "scipy", "cupy", "torch", "jax", "numba")
+_THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")),
+    "VECLIB_MAXIMUM_THREADS",
+)
+_NO_LIMIT = 2**60  # bytes; version 1 of control groups writes a huge number where there is no limit
 
 
 def _read(path: Path) -> str:
+    """The text of a system file, which is empty if this system does not have it."""
     try:
         return path.read_text().strip()
     except (OSError, ValueError):
@@ -32,26 +38,43 @@ def processor_name() -> str:
 
 
 def allowed_cores() -> list[int]:
-    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(os.cpu_count() or 1))
+    """The numbers of the cores on which this process may run."""
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
 
 
 def node() -> str:
-    """What ranks on one node have in common, whatever host they are stored as."""
+    """The name of this node, which its ranks share whatever host they are stored as."""
     return os.environ.get("SLURMD_NODENAME") or platform.node()
 
 
 def core_limit() -> int:
     """How many cores this process may keep busy. Slurm may grant fewer than it binds a job to."""
-    limits = [len(allowed_cores())]
-    on_node, per_task, place = (os.environ.get(f"SLURM_{n}", "") for n in ("CPUS_ON_NODE", "CPUS_PER_TASK", "NODEID"))
-    # The tasks of each node, as 2(x3),1.
-    layout = os.environ.get("SLURM_STEP_TASKS_PER_NODE") or os.environ.get("SLURM_TASKS_PER_NODE", "")
-    tasks = [int(n) for n, times in re.findall(r"(\d{1,6})(?:\(x(\d{1,6})\))?", layout) for _ in range(int(times or 1))]
+    return max(min([len(allowed_cores()), *_slurm_core_limits()]), 1)
+
+
+def _slurm_core_limits() -> list[int]:
+    """The cores that Slurm grants on this node, by each of its two accounts that is present."""
+    on_node = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    per_task = os.environ.get("SLURM_CPUS_PER_TASK", "")
+    node_id = os.environ.get("SLURM_NODEID", "")
+    tasks = _slurm_tasks_per_node()
+    limits = []
     if on_node.isdecimal():
         limits.append(int(on_node))
-    if per_task.isdecimal() and place.isdecimal() and int(place) < len(tasks):
-        limits.append(int(per_task) * tasks[int(place)])
-    return max(min(limits), 1)
+    if per_task.isdecimal() and node_id.isdecimal() and int(node_id) < len(tasks):
+        limits.append(int(per_task) * tasks[int(node_id)])
+    return limits
+
+
+def _slurm_tasks_per_node() -> list[int]:
+    """Slurm writes [2, 2, 2, 1] as "2(x3),1"."""
+    layout = os.environ.get("SLURM_STEP_TASKS_PER_NODE") or os.environ.get("SLURM_TASKS_PER_NODE", "")
+    tasks = []
+    for count, nodes in re.findall(r"(\d{1,6})(?:\(x(\d{1,6})\))?", layout):
+        tasks += [int(count)] * int(nodes or 1)
+    return tasks
 
 
 def _control_groups(controller: str) -> list[Path]:
@@ -59,26 +82,29 @@ def _control_groups(controller: str) -> list[Path]:
     folders = []
     for line in _read(Path("/proc/self/cgroup")).splitlines():
         _, controllers, name = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
+        if not controllers or controller in controllers.split(","):  # version 2 names no controllers
             own = Path(name.lstrip("/"))
             folders += [_CGROUP / controllers / part for part in (own, *own.parents)]
     return folders
 
 
 def default_threads() -> int:
-    """One thread for each physical core that we may use."""
+    """One thread for each physical core that this process may use, within a container's quota."""
     threads = min(core_limit(), psutil.cpu_count(logical=False) or sys.maxsize)
     for folder in _control_groups("cpu"):
-        words = _read(folder / "cpu.max").split() or [_read(folder / f"cpu.cfs_{n}_us") for n in ("quota", "period")]
-        if all(word.isdigit() for word in words):
-            threads = min(threads, max(1, int(words[0]) // int(words[1])))
+        version_1 = [_read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")]
+        quota, period = _read(folder / "cpu.max").split() or version_1
+        if quota.isdigit() and period.isdigit():
+            threads = min(threads, max(1, int(quota) // int(period)))
     return threads
 
 
 def environment_with(threads: int) -> dict[str, str]:
-    """For a new process. Libraries read these as they load; threadpoolctl covers those that are loaded already."""
-    names = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")]
-    return {**os.environ, **dict.fromkeys([*names, "VECLIB_MAXIMUM_THREADS"], str(threads))}
+    """The environment for a new process whose libraries are to use that many threads.
+
+    Libraries read these variables as they load; threadpoolctl covers those that are loaded already.
+    """
+    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(threads))}
 
 
 def free_memory() -> int:
@@ -86,14 +112,15 @@ def free_memory() -> int:
     free = psutil.virtual_memory().available
     for folder in _control_groups("memory"):
         limit = _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
-        if limit.isdigit() and int(limit) < 2**60:
-            used = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
+        if limit.isdigit() and int(limit) < _NO_LIMIT:
+            usage = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
             # The file cache counts against the limit too, but gives way.
-            free = min(free, int(limit) - int(used.get("anon") or used.get("total_rss") or 0))
+            free = min(free, int(limit) - int(usage.get("anon") or usage.get("total_rss") or 0))
     if sys.platform == "linux":
         process = psutil.Process()
-        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-            free = min(free, cap - process.memory_info().vms)
+        address_space, _hard_limit = process.rlimit(psutil.RLIMIT_AS)  # ulimit -v
+        if address_space != psutil.RLIM_INFINITY:
+            free = min(free, address_space - process.memory_info().vms)
     return max(int(free), 1)
 
 
@@ -106,11 +133,13 @@ def peak_memory() -> int:
 
 
 def largest_cache() -> int | None:
+    """The bytes of the first core's largest cache, if the system tells."""
     sizes = [_read(path) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
     return max((int(size[:-1]) * 1024 for size in sizes if size.endswith("K")), default=None)
 
 
 def describe() -> dict[str, Any]:
+    """The facts that a run records of its machine."""
     return {
         "processor": processor_name(),
         "cores": os.cpu_count(),
@@ -125,9 +154,10 @@ def versions() -> dict[str, str]:
     import threadpoolctl
 
     found = {"perfmodels": __version__, "python": platform.python_version()}
-    found |= {
-        name: str(version) for name in _LIBRARIES if (version := getattr(sys.modules.get(name), "__version__", 0))
-    }
+    for name in _LIBRARIES:
+        version = getattr(sys.modules.get(name), "__version__", None)
+        if version:
+            found[name] = str(version)
     for pool in threadpoolctl.threadpool_info():
         if pool.get("version"):
             found.setdefault(pool["internal_api"], pool["version"])

@@ -27,8 +27,8 @@ class Probes:
         self._matrix, self._product = np.ones((48, 48)), np.empty((48, 48))
         self._text = bytes(97 + (i * i * i // 7) % 13 for i in range(1500))
         self._table = np.ones(1 << 18)
-        self._places = np.arange(8000) * 100_003 % len(self._table)
-        self._gathered = np.empty(len(self._places))
+        self._indices = np.arange(8000) * 100_003 % len(self._table)  # scattered over the table's 2 MiB
+        self._gathered = np.empty(len(self._indices))
         self._last: tuple[float, ...] = ()
         self._read_at = -math.inf
 
@@ -45,7 +45,7 @@ class Probes:
         zlib.compress(self._text)
 
     def _gather(self) -> None:
-        self._table.take(self._places, out=self._gathered)
+        self._table.take(self._indices, out=self._gathered)
 
     def read(self) -> tuple[float, ...]:
         """The seconds of each probe, in the order of `perfmodels.model.entries.PROBES`."""
@@ -54,6 +54,7 @@ class Probes:
         return self._last
 
     def recent(self) -> tuple[float, ...]:
+        """The last reading if it is fresh, or else a new one."""
         return self._last if self.clock() - self._read_at < _FRESH else self.read()
 
     def _time(self, probe: Callable[[], None]) -> float:
@@ -73,6 +74,7 @@ def waited_for_a_core() -> float:
     with those is the kernel's own doing.
     """
     with contextlib.suppress(OSError):
-        queued = int(_SCHEDULER.read_bytes().split()[1]) / 1e9
-        return queued - (time.process_time() - time.thread_time())
+        queued = int(_SCHEDULER.read_bytes().split()[1]) / 1e9  # its second field is the nanoseconds in the run queue
+        other_threads = time.process_time() - time.thread_time()
+        return queued - other_threads
     return 0.0

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-Array = Any
+Array = Any  # NumPy's or CuPy's
 
-_CACHE_LINE = 64
+_CACHE_LINE = 64  # bytes
 
 
 def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -25,6 +25,7 @@ def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 
 def random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, ...]:
+    """For each shape, an array of numbers from 0 to 1. They are the same in every run."""
     generator = xp.random.default_rng(0)
     arrays = tuple(empty(xp, shape, dtype) for shape in shapes)
     for array in arrays:
@@ -33,7 +34,7 @@ def random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, 
 
 
 def filled_bytes(xp: Any, count: int) -> Array:
-    """Written to, so that no page is first touched inside the timer."""
+    """An array of `count` bytes that has been written to, so that no page is first touched inside the timer."""
     array = empty(xp, count, np.uint8)
     array.fill(1)
     return array

@@ -8,24 +8,27 @@ from pathlib import Path
 from perfmodels.calibration.definition import kernel
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.errors import CalibrationError
+from perfmodels.model.arch import Arch
 
-_EACH_AND_ALL = ("cuda", "all-cuda")
+_EACH_AND_ALL = ("cuda", "all-cuda")  # a series for each GPU, and one for their total
 
 
 def _probe(*arguments: str, threads: int = 1) -> dict[str, float]:
+    """Run `startup_probe`, and give the seconds of each step that it took."""
     # By path, so that nothing of this package, and so no NumPy, is loaded before the clock starts.
     command = [sys.executable, "-P", str(Path(__file__).with_name("startup_probe.py")), *arguments]
     environment = environment_with(threads)
     done = subprocess.run(command, capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL)
     if done.returncode:
-        last_words = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
-        raise CalibrationError(f"the fresh process failed: {last_words}")
+        last_line = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+        raise CalibrationError(f"the fresh process failed: {last_line}")
     times: dict[str, float] = json.loads(done.stdout.splitlines()[-1])
     return times
 
 
 def _cuda_step(step: str, arch: str) -> float:
-    return _probe(step, *(name.removeprefix("cuda") for name in arch.split("+")))[step]
+    numbers = [str(gpu.number) for gpu in Arch(arch).parts]
+    return _probe(step, *numbers)[step]
 
 
 @kernel(devices=_EACH_AND_ALL, timer="self", mutates=False)
@@ -54,4 +57,4 @@ def blas_init(arch: str) -> float:
 
     paths = [pool["filepath"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
     paths.sort(key=lambda path: "numpy" not in path)  # SciPy may have brought a second one
-    return _probe("blas", *paths[:1], threads=int(arch.partition(":")[2] or 1))["blas"]
+    return _probe("blas", *paths[:1], threads=Arch(arch).threads or 1)["blas"]

@@ -1,4 +1,7 @@
-"""A script that times start-up steps in its own fresh process, and prints their seconds as JSON."""
+"""A script that times start-up steps in its own fresh process, and prints their seconds as JSON.
+
+Its arguments are `blas [LIBRARY_PATH]`, or `STEP GPU_NUMBER...` with `context`, `init` or `shutdown` as the step.
+"""
 
 import ctypes
 import json
@@ -7,6 +10,7 @@ from time import perf_counter
 
 
 def blas(paths: list[str]) -> dict[str, float]:
+    """Loading the BLAS library and its first product, without the import of NumPy between the two."""
     start = perf_counter()
     for path in paths:
         ctypes.CDLL(path)
@@ -20,6 +24,7 @@ def blas(paths: list[str]) -> dict[str, float]:
 
 
 def cuda(last_step: str, devices: list[int]) -> dict[str, float]:
+    """Each step on all the devices in turn. cuBLAS is loaded only if a step after the context is asked for."""
     import cupy
 
     runtime = cupy.cuda.runtime
@@ -48,4 +53,7 @@ def cuda(last_step: str, devices: list[int]) -> dict[str, float]:
 
 if __name__ == "__main__":
     step, *arguments = sys.argv[1:]
-    json.dump(blas(arguments) if step == "blas" else cuda(step, [int(index) for index in arguments]), sys.stdout)
+    if step == "blas":
+        json.dump(blas(arguments), sys.stdout)
+    else:
+        json.dump(cuda(step, [int(number) for number in arguments]), sys.stdout)

@@ -7,6 +7,7 @@ import numpy as np
 from perfmodels.calibration.definition import kernel
 from perfmodels.calibration.kernels.buffers import Array, filled_bytes
 
+# The decorator `kernel`, with the options that all copies share, and those that copies between host and GPU add.
 _copy = functools.partial(
     kernel, size_unit="bytes", smallest=64, mutates=False, moved_bytes=lambda n: n, memory=lambda n: 2 * n, access="r w"
 )
@@ -14,6 +15,7 @@ _over_the_bus = functools.partial(_copy, devices="cuda", timer="host")
 
 
 def _pinned(n: int) -> Array:
+    """n bytes of host memory that cannot be paged out, which a GPU reads and writes directly."""
     import cupyx
 
     return cupyx.zeros_pinned(n, dtype=np.uint8)

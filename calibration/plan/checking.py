@@ -5,79 +5,99 @@ import copy
 import random
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodels.calibration.bench.inputs import is_array
-from perfmodels.calibration.bench.local import failure_from, open_device, provided_for
+from perfmodels.calibration.bench.failures import failure_from
+from perfmodels.calibration.bench.opening import open_device, provided_for
 from perfmodels.calibration.definition import Point
+from perfmodels.calibration.definition.inputs import is_array, is_jax_array, is_torch_tensor
+from perfmodels.calibration.plan.agreement import first_difference
 from perfmodels.calibration.plan.job import Job, VisitFailed
 
 _AUTOMATIC_SIZE = 16  # small enough for an exponential kernel, large enough to tell two algorithms apart
 
 
+class _Outcome(NamedTuple):
+    """Copies, on the host, of what went into a call and what came out."""
+
+    inputs: tuple[Any, ...]
+    result: Any
+    """What the call returned, or else the inputs as it left them."""
+
+
 def rival_groups(jobs: Sequence[Job]) -> list[list[Job]]:
-    """The jobs that should agree: those of one symbol and dtype. Thread counts are not told apart."""
+    """The groups of jobs that should agree: those of one symbol and dtype."""
     groups: dict[object, dict[object, Job]] = {}
     for job in jobs:
         if job.traits.has_result:
-            rival = (id(job.source), job.index, job.place.gpu)
-            groups.setdefault((job.traits.symbol, job.dtype), {}).setdefault(rival, job)
+            group = groups.setdefault((job.traits.symbol, job.dtype), {})
+            # The same kernel on the same device is one rival, whatever its threads.
+            rival = (id(job.source), job.index, job.place.kind, job.place.index)
+            group.setdefault(rival, job)
     return [list(group.values()) for group in groups.values() if len(group) > 1]
 
 
 def check(jobs: Sequence[Job]) -> None:
-    """Raise VisitFailed unless all give the first one's result, at its smallest point and at a middle one."""
-    first = jobs[0]
+    """Raise `VisitFailed` unless all give the first one's result, at its smallest point and at a middle one."""
+    first, *others = jobs
     points = first.points or [Point(max(first.traits.smallest, _AUTOMATIC_SIZE), first.params)]
     for point in dict.fromkeys([points[0], points[len(points) // 2]]):
-        inputs, expected = _outcome(first, point, None)
-        for job in jobs[1:]:
-            if difference := _difference(expected, _outcome(job, point, inputs)[1], "the result"):
+        expected = _outcome(first, point, shared_inputs=None)
+        for job in others:
+            found = _outcome(job, point, shared_inputs=expected.inputs)
+            difference = first_difference(expected.result, found.result, "the result")
+            if difference:
                 raise VisitFailed(f"{job.title} and {first.title} disagree at {point}: {difference}")
 
 
-def _outcome(job: Job, point: Point, shared: Any) -> tuple[Any, Any]:
-    """The inputs as they were, and what the call returned, or else the inputs as it left them. Both on the host."""
+def _outcome(job: Job, point: Point, shared_inputs: tuple[Any, ...] | None) -> _Outcome:
     try:
-        kernel = job.source.load()[job.index]
+        kernel = job.load_kernel()
         with contextlib.closing(open_device(job, kernel, time.perf_counter)) as device, _seeded():
-            function, args = kernel.prepare(point, provided_for(job, device.xp))
+            function, args = kernel.prepare(point, provided_for(job, device))
             inputs = _on_host(args)
             # Setups draw their own random numbers; where they build the same kind of inputs, all get the first's.
-            if shared is not None and _layout(inputs) == _layout(shared):
-                args = tuple(_filled(own, given, device.xp) for own, given in zip(args, shared, strict=True))
-            result = device.stopwatch("host").warm_up(function, args)
-            changed = _on_host(args)
-            outcome = _on_host(result) if result is not None else changed[0] if len(args) == 1 else changed
-            if result is None and not any(is_array(arg) or isinstance(arg, list | dict) for arg in args):
-                raise VisitFailed("it returns nothing and has no inputs to change, so there is nothing to check")
-            return inputs, outcome
+            if shared_inputs is not None and _shapes(inputs) == _shapes(shared_inputs):
+                args = tuple(_filled(own, shared, device.xp) for own, shared in zip(args, shared_inputs, strict=True))
+            returned = device.stopwatch("host").warm_up(function, args)
+            return _Outcome(inputs, _result(returned, args))
     except (Exception, SystemExit) as error:
         failure = failure_from(error)
         raise VisitFailed(f"{job.title} failed at {point}: {failure.reason}", failure.details) from None
 
 
+def _result(returned: Any, args: tuple[Any, ...]) -> Any:
+    inputs_afterwards = _on_host(args)
+    if returned is not None:
+        return _on_host(returned)
+    if not any(is_array(arg) or isinstance(arg, list | dict) for arg in args):
+        raise VisitFailed("it returns nothing and has no inputs to change, so there is nothing to check")
+    return inputs_afterwards[0] if len(args) == 1 else inputs_afterwards
+
+
 @contextlib.contextmanager
 def _seeded() -> Iterator[None]:
-    states = random.getstate(), np.random.get_state()
+    """Seed the global generators of Python and NumPy, and put their states back afterwards."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
     random.seed(0)
     np.random.seed(0)
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 def _on_host(value: Any) -> Any:
-    """A copy with NumPy arrays for all kinds of arrays."""
+    """A deep copy in which every kind of array is NumPy's."""
     if is_array(value):
-        host = value.detach().cpu() if hasattr(value, "detach") else value.get() if hasattr(value, "get") else value
-        return np.asarray(host).copy()
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(_on_host, value))
+        return _numpy_copy(value)
+    if isinstance(value, list):
+        return [_on_host(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(_on_host(item) for item in value)
     if isinstance(value, dict):
         return {key: _on_host(item) for key, item in value.items()}
     try:
@@ -86,55 +106,45 @@ def _on_host(value: Any) -> Any:
         return value
 
 
-def _layout(args: tuple[Any, ...]) -> list[object]:
-    """What must agree for one kernel's inputs to stand in for another's. A flat list passes for a vector."""
-    return [
-        np.shape(arg) if isinstance(arg, np.ndarray) else (len(arg),) if isinstance(arg, list) else () for arg in args
-    ]
+def _numpy_copy(array: Any) -> Any:
+    if is_torch_tensor(array):
+        array = array.detach().cpu()
+    elif hasattr(array, "get"):  # how an accelerator's array, such as CuPy's, is fetched
+        array = array.get()
+    return np.asarray(array).copy()
 
 
-def _filled(own: Any, given: Any, xp: Any) -> Any:
+def _shapes(inputs: tuple[Any, ...]) -> list[tuple[int, ...]]:
+    """What must agree for one kernel's inputs to stand in for another's."""
+    return [_shape(value) for value in inputs]
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    if isinstance(value, np.ndarray):
+        return np.shape(value)
+    if isinstance(value, list):
+        return (len(value),)  # so that a flat list passes for a vector
+    return ()
+
+
+def _filled(own: Any, shared: Any, xp: Any) -> Any:
+    """An input of the same type as `own`, with the values of `shared` where that is possible."""
     if isinstance(own, list):
-        return given.tolist() if isinstance(given, np.ndarray) else _on_host(given)
-    if not is_array(own) or isinstance(own, np.generic):
-        return (
-            _on_host(given) if type(own) is type(given) and isinstance(own, int | float | str | bytes | dict) else own
-        )
-    if hasattr(own, "block_until_ready"):
-        return own.at[...].set(np.asarray(given))
-    if hasattr(own, "detach"):
-        own.detach()[...] = own.new_tensor(given)
-    else:
-        own[...] = np.asarray(given) if isinstance(own, np.ndarray) else xp.asarray(given)
+        return shared.tolist() if isinstance(shared, np.ndarray) else _on_host(shared)
+    if is_array(own) and not isinstance(own, np.generic):
+        return _filled_array(own, shared, xp)
+    if type(own) is type(shared) and isinstance(own, int | float | str | bytes | dict):
+        return _on_host(shared)
     return own
 
 
-def _difference(expected: Any, found: Any, where: str) -> str | None:
-    if isinstance(expected, dict) and isinstance(found, dict) and expected.keys() == found.keys():
-        differences = (_difference(expected[key], found[key], f"{where}[{key!r}]") for key in expected)
-        return next(filter(None, differences), None)
-    if isinstance(expected, tuple) and isinstance(found, tuple) and len(expected) == len(found):
-        differences = (_difference(e, f, f"{where}[{i}]") for i, (e, f) in enumerate(zip(expected, found, strict=True)))
-        return next(filter(None, differences), None)
-    try:
-        one, other = np.asarray(expected), np.asarray(found)
-    except ValueError:  # ragged lists
-        return (
-            _difference(tuple(expected), tuple(found), where) if type(expected) is type(found) else f"{where} differs"
-        )
-    if one.shape != other.shape:
-        return f"{where} has the shape {other.shape} against {one.shape}"
-    inexact = [array.dtype for array in (one, other) if array.dtype.kind in "fc"]
-    if inexact and {one.dtype.kind, other.dtype.kind} <= set("fciub"):
-        # Half the digits: another order of summation loses some, and a wrong algorithm loses all.
-        # A value that cancels to nearly 0 may be off by the rounding of the largest.
-        rounding = max(float(np.finfo(dtype).eps) for dtype in inexact)
-        scale = float(np.abs(one[np.isfinite(one)]).max(initial=0))
-        same = np.isclose(other, one, rtol=rounding**0.5, atol=200 * rounding * scale, equal_nan=True)
+def _filled_array(own: Any, shared: Any, xp: Any) -> Any:
+    if is_jax_array(own):
+        return own.at[...].set(np.asarray(shared))  # it is immutable
+    if is_torch_tensor(own):
+        own.detach()[...] = own.new_tensor(shared)
+    elif isinstance(own, np.ndarray):
+        own[...] = np.asarray(shared)
     else:
-        same = np.asarray(one == other)
-    if same.all():
-        return None
-    index = np.unravel_index(same.argmin(), same.shape)
-    place = f"{where}[{', '.join(map(str, index))}]" if index else where
-    return f"{place} is {str(other[index])[:60]} against {str(one[index])[:60]}"
+        own[...] = xp.asarray(shared)
+    return own

@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from perfmodels.calibration.definition import Kernel, Point, Traits
+from perfmodels.calibration.definition.kernel_type import Kernel
+from perfmodels.calibration.definition.traits import Params, Point, Traits
+from perfmodels.calibration.devices.place import Place
+from perfmodels.common.notes import Note
+from perfmodels.model.metrics import TIME
 
 if TYPE_CHECKING:
     from perfmodels.model.history import Series
@@ -19,56 +23,61 @@ class Source(Protocol):
     def load(self) -> list[Kernel]: ...
 
 
-@dataclass(frozen=True)
-class Place:
-    """An architecture, as the means to run on it."""
-
-    name: str
-    device: Mapping[str, Any] = field(default_factory=dict)
-    threads: int = 1
-    core: int | None = None
-    gpu: int | None = None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """One kernel on one architecture, which becomes one series."""
 
     source: Source
     index: int
+    """Which of the source's kernels it is."""
     traits: Traits
     place: Place
+    metric: str = TIME.name
+    """What the series holds. The calls are timed in any case, since their times decide what the budget allows."""
     dtype: str | None = None
     cold: bool = False
+    """Whether the caches are flushed before each call."""
     cpu_clock: bool = False
     """Whether CPU time is measured instead of wall time."""
     aim: int | None = None
     """The size that the sampler is to choose its sizes for."""
     points: tuple[Point, ...] | None = None
     """None lets the sampler choose the sizes."""
-    params: tuple[tuple[str, float], ...] = ()
+    params: Params = ()
     """The parameters that go with sizes chosen by the sampler."""
     revision: str | None = None
     """The one that it completes, when resuming."""
 
+    def load_kernel(self) -> Kernel:
+        return self.source.load()[self.index]
+
     @property
     def variant(self) -> dict[str, str]:
-        words = {**self.traits.variant, "dtype": self.dtype, "cache": "cold" if self.cold else None}
-        words["clock"] = CPU_TIME if self.cpu_clock else None
-        return {key: word for key, word in words.items() if word}
+        """What tells its series from the symbol's others on the same architecture."""
+        variant = dict(self.traits.variant)
+        if self.dtype:
+            variant["dtype"] = self.dtype
+        if self.cold:
+            variant["cache"] = "cold"
+        if self.cpu_clock:
+            variant["clock"] = CPU_TIME
+        return variant
 
     @property
     def series(self) -> "Series":
         """Its series before anything is measured."""
-        # Only here, so that workers start without the library.
+        # Imported only here, so that workers start without the fitting that a series brings along.
         from perfmodels.model.entries import Entries
         from perfmodels.model.history import Series
 
+        params = self.points[0].params if self.points else self.params
+        has_size = self.points is None or self.points[0].size is not None
         return Series(
             arch=self.place.name,
-            entries=Entries.none(dict(self.points[0].params if self.points else self.params)),
+            entries=Entries.none(dict(params)),
             variant=self.variant,
-            size_unit=self.traits.size_unit if self.points is None or self.points[0].size is not None else None,
+            metric=self.metric,
+            size_unit=self.traits.size_unit if has_size else None,
             device=self.place.device,
             planned=tuple(point.as_dict() for point in self.points or ()),
             finished=False,
@@ -76,7 +85,8 @@ class Job:
 
     @property
     def title(self) -> str:
-        return " ".join([self.traits.symbol, "on", self.place.name, *(f"({w})" for w in self.variant.values())])
+        """Its name in messages: "gemm on cpu (float64)"."""
+        return " ".join([self.traits.symbol, "on", self.place.name, *(f"({word})" for word in self.variant.values())])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +94,9 @@ class Visit:
     """A few samples at one point, taken one after another."""
 
     times: list[float]
+    """The seconds of one call, in each sample."""
+    amount: float | None = None
+    """What the meter of the job's metric read in one further, untimed call. It is None for time."""
     waits: list[float] = field(default_factory=list)
     """For each time, the seconds of it that were spent waiting for a core. Empty without `probes`."""
     probes: tuple[float, ...] = ()
@@ -93,23 +106,30 @@ class Visit:
     facts: Mapping[str, Any] = field(default_factory=dict)
     """The fields of the entry that are not timings."""
     launch: float | None = None
+    """The host's seconds to launch one call, where they are not part of `times`."""
     floor: float = 0.0
-    """What the same method reports for a call that does nothing."""
+    """The seconds that the same stopwatch reports for a call that does nothing."""
     preparation: float = 0.0
     """Seconds spent on setup and warm-up, which a process pays once for a point."""
     memory_share: float = 0.0
     """The part of the free memory that measuring up to this size takes."""
     busy_threads: float = 0.0
+    """The cores that were kept busy, for each thread that the kernel was allowed."""
     peak_memory: int = 0
-    notes: tuple[str, ...] = ()
+    """The most bytes that the measuring process has held so far."""
+    notes: tuple[Note, ...] = ()
     versions: Mapping[str, str] = field(default_factory=dict)
+    """Those of the numerical libraries in the measuring process."""
 
 
 class VisitFailed(Exception):
-    """The kernel failed at one point. Others may still work."""
+    """The kernel failed at one point. Others may still work.
+
+    `reason` is a clause that follows "failed at size N: ", and `details` is a traceback or the end of the output.
+    """
 
     def __init__(self, reason: str, details: str = "", timed_out: bool = False, crashed: bool = False) -> None:
-        super().__init__(reason, details, timed_out, crashed)
+        super().__init__(reason, details, timed_out, crashed)  # so that it survives pickling
         self.reason = reason
         self.details = details
         self.timed_out = timed_out
@@ -122,10 +142,12 @@ class Bench(Protocol):
     process: int
     """Counts the processes that have been used, from 0."""
     renewable: bool
+    """Whether each `start` gives a fresh process."""
 
     def start(self) -> None:
-        """Get ready to visit, in a fresh process if it is `renewable`."""
+        """Load the kernel and open the device."""
 
-    def visit(self, point: Point, timeout: float | None) -> Visit: ...
+    def visit(self, point: Point, timeout: float | None) -> Visit:
+        """Take a few samples, or raise `VisitFailed`. `timeout` is the most seconds for a setup or a call."""
 
     def close(self) -> None: ...

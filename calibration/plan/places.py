@@ -1,82 +1,84 @@
 """Which architectures a kernel is measured on."""
 
-import functools
-import os
-import re
 from collections.abc import Sequence
-from typing import Any
 
-from perfmodels.calibration.definition import Traits
+from perfmodels.calibration.definition.traits import ALL_TOGETHER, Traits
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.devices.cuda import find_devices
-from perfmodels.calibration.plan.job import Place
-from perfmodels.common.text import counted, quoted
+from perfmodels.calibration.devices.cpu import cpu_place, cpu_place_named
+from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.registry import ACCELERATORS
+from perfmodels.common.text import quoted
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.model import architectures
-
-
-def cpu_place(threads: int = 1, core: int | None = None) -> Place:
-    name = f"cpu@{core}" if core is not None else "cpu" if threads == 1 else f"cpu:{threads}"
-    return Place(name, {"name": machine.processor_name(), "threads": threads}, threads, core)
-
-
-def check_threads(threads: float, subject: str) -> None:
-    cores = machine.core_limit()
-    if threads != int(threads) or not 1 <= threads <= cores:
-        raise CalibrationError(
-            f"{subject} asks for {threads:g} threads, and this process may use {counted(cores, 'core')}. "
-            f"Choose a whole number from 1 to {cores}."
-        )
+from perfmodels.model.arch import CPU, Arch
 
 
 class Places:
-    """The architectures of this machine. CUDA is looked for once, and only when something could run on it."""
+    """The architectures of this machine. A kind of accelerator is looked for once, and only if something needs it.
 
-    def __init__(self, wanted: Sequence[str], gpus: list[Place] | None = None) -> None:
-        if gpus is not None:  # a node's, of which this process may see only some
-            self.gpus = gpus
-        self.no_gpu: str | None = None
-        """Why no CUDA device was found, once one has been looked for."""
-        named = [place for text in wanted for name in text.split(",") for place in self._parse(name)]
-        self.wanted = list({place.name: place for place in named}.values())
+    Args:
+        wanted: The architectures that the user named. With none, each kernel runs on its default ones.
+        accelerators: To use in place of those that this process finds, since a rank may see only some of its node's.
+    """
 
-    @functools.cached_property
-    def gpus(self) -> list[Place]:
-        try:
-            return [Place(f"cuda{index}", facts, gpu=index) for index, facts in enumerate(find_devices())]
-        except CalibrationError as error:
-            self.no_gpu = str(error)
-            return []
-
-    def _parse(self, text: str) -> list[Place]:
-        name = architectures.canonical(text)
-        if match := re.fullmatch(r"cpu(?::([0-9]{1,9}))?", name):
-            check_threads(int(match[1] or 1), f"The architecture {name}")
-            return [cpu_place(int(match[1] or 1))]
-        if match := re.fullmatch(r"cpu@([0-9]{1,9})", name):
-            cores = machine.allowed_cores() if hasattr(os, "sched_setaffinity") else []
-            if int(match[1]) not in cores:
-                raise CalibrationError(f"This process cannot be pinned to core {match[1]}. It may use: {cores}.")
-            return [cpu_place(core=int(match[1]))]
-        if re.fullmatch(r"cuda[0-9]*", name):
-            if found := [place for place in self.gpus if architectures.matches(name, place.name)]:
-                return found
-            why = self.no_gpu or f"the devices are {', '.join(place.name for place in self.gpus)}"
-            raise CalibrationError(f"The architecture {name} is not available: {why}. Choose another --arch.")
-        raise DataError(f"{quoted(text)} is not an architecture. Choose cpu, cpu:THREADS, cpu@CORE, cuda or cudaN.")
+    def __init__(self, wanted: Sequence[str], accelerators: Sequence[Place] | None = None) -> None:
+        self.why_missing: dict[str, str] = {}
+        """For each kind that was looked for in vain, the reason."""
+        self._found: dict[str, list[Place]] = {}
+        if accelerators is not None:
+            self._found = {kind: [place for place in accelerators if place.kind == kind] for kind in ACCELERATORS}
+        by_name = {place.name: place for text in wanted for place in self._named(text)}
+        self.wanted = list(by_name.values())
 
     def of(self, traits: Traits) -> list[Place]:
         """Where a kernel runs: the architectures asked for that suit it, or else its default ones."""
         if self.wanted:
-            return [p for p in self.wanted if traits.portable or ("cpu" if p.gpu is None else "cuda") in traits.devices]
-        places = []
-        if "cpu" in traits.devices:
-            places.append(cpu_place())
-            if traits.threaded and (threads := machine.default_threads()) > 1:
-                places.append(cpu_place(threads))
-        if "cuda" in traits.devices:
-            places += self.gpus
-        if "all-cuda" in traits.devices and len(self.gpus) > 1:
-            facts: dict[str, Any] = {"name": f"{len(self.gpus)} GPUs, one after another"}
-            places.append(Place("+".join(place.name for place in self.gpus), facts, gpu=0))
+            return [place for place in self.wanted if traits.portable or place.kind in traits.devices]
+        places = _default_cpu_places(traits) if CPU in traits.devices else []
+        for kind in ACCELERATORS:
+            if kind in traits.devices:
+                places += self._accelerators(kind)
+            if ALL_TOGETHER + kind in traits.devices and len(self._accelerators(kind)) > 1:
+                places.append(_together(self._accelerators(kind)))
         return places
+
+    def _accelerators(self, kind: str) -> list[Place]:
+        if kind not in self._found:
+            try:
+                self._found[kind] = ACCELERATORS[kind].places()
+            except CalibrationError as error:
+                self._found[kind] = []
+                self.why_missing[kind] = str(error)
+        return self._found[kind]
+
+    def _named(self, text: str) -> list[Place]:
+        """The places that one --arch means. A kind of accelerator without a number means all of that kind."""
+        arch = Arch.parse(text)
+        cpu = cpu_place_named(arch)
+        if cpu:
+            return [cpu]
+        if arch.family not in ACCELERATORS or arch.core is not None:
+            raise DataError(f"{quoted(text)} is not an architecture. Choose {_spellings()}.")
+        present = self._accelerators(arch.family)
+        meant = [place for place in present if arch.matches(place.name)]
+        if not meant:
+            why = self.why_missing.get(arch.family) or f"the devices are {', '.join(place.name for place in present)}"
+            raise CalibrationError(f"The architecture {arch} is not available: {why}. Choose another --arch.")
+        return meant
+
+
+def _default_cpu_places(traits: Traits) -> list[Place]:
+    """One thread, and for a threaded kernel also one on each core."""
+    threads = machine.default_threads() if traits.threaded else 1
+    return [cpu_place(), cpu_place(threads)] if threads > 1 else [cpu_place()]
+
+
+def _together(accelerators: Sequence[Place]) -> Place:
+    arch = Arch.together(Arch(place.name) for place in accelerators)
+    return Place(arch.name, {"name": f"{len(accelerators)} GPUs, one after another"}, index=0)
+
+
+def _spellings() -> str:
+    spellings = ["cpu", "cpu:THREADS", "cpu@CORE"]
+    for kind in ACCELERATORS:
+        spellings += [kind, f"{kind}N"]
+    return f"{', '.join(spellings[:-1])} or {spellings[-1]}"

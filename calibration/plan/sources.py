@@ -1,9 +1,9 @@
 """Finding kernels from what the user named: a built-in, `file.py`, `file.py:function` or `module:function`."""
 
-import functools
 import importlib
 import importlib.util
 import inspect
+import operator
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,8 @@ from perfmodels.errors import NotFoundError
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """The built-in kernels of one symbol, or of one group of symbols."""
+
     name: str
 
     def load(self) -> list[Kernel]:
@@ -48,34 +50,53 @@ class InModule:
         if str(self.folder) not in sys.path:
             sys.path.insert(0, str(self.folder))
         module = _import_file(self.module) if isinstance(self.module, Path) else _import_module(self.module)
-        marked = {id(value): found for value in list(vars(module).values()) if (found := declared(value))}
         if self.name is None:
-            # Kernels that the file only imports are not its own, unless it has no others.
-            imported = {id(v) for m in list(sys.modules.values()) if m is not module for v in _kernels_in(m)}
-            if found_here := [k for key, k in marked.items() if key not in imported] or list(marked.values()):
-                return found_here
+            return self._all_kernels(module)
+        of_symbol = [found for found in _declared_in(module).values() if found.traits.symbol == self.name]
+        return of_symbol or [self._function_named(self.name, module)]
+
+    def _all_kernels(self, module: ModuleType) -> list[Kernel]:
+        """Kernels that the module only imports are not its own, unless it has no others."""
+        kernels = _declared_in(module)
+        if not kernels:
             raise NotFoundError(f"{self.module} has no @kernel. Name a function, as FILE.py:NAME{_offer(module)}")
-        if of_symbol := [k for k in marked.values() if k.traits.symbol == self.name]:
-            return of_symbol
+        imported = _kernel_ids_outside(module)
+        own = [found for identity, found in kernels.items() if identity not in imported]
+        return own or list(kernels.values())
+
+    def _function_named(self, name: str, module: ModuleType) -> Kernel:
         try:
-            value = functools.reduce(getattr, self.name.split("."), module)
+            value = operator.attrgetter(name)(module)
         except AttributeError:
-            raise NotFoundError(f"{self.module} has no function {quoted(self.name)}{_offer(module)}") from None
+            raise NotFoundError(f"{self.module} has no function {quoted(name)}{_offer(module)}") from None
         if not callable(value):
-            raise NotFoundError(f"{quoted(self.name)} in {self.module} is not a function{_offer(module)}")
-        return [declared(value) or kernel(value, symbol=self.name)]
+            raise NotFoundError(f"{quoted(name)} in {self.module} is not a function{_offer(module)}")
+        return declared(value) or kernel(value, symbol=name)
 
 
-def _kernels_in(module: object) -> list[Kernel]:
-    return [value for value in list(getattr(module, "__dict__", {}).values()) if type(value) is Kernel]
+def _declared_in(module: ModuleType) -> dict[int, Kernel]:
+    """A module's kernels by the `id` of their values, so that one with two names counts once."""
+    candidates = {id(value): declared(value) for value in list(vars(module).values())}
+    return {identity: found for identity, found in candidates.items() if found}
+
+
+def _kernel_ids_outside(module: ModuleType) -> set[int]:
+    """The `id` of every kernel that some other loaded module has."""
+    identities: set[int] = set()
+    for other in list(sys.modules.values()):
+        if other is not module:
+            values = list(getattr(other, "__dict__", {}).values())
+            identities.update(id(value) for value in values if type(value) is Kernel)
+    return identities
 
 
 def _offer(module: ModuleType) -> str:
-    names = [
-        name
-        for name, value in vars(module).items()
-        if isinstance(value, Kernel) or (inspect.isfunction(value) and value.__module__ == module.__name__)
-    ]
+    """The end of a message: a full stop, and the functions that could have been named."""
+    names = []
+    for name, value in vars(module).items():
+        is_own_function = inspect.isfunction(value) and value.__module__ == module.__name__
+        if is_own_function or isinstance(value, Kernel):
+            names.append(name)
     return f". It has: {listed(names)}." if names else "."
 
 
@@ -84,7 +105,7 @@ def _import_module(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if error.name is None or not f"{name}.".startswith(f"{error.name}."):
-            raise
+            raise  # the module is there, and what is missing is something that it imports
         raise NotFoundError(f"There is no module {quoted(name)}. For a file, write its path with .py.") from None
 
 
@@ -95,12 +116,25 @@ def _import_file(path: Path) -> ModuleType:
         if getattr(sys.modules.get(name), "__file__", None) == str(path):
             return sys.modules[name]
         name += "_"
-    root, package = path.parent, list[str]()
-    while (root / "__init__.py").is_file() and root.name.isidentifier() and root.name not in sys.modules:
-        root, package = root.parent, [root.name, *package]
-    if package and path.stem.isidentifier():
-        sys.path.insert(1, str(root))  # the file may use relative imports
-        return importlib.import_module(".".join([*package, path.stem]))
+    packages = _packages_around(path)
+    if packages and path.stem.isidentifier():
+        # It is imported as a part of its package, since it may use relative imports.
+        sys.path.insert(1, str(path.parents[len(packages)]))
+        return importlib.import_module(".".join([*packages, path.stem]))
+    return _execute(path, name)
+
+
+def _packages_around(path: Path) -> list[str]:
+    """The names of the packages that a file lies in, the outermost first, as far as those names are free."""
+    packages: list[str] = []
+    for folder in path.parents:
+        if not (folder / "__init__.py").is_file() or not folder.name.isidentifier() or folder.name in sys.modules:
+            break
+        packages.insert(0, folder.name)
+    return packages
+
+
+def _execute(path: Path, name: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -114,11 +148,14 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def find(text: str) -> Source:
+    """The source that a user's text names. Nothing of the user's is imported yet."""
     from perfmodels.calibration import kernels
 
     if kernels.named(text):
         return BuiltIn(text)
-    where, _, name = text.rpartition(":") if ":" in text and not text.endswith(".py") else (text, "", "")
+    where, name = text, ""
+    if ":" in text and not text.endswith(".py"):
+        where, _, name = text.rpartition(":")
     if where.endswith(".py"):
         path = Path(where).expanduser().absolute()
         if not path.is_file():
@@ -134,4 +171,5 @@ def find(text: str) -> Source:
 
 
 def traits_of(source: Source) -> list[Traits]:
+    """What a worker reports of a source's kernels, which themselves need not pickle."""
     return [found.traits for found in source.load()]

@@ -96,13 +96,13 @@ class Session:
     def device_channel(self, symbol: str, arch: str, size_unit: str) -> Channel:
         import cupy
 
-        from perfmodels.calibration.devices.cuda import find_devices
+        from perfmodels.calibration.devices.cuda import Cuda
 
         index = int(digits[0]) if (digits := re.findall("[0-9]+", arch)) else cupy.cuda.runtime.getDevice()
         if (channel := self._on_devices.get((symbol, index, size_unit))) is None:
             with self.log.lock:
                 if index not in self._events:
-                    self._events[index] = Events(index, self.log), find_devices()[index]
+                    self._events[index] = Events(index, self.log), Cuda.find()[index]
                 events, device = self._events[index]
                 self.log.concurrent = True
                 number = self._number(Account(symbol, f"cuda{index}", size_unit, device))

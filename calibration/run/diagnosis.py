@@ -128,7 +128,7 @@ def _floor(measured: Measured) -> str | None:
 
 
 def _threads(job: Job, measured: Measured) -> str | None:
-    if job.place.gpu is not None:
+    if not job.place.is_cpu:
         return None
     # The accounting of processor time is too coarse for short calls.
     busy = [

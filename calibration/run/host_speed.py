@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from perfmodels.calibration.devices import machine, probes
-from perfmodels.calibration.plan.job import Place
+from perfmodels.calibration.devices.place import Place
 from perfmodels.common.files import write_atomically
 from perfmodels.model.speed import RUNS_KEPT, Speed
 from perfmodels.store.names import digest

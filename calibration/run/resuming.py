@@ -9,6 +9,7 @@ from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Job
 from perfmodels.calibration.plan.planning import Options, Plan
 from perfmodels.calibration.run.sampling import ROUNDS
+from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.model.entries import Entry
 from perfmodels.model.history import Series, SeriesKey
@@ -93,7 +94,7 @@ def what_is_left(plan: Plan, store: Store, host: str, label: str | None, campaig
         else:
             jobs.append(dataclasses.replace(job, points=points, revision=old.runs[-1].revision))
     note = f"Resuming: {counted(complete, 'series is', 'series are')} complete, and {len(jobs):,} to be measured."
-    return Plan(jobs, [*plan.notes, note])
+    return Plan(jobs, [*plan.notes, Note("resuming", note)])
 
 
 def newest_series(shelf: Shelf, label: str | None, since: str | None) -> dict[SeriesKey, Series]:

@@ -163,7 +163,7 @@ class Runner:
         bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, self.clock)
         series = self._drafts[number].series
         speeds = HostSpeeds(job.place, self.host)
-        if job.place.gpu is None:
+        if job.place.is_cpu:
             series[number] = dataclasses.replace(series[number], extra=speeds.facts())
         began = self.clock()
         counters, next_save = self._drafts[number].counters, began + SAVE_EVERY

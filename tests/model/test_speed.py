@@ -11,7 +11,7 @@ import pytest
 import perfmodels
 from perfmodels.calibration import calibrate
 from perfmodels.calibration.devices import probes
-from perfmodels.calibration.plan.job import Place
+from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.run import host_speed
 from perfmodels.model.entries import Entries, Entry, pack_conditions
 from perfmodels.model.history import History, Series

@@ -17,7 +17,7 @@ from perfmodels import CalibrationError, DataError, PerfModelWarning
 from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.devices import cpu, machine
 from perfmodels.calibration.devices.counters import Counters
-from perfmodels.calibration.plan.job import Place
+from perfmodels.calibration.devices.place import Place
 from perfmodels.store.folder import Store
 from support import Clock, measure, only_series
 

@@ -95,7 +95,7 @@ def test_a_future_is_waited_for(clock, wrap):
 
 
 def test_a_thread_that_is_not_joined_is_waited_for_and_named(clock, monkeypatch):
-    monkeypatch.setattr("perfmodels.calibration.bench.pending._PATIENCE", 5)
+    monkeypatch.setattr("perfmodels.calibration.devices.pending._PATIENCE", 5)
     outlast_first_call = functools.cache(lambda: time.sleep(0.5))
 
     def work(n):

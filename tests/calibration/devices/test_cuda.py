@@ -10,9 +10,10 @@ import pytest
 
 from perfmodels import CalibrationError, load
 from perfmodels.calibration import kernel, kernels
-from perfmodels.calibration.devices import counters
-from perfmodels.calibration.devices.cuda import Cuda, find_devices
-from perfmodels.calibration.plan.job import Place
+from perfmodels.calibration.devices import counters, nvml
+from perfmodels.calibration.devices.cuda import Cuda
+from perfmodels.calibration.devices.cuda_events import EventTimer
+from perfmodels.calibration.devices.place import Place
 from perfmodels.store.folder import Store
 from support import ROOT, measure, only_series
 
@@ -70,7 +71,7 @@ def test_work_on_another_stream_is_not_reported_as_nothing(gpu, seconds):
 
 
 def test_without_a_compiler_events_still_work(gpu, monkeypatch):
-    monkeypatch.setattr(Cuda, "_compile_hold", lambda _: [][0])
+    monkeypatch.setattr(EventTimer, "compile_hold", lambda _: [][0])
     found = on_device(gpu, kernel(lambda n: gpu.launch(1e-2)))
     assert (found.times[0], "did not compile" in found.warnings[0]) == (pytest.approx(1e-2, rel=0.01), True)
 
@@ -140,7 +141,7 @@ def test_cupy_under_a_cpu_label_is_waited_for_and_pointed_out(gpu):
 def test_the_reason_for_no_gpu(gpu, monkeypatch):
     gpu.state.gpus.clear()
     with pytest.raises(CalibrationError, match="finds no CUDA device"):
-        find_devices()
+        Cuda.find()
     runtime = sys.modules["cupy.cuda.runtime"]
 
     def refuse():
@@ -148,19 +149,19 @@ def test_the_reason_for_no_gpu(gpu, monkeypatch):
 
     monkeypatch.setattr(runtime, "getDeviceCount", refuse)
     with pytest.raises(CalibrationError, match=r"for CUDA 13\.0, is too old"):
-        find_devices()
+        Cuda.find()
 
 
 def test_nvml_finds_the_card_by_uuid(gpu, monkeypatch):
-    nvml = types.SimpleNamespace(
+    library = types.SimpleNamespace(
         NVML_CLOCK_SM=1,
         NVMLError=KeyError,
         nvmlDeviceGetHandleByUUID={"GPU-a": "handle"}.__getitem__,
         nvmlDeviceGetClockInfo=lambda handle, kind: 1980,
         nvmlDeviceGetPowerUsage=lambda handle: 350_000,
     )
-    monkeypatch.setattr(counters, "_nvml", lambda: nvml)
-    places = [Place("cuda0", {"uuid": "GPU-a"}, gpu=0), Place("cuda1", {"uuid": "GPU-b"}, gpu=1)]
+    monkeypatch.setattr(nvml, "_start_nvml", lambda: library)
+    places = [Place("cuda0", {"uuid": "GPU-a"}, index=0), Place("cuda1", {"uuid": "GPU-b"}, index=1)]
     taken = counters.Counters(places, gpu.clock)
     for place in places:
         gpu.state.now += 1

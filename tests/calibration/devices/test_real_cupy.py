@@ -11,7 +11,7 @@ import types
 
 import pytest
 
-from perfmodels.calibration.devices.cuda import HOLD_SOURCE
+from perfmodels.calibration.devices.cuda_events import HOLD_SOURCE
 from support import ROOT, need
 
 # Objects that the stand-in reaches through a call, and the real classes that they stand for.
@@ -124,6 +124,6 @@ def test_the_nvml_names_exist():
     need(importlib.util.find_spec("pynvml"), "nvidia-ml-py")
     import pynvml
 
-    used = set(re.findall(r"nvml\.(\w+)", (ROOT / "calibration" / "counters.py").read_text()))
+    used = set(re.findall(r"nvml\.(\w+)", (ROOT / "calibration" / "devices" / "nvml.py").read_text()))
     assert len(used) >= 6
     assert used <= set(dir(pynvml))

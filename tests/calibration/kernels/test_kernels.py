@@ -6,7 +6,7 @@ import pytest
 from perfmodels import CalibrationError
 from perfmodels.calibration import calibrate, kernel, kernels
 from perfmodels.calibration.definition import Point, call_at
-from perfmodels.calibration.devices.cuda import find_devices
+from perfmodels.calibration.devices.cuda import Cuda
 
 N = 12
 
@@ -39,7 +39,7 @@ EXPECTED = {
 
 def need_a_device():
     try:
-        find_devices()
+        Cuda.find()
     except CalibrationError as error:
         pytest.skip(f"no CUDA device: {error}")
 

@@ -1,0 +1,27 @@
+"""Opening a job's device, and the arguments that its kernel may ask for by name."""
+
+from typing import Any
+
+import numpy as np
+
+from perfmodels.calibration.definition import Kernel
+from perfmodels.calibration.devices.base import Device
+from perfmodels.calibration.devices.cpu import Cpu, processor_time
+from perfmodels.calibration.devices.registry import kind_of
+from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.plan.job import Job
+
+
+def open_device(job: Job, kernel: Kernel, clock: Clock) -> Device:
+    if job.cpu_clock:
+        clock = processor_time
+    if kernel.timer == "self":
+        # It uses the accelerator from a process of its own, which a context here would only disturb.
+        return Cpu(job.place, clock)
+    return kind_of(job.place)(job.place, clock)
+
+
+def provided_for(job: Job, device: Device) -> dict[str, Any]:
+    """The values of the arguments `xp`, `dtype`, `itemsize` and `arch`."""
+    dtype = np.dtype(job.dtype or "float64")
+    return {"xp": device.xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": job.place.local_name}

@@ -1,0 +1,156 @@
+"""A kernel that is set up at one point: warming it up, batching its calls, and giving each call fresh inputs."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from perfmodels.calibration.bench.results import check_result
+from perfmodels.calibration.bench.snapshot import Snapshot
+from perfmodels.calibration.bench.traffic import traffic_facts
+from perfmodels.calibration.definition import Kernel, Point
+from perfmodels.calibration.definition.inputs import mutable_parts
+from perfmodels.calibration.devices.base import Device
+from perfmodels.calibration.devices.probes import waited_for_a_core
+from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.plan.job import Job, VisitFailed
+from perfmodels.model.metrics.base import Meter
+
+SAMPLE_SECONDS = 5e-4  # thousands of clock reads, yet short enough that most samples escape preemption
+VISIT_SECONDS = 2.5e-3  # a visit takes samples for about this long
+
+_MOST_CALLS = 10**6  # a batch stops growing here, even if the clock has not moved
+_MOST_GROWTH = 10.0  # of a batch in one step
+_OVERSHOOT = 1.2  # a batch aims at this many times SAMPLE_SECONDS, so as not to fall just short
+
+
+class Sample(NamedTuple):
+    """Seconds for one call: the mean of a batch."""
+
+    time: float
+    waited: float
+    """The part of `time` that was spent waiting for a core."""
+
+
+class Trial:
+    """One point's inputs and stopwatch. Making it runs the setup; `warm_up` and `choose_batch` come before `sample`."""
+
+    def __init__(
+        self, job: Job, kernel: Kernel, device: Device, point: Point, provided: Mapping[str, Any], clock: Clock
+    ) -> None:
+        self.job = job
+        self.kernel = kernel
+        self.device = device
+        self.clock = clock
+        self._set_up = functools.partial(kernel.prepare, point, provided)
+        self._function, self._args = self._set_up()
+        self.stopwatch = device.stopwatch(kernel.timer)
+
+        self.calls = 1
+        """The calls in one sample."""
+        self.sample_seconds = 0.0
+        """About how long it takes to get one sample."""
+        self.floor = 0.0
+        """The seconds that the stopwatch reports for a call that does nothing."""
+        self.memory = 0.0
+        """About how many bytes the point takes."""
+        self.facts: dict[str, Any] = {}
+        """The fields of its entry that are not timings."""
+
+        # Inputs that a call changes are renewed in one of two ways: by a new setup, or from a snapshot.
+        self._needs_new_setup = False
+        self._to_restore: Snapshot | None = None
+        self._unchanged_so_far: Snapshot | None = None
+        """A snapshot that the first call gave no reason to use. It is kept until the batch has been chosen."""
+
+    def warm_up(self, threads: int | None, heartbeat: Callable[[], None]) -> dict[str, Any]:
+        """Make the first call, see whether it changes its inputs, and give the facts of its arrays."""
+        inputs = list(mutable_parts(self._args))
+        snapshot = Snapshot(inputs) if self.kernel.mutates is None else None
+        # The setup, and then the call, may each load a library with a thread pool of its own.
+        self.device.limit_threads(threads)
+        result = self.stopwatch.warm_up(self._function, self._args)
+        self.device.limit_threads(threads)
+        heartbeat()
+        note = check_result(result)
+        if note:
+            self.device.notes.append(note)
+
+        changed = snapshot.keep_changed() if snapshot else []
+        if self.kernel.mutates or (snapshot and not snapshot.restorable):
+            self._needs_new_setup = True
+        elif changed:
+            self._to_restore = snapshot
+        else:
+            self._unchanged_so_far = snapshot
+        return traffic_facts(self.kernel, inputs, changed, result)
+
+    def choose_batch(self) -> list[Sample]:
+        """Set the calls in a sample. If one call alone fills a visit, it is given as that visit's sample."""
+        last = self._grow_batch()
+        snapshot, self._unchanged_so_far = self._unchanged_so_far, None
+        if snapshot and snapshot.keep_changed():  # the first call left the inputs alone, and a later one did not
+            self._to_restore = snapshot
+            self._needs_new_setup = not snapshot.restorable
+            self.calls = 1
+            last = self._grow_batch()
+        return [last] if last.time > VISIT_SECONDS else []
+
+    def _grow_batch(self) -> Sample:
+        """Add calls until a sample is long enough, and give the last sample."""
+        most_calls = self.stopwatch.most_calls
+        while True:
+            began = self.clock()
+            sample = self.sample(self.calls)
+            # Renewing inputs, flushing the cache and sleeping off the CPU's clock all limit the batch too.
+            has_untimed_work = self._one_by_one or self.job.cpu_clock
+            self.sample_seconds = self.clock() - began if has_untimed_work else sample.time * self.calls
+            if self.sample_seconds >= SAMPLE_SECONDS or self.calls >= min(most_calls, _MOST_CALLS):
+                break
+            growth = min(_MOST_GROWTH, _OVERSHOOT * SAMPLE_SECONDS / max(self.sample_seconds, 1e-12))
+            self.calls = min(math.ceil(self.calls * growth), most_calls)
+        self.floor = self.stopwatch.floor(1 if self._one_by_one else self.calls)
+        return sample
+
+    @property
+    def _one_by_one(self) -> bool:
+        """Whether each call is timed alone, since untimed work has to come before it."""
+        return self.job.cold or self._needs_new_setup or self._to_restore is not None
+
+    def sample(self, calls: int) -> Sample:
+        if self._one_by_one and calls > 1:
+            # Asking the scheduler before each of such short calls would disturb them, and they seldom wait.
+            total = sum(self._time(1, with_waiting=False).time for _ in range(calls))
+            return Sample(total / calls, 0.0)
+        # Waiting for a core adds to the time only on this process's wall clock.
+        on_wall_clock = self.job.place.is_cpu and not self.job.cpu_clock and self.kernel.timer != "self"
+        return self._time(calls, with_waiting=on_wall_clock)
+
+    def _time(self, calls: int, with_waiting: bool) -> Sample:
+        seconds = None
+        while seconds is None:  # a stopwatch may spend a batch on finding out how to time it
+            self._reset()
+            waited_before = waited_for_a_core() if with_waiting else 0.0
+            seconds = self.stopwatch.time(self._function, self._args, calls)
+        waited = waited_for_a_core() - waited_before if with_waiting else 0.0
+        if not 0 < waited < seconds:
+            waited = 0.0  # a wait as long as the sample fell outside the timer
+        return Sample(seconds / calls, waited / calls)
+
+    def read_meter(self, meter: Meter) -> float:
+        """Make one untimed call under a metric's meter, and give the amount that it took."""
+        self._reset()
+        self.stopwatch.wait()  # the renewing of the inputs is no part of the call
+        amount = float(meter(lambda: self.stopwatch.call_untimed(self._function, self._args)))
+        if not 0 <= amount < math.inf:
+            raise VisitFailed(f"its {self.job.metric} is {amount}, and must be a finite number from 0 up")
+        return amount
+
+    def _reset(self) -> None:
+        """Give the next call the inputs that the first one had, and cold caches if the job asks for them."""
+        if self._needs_new_setup:
+            self._function, self._args = self._set_up()
+        elif self._to_restore:
+            self._to_restore.restore()
+        if self.job.cold:
+            self.device.flush_cache()

@@ -1,0 +1,125 @@
+"""Finding the parts of a kernel's inputs that a call could change, however deeply they are nested."""
+
+import array
+import collections
+import ctypes
+import functools
+import sys
+from collections.abc import Iterable, Iterator
+from types import BuiltinMethodType, MemberDescriptorType, MethodType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_IMMUTABLE = frozenset({int, float, complex, bool, str, bytes, type(None), range, np.float64, np.float32, np.int64})
+
+
+def is_array(value: object) -> bool:
+    """Whether it is an array of NumPy, CuPy, PyTorch or JAX."""
+    kind = type(value)
+    return hasattr(kind, "shape") and hasattr(kind, "nbytes") and hasattr(kind, "dtype")
+
+
+def is_torch_tensor(value: object) -> bool:
+    return hasattr(value, "detach")
+
+
+def is_jax_array(value: object) -> bool:
+    return hasattr(value, "block_until_ready")
+
+
+class SlotsView:
+    """An object's slots, with as much of a dict's interface as a snapshot needs."""
+
+    def __init__(self, owner: object, names: list[str]) -> None:
+        self.owner = owner
+        self.names = names
+
+    def copy(self) -> dict[str, Any]:
+        return {name: getattr(self.owner, name) for name in self.names if hasattr(self.owner, name)}
+
+    def update(self, saved: dict[str, Any]) -> None:
+        for name, value in saved.items():
+            object.__setattr__(self.owner, name, value)
+
+
+class QueueView:
+    """A queue of any kind. Only its length can be read without disturbing it, and it cannot be refilled."""
+
+    def __init__(self, queue: Any) -> None:
+        self.queue = queue
+
+    def copy(self) -> int | None:
+        try:
+            return int(self.queue.qsize())
+        except NotImplementedError:  # multiprocessing's, on macOS
+            return None
+
+
+def mutable_parts(values: Iterable[Any]) -> Iterator[Any]:
+    """Every array, mutable container and iterator that can be reached from `values`, the outermost first."""
+    seen: set[int] = set()
+    to_search = collections.deque([values])
+    while to_search:
+        group = to_search.popleft()
+        if set(map(type, group)) <= _IMMUTABLE:
+            continue  # this skips a list of a million numbers without a loop in Python
+        for value in group:
+            if type(value) not in _IMMUTABLE and id(value) not in seen:
+                seen.add(id(value))
+                parts = _parts_of(value)
+                yield from parts.own
+                to_search.append(parts.nested)
+
+
+class _Parts(NamedTuple):
+    own: Iterable[Any] = ()
+    """What can change in a value itself."""
+    nested: Iterable[Any] = ()
+    """The values inside it, which are searched in turn."""
+
+
+def _parts_of(value: Any) -> _Parts:
+    if is_array(value):
+        holds_objects = isinstance(value, np.ndarray) and value.dtype == object
+        return _Parts([value], value.ravel().tolist() if holds_objects else ())
+    if hasattr(type(value), "qsize"):
+        return _Parts([QueueView(value)])
+    if isinstance(value, ctypes.Array | memoryview):
+        return _Parts([np.ctypeslib.as_array(value)])
+    if isinstance(value, bytearray | set | array.array | Iterator):
+        return _Parts([value])
+    if isinstance(value, dict):
+        return _Parts([value], value.values())
+    if isinstance(value, list | collections.deque):
+        return _Parts([value], value)
+    if isinstance(value, tuple):
+        return _Parts(nested=value)
+    return _parts_of_object(value)
+
+
+def _parts_of_object(value: Any) -> _Parts:
+    if isinstance(value, MethodType | BuiltinMethodType):
+        return _Parts(nested=[value.__self__])
+    if isinstance(value, functools.partial):
+        return _Parts(nested=[value.func, *value.args, *value.keywords.values()])
+    # The insides of a lock, a pool or a logger are no input, and must not be wound back.
+    kind: type = type(value)
+    is_standard = kind.__module__.partition(".")[0] in sys.stdlib_module_names
+    if isinstance(value, type) or (is_standard and not isinstance(value, SimpleNamespace)):
+        return _Parts()
+    attributes = [vars(value)] if isinstance(getattr(value, "__dict__", None), dict) else []
+    slot_names = _slot_names(kind)
+    if not slot_names:
+        return _Parts(nested=attributes)
+    slots = SlotsView(value, slot_names)
+    return _Parts([slots], [*attributes, *slots.copy().values()])
+
+
+@functools.lru_cache(maxsize=256)
+def _slot_names(kind: type) -> list[str]:
+    names = []
+    for base in kind.__mro__:
+        if "__slots__" in vars(base):
+            names += [name for name, member in vars(base).items() if isinstance(member, MemberDescriptorType)]
+    return names

@@ -1,0 +1,87 @@
+"""The plain data that describes a kernel and the points at which it is measured. It can cross to a worker process."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from perfmodels.common.units import MOST_SIZES, format_size
+from perfmodels.errors import DataError
+from perfmodels.model.arch import CPU
+
+Function = Callable[..., Any]
+Sizes = str | int | Iterable[int | float | str]
+TimerKind = Literal["device", "host", "self"]
+Params = tuple[tuple[str, float], ...]
+"""The name and the value of each parameter, in a form that can be a dictionary's key."""
+
+ALL_TOGETHER = "all-"
+"""Before a kind in `Traits.devices`, it asks for one more series, on all the accelerators of that kind together."""
+
+
+class Point(NamedTuple):
+    """One size and set of parameters at which a kernel is measured."""
+
+    size: int | None
+    params: Params = ()
+
+    def as_dict(self) -> dict[str, float]:
+        if self.size is None:
+            return dict(self.params)
+        return {"size": self.size, **dict(self.params)}
+
+    def __str__(self) -> str:
+        values = [f"{name} {format_size(value)}" for name, value in self.as_dict().items()]
+        return ", ".join(values) or "its only point"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What planning needs to know of a kernel. Fields without a remark hold the option of `kernel` of that name."""
+
+    symbol: str
+    function_name: str
+    description: str = ""
+    """The first line of the function's docstring."""
+    variant: Mapping[str, str] = field(default_factory=dict)
+    """What tells it from other kernels of the same symbol: its implementation."""
+    arguments: tuple[str, ...] = ()
+    """The arguments that a size or a parameter can fill. Those without a default come first."""
+    required: int = 0
+    """How many of the `arguments` have no default."""
+    devices: tuple[str, ...] = (CPU,)
+    """The kinds of device on which it runs by default."""
+    portable: bool = True
+    """Whether --arch may also send it to a kind that is not among its `devices`."""
+    has_result: bool = True
+    """Whether a call computes something that --check can compare."""
+    self_timed: bool = False
+    """Whether it gives its own time, on a clock that a calibration cannot choose."""
+    gets_size: bool = False
+    """Whether it has no setup, so that the function itself is called with the size."""
+    threaded: bool = False
+    dtypes: tuple[str, ...] = ()
+    size_unit: str = "n"
+    sizes: Sizes | None = None
+    smallest: int = 1
+    params: Mapping[str, Sizes] = field(default_factory=dict)
+
+
+def dtype_name(dtype: Any) -> str:
+    """NumPy's name for a dtype in any form that it accepts."""
+    import numpy as np
+
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        raise DataError(f"dtype is {dtype!r}, which NumPy does not know. Pass 'float32' or 'float64'.") from None
+
+
+def plain_sizes(sizes: Any) -> Any:
+    """Sizes in a form that can be read twice and pickled, which a generator cannot."""
+    if isinstance(sizes, str | range | list) or not isinstance(sizes, Iterable):
+        return sizes
+    if isinstance(sizes, Iterator):
+        # It may be endless. Keeping one more than is allowed makes planning refuse it.
+        return tuple(itertools.islice(sizes, MOST_SIZES + 1))
+    return tuple(sizes)

@@ -1,0 +1,123 @@
+"""What every kind of processor provides. No kind inherits from another: what they share is here."""
+
+import contextlib
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import threadpoolctl
+
+from perfmodels.calibration.definition import TimerKind
+from perfmodels.calibration.devices.place import Facts, Place
+from perfmodels.calibration.devices.sensors import Sensor
+from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch, SynchronizingStopwatch
+from perfmodels.common.notes import Note
+from perfmodels.errors import CalibrationError
+
+
+class Device(ABC):
+    """A processor that is open for one job, in the process that measures, until `close`."""
+
+    kind: ClassVar[str]
+    """Its name in architectures and in `@kernel(devices=...)`, in lower-case letters: "cuda"."""
+
+    xp: Any = np
+    """The array module that a kernel's argument `xp` gets."""
+
+    def __init__(self, place: Place, clock: Clock) -> None:
+        self.place = place
+        self.clock = clock
+        self.notes: list[Note] = []
+        """Reasons to doubt the timings, which become the series' warnings."""
+        self.on_close = contextlib.ExitStack()
+        """Undoes whatever opening the device has changed."""
+        self._limited_for: tuple[int, int] | None = None
+
+    @abstractmethod
+    def stopwatch(self, timer: TimerKind) -> Stopwatch:
+        """A new stopwatch, for one point of a kernel with that option `timer`."""
+
+    @abstractmethod
+    def free_memory(self) -> int:
+        """The bytes that are left for a kernel's inputs."""
+
+    def release_memory(self) -> None:  # noqa: B027 (a device without a memory pool has nothing to do)
+        """Give back the memory of inputs that have been dropped."""
+
+    @abstractmethod
+    def flush_cache(self) -> None:
+        """Push a kernel's data out of the caches. With --cache cold it is called before each call, untimed."""
+
+    @classmethod
+    def program_environment(cls, number: int | None) -> dict[str, str]:
+        """The environment variables that send a --command to the device with that number. The CPU has no number."""
+        return {}
+
+    @classmethod
+    def sensors(cls, place: Place) -> list[Sensor]:
+        """The device's own readings for a run's counters, such as its clock frequency."""
+        return []
+
+    def limit_threads(self, threads: int | None = None) -> None:
+        """Hold the host's thread pools to `threads`, or else to the place's.
+
+        Call it again after a kernel's first call, which may have loaded a library with a pool of its own.
+        """
+        threads = threads or self.place.threads
+        if self._limited_for == (threads, len(sys.modules)):
+            return  # nothing has been imported since, so there is no new pool
+        controller = threadpoolctl.ThreadpoolController()
+        self.on_close.enter_context(controller.limit(limits=threads))
+        for pool in controller.info():
+            if pool["user_api"] == "blas" and pool["num_threads"] != threads:
+                raise CalibrationError(
+                    f"{pool['internal_api']} runs {pool['num_threads']} threads when asked for {threads}. "
+                    f"Use --arch cpu:{pool['num_threads']}, or a build of it that allows more."
+                )
+        torch = sys.modules.get("torch")
+        if torch is not None:
+            self.on_close.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        self._limited_for = (threads, len(sys.modules))
+
+    def close(self) -> None:
+        self.on_close.close()
+
+
+class Accelerator(Device):
+    """A kind of device that a machine may have none or several of, named `KIND0`, `KIND1` and so on.
+
+    A subclass sets `kind` and `title`, and implements `find`, `synchronize`, `free_memory` and `flush_cache`. Its
+    constructor opens the device `place.index`. It imports its library only inside those methods, so that a
+    calibration which does not use it never loads it.
+    """
+
+    title: ClassVar[str]
+    """Its name in messages: "CUDA"."""
+
+    has_numpy_interface: ClassVar[bool] = False
+    """Whether its `xp` can stand in for NumPy. Kernels that take `xp`, as the built-in ones, then run on it unasked."""
+
+    @classmethod
+    @abstractmethod
+    def find(cls) -> Sequence[Facts]:
+        """The facts of each device of this kind, in order.
+
+        Raises:
+            CalibrationError: There is none. The message is a clause that says why: "no driver is installed".
+        """
+
+    @classmethod
+    def places(cls) -> list[Place]:
+        """The devices that `find` finds."""
+        return [Place.of_accelerator(cls.kind, number, facts) for number, facts in enumerate(cls.find())]
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait until the device has done all that was queued on it."""
+
+    def stopwatch(self, timer: TimerKind) -> Stopwatch:
+        """By default each call is timed on the host's clock, up to a `synchronize`."""
+        return SynchronizingStopwatch(self.clock, self.notes, self.synchronize)

@@ -1,0 +1,32 @@
+"""The kinds of device. A new one is a file with a subclass of `Accelerator`, and a line in `_REGISTRY`."""
+
+import contextlib
+from collections.abc import Sequence
+
+from perfmodels.calibration.devices import cpu, cuda
+from perfmodels.calibration.devices.base import Accelerator, Device
+from perfmodels.calibration.devices.place import Place
+from perfmodels.errors import CalibrationError
+from perfmodels.model.arch import Arch
+
+_REGISTRY: list[type[Accelerator]] = [
+    cuda.Cuda,
+]
+
+ACCELERATORS = {accelerator.kind: accelerator for accelerator in _REGISTRY}
+KINDS: dict[str, type[Device]] = {cpu.Cpu.kind: cpu.Cpu, **ACCELERATORS}
+
+
+def kind_of(place: Place) -> type[Device]:
+    return KINDS[place.kind]
+
+
+def find_accelerators(archs: Sequence[str] = ()) -> list[Place]:
+    """The accelerators that this process sees, of every kind or only of the kinds that `archs` name."""
+    named = {Arch.parse(name).kind for name in archs}
+    found = []
+    for kind, accelerator in ACCELERATORS.items():
+        if not archs or kind in named:
+            with contextlib.suppress(CalibrationError):
+                found += accelerator.places()
+    return found
