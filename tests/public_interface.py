@@ -17,9 +17,9 @@ from perfmodels.cli.main import main
 from perfmodels.comparison.hosts import fleet
 from perfmodels.comparison.ranking import rank as ranking
 from perfmodels.comparison.regression import change, gate
-from perfmodels.fitting.explain import Growth, Kinds, Regime
+from perfmodels.fitting import Growth, Regime, Term
+from perfmodels.fitting.kinds import Kinds
 from perfmodels.fitting.sized import BetterSize
-from perfmodels.fitting.terms import Term
 from perfmodels.importing.api import LeftOut
 from perfmodels.model.history import RunInfo
 from support import TESTS, save, series

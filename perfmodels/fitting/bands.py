@@ -1,192 +1,219 @@
-"""How far a measurement may lie from the predictor.
+"""How far the true curve may lie from the fitted one.
 
-A band is the half-width, in ln time, of the 90% interval. Its coefficients minimise the interval score on measured
-curves; docs/fitting.md has the method.
+A band is the distance in ln time from the curve to one end of the interval. It has three parts: the noise at the
+measured sizes, the doubt between them, and the doubt outside them. Each is set for 90% and widened to the level asked.
 """
 
 import math
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.errors import DataError
+from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.data import Floats
-from perfmodels.fitting.exponents import WHOLE
-from perfmodels.fitting.points import LEAST_NOISE, kinks
+from perfmodels.fitting.exponents import USUAL_ROWS
+from perfmodels.fitting.levels import deviations, widening
+from perfmodels.fitting.numerics import NORMAL_90, Floats
+from perfmodels.fitting.points import kinks
+from perfmodels.fitting.tuning import LEAST_NOISE
 
-_NORMAL_90 = 1.645
-_HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this power: misses have a long tail
-# So few sizes fit a formula almost whatever the kernel does, so this much misfit is assumed.
-_UNTESTED = {2: 0.1, 3: 0.05, 4: 0.02}
-_USUAL_NOISE = 0.04  # of a single timing
-_MOST_NOISE = 0.15  # a formula that misses by more is more likely of the wrong shape
-_LEAST_OWN = 0.25  # the share of a misfit that counts as the kernel's however noisy the timings are
-_HIDDEN = 0.03  # the share of a flat curve's last time that may be growth, on top of its noise
-_DORMANT = {"flat": 1.0, "falling": 1.0, "logarithmic": 0.5}  # how far each shape may yet turn upwards
+_FURTHEST = 30  # in ln size past the data; the band grows no further, which keeps it within floats
 
 
-class Inside(NamedTuple):
-    """What each unit of these adds to the band in the middle of a gap."""
+class Band(NamedTuple):
+    """The distances in ln time from the curve to the two ends of an interval."""
 
-    misfit: float
-    """Of the gap's own formula."""
-    bend: float
-    """Of the curve at the gap's ends."""
-    roughness: float
-    """The curve's mean misfit, counted less towards its long times, which are the steadier."""
-    width: float
+    below: Floats
+    above: Floats
 
 
-class Outside(NamedTuple):
-    """What each unit of these adds to the band on one side of an extrapolation."""
-
-    disagreement: float
-    misfit: float
-    typical_misfit: float
-    growth: float
-    dormant: float
-
-
-INSIDE = Inside(misfit=0.55, bend=0.25, roughness=1.35, width=0.005)
-# Too long a prediction comes from too steep an exponent; too short a one, from a step that is still to come.
-ABOVE = Outside(disagreement=0.3, misfit=3.0, typical_misfit=2.2, growth=0.09, dormant=0.2)
-BELOW = Outside(disagreement=2.0, misfit=0.5, typical_misfit=0.3, growth=0.015, dormant=0.1)
-AT_POINT = 0.85  # of the noise, for measuring one of the sizes again
-SMALLER = 0.1  # for each unit of ln size below the smallest
+def band_around(curve: Curve, x: Floats, level: float) -> Band:
+    """The band of the typical time at the ascending ln sizes `x`."""
+    points = curve.points
+    misfits = _gap_misfits(curve)
+    long_tailed, normal = widening(level), deviations(level) / NORMAL_90
+    at_points = np.interp(x, points.x, _at_points(curve, misfits))
+    if curve.global_fit:
+        at_points *= normal / long_tailed  # around a formula that holds, what is left is noise, whose tails are short
+    inside = long_tailed * np.hypot(at_points, _between_points(curve, misfits, x))
+    outside = long_tailed * np.stack(_outside(curve, misfits, x))
+    least = 0.0 if points.has_errors else normal * _for_single_timings(curve)
+    return Band(*np.maximum(inside + outside, np.hypot(least, outside)))
 
 
-def widening(level: float) -> float:
-    """The half-width at a level, in units of that at 90%."""
-    if isinstance(level, bool) or not isinstance(level, int | float | np.floating) or not 0 < level < 1:
-        raise DataError(f"level is {level!r}; it must lie between 0 and 1, as 0.9 for a 90% interval.")
-    return float((level / (1 - level) / 9) ** _HEAVY_TAILS)
+def _assumed_misfit(curve: Curve) -> float:
+    """The misfit that too few points cannot show."""
+    if curve.global_fit:
+        return 0.0
+    tuned = tuning.Intervals
+    by_count = {2: tuned.TWO_POINT_MISFIT, 3: tuned.THREE_POINT_MISFIT, 4: tuned.FOUR_POINT_MISFIT}
+    return by_count.get(len(curve.points.x), 0.0)
 
 
-def deviations(level: float) -> float:
-    """Of normal noise, in half of an interval at this level."""
-    return NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12))
-
-
-def _between_two_timings(curve: Curve) -> float:
-    """The band for timing a size again, where each was timed once: the noise shows only in a formula's misfit."""
-    count = len(curve.points.x)
-    if curve.law:
-        squares, spare = curve.law.noise**2 * (count - curve.law.terms), count - curve.law.terms
-    elif curve.shape:
-        squares, spare = curve.shape.misfit**2 * (count - 2), count - 2
+def _gap_misfits(curve: Curve) -> Floats:
+    """How badly the curve's formula fits around each gap between neighbouring sizes."""
+    widths = np.diff(curve.points.x)
+    if curve.global_fit:
+        return np.full(len(widths), curve.global_fit.noise)
+    if curve.inner_shape:
+        seen = np.full(len(widths), curve.inner_shape.misfit / tuning.Intervals.SHAPE_MISFIT_DIVISOR)
     else:
-        # A whole exponent costs no degree of freedom.
-        totals = count * curve.overall.squares
-        fits = [(totals[np.isin(curve.overall.b, WHOLE)].min(), count - 2), (totals.min(), count - 3)]
-        squares, spare = min(fits, key=lambda fit: fit[0] / fit[1] if fit[1] > 0 else math.inf)
-    if curve.law and curve.law.noise < LEAST_NOISE / 10 and count > 4:
-        return 0.0  # computed, not measured; fewer may fit exactly by being rounded
-    # A few timings can agree by luck, so the usual noise counts as part of one more.
-    weight = min(1.0, (3 / count) ** 2)
-    noise = math.sqrt((squares + weight * _USUAL_NOISE**2) / (spare + weight))
-    if count > 6:
+        seen = curve.interpolation.misfits()
+    misfits: Floats = np.hypot(seen, _assumed_misfit(curve) * np.maximum(widths / tuning.Intervals.WIDE_GAP, 1))
+    return misfits
+
+
+def _at_points(curve: Curve, misfits: Floats) -> Floats:
+    """The band at each measured size: its known error, or the noise that the curve shows if that is larger."""
+    points, fit, tuned = curve.points, curve.global_fit, tuning.Intervals
+    if fit:
+        student_t = NORMAL_90 * (1 + 1 / (len(points.x) - fit.parameters))  # near enough
+        error_of_parameters = math.sqrt(1 + fit.parameters / len(points.x))
+        shown = student_t * fit.noise * error_of_parameters
+    else:
+        noise = min(curve.noise, float(np.median(misfits)) / tuned.MISFIT_FOR_NOISE)
+        shown = tuned.AT_POINT * noise * min(1, (len(misfits) / tuned.GAPS_FOR_NOISE) ** 2)
+    known = NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
+    if curve.smoothed:
+        known = np.hypot(known, NORMAL_90 * curve.smoothed.scatter)
+    band: Floats = np.maximum(np.maximum(known, shown), LEAST_NOISE)
+    return band
+
+
+def _for_single_timings(curve: Curve) -> float:
+    """The band for timing a size again, where each was timed once: the noise shows only in a formula's misfit."""
+    count, fit, tuned = len(curve.points.x), curve.global_fit, tuning.Intervals
+    if fit and fit.noise < tuned.COMPUTED_MISFIT and count >= tuned.FEWEST_COMPUTED:
+        return 0.0
+    squares, spare = _residual_squares(curve)
+    prior_points = min(1.0, (tuned.POINTS_FOR_USUAL_NOISE / count) ** 2)
+    noise = math.sqrt((squares + prior_points * tuned.USUAL_NOISE**2) / (spare + prior_points))
+    if count >= tuned.POINTS_FOR_KINKS:
         noise = min(noise, curve.noise)
-    noise *= 1 + 1.1 / (spare + weight) ** 2  # a deviation from so few is itself uncertain
-    noise /= math.hypot(1, noise / _MOST_NOISE)
-    # Without a law the curve runs through the first timing, which has its own noise.
-    own = curve.law.terms / count if curve.law else 1
-    return _NORMAL_90 * noise * math.sqrt(1 + own)
+    noise *= 1 + tuned.FEW_POINTS_MARGIN / (spare + prior_points) ** 2
+    noise /= math.hypot(1, noise / tuned.MOST_NOISE)  # a soft cap
+    # Without a global fit, the curve runs through the first timing, and so has all of that timing's noise.
+    share_in_curve = fit.parameters / count if fit else 1
+    return NORMAL_90 * noise * math.sqrt(1 + share_in_curve)
 
 
-class Bands:
-    def __init__(self, curve: Curve) -> None:
-        self.curve = curve
-        points = curve.points
-        gaps = len(points.x) - 1
-        self.untested = 0.0 if curve.law else _UNTESTED.get(len(points.x), 0.0)
-        if curve.law:
-            self.misfits = np.full(gaps, curve.law.noise)
-            # Student's t, near enough, and the error of the formula's own parameters.
-            spare = len(points.x) - curve.law.terms
-            again = _NORMAL_90 * (1 + 1 / spare) * curve.law.noise * math.sqrt(1 + curve.law.terms / len(points.x))
-        else:
-            misfits = np.full(gaps, curve.guide.misfit / 3) if curve.guide else curve.bridges.misfits()
-            self.misfits = np.hypot(misfits, self.untested * np.maximum(np.diff(points.x) / 4, 1))
-            # Among few sizes a kink is more often the curve's shape than noise.
-            again = AT_POINT * min(curve.noise, float(np.median(self.misfits)) / 0.2) * min(1, (gaps / 10) ** 2)
-        known = _NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
-        if curve.smoothed:
-            known = np.hypot(known, _NORMAL_90 * curve.smoothed.scatter)
-        self.at_points = np.maximum(np.maximum(known, again), LEAST_NOISE)
-        self.least = 0.0 if not np.isnan(points.error).all() else _between_two_timings(curve)
+def _residual_squares(curve: Curve) -> tuple[float, int]:
+    """The sum of the squared residuals of the best formula for the whole curve, and its degrees of freedom."""
+    count = len(curve.points.x)
+    if curve.global_fit:
+        spare = count - curve.global_fit.parameters
+        return curve.global_fit.noise**2 * spare, spare
+    if curve.shape:
+        return curve.shape.misfit**2 * (count - 2), count - 2
+    sums = count * curve.power_fits.squares
+    # An exponent that algorithms have costs no degree of freedom.
+    with_usual_exponent, with_any_exponent = sums[USUAL_ROWS].min(), sums.min()
+    if count > 3 and with_any_exponent / (count - 3) < with_usual_exponent / (count - 2):
+        return with_any_exponent, count - 3
+    return with_usual_exponent, count - 2
 
-    def inside_terms(self, x: Floats) -> tuple[Floats, Floats]:
-        """The quantities that `Inside` weighs, and the share of them that applies: 0 at a point, 1 midway."""
-        points, curve = self.curve.points, self.curve
-        gap = np.searchsorted(points.x[1:-1], x)
-        width = np.diff(points.x)
-        unguided = points.y - curve.guide.at(points.x) if curve.guide else points.y
-        bends = np.pad(np.abs(kinks(points.x, unguided)), 1, "edge") if len(width) > 1 else np.full(2, self.untested)
-        below_top = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
-        terms = np.stack([self.misfits, (bends[:-1] + bends[1:]) / 2, below_top * self.misfits.mean(), width])
-        if curve.law:
-            terms *= [[0.3], [0], [0], [0.3]]  # a formula that holds everywhere leaves little room between its points
-        along = np.clip((x - points.x[gap]) / width[gap], 0, 1)
-        return terms[:, gap], np.sqrt(4 * along * (1 - along))
 
-    def outside_terms(self, distance: Floats) -> Floats:
-        """The quantities that `Outside` weighs, at these distances in ln size past the largest."""
-        offsets = np.concatenate([[0], distance])
-        if shape := self.curve.shape:
-            curves, odds, misfit = shape.candidates(self.curve.points.x[-1] + offsets), shape.odds, shape.misfit / 2
-            dormant = _DORMANT.get(shape.name, 0.0)
-        else:
-            tail = self.curve.tail
-            curves, odds, misfit = tail.curves(offsets), tail.odds, tail.misfit()
-            # A curve that is still on its fixed cost may start to grow at any size.
-            dormant = max(1 - float(odds @ tail.fits.slopes()), 0)
-        curves = curves[:, 1:] - curves[:, :1]
-        rise = odds @ curves
-        disagreement = np.sqrt(odds @ (curves - rise) ** 2)
-        root = np.sqrt(distance)
-        misfit, typical = math.hypot(self._own(misfit), self.untested / 2), self._own(self.misfits[-6:].mean())
-        return np.stack([disagreement, misfit * root, typical * root, np.hypot(rise, distance), dormant * distance])
+def _between_points(curve: Curve, misfits: Floats, x: Floats) -> Floats:
+    """What lying between two measured sizes adds: nothing at either, and most in the middle."""
+    points, tuned = curve.points, tuning.Intervals
+    widths = np.diff(points.x)
+    depth = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
+    signs_of_doubt = np.stack([misfits, _gap_bends(curve), depth * misfits.mean(), widths])
+    if curve.global_fit:
+        signs_of_doubt *= [[tuned.GLOBAL_SHARE], [0], [0], [tuned.GLOBAL_SHARE]]
+    coefficients = np.array([tuned.GAP_MISFIT, tuned.GAP_BEND, tuned.GAP_ROUGHNESS, tuned.GAP_WIDTH])
+    gap = np.searchsorted(points.x[1:-1], x)
+    along = np.clip((x - points.x[gap]) / widths[gap], 0, 1)
+    band: Floats = np.sqrt(4 * along * (1 - along)) * (coefficients @ signs_of_doubt[:, gap])
+    return band
 
-    def _own(self, misfit: float) -> float:
-        """The part of a misfit at the largest sizes that is the kernel's. Noise in measuring foretells no step."""
-        noise = _NORMAL_90 * float(np.nan_to_num(self.curve.points.error[-6:]).mean())
-        return math.sqrt(max(misfit**2 - noise**2, (_LEAST_OWN * misfit) ** 2))
 
-    def _above(self, distance: Floats, outside: Floats) -> Floats:
-        shape = self.curve.shape
-        # A shape has no preference for steep exponents, so its candidates may err either way.
-        above: Floats = np.array(ABOVE._replace(disagreement=BELOW.disagreement) if shape else ABOVE) @ outside
-        if shape and shape.name == "flat":
-            # A part that grows with the size may be hiding in the noise of the last point.
-            above = np.maximum(above, np.log1p((_HIDDEN + 2 * shape.misfit) * np.expm1(distance)))
-        return above
+def _gap_bends(curve: Curve) -> Floats:
+    """For each gap, the mean of the kinks at its two ends, less those that the curve's shape explains."""
+    points, shape = curve.points, curve.inner_shape
+    if len(points.x) == 2:
+        return np.full(1, _assumed_misfit(curve))
+    unexplained = points.y - shape.at(points.x) if shape else points.y
+    bends: Floats = np.pad(np.abs(kinks(points.x, unexplained)), 1, "edge")
+    return (bends[:-1] + bends[1:]) / 2
 
-    def at(self, x: Floats, level: float) -> tuple[Floats, Floats]:
-        """The band below and the band above the curve, at these ascending ln sizes."""
-        points = self.curve.points
-        terms, share = self.inside_terms(x)
-        factor = widening(level)
-        # Around a formula that holds, what is left is noise, whose tails are short.
-        normal = deviations(level) / _NORMAL_90
-        again = np.interp(x, points.x, self.at_points) * (normal / factor if self.curve.law else 1)
-        smaller = np.maximum(points.x[0] - x, 0)
-        slope = abs(points.y[1] - points.y[0]) / (points.x[1] - points.x[0])
-        floor = np.hypot(again, share * (INSIDE @ terms))
-        # What extrapolating adds on each side.
-        below = smaller * (SMALLER * (1 + min(slope, 3)) + self.misfits[0])
-        above = below.copy()
-        past = x > points.x[-1]
-        distance = np.minimum(x[past] - points.x[-1], 30)
-        outside = self.outside_terms(distance)
-        below[past] += np.maximum.accumulate(BELOW @ outside)
-        above[past] += np.maximum.accumulate(self._above(distance, outside))
-        # A wild point at the largest size may yet be the start of a cliff.
-        for place, jump in self.curve.wild:
-            if place > points.x[-1]:
-                side = above if jump > 0 else below
-                side += abs(jump) * np.clip((x - points.x[-1]) / (place - points.x[-1]), 0, 1)
-        added = factor * np.stack([below, above])
-        below, above = np.maximum(factor * floor + added, np.hypot(normal * self.least, added))
-        return below, above
+
+def _outside(curve: Curve, misfits: Floats, x: Floats) -> Band:
+    """What extrapolating adds, on either side of the measured sizes."""
+    points, tuned = curve.points, tuning.Intervals
+    first_slope = abs(points.y[1] - points.y[0]) / (points.x[1] - points.x[0])
+    rate = tuned.SMALLER * (1 + min(first_slope, tuned.SMALLER_STEEPEST)) + misfits[0]
+    below = np.maximum(points.x[0] - x, 0) * rate
+    above = below.copy()
+
+    last = points.x[-1]
+    is_past = x > last
+    past = _past_last(curve, misfits, np.minimum(x[is_past] - last, _FURTHEST))
+    # A band never narrows with the distance.
+    below[is_past] += np.maximum.accumulate(past.below)
+    above[is_past] += np.maximum.accumulate(past.above)
+    # An outlier at the largest size may yet be the start of a cliff.
+    for outlier in curve.outliers:
+        if outlier.x > last:
+            side = above if outlier.height > 0 else below
+            side += abs(outlier.height) * np.clip((x - last) / (outlier.x - last), 0, 1)
+    return Band(below, above)
+
+
+def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
+    """What extrapolating adds at these distances in ln size past the largest."""
+    shape, tuned = curve.shape, tuning.Intervals
+    signs_of_doubt = _signs_of_doubt_past_last(curve, misfits, distance)
+    # A shape has no preference for steep exponents, so its candidates may err either way.
+    disagreement = tuned.BELOW_DISAGREEMENT if shape else tuned.ABOVE_DISAGREEMENT
+    for_below, for_above = zip(
+        (tuned.BELOW_DISAGREEMENT, disagreement),
+        (tuned.BELOW_MISFIT, tuned.ABOVE_MISFIT),
+        (tuned.BELOW_ROUGHNESS, tuned.ABOVE_ROUGHNESS),
+        (tuned.BELOW_LENGTH, tuned.ABOVE_LENGTH),
+        (tuned.BELOW_UNSEEN_GROWTH, tuned.ABOVE_UNSEEN_GROWTH),
+        strict=True,
+    )
+    below, above = np.array(for_below) @ signs_of_doubt, np.array(for_above) @ signs_of_doubt
+    if shape and shape.name == "flat":
+        # A part that grows in proportion to the size may be hiding in the noise of the last point.
+        hidden_share = tuned.HIDDEN_GROWTH + tuned.HIDDEN_DEVIATIONS * shape.misfit
+        above = np.maximum(above, np.log1p(hidden_share * np.expm1(distance)))
+    return Band(below, above)
+
+
+def _signs_of_doubt_past_last(curve: Curve, misfits: Floats, distance: Floats) -> Floats:
+    """The disagreement, misfit, roughness, length and unseen growth at each distance, as five rows."""
+    shape, tuned = curve.shape, tuning.Intervals
+    offsets = np.concatenate([[0], distance])
+    if shape:
+        candidates, probabilities = shape.candidates(curve.points.x[-1] + offsets), shape.probabilities
+        misfit = tuned.SHAPE_MISFIT_SHARE * shape.misfit
+    else:
+        candidates, probabilities = curve.extrapolation.curves(offsets), curve.extrapolation.probabilities
+        misfit = curve.extrapolation.misfit()
+    rises = candidates[:, 1:] - candidates[:, :1]
+    rise = probabilities @ rises
+    disagreement = np.sqrt(probabilities @ (rises - rise) ** 2)
+    misfit = math.hypot(_beyond_noise(curve, misfit), tuned.ASSUMED_MISFIT_SHARE * _assumed_misfit(curve))
+    roughness = _beyond_noise(curve, misfits[-tuned.LAST_POINTS :].mean())
+    root, length = np.sqrt(distance), np.hypot(rise, distance)
+    return np.stack([disagreement, misfit * root, roughness * root, length, _unseen_growth(curve) * distance])
+
+
+def _unseen_growth(curve: Curve) -> float:
+    """The slope in log-log that the curve may yet gain. One that is still on its fixed cost may grow at any size."""
+    if not curve.shape:
+        slope = float(curve.extrapolation.probabilities @ curve.extrapolation.fits.slopes())
+        return max(1 - slope, 0)
+    if curve.shape.explodes:
+        return 0.0
+    if curve.shape.name == "logarithmic":
+        return tuning.Intervals.LOGARITHM_UNSEEN_GROWTH
+    return tuning.Intervals.LEVEL_UNSEEN_GROWTH
+
+
+def _beyond_noise(curve: Curve, misfit: float) -> float:
+    """The part of a misfit at the largest sizes that is the kernel's. Noise in measuring foretells no step."""
+    noise = NORMAL_90 * float(np.nan_to_num(curve.points.error[-tuning.Intervals.LAST_POINTS :]).mean())
+    return math.sqrt(max(misfit**2 - noise**2, (tuning.Intervals.LEAST_KERNEL_SHARE * misfit) ** 2))

@@ -3,24 +3,23 @@
 import math
 
 from perfmodels.common.notes import Note
-from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.data import LOG_LIMIT
-from perfmodels.fitting.explain import outgrows_powers
+from perfmodels.fitting import tuning
+from perfmodels.fitting.curve import Curve, Outlier
+from perfmodels.fitting.growth import outgrows_powers
+from perfmodels.fitting.numerics import LOG_LIMIT
 
 _MOST_OUTLIERS_NAMED = 3
-_FALL = 0.1
-_DEEP_FALL = math.log(2)
 
 
 def cautions_about(curve: Curve) -> tuple[Note, ...]:
     """What a user should know before trusting this curve."""
-    notes = [_outlier(x, jump) for x, jump in curve.wild[:_MOST_OUTLIERS_NAMED]]
+    notes = [_left_out(outlier) for outlier in curve.outliers[:_MOST_OUTLIERS_NAMED]]
     notes += [note for note in (_steep_growth(curve), _upturn(curve)) if note]
     return tuple(notes)
 
 
-def _outlier(log_size: float, log_factor: float) -> Note:
-    size, factor = math.exp(log_size), math.exp(min(log_factor, LOG_LIMIT))
+def _left_out(outlier: Outlier) -> Note:
+    size, factor = math.exp(outlier.x), math.exp(min(outlier.height, LOG_LIMIT))
     return Note(
         "outlier-left-out",
         f"The time at size {size:,.9g} is {factor:.2g} times what its neighbours suggest, "
@@ -51,7 +50,7 @@ def _steep_growth(curve: Curve) -> Note | None:
 def _upturn(curve: Curve) -> Note | None:
     heights = curve.heights
     lowest = heights.min()
-    if heights[0] <= lowest + _DEEP_FALL or heights[-1] <= lowest + _FALL:
+    if heights[0] <= lowest + tuning.Advice.DEEP_FALL or heights[-1] <= lowest + tuning.Advice.FALL:
         return None
     size = math.exp(curve.points.x[heights.argmin()])
     return Note(

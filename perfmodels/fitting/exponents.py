@@ -1,16 +1,24 @@
-"""The exponents that are considered, and how likely each is before any data is seen."""
+"""How likely each exponent is before any data is seen."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from perfmodels.fitting.data import Floats
+from perfmodels.fitting import tuning
+from perfmodels.fitting.numerics import Floats
 
-EXPONENTS = np.array([*np.arange(3, 22) / 10, 2.2, 2.4, 2.6, 2.8, 3, 3.25, 3.5, 4, 4.5, 5, 6, 8, 12])
-WHOLE = (1, 1.5, 2, 3)  # those that algorithms have
+USUAL_ROWS = np.flatnonzero(np.isin(tuning.EXPONENTS, tuning.USUAL_EXPONENTS))
+"""The rows of a scan over `tuning.EXPONENTS` that hold the exponents that algorithms have."""
 
 
-def prior(exponents: Floats, centre: float, width: float, whole: dict[float, float]) -> Floats:
-    """ln of a heavy-tailed bell in ln b, plus extra weight on the exponents that algorithms have."""
-    logs = np.log(exponents)
-    bell = np.gradient(logs) * (1 + ((logs - np.log(centre)) / width) ** 2 / 8) ** -4.5
-    weights: Floats = np.log(bell / bell.sum() + [whole.get(b, 0.0) for b in exponents])
+def log_prior(exponents: Floats, centre: float, width: float, extra: Mapping[float, float]) -> Floats:
+    """ln of the prior weight of each exponent on a grid.
+
+    The weights are those of Student's t in ln b, around `centre` and with the scale `width`. They sum to 1, and the
+    exponents in `extra` get that much more.
+    """
+    logs, freedom = np.log(exponents), tuning.PRIOR_FREEDOM
+    density = (1 + ((logs - np.log(centre)) / width) ** 2 / freedom) ** (-(freedom + 1) / 2)
+    mass = np.gradient(logs) * density
+    weights: Floats = np.log(mass / mass.sum() + [extra.get(b, 0.0) for b in exponents])
     return weights

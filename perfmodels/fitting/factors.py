@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
-from perfmodels.fitting.data import Floats
+from perfmodels.fitting.numerics import Floats
 
 LARGE_PRIME = 2000  # larger factors are not told apart: every algorithm has given up on them by then
+_BLOCK = 4096  # sizes at a time, to bound the memory
 
 
 @functools.cache
@@ -20,22 +21,34 @@ def largest_factors(sizes: Floats) -> Floats:
     rest = sizes.astype(np.int64)
     largest = np.ones(len(rest))
     primes = np.array(_primes())
-    block = 4096  # sizes at a time, to bound the memory
-    for start in range(0, len(rest), block):
-        rows, columns = np.nonzero(rest[start : start + block, None] % primes == 0)
+    for start in range(0, len(rest), _BLOCK):
+        # Each pair of a size's row and a prime that divides it.
+        rows, columns = np.nonzero(rest[start : start + _BLOCK, None] % primes == 0)
         rows, divisors = rows + start, primes[columns]
         np.maximum.at(largest, rows, divisors)
+        # What is left when these are divided out, as often as they go, has only large factors.
         while len(rows):
             np.floor_divide.at(rest, rows, divisors)
-            again = rest[rows] % divisors == 0
-            rows, divisors = rows[again], divisors[again]
+            divides_again = rest[rows] % divisors == 0
+            rows, divisors = rows[divides_again], divisors[divides_again]
     return np.where(rest > 1, LARGE_PRIME, largest)
 
 
 def next_smooth(size: int) -> int:
     """The least number from `size` up with no prime factor above 7. Transforms have fast steps for just those."""
+    # A power of two lies below twice the size, so no larger odd part can win.
     odd_parts = [1]
     for prime in (3, 5, 7):
         powers = [prime**k for k in range(int(math.log(size, prime)) + 2)]
         odd_parts = [part * power for part in odd_parts for power in powers if part * power < 2 * size]
-    return min(part << (-(-size // part) - 1).bit_length() for part in odd_parts)
+    return min(part * next_power_of_two((size + part - 1) // part) for part in odd_parts)
+
+
+def next_power_of_two(size: int) -> int:
+    """The least power of two from `size` up."""
+    return 1 << (size - 1).bit_length()
+
+
+def next_multiple(size: int, tile: int) -> int:
+    """The least multiple of `tile` from `size` up."""
+    return size + -size % tile

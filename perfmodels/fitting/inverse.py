@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from perfmodels.errors import DataError
-from perfmodels.fitting.data import LARGEST_WHOLE, LOG_LIMIT, Floats, numbers
+from perfmodels.fitting.inputs import numbers
+from perfmodels.fitting.numerics import LARGEST_WHOLE, LOG_LIMIT, Floats
 
 
 def checked_limit(time: float) -> float:

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
-from perfmodels.fitting.data import Floats, numbers
+from perfmodels.fitting.inputs import numbers
+from perfmodels.fitting.numerics import Floats
 
 ONE_SIZE = ("size",)
 """The `names` of a model of time against size alone."""

@@ -1,101 +1,133 @@
-"""Finding single points that lie far off a curve which their neighbours agree on."""
+"""Finding single points that lie far off a curve which their neighbours agree on.
+
+Any such point is a jump, and does not shape the extrapolation. A jump that is more likely a fault of the measurement
+than a spike or cliff of the kernel is an outlier, and is left out altogether.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.fitting.data import Floats
-from perfmodels.fitting.points import LEAST_NOISE, Points, kinks
+from perfmodels.fitting import tuning
+from perfmodels.fitting.numerics import Floats, nearest_to_zero
+from perfmodels.fitting.points import Points, kinks
 from perfmodels.fitting.scan import scan
-
-LEAST_JUMP = math.log(1.7)  # smaller jumps are what caches and protocols do
-_CLIFF = math.log(2.5)  # a last point that is off by less may be the start of a real cliff
-_DEVIATIONS = 7.0  # of the neighbours' misfit, which few points tell only roughly
-_CLEAN = 0.025  # neighbours that fit this well leave no doubt about a point that does not
-_ORDER = 0.3  # ln of the factor by which a larger size must be quicker, for the order to count as broken
-_PLAUSIBLE = 1.5  # an exponent with up to this multiple of the best misfit might be the true one
-_NEIGHBOURS = 6
-_EXPONENTS = np.concatenate([[-1.0, -0.5], np.arange(6, 18) / 20, np.arange(36, 52) / 40, np.arange(26, 81) / 20])
+from perfmodels.fitting.tuning import LEAST_NOISE
 
 
 class Jump(NamedTuple):
+    """A point that is off its neighbours' curve. Jumps sort by how well those neighbours agree."""
+
     misfit: float
     """Of the neighbours among themselves."""
-    place: int
-    size: float
+    row: int
+    """The point's index."""
+    height: float
     """ln(measured / expected)."""
 
 
 def find_jumps(x: Floats, y: Floats, noise: float) -> list[Jump]:
-    """The points that are off their neighbours' curve; at most one in ten."""
+    """The jumps among the points of ln size `x` and ln time `y`. The clearest is removed before the next is sought."""
     found: list[Jump] = []
     kept = np.arange(len(x))
-    while len(kept) >= 5 and len(found) <= len(x) // 10:
-        xs, ys = x[kept], y[kept]
-        verdicts = [verdict for suspect in _suspects(xs, ys, noise) if (verdict := _judge(xs, ys, suspect))]
-        if not verdicts:
+    while len(kept) >= tuning.Outliers.FEWEST_POINTS and len(found) <= len(x) // tuning.Outliers.POINTS_FOR_EACH:
+        kept_x, kept_y = x[kept], y[kept]
+        verdicts = [_judge(kept_x, kept_y, suspect) for suspect in _suspects(kept_x, kept_y, noise)]
+        jumps = [jump for jump in verdicts if jump]
+        if not jumps:
             break
-        jump = min(verdicts)
-        found.append(jump._replace(place=int(kept[jump.place])))
-        kept = np.delete(kept, jump.place)
+        clearest = min(jumps)
+        found.append(clearest._replace(row=int(kept[clearest.row])))
+        kept = np.delete(kept, clearest.row)
     return found
 
 
-def _suspects(x: Floats, y: Floats, noise: float) -> set[int]:
-    """The few points that are worth the cost of judging."""
+def is_outlier(jump: Jump, points: Points) -> bool:
+    """Whether a jump is more likely a fault of the measurement than a property of the kernel."""
+    tuned, y, row = tuning.Outliers, points.y, jump.row
+    if points.error[row] < abs(jump.height) / tuned.CONFIRMING_ERRORS:
+        return False
+    clean_misfit = tuned.CLEAN_MISFIT if row else tuned.CLEAN_MISFIT / 2
+    if jump.misfit < clean_misfit:
+        return True
+    if row == len(y) - 1:
+        return abs(jump.height) > tuned.CLIFF  # no further point shows whether the curve comes back
+    # On a rough curve, only a point that breaks the order of the times is beyond doubt.
+    slower_than_next = y[row] > y[row + 1] + tuned.BROKEN_ORDER
+    quicker_than_previous = row > 0 and y[row] < y[row - 1] - tuned.BROKEN_ORDER
+    return bool(slower_than_next or quicker_than_previous)
+
+
+def _suspects(x: Floats, y: Floats, noise: float) -> list[int]:
+    """The rows of the few points that are worth the cost of judging."""
     bends = kinks(x, y)
-    least = 0.8 * LEAST_JUMP
-    # Among few points the spike itself is most of the apparent noise.
-    large = np.flatnonzero(np.abs(bends) > max(least, 2 * noise * (len(x) > 10))).tolist()
-    # A spike bends its neighbours the other way, and a knee does not.
-    spikes = [i for i in large if all(bends[i] * bends[j] < 0 for j in (i - 1, i + 1) if 0 <= j < len(bends))]
-    suspects = {i + 1 for i in sorted(spikes, key=lambda i: -abs(bends[i]))[:3]}
-    (x0, x1, x2), (y0, y1, y2) = x[:3].tolist(), y[:3].tolist()
-    off = y0 - y1 + (y2 - y1) * (x1 - x0) / (x2 - x1)
-    if abs(off) > least and (y0 > y1 + _ORDER or abs(bends[1]) < 2 * _CLEAN):
-        suspects.add(0)
-    (x0, x1, x2), (y0, y1, y2) = x[-3:].tolist(), y[-3:].tolist()
-    off = y2 - y1 - (y1 - y0) * (x2 - x1) / (x1 - x0)
-    # A rise no faster than the size's own is what any knee gives.
-    if off < -least or (off > least and y2 - y1 > 1.1 * (x2 - x1) and bends[-2] < off / _DEVIATIONS):
-        suspects.add(len(x) - 1)
+    least = tuning.Outliers.SUSPECT_SHARE * tuning.Outliers.LEAST_JUMP
+    suspects = _inner_suspects(bends, least, noise if len(x) > tuning.Outliers.POINTS_FOR_NOISE else 0.0)
+    if _first_is_suspect(x, y, bends, least):
+        suspects.append(0)
+    if _last_is_suspect(x, y, bends, least):
+        suspects.append(len(x) - 1)
     return suspects
 
 
-def is_wild(jump: Jump, points: Points) -> bool:
-    """Whether a jump is more likely a fault of the measurement than a property of the kernel."""
-    error = points.error[jump.place]
-    if error < abs(jump.size) / 10:
-        return False  # its own samples agree on it
-    if jump.misfit < (_CLEAN if jump.place else _CLEAN / 2):
+def _inner_suspects(bends: Floats, least: float, noise: float) -> list[int]:
+    """The sharpest spikes. A spike bends both its neighbours the other way, and a knee does not."""
+    large = np.flatnonzero(np.abs(bends) > max(least, tuning.Outliers.SUSPECT_DEVIATIONS * noise)).tolist()
+    spikes = []
+    for index in large:
+        beside = [other for other in (index - 1, index + 1) if 0 <= other < len(bends)]
+        if all(bends[index] * bends[other] < 0 for other in beside):
+            spikes.append(index)
+    spikes.sort(key=lambda index: -abs(bends[index]))
+    # The first kink is that of the second point.
+    return [index + 1 for index in spikes[: tuning.Outliers.MOST_SUSPECTS]]
+
+
+def _first_is_suspect(x: Floats, y: Floats, bends: Floats, least: float) -> bool:
+    (x0, x1, x2), (y0, y1, y2) = x[:3].tolist(), y[:3].tolist()
+    above_line = y0 - y1 + (y2 - y1) * (x1 - x0) / (x2 - x1)
+    if abs(above_line) <= least:
+        return False
+    breaks_order = y0 > y1 + tuning.Outliers.BROKEN_ORDER
+    next_are_straight = abs(bends[1]) < 2 * tuning.Outliers.CLEAN_MISFIT
+    return bool(breaks_order or next_are_straight)
+
+
+def _last_is_suspect(x: Floats, y: Floats, bends: Floats, least: float) -> bool:
+    (x0, x1, x2), (y0, y1, y2) = x[-3:].tolist(), y[-3:].tolist()
+    above_line = y2 - y1 - (y1 - y0) * (x2 - x1) / (x1 - x0)
+    if abs(above_line) <= least:
+        return False
+    if above_line < 0:
         return True
-    y, index = points.y, jump.place
-    if index == len(y) - 1:
-        return abs(jump.size) > _CLIFF  # no further point shows whether the curve comes back
-    # On a rough curve, only a point that breaks the order of the times is beyond doubt.
-    return bool(y[index] > y[index + 1] + _ORDER or (index > 0 and y[index] < y[index - 1] - _ORDER))
+    steeper_than_knee = y2 - y1 > tuning.Outliers.KNEE_SLOPE * (x2 - x1)
+    return bool(steeper_than_knee and bends[-2] < above_line / tuning.Outliers.DEVIATIONS)
 
 
 def _judge(x: Floats, y: Floats, suspect: int) -> Jump | None:
-    """None if the suspect may belong to its neighbours' curve."""
-    start = min(max(suspect - _NEIGHBOURS // 2, 0), max(len(x) - _NEIGHBOURS - 1, 0))
-    x, y, place = x[start : start + _NEIGHBOURS + 1], y[start : start + _NEIGHBOURS + 1], suspect - start
+    """Fit the suspect's neighbours without it. The result is None if it may belong to their curve."""
+    tuned = tuning.Outliers
+    start = min(max(suspect - tuned.NEIGHBOURS // 2, 0), max(len(x) - tuned.NEIGHBOURS - 1, 0))
+    window = slice(start, start + tuned.NEIGHBOURS + 1)
+    x, y, place = x[window], y[window], suspect - start
     weights = np.ones(len(x))
     weights[place] = 0
-    without = scan(x, y, weights, _EXPONENTS)
-    best = without.squares.argmin()
-    spare = len(x) - 4
-    misfit = math.sqrt(without.squares[best] * (len(x) - 1) / spare) + LEAST_NOISE
+    fits = scan(x, y, weights, tuned.EXPONENTS)
+    neighbours = len(x) - 1
+    spare = neighbours - 3  # after a, b and c
+    misfit = math.sqrt(fits.squares.min() * neighbours / spare) + LEAST_NOISE
     if spare == 1 and misfit > 2 * LEAST_NOISE:
         return None
     # The neighbours may leave the exponent open, and then the suspect gets the benefit of the doubt.
-    plausible = without.residuals[without.squares < (_PLAUSIBLE * misfit) ** 2, place]
-    jump = float(max(plausible.min(), 0) + min(plausible.max(), 0))
-    # With few neighbours a close fit may be luck.
-    if abs(jump) < max(LEAST_JUMP * max(1, 2 / spare), _DEVIATIONS * misfit * max(1, 9 / spare**2)):
+    plausible_heights = fits.residuals[fits.squares < (tuned.PLAUSIBLE_MISFIT * misfit) ** 2, place]
+    height = float(nearest_to_zero(plausible_heights.min(), plausible_heights.max()))
+    least_height = tuned.LEAST_JUMP * max(1, tuned.SPARE_FOR_JUMP / spare)
+    least_over_noise = tuned.DEVIATIONS * misfit * max(1, tuned.SPARE_FOR_DEVIATIONS**2 / spare**2)
+    if abs(height) < max(least_height, least_over_noise):
         return None
     # A knee just before the last point is no fault of that point: some other curve then fits them all.
-    if math.sqrt(scan(x, y, np.ones(len(x)), _EXPONENTS).squares.min()) < 2 * misfit:
+    misfit_with_suspect = math.sqrt(scan(x, y, np.ones(len(x)), tuned.EXPONENTS).squares.min())
+    if misfit_with_suspect < tuned.KNEE_MISFIT * misfit:
         return None
-    return Jump(misfit, suspect, jump)
+    return Jump(misfit, suspect, height)

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perfmodels.fitting.data import coefficient, logarithms, relative_errors, require_sizes, times_from
+from perfmodels.fitting.inputs import coefficient, logarithms, require_sizes
 from perfmodels.fitting.inverse import largest_by_formula, require_nothing_fixed
 from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
+from perfmodels.fitting.numerics import relative_errors, times_from
 
 _NAME = "alpha size ^ beta"
 

@@ -3,37 +3,68 @@
 import math
 from bisect import bisect_right
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
-from perfmodels.fitting.bands import Bands, deviations, widening
+from perfmodels.fitting import tuning
+from perfmodels.fitting.bands import band_around
 from perfmodels.fitting.cautions import cautions_about
-from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.data import LOG_LIMIT, Floats, column, numbers, times_from
-from perfmodels.fitting.explain import Growth, Kinds, Regime, growth_of, regimes_of
+from perfmodels.fitting.curve import Curve, Table
+from perfmodels.fitting.growth import Growth, growth_of
+from perfmodels.fitting.inputs import column, numbers
 from perfmodels.fitting.inverse import checked_limit, largest_within, require_nothing_fixed, smallest_within
+from perfmodels.fitting.kinds import Kinds
+from perfmodels.fitting.levels import deviations, require_level
 from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
+from perfmodels.fitting.numerics import LARGEST_WHOLE, LOG_LIMIT, SAME_SIZE, Floats, times_from
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
-from perfmodels.fitting.points import prepare
+from perfmodels.fitting.points import points_from
 from perfmodels.fitting.power import PowerFit, fit_power
+from perfmodels.fitting.regimes import Regime, regimes_of
 from perfmodels.fitting.rerun import Rerun
 from perfmodels.fitting.sized import BetterSize, SizedCurve
 
-_FOLDS = 5
-_FALL = 0.1  # in ln time; less may be noise on a flat curve
-_STEPS_BACK = 16
+_FOLDS = 5  # of the cross-validation
+_MEAN_OVER_DEVIATION = 0.8  # the mean absolute value of normal noise, in standard deviations
+_PLACES_IN_GAP = (0.15, 0.5, 0.85)  # where an interval is also tabulated, since it bulges between measured sizes
+_LEAST_BAND = 1e-12  # in ln time; rounding in the tables must not put a bound on the wrong side of the prediction
+_ROUNDING = 1 + 1e-9  # a size or time that is over a limit by a smaller factor still meets it
+_WHOLE_SIZES_TRIED = 16  # below the limit for ordinary sizes, in search of one whose kind fits the time too
+_FAR = 10  # in ln size past the data, where a falling curve must still be down
 _PLAIN_NUMBERS = (float, int, np.float64, np.int64)
 
 
-class Predictor(Shown):
-    """Time against size, in the unit of the times fitted. docs/fitting.md explains it.
+class _Bounds(NamedTuple):
+    """The interval of ordinary sizes as a table, in ln size and ln time."""
 
-    Each part is computed when it is first used.
+    x: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class _Segments:
+    """A curve's table in Python's own types. For one size, NumPy's overhead would be most of a prediction's cost."""
+
+    edges: list[float]
+    """The ln sizes between the segments."""
+    lines: list[tuple[float, float, float]]
+    """Each segment's ln size and ln time at its start, and its slope. The first and the last are flat."""
+    scatter_by_size: dict[Any, float]
+
+
+class Predictor(Shown):
+    """A `Model` of time against one size, in the unit of the times fitted.
+
+    `fit` and `Series.fit` make one, and docs/fitting.md explains it. Each part is computed when it is first used.
+    A method that takes `sizes` gives a number for a number and an array for an array, and raises `DataError` for a
+    size that is not a finite number above zero.
     """
 
     names = ONE_SIZE
@@ -46,123 +77,146 @@ class Predictor(Shown):
         samples: ArrayLike | None = None,
         rerun: Rerun | None = None,
     ) -> None:
-        """Without `rerun`, a new run scatters as the samples did."""
+        """The arguments are those of `fit`. Without `rerun`, a new run scatters as the samples did."""
         self._sizes = column(sizes, "sizes").copy()
         self._times = column(times, "times", like=self._sizes).copy()
-        points = prepare(self._sizes, self._times, stddevs, samples)
+        points = points_from(self._sizes, self._times, stddevs, samples)
         self._rerun = rerun or Rerun.from_deviations(self._times, stddevs)
-        self._sized = SizedCurve(self._sizes, points, with_kinds=not self._rerun.apart)
+        # Pooled runs that disagree would pass for kinds of size.
+        self._sized = SizedCurve(self._sizes, points, seek_kinds=not self._rerun.apart)
         self._points, self._curve = self._sized.points, self._sized.curve
-        self._bound_tables: dict[tuple[float, bool], tuple[Floats, Floats, Floats]] = {}
+        self._last_bounds: dict[tuple[float, bool], _Bounds] = {}
 
     def predict(self, sizes: Sizes) -> Any:
-        """The time at each size: a float for a number, an array for an array."""
-        if type(sizes) in _PLAIN_NUMBERS and (shortcut := self._shortcut) and 0 < sizes < 1e300:  # type: ignore[operator]
-            starts, segments, own = shortcut
-            x = math.log(sizes)  # type: ignore[arg-type]
-            start, value, slope = segments[bisect_right(starts, x)]
-            return math.exp(value + slope * (x - start) + own.get(sizes, 0.0))
+        """The typical time at each size.
+
+        Example:
+            >>> model = fit([100, 200, 400, 800], [1.0, 4.0, 16.0, 64.0])
+            >>> model.predict([300, 1600]).round(1).tolist()
+            [9.0, 256.0]
+        """
+        size: Any = sizes
+        if type(size) in _PLAIN_NUMBERS and (segments := self._segments) and 0 < size < 1e300:
+            x = math.log(size)
+            start_x, start_y, slope = segments.lines[bisect_right(segments.edges, x)]
+            return math.exp(start_y + slope * (x - start_x) + segments.scatter_by_size.get(size, 0.0))
         return times_from(self._sized.at(checked_sizes(sizes)))
 
     @cached_property
-    def _shortcut(self) -> tuple[list[float], list[tuple[float, float, float]], dict[Any, float]] | None:
-        """The table as Python's own lists: for one number, NumPy's overhead would be most of the cost."""
+    def _segments(self) -> _Segments | None:
         if self._sized.has_kinds:
             return None
         x, y = self._curve.table
         slopes = [0.0, *(np.diff(y) / np.diff(x)).tolist(), 0.0]
-        starts, values = x.tolist(), y.tolist()
-        return starts, list(zip([starts[0], *starts], [values[0], *values], slopes, strict=True)), self._sized.own
+        edges, heights = x.tolist(), y.tolist()
+        lines = list(zip([edges[0], *edges], [heights[0], *heights], slopes, strict=True))
+        return _Segments(edges, lines, self._sized.scatter_by_size)
 
     def interval(self, sizes: Sizes, level: float = 0.9) -> tuple[Any, Any]:
-        """The bounds between which a new run at each size should fall with probability `level`."""
-        return self._between(checked_sizes(sizes), level, new_run=True)
+        """The bounds between which a new run at each size should fall.
+
+        Args:
+            sizes: One size, or an array of them.
+            level: The probability that it does, between 0 and 1.
+
+        Returns:
+            The lower and the upper bound, in the unit of the times fitted.
+
+        Example:
+            >>> low, high = fit([100, 200, 400, 800], [1.0, 4.2, 15.8, 64.5]).interval(300)
+            >>> low < 9 < high
+            True
+        """
+        return self._interval(checked_sizes(sizes), level, new_run=True)
 
     def confidence(self, sizes: Sizes, level: float = 0.9) -> tuple[Any, Any]:
-        """The narrower bounds of the typical time, around which new runs scatter. Comparisons use these."""
-        return self._between(checked_sizes(sizes), level, new_run=False)
+        """As `interval`, but the narrower bounds of the typical time, around which new runs scatter."""
+        return self._interval(checked_sizes(sizes), level, new_run=False)
 
-    def _between(self, sizes: Floats, level: float, new_run: bool) -> tuple[Any, Any]:
-        (x, low, high), place = self._bounds(level, new_run), self._sized.place(sizes)
-        middle = self._curve.at(place)
-        # Rounding in the two tables must not put a bound on the wrong side of the prediction.
-        below = np.maximum(middle - np.interp(place, x, low), 1e-12)
-        above = np.maximum(np.interp(place, x, high) - middle, 1e-12)
-        if offsets := self._sized.offsets(sizes):
-            middle, doubt = middle + offsets.middle, deviations(level) * offsets.doubt
-            below = np.hypot(below, doubt) + np.maximum(-offsets.untold, 0)
-            above = np.hypot(above, doubt) + np.maximum(offsets.untold, 0)
+    def _interval(self, sizes: Floats, level: float, new_run: bool) -> tuple[Any, Any]:
+        bounds, x = self._bounds(level, new_run), self._sized.x_of(sizes)
+        middle = self._curve.at(x)
+        below = np.maximum(middle - np.interp(x, bounds.x, bounds.low), _LEAST_BAND)
+        above = np.maximum(np.interp(x, bounds.x, bounds.high) - middle, _LEAST_BAND)
+        offsets = self._sized.offsets(sizes)
+        if offsets:
+            middle = middle + offsets.mean
+            doubt_of_kind = deviations(level) * offsets.deviation
+            below = np.hypot(below, doubt_of_kind) + np.maximum(-offsets.possible, 0)
+            above = np.hypot(above, doubt_of_kind) + np.maximum(offsets.possible, 0)
         return times_from(middle - below), times_from(middle + above)
 
-    def _bounds(self, level: float, new_run: bool = True) -> tuple[Floats, Floats, Floats]:
-        """The interval of ordinary sizes as a table: ln size, ln low, ln high."""
-        widening(level)
-        if (level, new_run) not in self._bound_tables:
+    def _bounds(self, level: float, new_run: bool) -> _Bounds:
+        """The table of an interval. The last one that was asked for is kept."""
+        require_level(level)
+        if (level, new_run) not in self._last_bounds:
             curve, measured = self._curve, self._curve.points.x
-            inner = [measured[:-1] + np.diff(measured) * along for along in (0.15, 0.5, 0.85)]
-            x = np.unique(np.concatenate([curve.table.x, *inner]))
-            below, above = Bands(curve).at(x, level)
+            in_gaps = [measured[:-1] + np.diff(measured) * place for place in _PLACES_IN_GAP]
+            x = np.unique(np.concatenate([curve.table.x, *in_gaps]))
+            below, above = band_around(curve, x, level)
             if new_run:
-                down, up = self._rerun.bands(self._sized.place(self._sizes), x, level)
-                below, above = np.hypot(below, down), np.hypot(above, up)
-            self._bound_tables = {(level, new_run): (x, curve.at(x) - below, curve.at(x) + above)}
-        return self._bound_tables[level, new_run]
-
-    def _table(self, level: float | None) -> tuple[Floats, Floats]:
-        return self._curve.table if level is None else self._bounds(level)[::2]
+                of_run = self._rerun.band(self._sized.x_of(self._sizes), x, level)
+                below, above = np.hypot(below, of_run.below), np.hypot(above, of_run.above)
+            middle = curve.at(x)
+            self._last_bounds = {(level, new_run): _Bounds(x, middle - below, middle + above)}
+        return self._last_bounds[level, new_run]
 
     def within(
         self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
     ) -> float | None:
-        """The largest size whose prediction is at most `time`; with a `level`, whose interval's upper end is.
+        """The largest size that takes at most `time`.
 
-        None if even the smallest sizes take longer, and infinity if the time never grows that far. Where the kind of
-        size matters, it is the limit for ordinary sizes; some larger ones of a quicker kind fit too.
+        Where the kind of size matters, it is the limit for ordinary sizes; some larger ones of a quicker kind fit too.
+
+        Args:
+            time: The limit, in the unit of the times fitted.
+            level: If given, the upper end of the interval at this level has to meet the limit.
+            fixed: The values of other parameters, for code that takes any `Model`. This model has none.
+
+        Returns:
+            The size. It is None if even the smallest sizes take longer, and infinity if the time never grows that far.
+
+        Example:
+            >>> round(fit([100, 200, 400, 800], [1.0, 4.0, 16.0, 64.0]).within(100))
+            1000
         """
         require_nothing_fixed(fixed)
-        largest = largest_within(*self._table(level), math.log(checked_limit(time)))
-        if largest is None or not 1 <= largest < 2**53 or not (self._sized.has_kinds or self._sized.own):
+        largest = largest_within(*self._upper_table(level), math.log(checked_limit(time)))
+        if largest is None or not 1 <= largest < LARGEST_WHOLE:
             return largest
-        if padding := self._sized.padding:
-            return padding.down(largest * (1 + 1e-9)) or None
-        # The whole size just below may be of a slow kind.
-        whole = np.arange(math.floor(largest), max(math.floor(largest) - _STEPS_BACK, 0), -1, dtype=float)
-        fits = (self.predict(whole) if level is None else self.interval(whole, level)[1]) <= time * (1 + 1e-9)
-        return largest if fits[0] or not fits.any() else float(whole[fits.argmax()])
+        if self._sized.padding:
+            return self._sized.padding.down(largest * _ROUNDING) or None
+        if self._sized.effects or self._sized.scatter_by_size:
+            return self._past_slow_sizes(largest, time, level)
+        return largest
+
+    def _past_slow_sizes(self, largest: float, time: float, level: float | None) -> float:
+        """The limit for ordinary sizes, lowered if the whole sizes just below it are slower than the curve."""
+        start = math.floor(largest)
+        descending = np.arange(start, max(start - _WHOLE_SIZES_TRIED, 0), -1, dtype=float)
+        times = self.predict(descending) if level is None else self.interval(descending, level)[1]
+        fits = times <= time * _ROUNDING
+        if fits[0] or not fits.any():
+            return largest
+        return float(descending[fits.argmax()])
 
     def at_least(self, time: float, level: float | None = None) -> float | None:
-        """For a curve that `falls`: the smallest size that takes at most `time`, or None if none does."""
-        return smallest_within(*self._table(level), math.log(checked_limit(time)))
+        """As `within`, for a curve that `falls`: the smallest size that takes at most `time`, or None if none does."""
+        return smallest_within(*self._upper_table(level), math.log(checked_limit(time)))
 
-    @property
-    def falls(self) -> bool:
-        """Whether larger sizes take less time, as when the size counts the workers."""
-        first, last, far = self._curve.at(self._points.x[[0, -1, -1]] + [0, 0, 10])
-        return bool(first > last + _FALL and far <= last + _FALL)
+    def _upper_table(self, level: float | None) -> Table:
+        """What a time limit applies to: the prediction, or with a level, the interval's upper end."""
+        if level is None:
+            return self._curve.table
+        bounds = self._bounds(level, new_run=True)
+        return Table(bounds.x, bounds.high)
 
-    @property
-    def shape(self) -> str:
-        """How it goes on past the data: `power`, `flat`, `logarithmic`, `falling`, `exponential` or `factorial`."""
-        return self._curve.shape.name if self._curve.shape else "falling" if self.falls else "power"
-
-    @cached_property
-    def kinds(self) -> Kinds | None:
-        """The kind of size that the time depends on, if the data shows one."""
-        if padding := self._sized.padding:
-            return Kinds(f"each size takes as long as {padding}", None)
-        if effects := self._sized.effects:
-            return Kinds(str(effects.kind), math.exp(effects.gap(self._sizes.max(keepdims=True))[0]))
-        return None
-
-    def other_kind(self, sizes: Floats) -> Floats | None:
-        """For pictures: the curve that sizes of the kind that differs lie on."""
-        effects = self._sized.effects
-        return times_from(self._curve.at(np.log(sizes)) + effects.gap(sizes)) if effects else None
-
-    def better_size(self, size: float) -> BetterSize | None:
-        """A size close to this one that is clearly quicker through its kind, and by what factor."""
-        checked = float(numbers(size, "size"))
-        return self._sized.better_size(int(checked)) if checked.is_integer() and checked < 2**52 else None
+    def extrapolates(self, sizes: Sizes) -> Any:
+        """Whether each size lies outside the measured range."""
+        checked = checked_sizes(sizes)
+        smallest, largest = self.size_range
+        outside = (checked < smallest) | (checked > largest)
+        return outside if outside.ndim else bool(outside)
 
     @property
     def measured(self) -> tuple[Floats, Floats]:
@@ -174,54 +228,91 @@ class Predictor(Shown):
         """The smallest and the largest size measured."""
         return float(self._sizes.min()), float(self._sizes.max())
 
-    def extrapolates(self, sizes: Sizes) -> Any:
-        """Whether each size lies outside the measured range."""
-        checked, (low, high) = checked_sizes(sizes), self.size_range
-        outside = (checked < low) | (checked > high)
-        return outside if outside.ndim else bool(outside)
+    @property
+    def falls(self) -> bool:
+        """Whether larger sizes take less time, as when the size counts the workers."""
+        x = self._points.x
+        first, last, far = self._curve.at(np.array([x[0], x[-1], x[-1] + _FAR]))
+        return bool(far <= last + tuning.Advice.FALL < first)
+
+    @property
+    def shape(self) -> str:
+        """How it goes on past the data: `power`, `flat`, `logarithmic`, `falling`, `exponential` or `factorial`."""
+        if self._curve.shape:
+            return self._curve.shape.name
+        return "falling" if self.falls else "power"
+
+    @cached_property
+    def kinds(self) -> Kinds | None:
+        """The kind of size that the time depends on, if the data shows one."""
+        padding, effects = self._sized.padding, self._sized.effects
+        if padding:
+            return Kinds(f"each size takes as long as {padding}", None)
+        if effects:
+            (at_largest,) = effects.full_effect(self._sizes.max(keepdims=True))
+            return Kinds(str(effects.likeliest_kind), math.exp(at_largest))
+        return None
+
+    def other_kind(self, sizes: Floats) -> Floats | None:
+        """For pictures: the times that these sizes would take if they were of the kind that differs."""
+        effects = self._sized.effects
+        return times_from(self._curve.at(np.log(sizes)) + effects.full_effect(sizes)) if effects else None
+
+    def better_size(self, size: float) -> BetterSize | None:
+        """A size close to this one that is clearly quicker through its kind, and by what factor."""
+        checked = float(numbers(size, "size"))
+        # The larger sizes that are tried have to be exact too.
+        if not checked.is_integer() or checked >= LARGEST_WHOLE / 2:
+            return None
+        return self._sized.better_size(int(checked))
 
     @cached_property
     def power(self) -> PowerFit:
+        """alpha · size^beta for the same measurements."""
         return fit_power(self._sizes, self._times)
 
     @cached_property
     def offset_power(self) -> OffsetPowerFit:
-        """With only two sizes this raises InvalidFitError, as `fit_offset_power` does."""
+        """a · size^b + c for the same measurements. With only two sizes this raises `InvalidFitError`."""
         return fit_offset_power(self._sizes, self._times)
 
     @cached_property
-    def _held_out(self) -> Floats:
-        """ln time at each point from a fit without it. Neighbours are never left out together."""
+    def _held_out_misses(self) -> Floats:
+        """ln(predicted / measured) at each inner point, by a fit without it. Neighbours are never left out together."""
         points = self._points
         count = len(points.x)
-        expected = np.full(count, np.nan)
+        predicted = np.full(count, np.nan)
         for fold in range(min(_FOLDS, count - 2)):
             hidden = np.arange(1 + fold, count - 1, _FOLDS)
-            expected[hidden] = Curve(points.take(np.delete(np.arange(count), hidden))).at(points.x[hidden])
-        return expected
+            predicted[hidden] = Curve(points.without(hidden)).at(points.x[hidden])
+        return (predicted - points.y)[1:-1]
 
     def held_out(self, sizes: Sizes) -> Floats:
         """For measured sizes, what a fit without each predicts; NaN at the two ends, which it would extrapolate."""
         checked = checked_sizes(sizes)
-        x, at = self._points.x, self._sized.place(checked)
-        if len(x) < 3:
-            return np.full(at.shape, np.nan)
-        shift = np.interp(at, x[1:-1], self._held_out[1:-1] - self._points.y[1:-1])
-        if effects := self._sized.effects:
-            shift = shift + effects.at(checked.ravel()).middle.reshape(at.shape)
-        inner = (at > x[0] + 1e-9) & (at < x[-1] - 1e-9)
-        return np.where(inner, np.exp(np.minimum(np.interp(at, x, self._points.y) + shift, LOG_LIMIT)), np.nan)
+        points, effects, x = self._points, self._sized.effects, self._sized.x_of(checked)
+        if len(points.x) < 3:
+            return np.full(x.shape, np.nan)
+        shift = np.interp(x, points.x[1:-1], self._held_out_misses)
+        if effects:
+            shift = shift + effects.at(checked.ravel()).mean.reshape(x.shape)
+        times = np.exp(np.minimum(np.interp(x, points.x, points.y) + shift, LOG_LIMIT))
+        is_inner = (x > points.x[0] + SAME_SIZE) & (x < points.x[-1] - SAME_SIZE)
+        return np.where(is_inner, times, np.nan)
 
     @cached_property
     def cv_error(self) -> float | None:
         """The mean relative error at inner sizes when the predictor is fitted without them. None for two sizes."""
-        misses = np.abs(self._held_out - self._points.y)[1:-1]
+        misses = np.abs(self._held_out_misses)
+        if not len(misses):
+            return None
         # Where single measurements were gathered into bins, a new one scatters around its bin too.
-        binned = self._points.scatter if self._points.binned else 0.0
-        return math.expm1(min(math.hypot(misses.mean(), 0.8 * binned), LOG_LIMIT)) if len(misses) else None
+        around_bin = _MEAN_OVER_DEVIATION * self._points.scatter if self._points.binned else 0.0
+        return math.expm1(min(math.hypot(misses.mean(), around_bin), LOG_LIMIT))
 
     @cached_property
     def growth(self) -> Growth:
+        """The exponent of the size at the largest sizes, and its uncertainty."""
         return growth_of(self._curve)
 
     @cached_property
@@ -231,6 +322,7 @@ class Predictor(Shown):
 
     @cached_property
     def warnings(self) -> tuple[Note, ...]:
+        """The outliers that were left out, and what else to know before trusting a prediction."""
         return cautions_about(self._curve)
 
     def __repr__(self) -> str:
@@ -241,9 +333,27 @@ class Predictor(Shown):
 def fit(
     sizes: ArrayLike, times: ArrayLike, *, stddevs: ArrayLike | None = None, samples: ArrayLike | None = None
 ) -> Predictor:
-    """Fit the best predictor. It needs two different sizes; they may come in any order, and repeated.
+    """Fit the best predictor of time from size.
 
-    Where each time summarises several samples, pass their count in `samples` and their deviation in `stddevs` (NaN
-    where unknown): well-measured points then count for more, and the intervals are those of one new sample.
+    Where each time summarises several samples, pass `stddevs` and `samples`: well-measured points then count for more,
+    and the intervals are those of one new sample.
+
+    Args:
+        sizes: The size of each measurement. They may come in any order, and repeated.
+        times: The time of each, in any one unit.
+        stddevs: The standard deviation of each one's samples, in that unit; NaN where it is unknown.
+        samples: How many samples each had; NaN where that is unknown.
+
+    Returns:
+        The model, which answers in the unit of `times`.
+
+    Raises:
+        DataError: A size or time is not a finite number above zero, or the lists differ in length.
+        InvalidFitError: There are fewer than two different sizes.
+
+    Example:
+        >>> model = fit([100, 200, 400, 800], [0.001, 0.004, 0.016, 0.064])
+        >>> round(model.predict(1600), 3), str(model.growth)
+        (0.256, 'grows like size^2.00 ± 0.01')
     """
     return Predictor(sizes, times, stddevs, samples)

@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perfmodels.fitting.bands import deviations, widening
-from perfmodels.fitting.data import Floats, column
+from perfmodels.fitting.bands import Band
+from perfmodels.fitting.inputs import column
+from perfmodels.fitting.levels import deviations, widening
+from perfmodels.fitting.numerics import Floats
+
+_MOST_SCATTER = 3  # in ln time; it bounds what one absurd deviation can do to the interval
 
 
 class Swing(NamedTuple):
@@ -16,34 +20,38 @@ class Swing(NamedTuple):
     up: float = 0.0
 
     def bands(self, level: float) -> tuple[float, float]:
-        # A machine's spells have long tails, which matter only at high levels.
-        reach = max(deviations(level), deviations(0.9) * widening(level))
-        return reach * self.down, reach * self.up
+        """The distances in ln time, below and above, that hold the machine's speed with probability `level`."""
+        # A machine's slow and quick periods have long tails, which matter only at high levels.
+        multiple = max(deviations(level), deviations(0.9) * widening(level))
+        return multiple * self.down, multiple * self.up
 
 
 class Rerun(NamedTuple):
+    """What is known of how runs differ from one another."""
+
     scatter: Floats
     """For each measurement, the standard deviation of ln time among its runs; NaN where it is unknown."""
     swing: Swing = Swing()
     apart: float = 0.0
-    """The ln time between runs that were pooled though they disagree."""
+    """The ln time between runs that were pooled though they disagree. The 90% band is at least this."""
 
     @classmethod
     def from_deviations(cls, times: Floats, stddevs: ArrayLike | None) -> "Rerun":
+        """For runs that scatter as the samples of each measurement did."""
         if stddevs is None:
             return cls(np.full(len(times), np.nan))
         with np.errstate(over="ignore"):
-            relative = column(stddevs, "stddevs", like=times, zero=True, missing=True) / times
-        return cls(np.minimum(np.log1p(relative), 3))
+            relative = column(stddevs, "stddevs", like=times, optional=True) / times
+        return cls(np.minimum(np.log1p(relative), _MOST_SCATTER))
 
-    def bands(self, measured: Floats, x: Floats, level: float) -> tuple[Floats, Floats]:
-        """Below and above, at the ln sizes `x`. `measured` has the ln size of each measurement."""
+    def band(self, measured_x: Floats, x: Floats, level: float) -> Band:
+        """The band of a new run at the ln sizes `x`. `measured_x` has the ln size of each measurement."""
         known = ~np.isnan(self.scatter)
-        own = np.zeros(len(x))
+        among_runs = np.zeros(len(x))
         if known.any():
-            sizes, which = np.unique(measured[known], return_inverse=True)
-            variances = np.bincount(which, self.scatter[known] ** 2) / np.bincount(which)
-            own = deviations(level) * np.sqrt(np.interp(x, sizes, variances))
-        own = np.maximum(own, self.apart * deviations(level) / deviations(0.9))
+            distinct_x, size_of_each = np.unique(measured_x[known], return_inverse=True)
+            variances = np.bincount(size_of_each, self.scatter[known] ** 2) / np.bincount(size_of_each)
+            among_runs = deviations(level) * np.sqrt(np.interp(x, distinct_x, variances))
+        among_runs = np.maximum(among_runs, self.apart * deviations(level) / deviations(0.9))
         down, up = self.swing.bands(level)
-        return np.hypot(own, down), np.hypot(own, up)
+        return Band(np.hypot(among_runs, down), np.hypot(among_runs, up))

@@ -1,17 +1,17 @@
-"""The best a · size^b + c for each of many exponents at once."""
+"""The best a · size^b + c for each of many exponents at once. For a given b, that is linear least squares."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.fitting.data import Floats
+from perfmodels.fitting.numerics import SQUARABLE_LOG_LIMIT, TINY, Floats
 
-# Keeps size^b and its square inside the range of floats for any sizes and times.
-_WIDEST = 150.0
+_SINGULAR = 1e-13  # a determinant below this share of its diagonal's product is rounding
+_LEAST_A = 1e-100  # keeps ln a finite
 
 
 class Scan(NamedTuple):
-    """One row for each exponent. Sizes and times are relative to the last point."""
+    """The fits, with one row for each exponent. Sizes and times are relative to the last point."""
 
     b: Floats
     a: Floats
@@ -22,7 +22,7 @@ class Scan(NamedTuple):
     """The weighted mean of the squared residuals."""
 
     def at(self, offsets: Floats) -> Floats:
-        """ln time at these ln sizes, both relative to the last point."""
+        """Each exponent's ln time at these ln sizes, both relative to the last point."""
         curves: Floats = np.log(self.a[:, None] * powers(self.b, offsets) + self.c[:, None])
         return curves
 
@@ -33,34 +33,41 @@ class Scan(NamedTuple):
 
 
 def powers(b: Floats, offsets: Floats) -> Floats:
-    exponents = b[:, None] * offsets
-    return np.exp(_bounded(exponents), out=exponents)
+    """size^b, with a row for each exponent and a column for each ln size."""
+    logs = b[:, None] * offsets
+    return np.exp(_clip_in_place(logs), out=logs)
 
 
-def _bounded(logs: Floats) -> Floats:
-    return np.minimum(np.maximum(logs, -_WIDEST, out=logs), _WIDEST, out=logs)
+def _clip_in_place(logs: Floats) -> Floats:
+    np.maximum(logs, -SQUARABLE_LOG_LIMIT, out=logs)
+    return np.minimum(logs, SQUARABLE_LOG_LIMIT, out=logs)
 
 
 def scan(x: Floats, y: Floats, weights: Floats, b: Floats) -> Scan:
-    """Least squares on relative error, with a ≥ 0 and c ≥ 0."""
-    return fit_scaled(powers(b, x - x[-1]), y, weights, b)
+    """Fit ln time `y` against ln size `x` for each exponent in `b`, on relative error, with a ≥ 0 and c ≥ 0."""
+    return scan_growths(powers(b, x - x[-1]), y, weights, b)
 
 
-def fit_scaled(grown: Floats, y: Floats, weights: Floats, b: Floats) -> Scan:
-    """The same for a · grown + c, where each row of `grown` is 1 at the last point and goes by the label in `b`."""
-    y = _bounded(y - y[-1])
+def scan_growths(growths: Floats, y: Floats, weights: Floats, labels: Floats) -> Scan:
+    """Fit a · growth + c for each row of `growths`, which is 1 at the last point. `labels` become the result's `b`."""
+    y = _clip_in_place(y - y[-1])
     weights = weights / weights.sum()
-    inverse = np.exp(-y)
-    g = grown * inverse
-    weighted = weights * inverse
-    gg, gk, g1 = (g * g) @ weights, g @ weighted, g @ weights
-    kk, k1 = weighted @ inverse, weights @ inverse
-    product = gg * kk
-    a = np.maximum((g1 * kk - gk * k1) / np.maximum(product - gk * gk, 1e-13 * product + 1e-300), 0)
+    # Divided by the measured time, the formula reads a · g + c · k = 1.
+    k = np.exp(-y)
+    g = growths * k
+    # The weighted sums of the normal equations, each named after its two factors.
+    weighted_k = weights * k
+    gg, gk, g1 = (g * g) @ weights, g @ weighted_k, g @ weights
+    kk, k1 = weighted_k @ k, weights @ k
+    diagonal = gg * kk
+    determinant = np.maximum(diagonal - gk * gk, _SINGULAR * diagonal + TINY)
+    # Where one coefficient is held at 0, the other is solved again.
+    a = np.maximum((g1 * kk - gk * k1) / determinant, 0)
     c = np.maximum((k1 - a * gk) / kk, 0)
-    a = np.maximum((g1 - c * gk) / (gg + 1e-300), 1e-100)
-    residuals = y - np.log(a[:, None] * grown + c[:, None])
-    level = residuals @ weights
-    residuals -= level[:, None]
-    scale = np.exp(level)
-    return Scan(b, a * scale, c * scale, residuals, (residuals * residuals) @ weights)
+    a = np.maximum((g1 - c * gk) / (gg + TINY), _LEAST_A)
+    # Scaling both coefficients makes the mean residual in ln time 0.
+    residuals = y - np.log(a[:, None] * growths + c[:, None])
+    mean_residual = residuals @ weights
+    residuals -= mean_residual[:, None]
+    scale = np.exp(mean_residual)
+    return Scan(labels, a * scale, c * scale, residuals, (residuals * residuals) @ weights)

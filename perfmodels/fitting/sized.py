@@ -1,4 +1,4 @@
-"""The curve of ordinary sizes, with what each particular size adds to it."""
+"""The curve of ordinary sizes, with what each particular size adds to it: its kind's effect, and its own scatter."""
 
 import math
 from functools import cached_property
@@ -6,91 +6,110 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.data import Floats
 from perfmodels.fitting.kind_search import find_kinds
 from perfmodels.fitting.kinds import Effects, Offsets, Padding
-from perfmodels.fitting.points import MOST_POINTS, Points, binned, one_for_each_size
-
-_WORTH_SAYING = math.log(1.2)
-_FURTHEST = 1.15  # nobody pads or trims by more
-_ABOUT_AS_GOOD = 0.1  # in ln time; among such sizes the nearest is advised
+from perfmodels.fitting.numerics import Floats
+from perfmodels.fitting.points import Points, binned, one_for_each_size
 
 
 class BetterSize(NamedTuple):
+    """A size that is close to the one asked about, and quicker."""
+
     size: int
     factor: float
     """How many times as long the size that was asked about takes."""
 
 
 class SizedCurve:
-    def __init__(self, sizes: Floats, points: Points, with_kinds: bool) -> None:
+    """ln time against the size itself, since its logarithm no longer shows its kind.
+
+    Attributes:
+        padding: How the kernel pads its sizes, if it does.
+        effects: What other kinds of size add, if any matters. There is never both this and a padding.
+        points: The points as if every size were an ordinary one.
+        curve: The curve through those.
+    """
+
+    def __init__(self, sizes: Floats, points: Points, *, seek_kinds: bool) -> None:
         """`sizes` are those that the points were made from, in any order and with repeats."""
         distinct = np.unique(sizes)
-        kinds = find_kinds(distinct, points) if with_kinds and len(distinct) == len(points.x) else None
+        kinds = find_kinds(distinct, points) if seek_kinds and len(distinct) == len(points.x) else None
         self.padding = kinds if isinstance(kinds, Padding) else None
         self.effects = kinds if isinstance(kinds, Effects) else None
         if self.padding:
             padded = self.padding.up(distinct)
-            distinct, points = np.unique(padded), one_for_each_size(points._replace(x=np.log(padded)))
+            distinct = np.unique(padded)
+            points = one_for_each_size(points._replace(x=np.log(padded)))
         elif self.effects:
-            points = points._replace(y=points.y - self.effects.at(distinct).middle)
-        self._distinct = distinct
-        self.points = binned(points, MOST_POINTS)
-        """As if every size were an ordinary one."""
+            points = points._replace(y=points.y - self.effects.at(distinct).mean)
+        self._measured_sizes = distinct
+        self.points = binned(points, tuning.MOST_POINTS)
         self.curve = Curve(self.points)
 
     @cached_property
-    def own(self) -> dict[float, float]:
-        """For each measured size, the ln time by which it lies off a smoothed curve."""
+    def scatter_by_size(self) -> dict[float, float]:
+        """For each measured size, the ln time by which it lies off a smoothed curve. Other curves have none."""
         smoothed = self.curve.smoothed
-        if smoothed is None or len(self._distinct) != len(smoothed.own):
+        if smoothed is None or len(self._measured_sizes) != len(smoothed.offsets):
             return {}
-        return dict(zip(self._distinct.tolist(), smoothed.own.tolist(), strict=True))
+        return dict(zip(self._measured_sizes.tolist(), smoothed.offsets.tolist(), strict=True))
 
     @property
     def has_kinds(self) -> bool:
         return bool(self.padding or self.effects)
 
-    def place(self, sizes: Floats) -> Floats:
-        """The ln size at which the curve is read."""
-        return np.log(self.padding.up(sizes) if self.padding else sizes)
+    def _padded(self, sizes: Floats) -> Floats:
+        return self.padding.up(sizes) if self.padding else sizes
+
+    def x_of(self, sizes: Floats) -> Floats:
+        """The ln size at which the curve is read for each size."""
+        return np.log(self._padded(sizes))
 
     def offsets(self, sizes: Floats) -> Offsets | None:
-        """None where all sizes lie on the curve."""
-        if not (self.effects or self.own):
+        """How far each size lies from the curve, or None if all sizes lie on it."""
+        scatter = self.scatter_by_size
+        if not (self.effects or scatter):
             return None
-        flat = (self.padding.up(sizes) if self.padding else sizes).ravel()
-        middle, doubt, untold = self.effects.at(flat) if self.effects else np.zeros((3, len(flat)))
-        measured = np.isin(flat, self._distinct)
-        if self.own:
-            middle[measured] += np.interp(flat[measured], list(self.own), list(self.own.values()))
-        doubt[measured] = 0
-        return Offsets(*(values.reshape(sizes.shape) for values in (middle, doubt, untold)))
+        flat = self._padded(sizes).ravel()
+        offsets = self.effects.at(flat) if self.effects else Offsets(*np.zeros((3, len(flat))))
+        was_measured = np.isin(flat, self._measured_sizes)
+        if scatter:
+            offsets.mean[was_measured] += np.interp(flat[was_measured], list(scatter), list(scatter.values()))
+        offsets.deviation[was_measured] = 0
+        return Offsets(*(values.reshape(sizes.shape) for values in offsets))
 
     def at(self, sizes: Floats) -> Floats:
-        """ln time."""
-        offsets = self.offsets(sizes)
-        return self.curve.at(self.place(sizes)) + (offsets.middle if offsets else 0.0)
-
-    def _doubt(self, sizes: Floats) -> Floats:
-        offsets = self.offsets(sizes)
-        return offsets.doubt if offsets else np.zeros(sizes.shape)
+        """ln time at each size."""
+        on_curve, offsets = self.curve.at(self.x_of(sizes)), self.offsets(sizes)
+        return on_curve + offsets.mean if offsets else on_curve
 
     def better_size(self, size: int) -> BetterSize | None:
-        if self.padding:
-            near = [int(self.padding.down(size))]
-        elif self.effects:
-            near = [other for effect in self.effects.effects for other in effect.kind.neighbours(size)]
-            near += [size + 1, size + 2]  # where the size's own kind is the slow one
-        else:
+        """The nearest of the sizes close by that are clearly quicker through their kind."""
+        asked, others = np.array([float(size)]), self._alternatives(size)
+        if not len(others):
             return None
-        others = np.unique([float(other) for other in near if size / _FURTHEST <= other <= size * _FURTHEST])
-        asked = np.array([float(size)])
         gains = self.at(asked) - self.at(others)
-        certain = gains - np.hypot(self._doubt(asked), self._doubt(others))
-        if not len(others) or certain.max() < _WORTH_SAYING:
+        sure_gains = gains - np.hypot(self._deviation(asked), self._deviation(others))
+        if sure_gains.max() < tuning.Advice.LEAST_GAIN:
             return None
-        good = np.flatnonzero(certain > certain.max() - _ABOUT_AS_GOOD)
+        good = np.flatnonzero(sure_gains > sure_gains.max() - tuning.Advice.ABOUT_AS_GOOD)
         nearest = good[np.abs(others[good] - size).argmin()]
         return BetterSize(int(others[nearest]), math.exp(gains[nearest]))
+
+    def _alternatives(self, size: int) -> Floats:
+        """The sizes of another kind that this one could be padded or trimmed to."""
+        others = []
+        if self.padding:
+            others.append(int(self.padding.down(size)))
+        elif self.effects:
+            for explanation in self.effects.explanations:
+                others += explanation.kind.next_sizes(size)
+            others += [size + 1, size + 2]  # in case the size's own kind is the slow one
+        furthest = tuning.Advice.FURTHEST
+        return np.unique([float(other) for other in others if size / furthest <= other <= size * furthest])
+
+    def _deviation(self, sizes: Floats) -> Floats:
+        offsets = self.offsets(sizes)
+        return offsets.deviation if offsets else np.zeros(sizes.shape)

@@ -1,90 +1,128 @@
 """Choosing a short non-negative sum of products of powers, by leave-one-out cross-validation."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.fitting.data import Floats
+from perfmodels.fitting import tuning
+from perfmodels.fitting.numerics import TINY, Floats
 
-MOST_TERMS = 6
+# These bound the cost of the search.
 _MOST_CANDIDATES = 1500
-_BEAM = 8
-_EXACT = 1e-9
-# What each exponent costs in evidence: of two terms that fit alike, the plainer is the likelier.
-_COST = {0: 0.0, 1: 0.5, 2: 2.0, -1: 3.0, 3: 3.0, 0.5: 4.0, 1.5: 5.0}
+_BEAM_WIDTH = 8
+_EXTENDED_TWICE = 2  # the best replacements of a term, which are tried with a further term too
 
-Chosen = tuple[int, ...]
+_EXACT = 1e-9  # smaller misses are rounding
+_DEPENDENT = 1e-12  # a unit column with a smaller squared length outside the chosen ones adds nothing to them
 
-
-def candidates(varying: list[bool]) -> tuple[Floats, Floats]:
-    """The plainest terms as rows of exponents, and the evidence that each needs. The first is the constant."""
-    rows: list[tuple[float, tuple[float, ...]]] = [(0.0, ())]
-    for varies in varying:
-        options = _COST.items() if varies else [(0, 0.0)]
-        rows = sorted((cost + more, (*row, e)) for cost, row in rows for e, more in options)[:_MOST_CANDIDATES]
-    costs = np.array([cost for cost, _ in rows])
-    exponents = np.array([row for _, row in rows], dtype=float)
-    # A steep term can mimic a cache effect in one corner of the data, and then ruins every extrapolation.
-    costs += 20 * np.maximum(exponents.clip(0).sum(axis=1) - 3, 0)
-    # The best of many candidates fits noise about this well. Nearly every kernel has a constant, so it needs little.
-    costs[1:] += 2 * math.log(len(rows)) + 2
-    costs[0] = 0.5
-    return exponents, costs
+Sum = tuple[int, ...]
+"""The ascending indices of the candidate terms in a sum."""
 
 
-def choose(design: Floats, target: Floats, costs: Floats) -> Chosen:
+class Candidates(NamedTuple):
+    """The terms that a sum may have. The first is the constant."""
+
+    exponents: Floats
+    """With a row for each term and a column for each parameter."""
+    penalties: Floats
+    """What each term adds to the score of a sum, and so has to earn by fitting better."""
+
+
+def candidate_terms(varies: list[bool]) -> Candidates:
+    """The plainest products of powers of the parameters that vary."""
+    tuned = tuning.Terms
+    # Pairs of a penalty and the exponents of the parameters so far.
+    plainest: list[tuple[float, tuple[float, ...]]] = [(0.0, ())]
+    for parameter_varies in varies:
+        options = tuned.EXPONENT_PENALTIES if parameter_varies else ((0, 0.0),)
+        longer = [(penalty + more, (*row, exponent)) for penalty, row in plainest for exponent, more in options]
+        plainest = sorted(longer)[:_MOST_CANDIDATES]
+    penalties = np.array([penalty for penalty, _ in plainest])
+    exponents = np.array([row for _, row in plainest], dtype=float)
+    degrees = exponents.clip(0).sum(axis=1)
+    penalties += tuned.DEGREE_PENALTY * np.maximum(degrees - tuned.USUAL_DEGREE, 0)
+    gain_by_chance = 2 * math.log(len(plainest))  # the best of so many candidates fits noise about this well
+    penalties[1:] += gain_by_chance + tuned.TERM_PENALTY
+    penalties[0] = tuned.CONSTANT_PENALTY
+    return Candidates(exponents, penalties)
+
+
+def choose(design: Floats, target: Floats, penalties: Floats) -> Sum:
     """The columns of `design` whose non-negative sum best predicts `target` at rows that are left out.
 
     A beam search adds one column at a time. Columns are then exchanged while that helps, since an early choice
     may only have stood in for the sum of two later ones.
     """
-    design = design / np.maximum(np.linalg.norm(design, axis=0), 1e-300)
-    scores: dict[Chosen, float] = {}
-    extended: dict[Chosen, list[Chosen]] = {}
-
-    def extend(chosen: Chosen) -> list[Chosen]:
-        if chosen not in extended:
-            found = _extensions(design, target, costs, chosen)
-            scores.update(found)
-            extended[chosen] = list(found)
-        return extended[chosen]
-
-    most = max(min(MOST_TERMS, len(target) // 2), 1)
-    beam: list[Chosen] = [()]
-    for _ in range(most):
-        beam = sorted({longer for chosen in beam for longer in extend(chosen)}, key=lambda c: (scores[c], c))[:_BEAM]
+    search = _Search(design, target, penalties)
+    most_terms = max(min(tuning.Terms.MOST_TERMS, len(target) // 2), 1)
+    beam: list[Sum] = [()]
+    for _ in range(most_terms):
+        longer = {extension for chosen in beam for extension in search.extend(chosen)}
+        beam = sorted(longer, key=search.rank)[:_BEAM_WIDTH]
     while True:
-        best = min(scores, key=lambda c: (scores[c], c))
-        for rest in _one_less(best):
-            for shorter in [rest, *_one_less(rest)]:
-                for longer in extend(shorter)[:2]:
-                    if len(longer) < most:
-                        extend(longer)
-        if min(scores.values()) >= scores[best]:
+        best = min(search.scores, key=search.rank)
+        search.try_exchanges(best, most_terms)
+        if min(search.scores.values()) >= search.scores[best]:
             return best
 
 
-def _one_less(chosen: Chosen) -> list[Chosen]:
-    return [chosen[:i] + chosen[i + 1 :] for i in range(len(chosen))]
+class _Search:
+    """The sums that have been scored so far. A lower score is better."""
+
+    def __init__(self, design: Floats, target: Floats, penalties: Floats) -> None:
+        self._design = design / np.maximum(np.linalg.norm(design, axis=0), TINY)
+        self._target = target
+        self._penalties = penalties
+        self._extensions: dict[Sum, list[Sum]] = {}
+        self.scores: dict[Sum, float] = {}
+
+    def rank(self, chosen: Sum) -> tuple[float, Sum]:
+        """Sorts by score, and breaks ties in favour of the plainer terms."""
+        return self.scores[chosen], chosen
+
+    def try_exchanges(self, chosen: Sum, most_terms: int) -> None:
+        """Score sums in which one or two terms are replaced by one or two others."""
+        for without_one in _each_without_one(chosen):
+            for shorter in [without_one, *_each_without_one(without_one)]:
+                for longer in self.extend(shorter)[:_EXTENDED_TWICE]:
+                    if len(longer) < most_terms:
+                        self.extend(longer)
+
+    def extend(self, chosen: Sum) -> list[Sum]:
+        """Score the sums with one more term, and give the best few, the best first."""
+        if chosen not in self._extensions:
+            scores = self._scores_with_each_column(chosen)
+            self._extensions[chosen] = []
+            for column in scores.argsort(kind="stable")[:_BEAM_WIDTH].tolist():
+                if np.isfinite(scores[column]):
+                    longer = tuple(sorted((*chosen, column)))
+                    self.scores[longer] = float(scores[column])
+                    self._extensions[chosen].append(longer)
+        return self._extensions[chosen]
+
+    def _scores_with_each_column(self, chosen: Sum) -> Floats:
+        """The score of the sum with each column added, or infinity where a coefficient would not be positive."""
+        design, target = self._design, self._target
+        basis, triangle = np.linalg.qr(design[:, chosen])
+        # What each column has that the chosen ones lack is fitted to what they leave of the target.
+        along_basis = basis.T @ design
+        new_parts = design - basis @ along_basis
+        squared_norms = (new_parts * new_parts).sum(axis=0)
+        independent = squared_norms > _DEPENDENT
+        squared_norms[~independent] = 1
+        residual = target - basis @ (basis.T @ target)
+        new_coefficient = residual @ new_parts / squared_norms
+        other_coefficients = np.linalg.solve(triangle, (basis.T @ target)[:, None] - along_basis * new_coefficient)
+        # A row's miss when it is left out follows from its residual and its leverage, with no refit.
+        leverage = (basis * basis).sum(axis=1)[:, None] + new_parts * new_parts / squared_norms
+        misses = (residual[:, None] - new_parts * new_coefficient) / np.maximum(1 - leverage, 1e-6)
+        evidence = min(len(target), tuning.Terms.MOST_EVIDENCE)
+        misfits = evidence * np.log((misses * misses).mean(axis=0) + _EXACT**2)
+        scores: Floats = misfits + self._penalties + self._penalties[list(chosen)].sum()
+        scores[~(independent & (new_coefficient > 0) & (other_coefficients > 0).all(axis=0))] = np.inf
+        return scores
 
 
-def _extensions(design: Floats, target: Floats, costs: Floats, chosen: Chosen) -> dict[Chosen, float]:
-    """The best few sums with one more column, and their scores."""
-    basis, triangle = np.linalg.qr(design[:, chosen])
-    along = basis.T @ design
-    new = design - basis @ along
-    norms = (new * new).sum(axis=0)
-    independent = norms > 1e-12
-    norms[~independent] = 1
-    residual = target - basis @ (basis.T @ target)
-    factor = residual @ new / norms
-    others = np.linalg.solve(triangle, (basis.T @ target)[:, None] - along * factor)
-    # A row's miss when it is left out follows from its residual and its leverage, with no refit.
-    leverage = (basis * basis).sum(axis=1)[:, None] + new * new / norms
-    misses = (residual[:, None] - new * factor) / np.maximum(1 - leverage, 1e-6)
-    # Timings are not independent enough for thousands of rows to be thousands of pieces of evidence.
-    evidence = min(len(target), 150)
-    scores = evidence * np.log((misses * misses).mean(axis=0) + _EXACT**2) + costs + costs[list(chosen)].sum()
-    scores[~(independent & (factor > 0) & (others > 0).all(axis=0))] = np.inf
-    best = [int(column) for column in scores.argsort(kind="stable")[:_BEAM] if np.isfinite(scores[column])]
-    return {tuple(sorted((*chosen, column))): float(scores[column]) for column in best}
+def _each_without_one(chosen: Sum) -> list[Sum]:
+    return [chosen[:index] + chosen[index + 1 :] for index in range(len(chosen))]

@@ -1,10 +1,12 @@
-"""Time against several parameters, as a non-negative sum of products of powers."""
+"""Time against several parameters, as a non-negative sum of products of powers.
+
+Inside this module, `x` holds the logarithms of the parameters, with a column for each, and `y` is ln time. Both are
+centred on the middle of their measured range, which keeps the terms within floats whatever the units.
+"""
 
 import copy
 import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,186 +14,183 @@ from numpy.typing import ArrayLike
 
 from perfmodels.common.notes import Note
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.fitting import term_search
-from perfmodels.fitting.bands import widening
-from perfmodels.fitting.data import LOG_LIMIT, Floats, coefficient, column, median, numbers
+from perfmodels.fitting import term_search, tuning
+from perfmodels.fitting.inputs import coefficient, column, numbers
 from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within
+from perfmodels.fitting.levels import require_level, widening
 from perfmodels.fitting.model import require_names
-from perfmodels.fitting.points import LEAST_NOISE
+from perfmodels.fitting.numerics import LOG_LIMIT, Floats, median, times_from
 from perfmodels.fitting.rerun import Swing
+from perfmodels.fitting.term_syntax import Term, parse_terms
+from perfmodels.fitting.tuning import LEAST_NOISE
 
 _SEARCH_ROWS = 1000  # the terms are chosen on a sample; their coefficients use every row
-_OUTSIDE = 0.12  # added to the 90% band for each unit of ln parameter outside its measured range
-_FACTOR = re.compile(r"([*/]?)\s*([^\W\d]\w*|1)\s*(?:\^\s*\(?(-?\d+\.?\d*)\)?)?\s*")
-
-
-@dataclass(frozen=True)
-class Term:
-    coefficient: float
-    powers: Mapping[str, float]
-    """Without the parameters whose power is 0; the constant has none."""
-
-    @property
-    def name(self) -> str:
-        return "*".join(name if power == 1 else f"{name}^{power:g}" for name, power in self.powers.items()) or "1"
-
-
-def term_names(terms: Iterable[str]) -> list[str]:
-    """The parameters that these terms mention."""
-    return list(dict.fromkeys(match[2] for term in terms for match in _FACTOR.finditer(term) if match[2] != "1"))
-
-
-def parse_terms(terms: str | Sequence[str], names: Sequence[str]) -> Floats:
-    """Read `m*n*k + m^2 + n/threads` as rows of exponents. The constant is always the first."""
-    rows = [(0.0,) * len(names)]
-    for text in re.split(r"[+,]", terms if isinstance(terms, str) else "+".join(terms)):
-        rest, row = "*" + text.strip().replace("**", "^").replace("·", "*"), dict.fromkeys(names, 0.0)
-        while rest:
-            match = _FACTOR.match(rest)
-            if not (match and match[1] and (match[2] == "1" or match[2] in row) and abs(float(match[3] or 1)) < 20):
-                raise DataError(
-                    f"The term {text.strip()!r} cannot be read at {rest.lstrip('*')!r}. "
-                    f"Write a product of powers of {', '.join(names)}, as in {'*'.join(names)} + {names[0]}^2."
-                )
-            if match[2] != "1":
-                row[match[2]] += float(match[3] or 1) * (-1 if match[1] == "/" else 1)
-            rest = rest[match.end() :]
-        rows.append(tuple(row.values()))
-    return np.array(list(dict.fromkeys(rows)))
+_REWEIGHTINGS = 8  # rounds of the robust fit
+_WIDEST = 100  # in ln time; it keeps the products and squares of terms and times within floats
+_NEGLIGIBLE = 1e-9  # a term that is never a larger share of the time is rounding
+_WITHIN_GRID = np.linspace(-10, 60, 7001)  # the ln values of a parameter among which `within` searches
 
 
 class TermModel:
-    """A sum of `terms`, in the unit of the times fitted. Parameters are passed by name, or as one mapping."""
+    """A `Model` of time against several parameters, as a sum of terms in the unit of the times fitted.
+
+    `fit_terms` and `Series.fit` make one. Its methods take the parameters by name, or as one mapping; one that was
+    measured at only one value may be left out. They give a number for numbers and an array for arrays, and raise
+    `DataError` for a parameter that is missing, unknown, or not a finite number above zero.
+
+    Attributes:
+        names: The names of the parameters.
+        ranges: The smallest and the largest measured value of each.
+        terms: The terms of the sum, the steepest first.
+        cv_error: The mean relative error at each point when the coefficients are fitted without it.
+        warnings: What the fit found doubtful in its data.
+    """
 
     _swing = Swing()
 
     def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike, terms: str | Sequence[str] | None = None):
+        """The arguments are those of `fit_terms`."""
         measured = column(times, "times")
         self.names = tuple(map(str, params))
         if not self.names:
             raise DataError("No parameter was given. Pass a mapping such as {'m': [...], 'n': [...]}.")
         values = np.array([column(params[name], str(name), like=measured) for name in params])
-        distinct = np.unique(values, axis=1).shape[1]
-        if distinct < 3:
-            raise InvalidFitError(f"A sum of terms needs at least 3 different points, and the data has {distinct}.")
+        given = self._given_exponents(terms, distinct_points=np.unique(values, axis=1).shape[1])
         self.ranges = {name: (float(row.min()), float(row.max())) for name, row in zip(self.names, values, strict=True)}
-        order = np.lexsort((measured, *values))
-        logs, y = np.log(values[:, order].T), np.log(measured[order])
-        # Centring keeps the terms within floats, whatever the units.
-        self._centre, self._unit = (logs.min(axis=0) + logs.max(axis=0)) / 2, float(y.min() + y.max()) / 2
-        logs, y = logs - self._centre, np.clip(y - self._unit, -100, 100)
-        given = None if terms is None else parse_terms(terms, self.names)
-        if given is not None and distinct <= len(given):
+
+        order = np.lexsort((measured, *values))  # so that the caller's order cannot matter
+        x, y = np.log(values[:, order].T), np.log(measured[order])
+        self._x_centre = (x.min(axis=0) + x.max(axis=0)) / 2
+        self._y_centre = float(y.min() + y.max()) / 2
+        x, y = x - self._x_centre, np.clip(y - self._y_centre, -_WIDEST, _WIDEST)
+
+        weights = np.ones(len(y))
+        for _ in range(2):  # the second pass chooses without the pull of outliers
+            exponents = self._chosen_exponents(x, y, weights) if given is None else given
+            factors, weights = _robust_fit(_term_values(x, exponents), y)
+        is_used = factors > 0
+        self._exponents, self._factors = exponents[is_used], factors[is_used]
+        self.terms = tuple(sorted(map(self._term, self._exponents, self._factors), key=_degree, reverse=True))
+        self._cross_validate(x, y, weights)
+
+        notes = []
+        if given is not None:
+            # The first is the constant, which the user did not ask for.
+            notes += [_dropped(self._term(row, 1.0)) for row in given[1:][~is_used[1:]]]
+        if self._are_confounded(x):
+            finding = "Some parameters only ever changed together, so the model holds only where they do."
+            notes.append(Note("confounded-parameters", finding, "Vary each alone."))
+        self.warnings = tuple(notes)
+
+    def _given_exponents(self, terms: str | Sequence[str] | None, distinct_points: int) -> Floats | None:
+        """The exponents of the terms that the user named, if any. Too few points for them are refused."""
+        if distinct_points < 3:
             raise InvalidFitError(
-                f"{len(given)} terms, the constant included, need more than {distinct} different points. "
+                f"A sum of terms needs at least 3 different points, and the data has {distinct_points}."
+            )
+        if terms is None:
+            return None
+        exponents = parse_terms(terms, self.names)
+        if distinct_points <= len(exponents):
+            raise InvalidFitError(
+                f"{len(exponents)} terms, the constant included, need more than {distinct_points} different points. "
                 "Measure more, or name fewer terms."
             )
-        weights = np.ones(len(y))
-        for _ in range(2):  # the second pass chooses without the pull of wild points
-            exponents = self._choose(logs, y, weights) if given is None else given
-            factors, weights = _robust_fit(_columns(logs, exponents), y)
-        self._exponents, self._factors = exponents[factors > 0], factors[factors > 0]
-        self.terms = tuple(
-            sorted(map(self._term, self._exponents, self._factors), key=lambda t: -sum(map(abs, t.powers.values())))
-        )
-        self._validate(logs, y, weights)
-        dropped = [] if given is None else [self._term(row, 1.0).name for row in exponents[1:][factors[1:] <= 0]]
-        self.warnings = (
-            *(
-                Note(
-                    "term-dropped",
-                    f"The term {name} explains nothing that the others do not, and was dropped.",
-                    term=name,
-                )
-                for name in dropped
-            ),
-            *self._confounded(logs),
-        )
+        return exponents
 
-    def _choose(self, logs: Floats, y: Floats, weights: Floats) -> Floats:
-        exponents, costs = term_search.candidates([low < high for low, high in self.ranges.values()])
+    @property
+    def _varying(self) -> list[str]:
+        """The parameters that were measured at more than one value."""
+        return [name for name, (low, high) in self.ranges.items() if low < high]
+
+    def _chosen_exponents(self, x: Floats, y: Floats, weights: Floats) -> Floats:
+        candidates = term_search.candidate_terms([name in self._varying for name in self.names])
         rows = np.random.default_rng(0).permutation(len(y))[:_SEARCH_ROWS]
-        root = np.sqrt(weights[rows])
-        design = _columns(logs[rows], exponents) * (root * np.exp(-y[rows]))[:, None]
-        return exponents[list(term_search.choose(design, root, costs))]
+        root_weights = np.sqrt(weights[rows])
+        # Dividing each row by its time makes the errors relative.
+        design = _term_values(x[rows], candidates.exponents) * (root_weights * np.exp(-y[rows]))[:, None]
+        return candidates.exponents[list(term_search.choose(design, root_weights, candidates.penalties))]
 
     def _term(self, exponents: Floats, factor: float) -> Term:
-        scale = coefficient(math.log(factor) + self._unit - exponents @ self._centre, "A sum of terms")
-        return Term(scale, {name: float(e) for name, e in zip(self.names, exponents, strict=True) if e})
+        """A term in the user's units, from its coefficient `factor` in the centred ones."""
+        scale = coefficient(math.log(factor) + self._y_centre - exponents @ self._x_centre, "A sum of terms")
+        return Term(scale, {name: float(power) for name, power in zip(self.names, exponents, strict=True) if power})
 
-    def _validate(self, logs: Floats, y: Floats, weights: Floats) -> None:
-        shares, fitted = self._shares(logs)
+    def _cross_validate(self, x: Floats, y: Floats, weights: Floats) -> None:
+        """Set `cv_error`, and the covariance and the misses that intervals rest on."""
+        shares, fitted = self._evaluate(x)
         self._covariance = np.linalg.pinv((shares.T * weights) @ shares)
-        leverage = np.minimum(((shares @ self._covariance) * shares).sum(axis=1) * weights, 0.9)
-        misses = np.abs(y - fitted) / (1 - leverage)
-        self.cv_error = math.expm1(min(float(misses.mean()), LOG_LIMIT))
-        """The mean relative error at each point when the coefficients are fitted without it."""
+        leverage = np.minimum(self._leverage(shares) * weights, tuning.Terms.MOST_LEVERAGE)
+        held_out_misses = np.abs(y - fitted) / (1 - leverage)
+        self.cv_error = math.expm1(min(float(held_out_misses.mean()), LOG_LIMIT))
         # The terms were chosen on these same points, which flatters the misses the more the fewer they are.
-        self._misses = np.sort(misses * np.sqrt(1 - leverage)) * (1 + len(self.terms) / len(y))
+        self._misses = np.sort(held_out_misses * np.sqrt(1 - leverage)) * (1 + len(self.terms) / len(y))
 
-    def _confounded(self, logs: Floats) -> list[Note]:
-        varying = [index for index, (low, high) in enumerate(self.ranges.values()) if low < high]
-        if np.linalg.matrix_rank(logs[:, varying] - logs[:, varying].mean(axis=0), tol=1e-6) == len(varying):
-            return []
-        return [
-            Note(
-                "confounded-parameters",
-                "Some parameters only ever changed together, so the model holds only where they do.",
-                "Vary each alone.",
-            )
-        ]
+    def _leverage(self, shares: Floats) -> Floats:
+        """The variance of the fitted ln time at each point, over that of one measurement."""
+        leverage: Floats = ((shares @ self._covariance) * shares).sum(axis=-1)
+        return leverage
 
-    def _shares(self, logs: Floats) -> tuple[Floats, Floats]:
-        """Each term's share of the time, and ln time."""
-        parts = logs @ self._exponents.T + np.log(self._factors)
-        total = np.logaddexp.reduce(parts, axis=-1)
-        return np.exp(parts - total[..., None]), total
+    def _are_confounded(self, x: Floats) -> bool:
+        """Whether some parameter was always a product of powers of the others."""
+        varying = x[:, [self.names.index(name) for name in self._varying]]
+        return bool(np.linalg.matrix_rank(varying - varying.mean(axis=0), tol=1e-6) < varying.shape[1])
 
-    def _logs(self, point: Mapping[str, ArrayLike] | None, named: Mapping[str, ArrayLike]) -> Floats:
+    def _evaluate(self, x: Floats) -> tuple[Floats, Floats]:
+        """Each term's share of the time, and the centred ln time."""
+        log_terms = x @ self._exponents.T + np.log(self._factors)
+        y = np.logaddexp.reduce(log_terms, axis=-1)
+        return np.exp(log_terms - y[..., None]), y
+
+    def _x_of(self, point: Mapping[str, ArrayLike] | None, named: Mapping[str, ArrayLike]) -> Floats:
+        """The centred logarithms of the parameters that a caller passed."""
         if point is not None and not hasattr(point, "keys"):
             raise DataError(f"This model has the parameters {', '.join(self.names)}. Pass each by its name.")
-        fixed = {name: low for name, (low, high) in self.ranges.items() if low == high}
-        given = {**fixed, **({} if point is None else point), **named}
+        constant = {name: low for name, (low, high) in self.ranges.items() if low == high}
+        given = {**constant, **({} if point is None else point), **named}
         require_names(given, self.names)
-        values = [numbers(given[name], name) for name in self.names]
-        for name, value in zip(self.names, values, strict=True):
-            if name in fixed and (value != fixed[name]).any():
-                raise DataError(f"{name} was only measured at {fixed[name]:g}, so its effect is unknown. Measure more.")
+        values = {name: numbers(given[name], name) for name in self.names}
+        for name, only_value in constant.items():
+            if (values[name] != only_value).any():
+                raise DataError(f"{name} was only measured at {only_value:g}, so its effect is unknown. Measure more.")
         try:
-            logs: Floats = np.log(np.stack(np.broadcast_arrays(*values), axis=-1)) - self._centre
+            x: Floats = np.log(np.stack(np.broadcast_arrays(*values.values()), axis=-1)) - self._x_centre
         except ValueError:
-            raise DataError(f"The parameters have the shapes {[v.shape for v in values]}. Make them equal.") from None
-        return logs
+            shapes = [value.shape for value in values.values()]
+            raise DataError(f"The parameters have the shapes {shapes}. Make them equal.") from None
+        return x
 
-    def _outside(self, logs: Floats) -> Floats:
-        half = np.log(np.array(list(self.ranges.values()))[:, 1]) - self._centre
-        distance: Floats = np.maximum(np.abs(logs) - half - 1e-12, 0).sum(axis=-1)
+    def _distance_outside(self, x: Floats) -> Floats:
+        """How far the parameters lie outside their measured ranges, summed in ln units."""
+        half_widths = np.log([high for _, high in self.ranges.values()]) - self._x_centre
+        distance: Floats = np.maximum(np.abs(x) - half_widths - 1e-12, 0).sum(axis=-1)
         return distance
 
-    def _times(self, log_times: Floats) -> Any:
-        times = np.exp(np.clip(log_times + self._unit, -LOG_LIMIT, LOG_LIMIT))
-        return times if times.ndim else float(times)
-
     def predict(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
-        """A float for numbers, an array for arrays."""
-        return self._times(self._shares(self._logs(point, named))[1])
+        """The typical time at a point, as in `predict(m=64, n=8)` or `predict({"m": 64, "n": 8})`."""
+        _, y = self._evaluate(self._x_of(point, named))
+        return times_from(y + self._y_centre)
 
     def interval(
         self, point: Mapping[str, ArrayLike] | None = None, /, level: float = 0.9, **named: ArrayLike
     ) -> tuple[Any, Any]:
-        """The bounds between which a measurement should fall with probability `level`."""
-        factor, logs = widening(level), self._logs(point, named)
-        shares, fitted = self._shares(logs)
-        # The misses give their own quantile as far as there are enough of them.
-        count = len(self._misses)
-        seen = min(level, count / (count + 1))
-        typical = (
-            float(np.interp(seen * (count + 1), np.arange(count + 1), [0, *self._misses])) * factor / widening(seen)
-        )
-        leverage = np.maximum(((shares @ self._covariance) * shares).sum(axis=-1), 0)
-        half = max(typical, LEAST_NOISE * factor) * np.sqrt(1 + leverage) + factor * _OUTSIDE * self._outside(logs)
+        """The lower and upper bounds between which a measurement at a point should fall with probability `level`."""
+        require_level(level)
+        x = self._x_of(point, named)
+        shares, y = self._evaluate(x)
+        inside = self._miss_at(level) * np.sqrt(1 + np.maximum(self._leverage(shares), 0))
+        half_width = inside + widening(level) * tuning.Terms.OUTSIDE * self._distance_outside(x)
         down, up = self._swing.bands(level)
-        return self._times(fitted - np.hypot(half, down)), self._times(fitted + np.hypot(half, up))
+        low, high = y - np.hypot(half_width, down), y + np.hypot(half_width, up)
+        return times_from(low + self._y_centre), times_from(high + self._y_centre)
+
+    def _miss_at(self, level: float) -> float:
+        """The miss in ln time that this share of measurements stays within."""
+        # The misses give their own quantile as far as there are enough of them, and `widening` goes on from there.
+        count = len(self._misses)
+        seen_level = min(level, count / (count + 1))
+        seen_miss = float(np.interp(seen_level * (count + 1), np.arange(count + 1), [0, *self._misses]))
+        return max(seen_miss * widening(level) / widening(seen_level), LEAST_NOISE * widening(level))
 
     def swinging(self, swing: Swing) -> "TermModel":
         """The same model, with intervals that also hold the machine's changes of speed."""
@@ -201,55 +200,101 @@ class TermModel:
 
     def extrapolates(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
         """Whether any parameter lies outside its measured range."""
-        outside = self._outside(self._logs(point, named)) > 0
+        outside = self._distance_outside(self._x_of(point, named)) > 0
         return outside if outside.ndim else bool(outside)
 
     def within(
         self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
     ) -> float | None:
-        """The largest value of the one parameter that is not `fixed`, as `Predictor.within` gives it for a size."""
-        varying = [name for name, (low, high) in self.ranges.items() if low < high]
-        x = np.linspace(-10, 60, 7001)
-        point: dict[str, Any] = {**(fixed or {}), free_parameter(varying, fixed): np.exp(x)}
+        """The largest value of one parameter that takes at most `time`.
+
+        Args:
+            time: The limit, in the unit of the times fitted.
+            level: If given, the upper end of the interval at this level has to meet the limit.
+            fixed: The values of all the other parameters.
+
+        Returns:
+            The value. It is None if even the smallest values take longer, and infinity if there is no limit.
+
+        Example:
+            >>> model = fit_terms({"m": [1, 2, 4, 8], "n": [4, 1, 8, 2]}, [4, 2, 32, 16], terms="m*n")
+            >>> round(model.within(100, fixed={"n": 5}))
+            20
+        """
+        point: dict[str, Any] = {**(fixed or {}), free_parameter(self._varying, fixed): np.exp(_WITHIN_GRID)}
         times = self.predict(point) if level is None else self.interval(point, level)[1]
-        return largest_within(x, np.log(times), math.log(checked_limit(time)))
+        return largest_within(_WITHIN_GRID, np.log(times), math.log(checked_limit(time)))
 
     def formula(self, scale: float = 1.0) -> str:
         """The sum as text, with the times multiplied by `scale`."""
-        return " + ".join(f"{t.coefficient * scale:.4g}" + f"*{t.name}" * bool(t.powers) for t in self.terms)
+        texts = []
+        for term in self.terms:
+            number = f"{term.coefficient * scale:.4g}"
+            texts.append(f"{number}*{term.name}" if term.powers else number)
+        return " + ".join(texts)
 
     def __repr__(self) -> str:
         return f"<TermModel {self.formula()}>"
 
 
-def _columns(logs: Floats, exponents: Floats) -> Floats:
-    return np.exp(np.clip(logs @ exponents.T, -100, 100))
+def _degree(term: Term) -> float:
+    return sum(abs(power) for power in term.powers.values())
 
 
-def _robust_fit(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Non-negative factors on relative error, and the weights that wild points end up with."""
+def _dropped(term: Term) -> Note:
+    finding = f"The term {term.name} explains nothing that the others do not, and was dropped."
+    return Note("term-dropped", finding, term=term.name)
+
+
+def _term_values(x: Floats, exponents: Floats) -> Floats:
+    """The products of powers, with a row for each point and a column for each term."""
+    return np.exp(np.clip(x @ exponents.T, -_WIDEST, _WIDEST))
+
+
+def _robust_fit(term_values: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The terms' non-negative coefficients on relative error, and the points' weights, which are low for outliers."""
     from scipy.optimize import nnls
 
     times = np.exp(y)
     weights, fitted = np.ones(len(y)), times
-    for _ in range(8):
-        rows = np.sqrt(weights / (times * fitted))
-        design = columns * rows[:, None]
+    for _ in range(_REWEIGHTINGS):
+        row_scales = np.sqrt(weights / (times * fitted))
+        design = term_values * row_scales[:, None]
         norms = np.linalg.norm(design, axis=0)
-        factors = nnls(design / norms, times * rows, maxiter=1000)[0] / norms
-        if not factors.any():  # rounding, where a term spans tens of orders of magnitude
-            factors = np.exp((y[:, None] - np.log(columns)).min(axis=0))
-        fitted = columns @ factors
+        factors = nnls(design / norms, times * row_scales, maxiter=1000)[0] / norms
+        if not factors.any():
+            # This is rounding, where a term spans tens of orders of magnitude. Each is made to touch the data instead.
+            factors = np.exp((y[:, None] - np.log(term_values)).min(axis=0))
+        fitted = term_values @ factors
         misses = np.abs(np.log(fitted) - y)
-        weights = 1 / (1 + (misses / (6 * median(misses) + 0.01)) ** 4)
-    factors[(columns * factors / fitted[:, None]).max(axis=0) < 1e-9] = 0
+        half_weight_miss = tuning.Terms.OUTLIER_MEDIANS * median(misses) + tuning.Terms.OUTLIER_MARGIN
+        weights = 1 / (1 + (misses / half_weight_miss) ** 4)
+    largest_shares = (term_values * factors / fitted[:, None]).max(axis=0)
+    factors[largest_shares < _NEGLIGIBLE] = 0
     return factors, weights
 
 
 def fit_terms(params: Mapping[str, ArrayLike], times: ArrayLike, terms: str | Sequence[str] | None = None) -> TermModel:
-    """Fit time to several parameters, each a named column of values.
+    """Fit time to several parameters, as a sum of products of their powers.
 
-    The terms are chosen by cross-validation, unless given as `"m*n*k + m*n"`. A constant is always considered.
+    Args:
+        params: For each parameter's name, its value at each measurement.
+        times: The time of each measurement, in any one unit.
+        terms: The terms, as in `"m*n*k + m*n"`. By default cross-validation chooses them. A constant is always
+            considered.
+
+    Returns:
+        The model, which answers in the unit of `times`.
+
+    Raises:
+        DataError: A value is not a finite number above zero, the lists differ in length, or a term cannot be read.
+        InvalidFitError: There are fewer than three different points, or no more of them than terms.
+
+    Example:
+        >>> grid = {"m": [1, 1, 2, 2, 4, 4, 8, 8], "n": [1, 4, 2, 8, 1, 4, 2, 8]}
+        >>> model = fit_terms(grid, [3, 6, 6, 18, 6, 18, 18, 66])
+        >>> model.formula(), round(model.predict(m=3, n=5))
+        ('1*m*n + 2', 17)
     """
     if not hasattr(params, "keys"):
         raise DataError("The parameters must be named. Pass a mapping such as {'m': [...], 'n': [...]}.")

@@ -9,60 +9,78 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.fitting.beyond import normalised
-from perfmodels.fitting.data import Floats, median
-from perfmodels.fitting.exponents import EXPONENTS
+from perfmodels.fitting import tuning
+from perfmodels.fitting.numerics import Floats, median, probabilities_from
 from perfmodels.fitting.points import Points
 from perfmodels.fitting.scan import scan
 
-# The walk's deviation over one unit of ln size, and the scatter's: from an exact formula to a curve of cliffs.
-_WALKS, _SCATTERS = (grid.ravel() for grid in np.meshgrid([0.01, 0.04, 0.12, 0.35], [0.003, 0.02, 0.05, 0.12, 0.4]))
+# Every pair of strengths.
+_WALKS, _SCATTERS = (grid.ravel() for grid in np.meshgrid(tuning.Smoothing.WALKS, tuning.Smoothing.SCATTERS))
 
 
 class Smoothed(NamedTuple):
+    """The points, split into the trend and the scatter of single sizes."""
+
     y: Floats
     """The trend at each point."""
-    own: Floats
-    """What is left there, less the share that is likely an error of measuring."""
+    offsets: Floats
+    """How far each size lies off the trend, less the share that is likely an error of measuring."""
     scatter: float
     """How far a size that was not measured lies from the trend."""
 
 
 class Trend:
-    """Arrays have a first axis for the grid of strengths."""
+    """The Gaussian process of some points.
+
+    Attributes:
+        growing_share: How much of the time at each point is not the fixed cost.
+        precisions: The inverse of the points' covariance, for each pair of strengths.
+        scaled_residuals: Each of those times the residuals of the formula.
+        log_likelihoods: How well each pair of strengths explains the points.
+    """
 
     def __init__(self, points: Points) -> None:
-        x, y = points.x, points.y
-        fits = scan(x, y, np.ones(len(x)), EXPONENTS)
+        x = points.x
+        self._y = points.y
+        self._error_variances = _error_variances(points.error)
+        fits = scan(x, points.y, np.ones(len(x)), tuning.EXPONENTS)
         best = int(fits.squares.argmin())
-        self.y = y
-        self.residuals = fits.residuals[best]
+        residuals = fits.residuals[best]
         growing = fits.a[best] * np.exp(fits.b[best] * (x - x[-1]))
-        self.share: Floats = growing / (growing + fits.c[best])
-        """How much of the time at each point is not the fixed cost."""
-        self._errors = _error_variances(points.error)
-        # The formula's own coefficients stay free.
-        free = np.stack([np.ones(len(x)), self.share, 0.3 * self.share * (x - x[-1])])
+        self.growing_share: Floats = growing / (growing + fits.c[best])
+        covariances = self._covariances(x)
+        self.precisions = np.linalg.inv(covariances)
+        self.scaled_residuals: Floats = self.precisions @ residuals
+        log_determinants = np.linalg.slogdet(covariances).logabsdet
+        self.log_likelihoods: Floats = -(self.scaled_residuals @ residuals + log_determinants) / 2
+
+    def _covariances(self, x: Floats) -> Floats:
+        # The formula's level, its a and its b stay free. These rows are how ln time changes with each.
+        by_exponent = tuning.Smoothing.EXPONENT_DEVIATION * self.growing_share * (x - x[-1])
+        free = np.stack([np.ones(len(x)), self.growing_share, by_exponent])
         walk = np.minimum.outer(x - x[0], x - x[0])
-        noise = (_SCATTERS[:, None] ** 2 + self._errors)[:, None, :] * np.eye(len(x))
-        covariance = free.T @ free + _WALKS[:, None, None] ** 2 * walk + noise
-        self.inverse = np.linalg.inv(covariance)
-        self.pull: Floats = self.inverse @ self.residuals
-        self.log_likelihoods: Floats = -(self.pull @ self.residuals + np.linalg.slogdet(covariance)[1]) / 2
+        independent = (_SCATTERS[:, None] ** 2 + self._error_variances)[:, None, :] * np.eye(len(x))
+        covariances: Floats = free.T @ free + _WALKS[:, None, None] ** 2 * walk + independent
+        return covariances
 
     @property
-    def evidence(self) -> float:
+    def log_evidence(self) -> float:
+        """ln of how likely the points are, over all strengths and up to a constant."""
         return float(np.logaddexp.reduce(self.log_likelihoods))
 
     def smoothed(self) -> Smoothed:
-        odds = normalised(self.log_likelihoods)
-        own = odds @ (_SCATTERS[:, None] ** 2 * self.pull)
-        return Smoothed(self.y - own - self._errors * (odds @ self.pull), own, float(np.sqrt(odds @ _SCATTERS**2)))
+        """The posterior means of the trend and of each size's scatter."""
+        probabilities = probabilities_from(self.log_likelihoods)
+        offsets = probabilities @ (_SCATTERS[:, None] ** 2 * self.scaled_residuals)
+        measuring_errors = self._error_variances * (probabilities @ self.scaled_residuals)
+        scatter = float(np.sqrt(probabilities @ _SCATTERS**2))
+        return Smoothed(self._y - offsets - measuring_errors, offsets, scatter)
 
 
 def _error_variances(errors: Floats) -> Floats:
     """An error that was judged from a few rounds is itself uncertain, so each is pooled with the typical one."""
     known = errors[~np.isnan(errors)]
     typical = median(known) if len(known) else 0.0
-    variances: Floats = (np.where(np.isnan(errors), 2 * typical, errors) ** 2 + typical**2) / 2
+    filled = np.where(np.isnan(errors), tuning.Smoothing.UNKNOWN_ERROR * typical, errors)
+    variances: Floats = (filled**2 + typical**2) / 2
     return variances

@@ -9,7 +9,7 @@ import numpy as np
 
 from perfmodels.errors import DataError
 from perfmodels.fitting.inverse import free_parameter, largest_within
-from perfmodels.fitting.terms import parse_terms, term_names
+from perfmodels.fitting.term_syntax import parse_terms, term_names
 
 COPY_SIZES = (64, 2**30)  # bytes; over which a formula that has no range of its own is shown
 

@@ -1,0 +1,86 @@
+"""How fast the time grows at the largest sizes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfmodels.fitting import tuning
+from perfmodels.fitting.curve import Curve
+from perfmodels.fitting.global_fit import GlobalFit
+from perfmodels.fitting.numerics import Floats, median, probabilities_from
+from perfmodels.fitting.points import Points
+from perfmodels.fitting.scan import scan
+from perfmodels.fitting.tuning import LEAST_NOISE
+
+_DERIVATIVE_STEP = 1e-4  # in ln size
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The slope in log-log at the largest sizes, and its standard error (None with only two sizes)."""
+
+    exponent: float
+    uncertainty: float | None
+
+    def __str__(self) -> str:
+        # A second decimal is shown if the uncertainty would round to less than 0.1.
+        digits = 1 if self.uncertainty is None or self.uncertainty >= 0.095 else 2
+        text = f"grows like size^{self.exponent:z.{digits}f}"
+        if self.uncertainty is not None:
+            text += f" ± {max(self.uncertainty, 0.01):.{digits}f}"
+        return text
+
+
+def growth_of(curve: Curve) -> Growth:
+    """The growth at the curve's last point."""
+    x, y = curve.points.x, curve.points.y
+    if len(x) == 2:
+        return Growth(float((y[1] - y[0]) / (x[1] - x[0])), None)
+    if curve.global_fit:
+        return _growth_of_formula(curve.global_fit, x)
+    count = max(int(np.count_nonzero(x > x[-1] - tuning.Growth.SPAN)), tuning.Growth.FEWEST_POINTS)
+    known_error = median(np.nan_to_num(curve.points.error[-count:]))
+    return _growth_of_points(x[-count:], y[-count:], curve.noise, known_error)
+
+
+def _growth_of_formula(fit: GlobalFit, x: Floats) -> Growth:
+    before, last = fit.at(x[-1] + np.array([-_DERIVATIVE_STEP, 0]))
+    # The error is that of a line through the larger half of the sizes, or through all of a few.
+    supporting_x = x[len(x) // 2 :] if len(x) > 5 else x
+    return Growth(float((last - before) / _DERIVATIVE_STEP), _slope_error(supporting_x, fit.noise))
+
+
+def _growth_of_points(x: Floats, y: Floats, noise_of_kinks: float, known_error: float) -> Growth:
+    tuned = tuning.Growth
+    slope, level = np.polyfit(x - x[-1], y, 1)
+    squares_of_line = float(((y - level - slope * (x - x[-1])) ** 2).mean())
+    fits = scan(x, y, np.ones(len(x)), tuned.EXPONENTS)
+    misfit = math.sqrt(min(squares_of_line, fits.squares.min()) * len(x) / max(len(x) - 3, 1))
+    noise = max(misfit, min(noise_of_kinks, tuned.MOST_NOISE * misfit), known_error, LEAST_NOISE)
+    if squares_of_line < tuned.STRAIGHT_SHARE * fits.squares.min():  # falling, or steeper than any exponent tried
+        return Growth(float(slope), _slope_error(x, noise))
+    # The predictor's preference for the usual exponents is left out, since it would claim more than the data shows.
+    probabilities = probabilities_from(-len(x) * fits.squares / (2 * noise**2))
+    slopes = fits.slopes()
+    exponent = float(probabilities @ slopes)
+    disagreement = math.sqrt(probabilities @ (slopes - exponent) ** 2)
+    return Growth(exponent, math.hypot(disagreement, _slope_error(x, noise)))
+
+
+def _slope_error(x: Floats, noise: float) -> float:
+    """The standard error of a least-squares line's slope."""
+    return noise / math.sqrt(((x - x.mean()) ** 2).sum())
+
+
+def outgrows_powers(points: Points) -> bool:
+    """Whether the slope in log-log is steep and still rising, as an exponential's is."""
+    x, y, tuned = points.x, points.y, tuning.Growth
+    whole_rise = y[-1] - y.min()
+    if len(x) < tuned.FEWEST_POINTS or whole_rise < tuned.OUTGROWING_RISE:
+        return False
+    rise = tuned.OUTGROWING_SHARE * whole_rise
+    levels = y[-1] - rise * np.array([2, 1, 0])
+    earlier_width, later_width = np.diff(np.interp(levels, np.maximum.accumulate(y), x))
+    is_steep = rise > tuned.OUTGROWING_SLOPE * later_width
+    return bool(is_steep and earlier_width > tuned.OUTGROWING_GAIN * later_width)

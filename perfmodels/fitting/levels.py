@@ -1,0 +1,27 @@
+"""How an interval's width depends on its level."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from perfmodels.errors import DataError
+from perfmodels.fitting import tuning
+
+_ODDS_AT_90 = 9
+
+
+def require_level(level: float) -> None:
+    """Refuse a level that is not a probability."""
+    if isinstance(level, bool) or not isinstance(level, int | float | np.floating) or not 0 < level < 1:
+        raise DataError(f"level is {level!r}; it must lie between 0 and 1, as 0.9 for a 90% interval.")
+
+
+def widening(level: float) -> float:
+    """The half-width at a level over that at 90%, for the misses of a fit, which have long tails."""
+    odds = level / (1 - level)
+    return float((odds / _ODDS_AT_90) ** tuning.Intervals.HEAVY_TAILS)
+
+
+def deviations(level: float) -> float:
+    """The half-width at a level for normal noise, in standard deviations."""
+    return NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12))

@@ -1,0 +1,36 @@
+"""What a shape is."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from perfmodels.fitting.numerics import Floats, probabilities_from
+from perfmodels.fitting.tuning import LEAST_NOISE
+
+
+class Shape(NamedTuple):
+    """A family of candidate formulas, and how likely each is."""
+
+    name: Literal["flat", "logarithmic", "falling", "exponential", "factorial"]
+    candidates: Callable[[Floats], Floats]
+    """Gives ln time for ln sizes, with a row for each candidate."""
+    probabilities: Floats
+    misfit: float
+    """The standard deviation of the points around the shape, in ln time."""
+
+    def at(self, x: Floats) -> Floats:
+        """ln time at these ln sizes: the mean of the candidates, by their probabilities."""
+        values: Floats = self.probabilities @ self.candidates(x)
+        return values
+
+    @property
+    def explodes(self) -> bool:
+        """Whether it grows faster than any power."""
+        return self.name in ("exponential", "factorial")
+
+
+def posterior(squares: Floats, spare_points: float, log_prior: Floats) -> Floats:
+    """How likely each candidate is, given its mean squared residual and noise of an unknown size."""
+    # The floor, a tenth of the least noise, keeps the logarithm of an exact fit finite.
+    return probabilities_from(log_prior - spare_points / 2 * np.log(squares + LEAST_NOISE**2 / 100))

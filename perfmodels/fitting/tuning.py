@@ -1,0 +1,371 @@
+"""The fitter's tuned constants: every number that was chosen by judgement or on measured curves.
+
+Constants that follow from mathematics, from the range of floats or from a limit on cost stand beside their code.
+Each class is the namespace of one step of docs/fitting.md. The code reads a constant each time that it needs it, so
+benchmarks/retune.py can try other values.
+
+Times and sizes are in natural logarithms unless a comment says otherwise, so a misfit, noise or rise of 0.04 is
+about 4%. A slope is that in log-log. A deviation is a standard deviation. A gap lies between two neighbouring sizes.
+"""
+
+import math
+
+import numpy as np
+
+LEAST_NOISE = 0.002  # no timing repeats better than this, so no point is doubted less
+MOST_POINTS = 160  # more sizes are gathered into this many bins, which resolve any curve that noise allows
+
+# The values of b that are tried in a · size^b + c, and those among them that algorithms have.
+EXPONENTS = np.array([*np.arange(3, 22) / 10, 2.2, 2.4, 2.6, 2.8, 3, 3.25, 3.5, 4, 4.5, 5, 6, 8, 12])
+USUAL_EXPONENTS = (1, 1.5, 2, 3)
+PRIOR_FREEDOM = 8  # the degrees of freedom of the Student's t prior on ln b; few give it heavy tails
+
+
+class OffsetPower:
+    """The formula a · size^b + c that summarises a series."""
+
+    EXPONENTS = np.concatenate([-np.geomspace(4, 0.05, 14), np.geomspace(0.02, 12.0, 72)])  # to start from
+    STEEPEST = 48.0  # the largest |b| that the refinement may reach
+    LINEAR_ABOVE = 0.1  # errors above ordinary timing noise count linearly, so that an outlier pulls little
+    FLAT_SIGNIFICANCE = 0.01  # the level of the F-test of a trend against flat noise
+    FLAT_SPREAD = math.log(1.5)  # with few points that test proves nothing, but times that differ by half are not flat
+
+
+class Outliers:
+    """Single points that lie far off their neighbours' curve."""
+
+    EXPONENTS = np.concatenate([[-1.0, -0.5], np.arange(6, 18) / 20, np.arange(36, 52) / 40, np.arange(26, 81) / 20])
+    NEIGHBOURS = 6  # the points that a suspect is compared with
+    FEWEST_POINTS = 5  # the suspect, three for the formula's parameters, and one to check the formula
+    POINTS_FOR_EACH = 10  # after the first jump, one more is sought for each this many points
+    LEAST_JUMP = math.log(1.7)  # smaller jumps are what caches and protocols do
+    CLIFF = math.log(2.5)  # a last point that is off by less may be the start of a real cliff
+    DEVIATIONS = 7.0  # a jump exceeds this many times the neighbours' misfit, which few points tell only roughly
+    CLEAN_MISFIT = 0.025  # neighbours that fit this well leave no doubt about a point that does not
+    CONFIRMING_ERRORS = 10.0  # a jump of this many of its own standard errors is real, since its samples agree on it
+    BROKEN_ORDER = 0.3  # a larger size must be quicker by this much, for the order of the times to count as broken
+    PLAUSIBLE_MISFIT = 1.5  # an exponent with up to this multiple of the best misfit might be the true one
+    KNEE_MISFIT = 2.0  # if a formula fits the suspect too, within this multiple of the misfit, the suspect is a knee
+    # With few neighbours a close fit may be luck. Below these counts of spare points, more is asked of a jump.
+    SPARE_FOR_JUMP = 2
+    SPARE_FOR_DEVIATIONS = 3
+    # A quick screen picks the suspects that are worth a fit of their neighbours.
+    MOST_SUSPECTS = 3  # among the inner points
+    SUSPECT_SHARE = 0.8  # a suspect's kink is at least this share of LEAST_JUMP ...
+    SUSPECT_DEVIATIONS = 2.0  # ... and this multiple of the noise
+    POINTS_FOR_NOISE = 10  # among this many points or fewer, the spike itself is most of the apparent noise
+    KNEE_SLOPE = 1.1  # a last rise no faster than the size's own is what any knee gives
+
+
+class GlobalFormula:
+    """One formula for the whole range."""
+
+    LOW_EXPONENTS = np.array([-3, -2, -1.5, -1, -0.75, -0.5, -0.25, -0.1, 0.02, 0.1, 0.2, 0.3, 0.4])  # below EXPONENTS
+    CLEAN_MISFIT = 0.006  # a misfit below this needs no further evidence ...
+    SPARE_FOR_CLEAN = 5  # ... given this many more points than parameters; fewer can agree by luck
+    THIRD_PARAMETER_PENALTY = 2.5  # the log-odds against a free exponent or a second term, on top of the usual penalty
+    OVER_SHAPE = 3.0  # an exact formula replaces a shape if it fits this many times as closely
+    # A noisy fit has to pass more tests.
+    MOST_NOISE = 0.04  # the largest misfit that may pass for noise
+    FEWEST_NOISY_POINTS = 8  # fewer points have to fit cleanly
+    GROWN_POINTS = 5  # near the knee, a long plateau would outvote the growth, so this many last points ...
+    GROWN = 1.5  # ... must lie this far above the least time
+    FLAT_DEVIATIONS = 6.0  # unless all the times lie within this multiple of MOST_NOISE
+    MOST_WANDER = 1.2  # residuals that wander less than this, for their jumps from point to point, are only noise
+    END_DEVIATIONS = 2.5  # the mean residual of the last three points lies within this many standard errors
+    # Quick screens skip the formulas that cannot pass.
+    NOISY_MARGIN = 1.3  # one term is tried if its estimated misfit is within this multiple of MOST_NOISE ...
+    CLEAN_MARGIN = 2.0  # ... or, where it has to fit cleanly, of CLEAN_MISFIT
+    DIP_MARGIN = 1.5  # that estimate's parabola is only roughly right, so its dip is taken half again
+    SUM_EXPONENTS = (0.95, 3.1)  # a sum of two terms is tried if the best single exponent lies between these, ...
+    SUM_MISFIT = 0.5  # ... misses by less than this ...
+    SUM_SIGN_CHANGES = 4  # ... and in a few long waves
+    SUM_STEEPEST = 3.5  # no gap of such a sum is steeper, ...
+    SUM_DEVIATIONS = 4.0  # ... allowing for this multiple of the noise in the gap's rise
+    NEGATIVE_CONSTANT = 0.1  # of the least time; a constant of 0 comes out a little negative as often as not
+
+
+class Between:
+    """The curve between measured sizes."""
+
+    EXPONENTS = np.array([0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.15, 1.3, 1.5, 1.75, 2, 2.3, 2.6, 3, 3.5, 4.5, 8])
+    PRIOR_CENTRE = 0.8  # the prior on b is low, since real knees are softer than the formula's, ...
+    PRIOR_WIDTH = 0.7  # ... and broad, in ln b
+    PRIOR_LINEAR = 0.2  # the extra weight on b = 1, where the rest of the prior sums to 1
+    PRIOR_QUADRATIC = 0.2  # the same for b = 2
+    NEIGHBOUR_WEIGHT = 0.05  # the weight of a neighbouring gap's misfit beside the gap's own
+    MISFIT_FLOOR = 0.015  # misfits below ordinary noise do not tell exponents apart
+    WHOLE_CURVE_WEIGHT = 0.1  # the weight of what the whole curve says about b
+    DOUBTFUL_WEIGHT = 0.25  # a point that weighs less has over twice the typical error, and is moved to its neighbours
+
+
+class Smoothing:
+    """The Gaussian process that tells the trend from the scatter of single sizes."""
+
+    FEWEST_POINTS = 8  # fewer points are not smoothed
+    # Both grids reach from an exact formula to a curve of cliffs.
+    WALKS = (0.01, 0.04, 0.12, 0.35)  # the random walk's deviation over one unit of ln size
+    SCATTERS = (0.003, 0.02, 0.05, 0.12, 0.4)  # the deviation of a single size
+    EXPONENT_DEVIATION = 0.3  # the prior deviation of the exponent from the best on the grid
+    UNKNOWN_ERROR = 2.0  # a point without an error is given this multiple of the typical one
+
+
+class Beyond:
+    """The curve past the largest size."""
+
+    PRIOR_CENTRE = 1.45  # of the prior on b
+    PRIOR_WIDTH = 0.2  # in ln b
+    # The extra weights on the exponents that algorithms have, where the rest of the prior sums to 1.
+    PRIOR_LINEAR = 7.0
+    PRIOR_THREE_HALVES = 0.15
+    PRIOR_QUADRATIC = 2.8
+    PRIOR_CUBIC = 0.1
+    SIZE_MEMORY = 0.65  # a point's weight falls by e for each this much ln size below the largest ...
+    TIME_MEMORY = 0.9  # ... and again for each this much ln time, so that a steep curve forgets sooner
+    LAST_WEIGHTS = np.array([3e-5, 3e-4, 0])  # added to the last three, however far apart: two fit any exponent
+    SHARPNESS = 2.0  # how strongly the misfit of the last points decides among the exponents
+    MOST_EVIDENCE = 50.0  # the total weight of the points counts up to this
+    MISFIT_FLOOR = 0.002  # smaller misfits do not tell exponents apart
+    # One jump at the end fits a steep exponent well; the rest of the curve then speaks against it.
+    WHOLE_CURVE_WEIGHT = 3.0
+    WHOLE_CURVE_FLOOR = 0.18  # the misfit that one formula has on an ordinary real curve
+    GROWN_PREFERENCE = 0.7  # for a curve that has left its fixed cost, over a steeper one that has not
+    LEAST_GROWN = 0.03  # that preference goes by the growing part over the fixed cost, plus this ...
+    MOST_GROWN = 50.0  # ... and up to this
+    # Two or three points fit many exponents exactly, which proves nothing. So the misfit's floor is higher, and
+    # GROWN_PREFERENCE is multiplied, in favour of the plainest curve.
+    TWO_POINT_FLOOR = 0.08
+    TWO_POINT_PLAINNESS = 3.0
+    THREE_POINT_FLOOR = 0.01
+    THREE_POINT_PLAINNESS = 1.5
+    LEVEL_REACH = 0.1  # points within about 10% of the largest size together set the level
+    JOINING_DISTANCE = 0.1  # the ln size over which the curve moves from the last point to that level
+
+
+class Shapes:
+    """What the shapes other than a growing power share."""
+
+    WORST_MISFIT = 0.2  # a logarithm or an exponential that misses by more is not taken
+    GROWING_SLOPE = 0.4  # a curve that ends steeper than this is not flat, logarithmic or falling, ...
+    GROWING_DEVIATIONS = 3.0  # ... if its last rise exceeds that by this multiple of the noise
+    END_SPAN = 1.0  # that rise is taken over this much ln size, since the last gap may be too short to beat noise
+
+
+class Flat:
+    """Times that scatter around one level."""
+
+    SPAN = math.log(60)  # a curve that has been flat over this range of sizes may have risen before, ...
+    FEWEST_POINTS = 6  # ... if the range holds this many points
+    SPREAD = math.log(1.6)  # from the quickest point to the slowest; more is not noise around one time
+    LEAST_RISE = 0.06  # a smaller one at the end is no ground for growth, unless the data is free of noise
+    DEVIATIONS = 4.0  # the standard errors from which a rise or a trend is real
+    END_POINTS = 3  # a rise at the end is sought in up to this many points
+    WANDERING = 0.75  # the variance over the mean squared jump, which for noise is 0.5
+
+
+class Logarithmic:
+    """a + b · ln size, and the slowest powers beside it."""
+
+    EXPONENTS = np.array([-0.2, -0.1, 0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])  # 0 is the logarithm
+    PRIOR_ODDS = 10.0  # for the logarithm against each of the others
+    SPAN = math.log(200)  # over less, only a very close fit tells a logarithm from the start of a power
+    FEWEST_POINTS = 4  # fewer are never taken for a logarithm, ...
+    FEWEST_POINTS_STRICTNESS = 3.0  # ... and just so many have to fit this many times as closely
+    LEAST_RISE = math.log(1.3)  # from the first point to the last
+    STEEPEST = 0.5  # the slope from the first point to the last
+    MOST_EXPONENT = 0.2  # a larger mean exponent is a power's
+    END_DEVIATIONS = 2.5  # a last point this many misfits above the fit shows that the curve gains speed
+    RISE_OVER_MISFIT = 8.0  # the rise has to be this many times the misfit
+
+
+class Falling:
+    """a / size^b + c."""
+
+    EXPONENTS = -np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3])
+    PRIOR_ODDS = 10.0  # for 1 / size, which is work that is shared out, against each of the others
+    LEAST_FALL = 0.15  # from the first two points to the last two
+    CLEAR_SHARE = 0.25  # of the fall: so much must come after the second point, and a misfit or an upturn stays below
+    UPTURN = 0.1  # a curve that ends this far above its lowest point has turned, ...
+    UPTURN_DEVIATIONS = 2.0  # ... as has one that ends this multiple of the noise ...
+    UPTURN_MARGIN = 0.03  # ... and this much more above it
+    MEMORY_PARTS = 3.0  # a point's weight falls by e this many times over the range of sizes, ...
+    LEAST_MEMORY = 1.0  # ... but not within less ln size than this
+
+
+class Explosive:
+    """Exponentials and factorials."""
+
+    SLOPE = 3.3  # from this last slope a curve may be exponential; a cubic stays below it
+    RIVAL_EXPONENTS = np.geomspace(0.5, 7, 200)  # a steeper power is far rarer than an exponential
+    RIVAL_SHARE = 0.5  # the misfit has to be below this share of the best power's
+    SIZE_POWERS = (0.0, 1.0, 2.0, -1.0)  # the powers of the size that may multiply an exponential, the plainest first
+    SIZE_POWER_PENALTY = 1.5  # the log-odds against having one
+    GROWN = math.log(2)  # points this far above the least time are on the way up
+    FEWEST_GROWN = 3  # with fewer of them, a cliff looks the same
+    UNGROWN_WEIGHT = 0.2  # the weight of the other points
+    LEAST_RISE = math.log(10)  # from the least time to the last
+    # A factorial has the rate 1, so another rate speaks against it.
+    FACTORIAL_BONUS = 1.0  # the log-odds for a factorial at that rate
+    RATE_PENALTY = 20.0  # what they lose for each unit of distance from it, ...
+    MOST_RATE_PENALTY = 4.0  # ... up to this
+    ONE_GAP_STRICTNESS = 3.0  # one steep gap may be a cliff, so the fit then has to be this many times as close
+    LEAST_RATE = 0.04  # ln time for each unit of size; exponential algorithms grow faster, and cache ramps do not
+    LOW_RATE_STRICTNESS = 10.0  # slower growth has to fit this many times as closely
+
+
+class KindSearch:
+    """Which kind of size the time depends on."""
+
+    # The candidates.
+    BINARY_TILES = tuple(2**k for k in range(1, 11))
+    OTHER_TILES = (3, 5, 6, 10, 12, 24, 48, 96, 100, 1000)
+    PADDED_TILES = tuple(tile for tile in (*BINARY_TILES, *OTHER_TILES, 2048, 4096) if tile > 3)
+    SHARP_FACTOR_LIMITS = (7, 13, 50, 130)  # all prime factors up to one of these cost the same
+    FADING_FACTOR_LIMITS = (50, 100, 200, 320, 500, 900)  # up to one of these, a larger factor costs more, ...
+    FADINGS = (0.4, 0.7, 1.0)  # ... and at the limit has lost this share of the advantage
+    FACTOR_DOUBLING = 0.25  # a factor at this share of the limit doubles the cost
+    LEAST_ALIGNMENTS = (4, 16, 64)  # the multiples of which alignment starts to matter, ...
+    FULL_ALIGNMENTS = (128, 512, 2048)  # ... and matters fully
+    # Whether to search.
+    FEWEST_SIZES = 7  # fewer are not searched
+    JAGGED = 0.08  # a curve without two kinks this large each way has nothing to explain
+    # The evidence.
+    CONVINCING = 5.0  # the log-odds that a kind needs against none, after its share of the prior
+    CONVINCING_UNREPEATED = 9.0  # where no point has a known error, a few odd timings pass more easily for a kind
+    GROWN_SHARE = 0.3  # a size is evidence if this share of its time is not the fixed cost
+    # A kind's effect, which is its difference from ordinary sizes.
+    LEAST_EFFECT = math.log(1.12)  # a smaller one is ignored
+    FEWEST_TURNS = 3  # unless the kind and the others take turns along the curve, a step explains as much
+    MOST_EFFECTS = 8  # the likeliest explanations that are averaged
+    EFFECT_DEVIATION = 0.8  # the prior deviation of the effect at the largest size, ...
+    EFFECT_WALK = 0.25  # ... and of its change over a unit of ln size
+    KNOTS = 4  # that change is linear in this many pieces, ...
+    FIRST_KNOT_SHARE = 0.1  # ... from the size at which this share of the time is not the fixed cost
+    # Padding.
+    LEAST_PADDING = 1.05  # a padding has to enlarge two sizes by this factor, ...
+    FEWEST_PADDED_SIZES = 4  # ... and leave this many different ones
+    LEAST_TILE_SLOPE = 0.1  # the time has to rise at this slope from most tiles to the next
+    DOUBLINGS_SEEN = 3  # a padding to powers of two has to show at this many last ones, ...
+    LEAST_DOUBLING_STEP = math.log(1.4)  # ... each as a step this large
+
+
+class Intervals:
+    """The half-width of the 90% interval. The coefficients minimise the interval score on measured curves."""
+
+    HEAVY_TAILS = 0.6  # the half-width grows as the odds of the level to this power: misses have a long tail
+    # So few sizes fit a formula almost whatever the kernel does, so this much misfit is assumed, ...
+    TWO_POINT_MISFIT = 0.1
+    THREE_POINT_MISFIT = 0.05
+    FOUR_POINT_MISFIT = 0.02
+    WIDE_GAP = 4.0  # ... and more in proportion for a gap wider than this
+    SHAPE_MISFIT_DIVISOR = 3.0  # a shape's misfit, divided by this, stands for that of each gap
+
+    # At a measured size.
+    AT_POINT = 0.85  # the share of the noise that a new measurement of the size may differ by
+    MISFIT_FOR_NOISE = 0.2  # the noise is at most the gaps' median misfit divided by this
+    GAPS_FOR_NOISE = 10  # among fewer gaps, a kink is more often the curve's shape than noise
+    # At a size that was timed once, where the noise shows only in a formula's misfit.
+    USUAL_NOISE = 0.04  # of a single timing; it counts as one more point, since a few timings can agree by luck, ...
+    POINTS_FOR_USUAL_NOISE = 3  # ... and as less than one among more points than this
+    POINTS_FOR_KINKS = 7  # from this many points, the noise is at most what their kinks suggest
+    FEW_POINTS_MARGIN = 1.1  # a deviation from few points is itself uncertain
+    MOST_NOISE = 0.15  # a formula that misses by more is more likely of the wrong shape
+    COMPUTED_MISFIT = LEAST_NOISE / 10  # times that fit this well were computed and not measured, ...
+    FEWEST_COMPUTED = 5  # ... if there are this many; fewer may fit exactly by being rounded
+
+    # In the middle of a gap: what each unit of these adds.
+    GAP_MISFIT = 0.55  # of the gap's own formula
+    GAP_BEND = 0.25  # of the curve at the gap's ends
+    GAP_ROUGHNESS = 1.35  # the curve's mean misfit, counted less towards its long times, which are the steadier
+    GAP_WIDTH = 0.005  # in ln size
+    GLOBAL_SHARE = 0.3  # a formula that holds everywhere leaves this share of the first and the last, and no more
+
+    # Below the smallest size.
+    SMALLER = 0.1  # for each unit of ln size, and as much again for each unit of the first gap's slope ...
+    SMALLER_STEEPEST = 3.0  # ... up to this
+
+    # Past the largest size: what each unit of these adds. The true time lies below the prediction when the exponent
+    # was too steep, and above it when a step was still to come.
+    ABOVE_DISAGREEMENT = 0.3  # among the candidate curves
+    BELOW_DISAGREEMENT = 2.0
+    ABOVE_MISFIT = 3.0  # of the extrapolated formula, times the root of the distance
+    BELOW_MISFIT = 0.5
+    ABOVE_ROUGHNESS = 2.2  # the mean misfit of the last gaps, times the root of the distance
+    BELOW_ROUGHNESS = 0.3
+    ABOVE_LENGTH = 0.09  # of the extrapolation in log-log
+    BELOW_LENGTH = 0.015
+    ABOVE_UNSEEN_GROWTH = 0.2  # the slope that the curve may yet gain, times the distance
+    BELOW_UNSEEN_GROWTH = 0.1
+    LAST_POINTS = 6  # the roughness and the errors are those of this many last gaps and points
+    LEAST_KERNEL_SHARE = 0.25  # the share of a misfit that counts as the kernel's, however noisy the timings are
+    SHAPE_MISFIT_SHARE = 0.5  # the share of a shape's misfit that counts here
+    ASSUMED_MISFIT_SHARE = 0.5  # the same for the misfit that is assumed of few sizes
+    LEVEL_UNSEEN_GROWTH = 1.0  # the slope that a flat or falling curve may yet gain
+    LOGARITHM_UNSEEN_GROWTH = 0.5  # the same for a logarithm
+    HIDDEN_GROWTH = 0.03  # the share of a flat curve's last time that may be growth, ...
+    HIDDEN_DEVIATIONS = 2.0  # ... on top of this multiple of its noise
+
+
+class Growth:
+    """The slope that is reported for the largest sizes."""
+
+    EXPONENTS = np.geomspace(0.1, 12, 960)
+    SPAN = math.log(8.5)  # it is taken over the last three doublings of the size, ...
+    FEWEST_POINTS = 4  # ... or this many points
+    MOST_NOISE = 3.0  # the noise that the kinks suggest counts up to this multiple of the misfit
+    STRAIGHT_SHARE = 0.5  # a straight line is used if its squared misfit is below this share of the best formula's
+    # The warning that the time outgrows every power compares two equal rises, one after the other, up to the top.
+    OUTGROWING_RISE = math.log(100)  # the whole rise has to be at least this
+    OUTGROWING_SHARE = 0.35  # each of the two is this share of it, so both lie well above any fixed cost
+    OUTGROWING_SLOPE = 5.0  # the later has to be steeper than this, ...
+    OUTGROWING_GAIN = 1.1  # ... and than this multiple of the earlier
+
+
+class Regimes:
+    """Steps in the cost of a unit of work."""
+
+    FEWEST_POINTS = 6  # the step's two ends, and two more on each side
+    MOST_POINTS = 64  # more are binned
+    LEAST_STEP = math.log(1.2)  # a smaller one is not reported
+    MOST_GAPS = 3  # a step may take this many gaps, ...
+    WIDEST = math.log(5)  # ... if they span less than this together
+    SIDE_GAPS = 3  # the gaps on each side that give the trend
+    LEVEL_POINTS = 3  # the points on each side that give the level, so that one stray point makes no step
+    DEVIATIONS = 6.0  # a step exceeds this multiple of the noise
+    KINKS_FOR_NOISE = 6  # noise that is judged from this many kinks is doubled, since it may have been underestimated
+    NEARBY_KINKS = 8  # the noise is also judged from this many kinks close to the step, ...
+    NEARBY_SHARE = 0.7  # ... and is at least this share of that
+    KINK_CAP = 3.0  # kinks count up to this multiple of their median, so that other steps do not pass for noise
+    NOISE_FOR_KINK = 1.1  # the noise over the mean of the kinks so capped
+    SPAN_PENALTY = 2.5  # the slopes' own error grows with the step's span over that of its sides, times this
+    # For each further gap, a wide step has to gain on the sharp step inside it by both of these.
+    WIDER_DEVIATIONS = 3.0  # a multiple of the noise
+    WIDER_SHARE = 0.1  # a share of the step
+
+
+class Advice:
+    """What is worth telling the user."""
+
+    FALL = 0.1  # a smaller fall, or a smaller rise after one, may be noise on a flat curve
+    DEEP_FALL = math.log(2)  # an upturn draws a warning after a fall this deep
+    LEAST_GAIN = math.log(1.2)  # another size is advised if it is surely this much quicker
+    FURTHEST = 1.15  # nobody pads or trims a size by a larger factor
+    ABOUT_AS_GOOD = 0.1  # among sizes that gain within this of the most, the nearest is advised
+
+
+class Terms:
+    """Sums of terms in several parameters. Penalties are in the units of the score, which is -2 ln likelihood."""
+
+    MOST_TERMS = 6  # in a sum that the search chooses
+    # Each exponent and its penalty: of two terms that fit alike, the plainer is the likelier.
+    EXPONENT_PENALTIES = ((0, 0.0), (1, 0.5), (2, 2.0), (-1, 3.0), (3, 3.0), (0.5, 4.0), (1.5, 5.0))
+    TERM_PENALTY = 2.0  # for any term, on top of how well the best of so many candidates fits noise
+    CONSTANT_PENALTY = 0.5  # nearly every kernel has a constant, so it needs little evidence
+    # A steep term can mimic a cache effect in one corner of the data, and then ruins every extrapolation.
+    USUAL_DEGREE = 3  # the total degree that is free of this penalty
+    DEGREE_PENALTY = 20.0  # for each degree above it
+    MOST_EVIDENCE = 150  # timings are not independent enough for thousands of rows to count as so many
+    OUTLIER_MEDIANS = 6.0  # a point's weight is halved when it misses by this multiple of the median miss, ...
+    OUTLIER_MARGIN = 0.01  # ... plus this
+    MOST_LEVERAGE = 0.9  # bounds how much larger a point's miss is taken to be when it is left out
+    OUTSIDE = 0.12  # added to the 90% half-width for each unit of ln parameter outside its measured range
