@@ -285,7 +285,8 @@ class Predictor(Shown):
         for fold in range(min(_FOLDS, count - 2)):
             hidden = np.arange(1 + fold, count - 1, _FOLDS)
             predicted[hidden] = Curve(points.without(hidden)).at(points.x[hidden])
-        return (predicted - points.y)[1:-1]
+        misses: Floats = predicted - points.y
+        return misses[1:-1]
 
     def held_out(self, sizes: Sizes) -> Floats:
         """For measured sizes, what a fit without each predicts; NaN at the two ends, which it would extrapolate."""
