@@ -7,13 +7,14 @@ from typing import Any
 from perfmodels.calibration.definition import Function, Sizes, declared, kernel
 from perfmodels.calibration.plan import sources
 from perfmodels.calibration.plan.job import Source
-from perfmodels.calibration.plan.planning import DEFAULT_BUDGET, Options, make_plan, named_as_stored
-from perfmodels.calibration.run.resuming import resumed
+from perfmodels.calibration.plan.options import DEFAULT_BUDGET, Options
+from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.run.runner import Runner
-from perfmodels.catalog.loading import load
+from perfmodels.catalog.catalog import load
+from perfmodels.common.notes import warn_user
 from perfmodels.common.progress import Progress
 from perfmodels.common.text import listed
-from perfmodels.errors import CalibrationError, DataError, warn_user
+from perfmodels.errors import CalibrationError, DataError
 from perfmodels.model.history import History
 from perfmodels.store.folder import Store, StorePath, this_host
 
@@ -30,6 +31,7 @@ def calibrate(
     precision: float | None = None,
     cache: str = "warm",
     clock: str = "wall",
+    metric: str = "time",
     aim: int | str | None = None,
     check: bool = False,
     symbol: str | None = None,
@@ -45,11 +47,43 @@ def calibrate(
 ) -> History:
     """Time a kernel across sizes, save the run, and give the series that were measured.
 
-    `what` is a function of the size, a `@kernel`, a name as the command takes it, or a list of the implementations of
-    one symbol. The other arguments mean what the options of `perfmodel-calibrate` do, with seconds and fractions as
-    plain numbers. The kernel runs in this process, unless it was given by name and `workers` is true.
+    Args:
+        what: A function of the size, a `@kernel`, a name as `perfmodel-calibrate` takes it, or a list of the
+            implementations of one symbol.
+        sizes: Numbers, or text such as "1k..1M". By default they are chosen to fit the budget.
+        params: The values of each further axis, by its name.
+        arch: "cpu", "cpu:8", "cpu@3", "cuda0" or "cuda", or several of them. By default all that suit the kernel.
+        dtype: One dtype or several, for a kernel that takes one.
+        budget: The seconds for each implementation, architecture and dtype.
+        precision: Sampling stops once each median is known to this fraction, which is 0.02 by default.
+        cache: "warm", or "cold" to flush the caches before each call.
+        clock: "wall", or "cpu" to leave out the time spent waiting.
+        metric: What the series hold: "time", or the name of a metric that has a meter.
+        aim: Spend the budget on predicting this one size.
+        check: Whether to check first that the implementations give the same result.
+        symbol: The name to store it under. By default it is the kernel's.
+        label: A name for this revision.
+        append: Whether to add to the current revision instead of starting one.
+        resume: Whether to measure only what the last calibration left missing.
+        store: The store's folder. By default it is `PERFMODELS_STORE` or the user's data folder.
+        host: The name to store this machine under. By default it is its own.
+        save: Whether to store the run at all.
+        workers: Whether to run the kernel in fresh processes instead of this one. It must then be given by name.
+        timeout: The seconds after which a worker's call is given up.
+        progress: Is called after each visit to a size.
 
-    Sizes that fail are named in a `PerfModelWarning`; if all do, a `CalibrationError` is raised.
+    Returns:
+        The series that were measured, with times in seconds. Sizes that fail are named in a `PerfModelWarning`.
+
+    Raises:
+        DataError: An argument is invalid, or does not suit the kernel.
+        CalibrationError: The kernel failed at every size, or cannot run here.
+
+    Example:
+        >>> from perfmodels.calibration import calibrate
+        >>> history = calibrate(lambda n: sum(range(n)), [1000, 2000], symbol="total", budget=0.1, save=False)
+        >>> history["cpu"].sizes.tolist()
+        [1000.0, 2000.0]
     """
     options = Options(
         sizes=sizes,
@@ -60,6 +94,7 @@ def calibrate(
         precision=precision,
         cache=cache,
         clock=clock,
+        metric=metric,
         aim=aim,
         check=check,
         symbol=symbol,
@@ -69,22 +104,28 @@ def calibrate(
         workers=workers,
         timeout=timeout,
     )
-    plan = make_plan([_source(one, workers) for one in (what if isinstance(what, list | tuple) else [what])], options)
-    if len(symbols := dict.fromkeys(job.traits.symbol for job in plan.jobs)) > 1:
+    kernels = what if isinstance(what, list | tuple) else [what]
+    plan = make_plan([_source(one, workers) for one in kernels], options)
+    symbols = list(dict.fromkeys(job.traits.symbol for job in plan.jobs))
+    if len(symbols) > 1:
         raise DataError(f"These are several symbols: {listed(symbols)}. Calibrate one at a time, or pass symbol=...")
-    folder, host = Store(store, warn_user) if save else None, host or this_host()
-    if folder:
-        plan = named_as_stored(plan, folder, host)
-    if resume and folder:
-        plan = resumed(plan, folder, host, label)
-    runner = Runner(plan, options, folder, host, progress)
-    runner.run()
-    histories = runner.histories() if plan.jobs else [load(next(iter(symbols)), store=store, host=host, revision=label)]
+    runner = Runner(plan, options, Store(store, warn_user) if save else None, host or this_host())
+    runner.run(progress)
+    history = _result(runner, symbols[0])
+    for failure in runner.left_out:
+        warn_user(failure.note("size-left-out"))
+    for failure in runner.failures:
+        warn_user(failure.note())
+    return dataclasses.replace(history, warnings=tuple(runner.plan.notes))
+
+
+def _result(runner: Runner, symbol: str) -> History:
+    if runner.store and not runner.plan.jobs:  # resuming found nothing missing
+        return load(symbol, store=runner.store.path, host=runner.host, revision=runner.options.label)
+    histories = runner.histories()
     if not histories:
         raise CalibrationError("\n".join(map(str, runner.failures)))
-    for failure in [*runner.left_out, *runner.failures]:
-        warn_user(str(failure))
-    return dataclasses.replace(histories[0], warnings=tuple(plan.notes))
+    return histories[0]
 
 
 def _source(what: Any, workers: bool) -> Source:

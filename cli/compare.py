@@ -11,7 +11,6 @@ from perfmodels.cli import completion
 from perfmodels.cli.base import bad_usage, command, show_result, tell
 from perfmodels.cli.measuring import (
     dtype_option,
-    ending_like_ctrl_c,
     in_seconds,
     param_option,
     sizes_option,
@@ -171,6 +170,7 @@ def _hosts(names: list[str], selection: "Selection", format: str, output: Path |
 
 def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, Any], quiet: bool) -> "Changes":
     from perfmodels.calibration.paired.api import DEFAULT_BUDGET, measure
+    from perfmodels.calibration.run.interruption import ending_like_ctrl_c
 
     if len(kernels) != (1 if given["against"] else 2):
         raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")

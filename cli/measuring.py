@@ -1,14 +1,24 @@
 """What the commands that take measurements share."""
 
-import contextlib
-import signal
-from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from perfmodels.cli.options import parsed_by
 from perfmodels.common.units import parse_duration, parse_sizes, parse_values, split_assignment
 from perfmodels.errors import DataError
+
+if TYPE_CHECKING:
+    from perfmodels.model.history import History
+
+RESUMABLE = "What was measured is saved, and --resume measures the rest."
+
+
+class Outcome(NamedTuple):
+    """What is left to do once a calibration has been shown: the histories to plot, and how to exit."""
+
+    histories: "list[History]"
+    succeeded: bool
 
 
 def _all_sizes(texts: tuple[str, ...]) -> list[int] | None:
@@ -45,16 +55,3 @@ timeout_option = click.option(
     callback=in_seconds,
     help="Give up on a call. [default: 6 budgets and at least 10; none for built-in kernels; 60 for MPI]",
 )
-
-
-@contextlib.contextmanager
-def ending_like_ctrl_c() -> Iterator[None]:
-    """A scheduler's SIGTERM and a closed terminal raise KeyboardInterrupt too, so that all is saved and cleared up."""
-    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    # Under nohup a hang-up is meant to be ignored.
-    before = {n: signal.signal(n, signal.default_int_handler) for n in endings if signal.getsignal(n) == signal.SIG_DFL}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

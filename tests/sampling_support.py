@@ -4,8 +4,11 @@ import random
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Visit, VisitFailed
-from perfmodels.calibration.run.samples import Tally
-from perfmodels.calibration.run.sampling import Sampler
+from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.samples import JobSamples
+from perfmodels.calibration.run.sampling import Rounds, sample
+from perfmodels.calibration.run.schedule import PrecisionSchedule
+from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from support import Clock
 
@@ -31,13 +34,17 @@ class FakeBench:
         self.clock.sleep(preparation + max(seconds, 0.003))
         return Visit(times=[seconds], preparation=preparation, memory_share=self.memory(point.size), floor=5e-8)
 
+    def close(self):
+        pass
+
 
 def run(bench, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None, aim=None):
-    tally = Tally()
-    visitor = Visitor(bench, tally, clock=bench.clock, budget=budget, timeout=timeout, shuffler=random.Random(0))
-    Sampler(visitor, precision).run(sizes and [Point(size) for size in sizes], aim=aim)
-    return tally
+    samples = JobSamples()
+    visitor = Visitor(bench, samples, Budget(budget, bench.clock), timeout=timeout, rounds=Rounds(random.Random(0)))
+    points = [Point(size) for size in sizes] if sizes else SizeSearch(aim=aim)
+    sample(PrecisionSchedule(visitor, points, precision))
+    return samples
 
 
-def sizes_of(tally):
-    return [point.size for point, _ in tally.measured()]
+def sizes_of(samples):
+    return [point.size for point in samples.measured()]

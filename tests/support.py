@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perfmodels.calibration.plan.planning import Options, make_plan
+from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.plan.sources import Given
 from perfmodels.calibration.run.runner import Runner
 from perfmodels.model.entries import Entries, Entry
@@ -82,8 +83,8 @@ def measure(kernels, clock, store=None, progress=None, **settings):
     """Calibrate in this process on a given clock, and give the runner."""
     options = Options(**{"archs": ["cpu"], "budget": 1, **settings})
     sources = [Given(kernel) for kernel in (kernels if isinstance(kernels, list) else [kernels])]
-    runner = Runner(make_plan(sources, options), options, store, "here", progress, clock)
-    runner.run()
+    runner = Runner(make_plan(sources, options), options, store, "here", clock=clock)
+    runner.run(progress)
     return runner
 
 

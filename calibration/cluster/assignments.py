@@ -1,76 +1,116 @@
-"""Which rank measures what: each node's processor once and each of its GPUs once, in turns."""
+"""Which rank measures what: each node's processor once and each of its accelerators once, in turns."""
 
-import contextlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.registry import find_accelerators
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError
 
+_ANOTHER_RANKS = -1  # in place of the number of an accelerator that another rank measures
+
 
 @dataclass(frozen=True)
-class Seat:
+class Card:
+    """An accelerator as one rank sees it."""
+
+    kind: str
+    index: int
+    """Its number in that rank. A launcher may show each rank another GPU, and call each one `cuda0`."""
+    facts: dict[str, Any]
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """The same in all the ranks of a node that see this device."""
+        return self.kind, str(self.facts.get("uuid") or self.index)
+
+
+@dataclass(frozen=True)
+class Resources:
     """What one rank has."""
 
     host: str
     node: str
     cores: list[int]
-    gpus: list[dict[str, Any]]
+    cards: list[Card]
 
     @classmethod
-    def here(cls, host: str, look_for_gpus: bool) -> "Seat":
-        with contextlib.suppress(CalibrationError):
-            return cls(host, machine.node(), machine.allowed_cores(), Cuda.find() if look_for_gpus else [])
-        return cls(host, machine.node(), machine.allowed_cores(), [])
+    def here(cls, host: str, archs: Sequence[str]) -> Self:
+        """This rank's. If any `archs` are named, no other kind of accelerator is looked for."""
+        cards = [Card(place.kind, place.index or 0, dict(place.device)) for place in find_accelerators(archs)]
+        return cls(host, machine.node(), machine.allowed_cores(), cards)
 
 
 @dataclass(frozen=True)
-class Share:
+class Assignment:
     """What one rank is to do."""
 
     cores: list[int]
     """Of all the node's ranks, since the others are idle meanwhile."""
-    gpus: list[tuple[dict[str, Any], int | None]]
-    """The node's, each with its number for this rank if this rank is to measure it."""
-    before: list[int]
+    accelerators: list[Place]
+    """All the node's, named as the node numbers them."""
+    ranks_before: list[int]
     """The node's ranks whose turns come first. The first of all has the processor."""
 
-    def places(self) -> list[Place]:
-        # -1 stands for a device of another rank's.
-        return [Place(f"cuda{i}", facts, index=-1 if own is None else own) for i, (facts, own) in enumerate(self.gpus)]
-
     def includes(self, place: Place) -> bool:
-        if "+" in place.name:
-            return all(own == index for index, (_, own) in enumerate(self.gpus))
-        return not self.before if place.index is None else place.index >= 0
+        if place.is_cpu:
+            return not self.ranks_before
+        if place.is_group:
+            members = [member for member in self.accelerators if member.kind == place.kind]
+            return all(member.index == number for number, member in enumerate(members))
+        return place.index != _ANOTHER_RANKS
 
 
-def divide(seats: Mapping[int, Seat]) -> dict[int, Share]:
-    """The ranks that have something to do."""
-    hosts: dict[str, dict[int, Seat]] = {}
-    for rank, seat in sorted(seats.items()):
-        hosts.setdefault(seat.host, {})[rank] = seat
-    shares = {}
-    for host, own in hosts.items():
-        if len(nodes := {seat.node for seat in own.values()}) > 1:
+class _Owned(NamedTuple):
+    card: Card
+    rank: int
+
+
+def assign(resources: Mapping[int, Resources]) -> dict[int, Assignment]:
+    """The assignment of each rank that has something to do."""
+    by_host: dict[str, dict[int, Resources]] = {}
+    for rank in sorted(resources):
+        by_host.setdefault(resources[rank].host, {})[rank] = resources[rank]
+    assignments = {}
+    for host, ranks in by_host.items():
+        nodes = sorted({own.node for own in ranks.values()})
+        if len(nodes) > 1:
             raise CalibrationError(
-                f"The nodes {listed(sorted(nodes), 4)} would all be stored as the host {quoted(host)}. "
+                f"The nodes {listed(nodes, 4)} would all be stored as the host {quoted(host)}. "
                 "Drop --host, and unset PERFMODELS_HOST."
             )
-        # A launcher may show each rank another GPU, and call each one cuda0.
-        cards: dict[object, tuple[dict[str, Any], int, int]] = {}
-        for rank, seat in own.items():
-            for index, facts in enumerate(seat.gpus):
-                cards.setdefault(facts.get("uuid") or index, (facts, rank, index))
-        if all(len(seat.gpus) < len(cards) for seat in own.values()):
-            cards = dict(sorted(cards.items(), key=lambda card: str(card[0])))  # whichever rank gets which
-        turns = sorted({min(own), *(rank for _, rank, _ in cards.values())})
-        cores = sorted({core for seat in own.values() for core in seat.cores})
-        for turn, rank in enumerate(turns):
-            gpus = [(facts, index if owner == rank else None) for facts, owner, index in cards.values()]
-            shares[rank] = Share(cores, gpus, turns[:turn])
-    return shares
+        assignments.update(_assign_node(ranks))
+    return assignments
+
+
+def _assign_node(ranks: Mapping[int, Resources]) -> dict[int, Assignment]:
+    cards = _cards_of_node(ranks)
+    turns = sorted({min(ranks), *(owned.rank for owned in cards)})
+    cores = sorted({core for own in ranks.values() for core in own.cores})
+    return {rank: Assignment(cores, _places(cards, rank), turns[:turn]) for turn, rank in enumerate(turns)}
+
+
+def _cards_of_node(ranks: Mapping[int, Resources]) -> list[_Owned]:
+    """Each accelerator once, with the first rank that sees it."""
+    cards: dict[tuple[str, str], _Owned] = {}
+    for rank, own in ranks.items():
+        for card in own.cards:
+            cards.setdefault(card.identity, _Owned(card, rank))
+    if any(len(own.cards) == len(cards) for own in ranks.values()):
+        return list(cards.values())
+    # No rank sees them all. In the order of their ids they keep their names, whichever rank gets which next time.
+    return [cards[identity] for identity in sorted(cards)]
+
+
+def _places(cards: Sequence[_Owned], rank: int) -> list[Place]:
+    places = []
+    numbers: Counter[str] = Counter()
+    for card, owner in cards:
+        index = card.index if owner == rank else _ANOTHER_RANKS
+        places.append(Place.of_accelerator(card.kind, numbers[card.kind], card.facts, index=index))
+        numbers[card.kind] += 1
+    return places

@@ -8,8 +8,10 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from perfmodels.calibration.devices import machine
+from perfmodels.calibration.run.interruption import ending_like_ctrl_c
 from perfmodels.errors import CalibrationError
 
 INSTALL = (
@@ -17,38 +19,63 @@ INSTALL = (
     "then \"pip install 'perfmodels[mpi]'\"."
 )
 
-_SET_PARENT_DEATH_SIGNAL = 1
-
-# The rank, the number of ranks, and what is the same in all ranks of one launch and in no other.
-# mpirun comes first, since inside a Slurm job its ranks inherit Slurm's variables too.
-_LAUNCHERS = (
-    (
-        "OMPI_COMM_WORLD_RANK",
-        "OMPI_COMM_WORLD_SIZE",
-        ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"),
-    ),
-    ("PMI_RANK", "PMI_SIZE", ()),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT")),
-)
+_SET_PARENT_DEATH_SIGNAL = 1  # PR_SET_PDEATHSIG
+_OUR_EXIT_CODES = (0, 2, 130)  # success, bad usage and Ctrl-C; any other of mpirun's is a failure
 
 
 @dataclass(frozen=True)
 class Launch:
+    """This process's place among those that a launcher has started."""
+
     rank: int
     size: int
     token: str
-    """Empty where the launcher gives none, as MPICH's."""
+    """The same in all ranks of one launch and in no other. It is empty where the launcher gives none, as MPICH's."""
+
+
+class _Launcher(NamedTuple):
+    """The environment variables that a launcher sets."""
+
+    rank: str
+    size: str
+    token: tuple[str, ...] = ()
+
+    def read(self) -> Launch | None:
+        rank, size = os.environ.get(self.rank, ""), os.environ.get(self.size, "")
+        if not (rank.isdecimal() and size.isdecimal()):
+            return None
+        token = " ".join(os.environ[name] for name in self.token if os.environ.get(name))
+        return Launch(int(rank), int(size), token)
+
+
+_OPEN_MPI = _Launcher(
+    "OMPI_COMM_WORLD_RANK",
+    "OMPI_COMM_WORLD_SIZE",
+    ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"),
+)
+_PMI = _Launcher("PMI_RANK", "PMI_SIZE")
+_SLURM = _Launcher("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"))
 
 
 def detect() -> Launch | None:
-    found = []
-    for rank, size, marks in _LAUNCHERS[: -1 if "SLURM_PTY_PORT" in os.environ else None]:  # --pty runs one shell
-        if os.environ.get(rank, "").isdecimal() and os.environ.get(size, "").isdecimal():
-            token = " ".join(filter(None, map(os.environ.get, marks)))
-            found.append(Launch(int(os.environ[rank]), int(os.environ[size]), token))
-    # With --mpi=pmi2, srun sets PMI's variables as well as its own.
-    agreeing = [one for one in found if (one.rank, one.size) == (found[0].rank, found[0].size)]
-    return min(agreeing, key=lambda one: not one.token, default=None)
+    """None if no launcher has started this process."""
+    # mpirun comes first, since inside a Slurm job its ranks inherit Slurm's variables too.
+    launchers = [_OPEN_MPI, _PMI]
+    if "SLURM_PTY_PORT" not in os.environ:  # srun --pty runs one shell, however many tasks it has
+        launchers.append(_SLURM)
+    found = [launch for launcher in launchers if (launch := launcher.read())]
+    if not found:
+        return None
+    first = found[0]
+    # With --mpi=pmi2, srun sets PMI's variables as well as its own, and only its own give a token.
+    same = (launch for launch in found if (launch.rank, launch.size) == (first.rank, first.size))
+    return next((launch for launch in same if launch.token), first)
+
+
+def ranks_started() -> int:
+    """The processes of this launch, which is 1 without a launcher."""
+    launch = detect()
+    return launch.size if launch else 1
 
 
 def speaks_to_mpi() -> bool:
@@ -73,22 +100,27 @@ def relaunch(ranks: int, arguments: Sequence[str]) -> int:
     launcher = shutil.which("mpirun") or shutil.which("mpiexec")
     if launcher is None:
         raise CalibrationError(f"--ranks needs mpirun, which is not on the PATH. {INSTALL}")
-    # Open MPI's settings, as variables since other launchers would refuse its flags.
-    settings = {"OMPI_MCA_orte_execute_quiet": "1"}
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        settings |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-    if ranks > machine.default_threads() and "SLURM_JOB_ID" not in os.environ:
-        settings |= {
-            "OMPI_MCA_rmaps_base_oversubscribe": "1",
-            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-        }
     command = [launcher, "-n", str(ranks), sys.executable, "-P", "-m", "perfmodels", "calibrate", *arguments]
-    with subprocess.Popen(
-        command, env={**settings, **os.environ}, stdin=subprocess.DEVNULL, preexec_fn=_end_with_parent
-    ) as process:
+    environment = {**_open_mpi_settings(ranks), **os.environ}
+    with (
+        ending_like_ctrl_c(),
+        subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, preexec_fn=_end_with_parent) as process,
+    ):
         try:
             code = process.wait()
         except KeyboardInterrupt:
             process.terminate()
             raise
-    return code if code in (0, 2, 130) else 1
+    return code if code in _OUR_EXIT_CODES else 1
+
+
+def _open_mpi_settings(ranks: int) -> dict[str, str]:
+    """As variables, since other launchers would refuse its flags."""
+    settings = {"OMPI_MCA_orte_execute_quiet": "1"}
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        settings["OMPI_ALLOW_RUN_AS_ROOT"] = "1"
+        settings["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1"
+    if ranks > machine.default_threads() and "SLURM_JOB_ID" not in os.environ:
+        settings["OMPI_MCA_rmaps_base_oversubscribe"] = "1"
+        settings["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe"
+    return settings

@@ -1,173 +1,202 @@
-"""One rank's part in calibrating a cluster. Rank 0 also hands out the shares, and collects what became of them."""
+"""One rank's part in calibrating a cluster. Rank 0 also hands out the assignments, and collects what became of them.
+
+| message | from | to | says |
+|---|---|---|---|
+| `arrival` | every other rank | rank 0 | what it has, and a ticket that tells this command from an earlier one |
+| `order-TICKET` | rank 0 | each of them | its assignment, if it has one |
+| `heard` | each of them | rank 0 | that it has its order, and so needs nothing more from the folder |
+| `result-REVISION` | each rank that measured | rank 0, and the node's next rank | how that ended |
+"""
 
 import contextlib
 import dataclasses
 import os
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
 
 from perfmodels.calibration.cluster import launch
-from perfmodels.calibration.cluster.assignments import Seat, Share, divide
-from perfmodels.calibration.cluster.rendezvous import Board
+from perfmodels.calibration.cluster.assignments import Assignment, Resources, assign
+from perfmodels.calibration.cluster.rendezvous import Rendezvous
+from perfmodels.calibration.cluster.results import ClusterResult, NodeResult
 from perfmodels.calibration.devices import machine
 from perfmodels.calibration.plan.job import Source
-from perfmodels.calibration.plan.planning import Options, Plan, make_plan, named_as_stored, symbols_of
-from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_marks, what_is_left
+from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.planning import Plan, make_plan, named_as_stored, symbols_of
+from perfmodels.calibration.run.pipeline import OnProgress
+from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_digests
 from perfmodels.calibration.run.runner import Runner
 from perfmodels.common.notes import Note
-from perfmodels.common.progress import Progress
 from perfmodels.common.text import counted, listed
 from perfmodels.errors import CalibrationError, PerfModelError
 from perfmodels.store.folder import Store
 from perfmodels.store.names import digest, new_id
 
-_STARTING = 4  # times the patience: thousands of interpreters start slowly from one file system
-_BOUND = (
-    "The launcher gave it 1 of its {} cores, so no threaded architecture is measured. Use mpirun --bind-to none, or "
-    "srun --cpus-per-task."
-)
-
-
-@dataclass
-class NodeResult:
-    host: str
-    state: str = "done"
-    """Or `failed`, `interrupted` or `lost`."""
-    series: int = 0
-    errors: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+_PATIENCE_AT_START = 4  # times the usual, since thousands of interpreters start slowly from one file system
 
 
 @dataclass(frozen=True)
-class ClusterResult:
-    revision: str
-    ranks: int
-    symbols: list[str]
-    nodes: list[NodeResult]
-    errors: list[str]
+class _Arrival:
+    ticket: str
+    resources: Resources
 
-    @property
-    def complete(self) -> bool:
-        return not self.errors and all(node.state == "done" for node in self.nodes)
+
+@dataclass(frozen=True)
+class _Order:
+    assignment: Assignment
+    campaign: Campaign
+    resumed: list[Campaign]
 
 
 class Rank:
+    """This process, as one of those that a launcher has started."""
+
     def __init__(
         self,
-        where: launch.Launch,
+        launched: launch.Launch,
         sources: Sequence[Source],
         options: Options,
         store: Store,
         host: str,
-        progress: Callable[[Progress], None] | None,
+        progress: OnProgress | None,
     ) -> None:
-        self.where, self.sources, self.options, self.store, self.host = where, sources, options, store, host
-        self.progress = progress if where.rank == 0 else None
-        self.board = Board(store.path / ".jobs" / digest([where.token or _token_by_mpi(), where.size], 16), where.rank)
+        self.number = launched.rank
+        self.size = launched.size
+        self.sources = sources
+        self.options = options
+        self.store = store
+        self.host = host
+        self.progress = progress if self.number == 0 else None
+        launch_id = digest([launched.token or _token_by_mpi(), launched.size], 16)
+        self.rendezvous = Rendezvous(store.path / ".jobs" / launch_id, self.number)
         launch.leave_the_launch()
 
     def run(self) -> ClusterResult | None:
         """The result on rank 0, and None on the others, which report to it and so never make a launcher end the job."""
         self.store.check_writable()
-        wants_gpus = not self.options.archs or any("cuda" in arch.lower() for arch in self.options.archs)
-        seat = Seat.here(self.host, wants_gpus)
-        if self.where.rank:
-            if (order := self._ask_for_order(seat)).get("share"):
-                with self.board.beating():
+        resources = Resources.here(self.host, self.options.archs)
+        if self.number != 0:
+            if order := self._ask_for_order(resources):
+                with self.rendezvous.heartbeat():
                     self._work(order)
             return None
         try:
-            with self.board.beating():
-                return self._lead(seat)
+            with self.rendezvous.heartbeat():
+                return self._lead(resources)
         finally:
-            self.board.clear()
+            self.rendezvous.clear()
 
-    def _ask_for_order(self, seat: Seat) -> dict[str, Any]:
-        board, rank, ticket = self.board, self.where.rank, new_id()
+    # Rank 0
 
-        def keep_asking(_: int) -> bool:
-            # An earlier command of the same launch may still be at work, and clears the board when it ends.
-            if (board.read(f"seat-{rank}") or {}).get("ticket") != ticket:
-                board.post(f"seat-{rank}", {"ticket": ticket, "seat": dataclasses.asdict(seat)})
-            return board.alive(0, _STARTING)
-
-        order: dict[str, Any] | None = board.gather(f"order-{ticket}", [rank], keep_asking).get(rank)
-        if order is None:
-            raise CalibrationError(
-                f"Rank {rank} on {self.host} hears nothing from rank 0. Every rank must run this command, with a "
-                f"--store on a file system that they share; here it is {self.store.path}."
-            )
-        board.post(f"heard-{rank}", True)
-        return order
-
-    def _lead(self, seat: Seat) -> ClusterResult:
-        board, others = self.board, range(1, self.where.size)
-        deadline = time.monotonic() + _STARTING * board.patience
-        arrived = board.gather("seat", others, lambda _: time.monotonic() < deadline)
-        seats = {0: seat, **{rank: Seat(**message["seat"]) for rank, message in arrived.items()}}
-        orders: dict[int, dict[str, Any]] = {}
-        revision = new_id()
+    def _lead(self, own: Resources) -> ClusterResult:
+        others = range(1, self.size)
+        messages = self.rendezvous.gather_in_time("arrival", others, _PATIENCE_AT_START)
+        arrivals = msgspec.convert(messages, dict[int, _Arrival])
+        resources = {0: own} | {rank: arrival.resources for rank, arrival in arrivals.items()}
+        orders: dict[int, _Order] = {}
         try:
-            symbols, shares = symbols_of(self.sources, self.options), divide(seats)
-            hosts = {one.host for one in seats.values()}
-            resumed = campaigns_in(self.store, symbols, hosts, self.options.label) if self.options.resume else []
-            common = {
-                "campaign": vars(Campaign(revision, symbols, host_marks(hosts))),
-                "resumed": list(map(vars, resumed)),
-            }
-            orders = {rank: {**common, "share": vars(share)} for rank, share in shares.items()}
+            orders = self._make_orders(resources)
         finally:
             # After an error too, so that the others leave at once and it is told only here.
-            for rank, message in arrived.items():
-                board.post(f"order-{message['ticket']}-{rank}", orders.get(rank, {}))
-            deadline = time.monotonic() + board.patience
-            board.gather("heard", arrived, lambda _: time.monotonic() < deadline)
+            self._send_orders(orders, arrivals)
         self._work(orders[0])
-        results = board.gather(f"result-{revision}", shares, board.alive)
-        nodes = {host: NodeResult(host) for host in sorted(hosts)}
-        for rank in shares:
-            node, part = nodes[seats[rank].host], NodeResult(**results.get(rank, {"host": "", "state": "lost"}))
-            node.state = part.state if node.state == "done" else node.state
-            node.series += part.series
-            node.errors += [error for error in part.errors if error not in node.errors]
-            node.notes += [note for note in part.notes if note not in node.notes]
-        absent = [str(rank) for rank in others if rank not in arrived]
-        missing = (
-            f"{counted(len(absent), 'rank')} never reported ({listed(absent)}). Check that the store {self.store.path} "
-            "is on a file system that all nodes share."
-        )
-        return ClusterResult(revision, self.where.size, symbols, list(nodes.values()), [missing] * bool(absent))
 
-    def _work(self, order: dict[str, Any]) -> None:
-        share, result, runner = Share(**order["share"]), NodeResult(self.host, "interrupted"), None
-        topic = f"result-{order['campaign']['revision']}"  # an earlier command of this launch may have left some
-        try:
-            self.board.gather(topic, share.before, self.board.alive)
-            with contextlib.suppress(OSError, AttributeError):  # a control group may hold each rank to its own
-                os.sched_setaffinity(0, share.cores)
-            plan = self._plan(share, [Campaign(**one) for one in order["resumed"]])
-            result.notes = list(plan.notes)
-            runner = Runner(
-                plan, self.options, self.store, self.host, self.progress, campaign=Campaign(**order["campaign"])
+        campaign = orders[0].campaign
+        nodes = self._collect_results(campaign, {rank: resources[rank].host for rank in orders})
+        absent = [str(rank) for rank in others if rank not in arrivals]
+        errors = []
+        if absent:
+            errors.append(
+                f"{counted(len(absent), 'rank')} never reported ({listed(absent)}). "
+                f"Check that the store {self.store.path} is on a file system that all nodes share."
             )
-            runner.run()
+        return ClusterResult(campaign.revision, self.size, list(campaign.symbols), nodes, errors)
+
+    def _make_orders(self, resources: Mapping[int, Resources]) -> dict[int, _Order]:
+        symbols = symbols_of(self.sources, self.options)
+        assignments = assign(resources)
+        hosts = {own.host for own in resources.values()}
+        resumed = campaigns_in(self.store, symbols, hosts, self.options.label) if self.options.resume else []
+        campaign = Campaign(new_id(), symbols, host_digests(hosts))
+        return {rank: _Order(assignment, campaign, resumed) for rank, assignment in assignments.items()}
+
+    def _send_orders(self, orders: Mapping[int, _Order], arrivals: Mapping[int, _Arrival]) -> None:
+        for rank, arrival in arrivals.items():
+            message = dataclasses.asdict(orders[rank]) if rank in orders else {}
+            self.rendezvous.post(f"order-{arrival.ticket}", rank, message)
+        self.rendezvous.gather_in_time("heard", arrivals)
+
+    def _collect_results(self, campaign: Campaign, hosts: Mapping[int, str]) -> list[NodeResult]:
+        """Wait for each of these ranks while it lives, and add up those of one host."""
+        results = self.rendezvous.gather(_result_topic(campaign), hosts, self.rendezvous.is_alive)
+        nodes = {host: NodeResult(host) for host in sorted(set(hosts.values()))}
+        for rank, host in hosts.items():
+            nodes[host].add(NodeResult(**results[rank]) if rank in results else NodeResult(host, "lost"))
+        return list(nodes.values())
+
+    # The other ranks
+
+    def _ask_for_order(self, resources: Resources) -> _Order | None:
+        """None if there is nothing for this rank to do."""
+        rendezvous, arrival = self.rendezvous, _Arrival(new_id(), resources)
+
+        def keep_asking(_rank: int) -> bool:
+            # An earlier command of the same launch may still be at work, and clears the folder when it ends.
+            posted = rendezvous.read("arrival", self.number) or {}
+            if posted.get("ticket") != arrival.ticket:
+                rendezvous.post("arrival", self.number, dataclasses.asdict(arrival))
+            return rendezvous.is_alive(0, _PATIENCE_AT_START)
+
+        messages = rendezvous.gather(f"order-{arrival.ticket}", [self.number], keep_asking)
+        if self.number not in messages:
+            raise CalibrationError(
+                f"Rank {self.number} on {self.host} hears nothing from rank 0. Every rank must run this command, "
+                f"with a --store on a file system that they share; here it is {self.store.path}."
+            )
+        rendezvous.post("heard", self.number, True)
+        message = messages[self.number]
+        return msgspec.convert(message, _Order) if message else None
+
+    # Every rank with an order
+
+    def _work(self, order: _Order) -> None:
+        result, runner = NodeResult(self.host, "interrupted"), None
+        topic = _result_topic(order.campaign)
+        try:
+            self.rendezvous.gather(topic, order.assignment.ranks_before, self.rendezvous.is_alive)
+            with contextlib.suppress(OSError, AttributeError):  # a control group may hold each rank to its own
+                os.sched_setaffinity(0, order.assignment.cores)
+            plan = self._plan(order.assignment)
+            runner = Runner(plan, self.options, self.store, self.host, campaign=order.campaign, resuming=order.resumed)
+            result.notes = list(runner.plan.notes)
+            runner.run(self.progress)
             result.errors = list(map(str, runner.failures))
-            result.state = "failed" if runner.failures or runner.rescued else "done"
+            result.state = "done" if runner.succeeded else "failed"
         except PerfModelError as error:
             result.state, result.errors = "failed", [str(error)]
         finally:
             result.series = runner.series_measured if runner else 0
-            self.board.post(f"{topic}-{self.where.rank}", vars(result))
+            self.rendezvous.post(topic, self.number, vars(result))
 
-    def _plan(self, share: Share, resumed: list[Campaign]) -> Plan:
-        whole = named_as_stored(make_plan(self.sources, self.options, share.places() or None), self.store, self.host)
-        plan = Plan([job for job in whole.jobs if share.includes(job.place)], list(whole.notes))
-        threaded = not self.options.archs and any(job.traits.threaded and job.place.is_cpu for job in plan.jobs)
-        if threaded and machine.core_limit() == 1 < (os.cpu_count() or 1):
-            plan.notes.append(Note("bound-to-one-core", _BOUND.format(os.cpu_count())))
-        return what_is_left(plan, self.store, self.host, self.options.label, resumed) if self.options.resume else plan
+    def _plan(self, assignment: Assignment) -> Plan:
+        """This rank's part of the node's plan."""
+        whole = make_plan(self.sources, self.options, assignment.accelerators or None)
+        whole = named_as_stored(whole, self.store, self.host)
+        jobs = [job for job in whole.jobs if assignment.includes(job.place)]
+        notes = list(whole.notes)
+        wants_threads = not self.options.archs and any(job.traits.threaded and job.place.is_cpu for job in jobs)
+        cores = os.cpu_count() or 1
+        if wants_threads and cores > 1 and machine.core_limit() == 1:
+            finding = f"The launcher gave it 1 of its {cores} cores, so no threaded architecture is measured."
+            advice = "Use mpirun --bind-to none, or srun --cpus-per-task."
+            notes.append(Note("bound-to-one-core", finding, advice, cores=cores))
+        return Plan(jobs, notes)
+
+
+def _result_topic(campaign: Campaign) -> str:
+    """It names the revision, since an earlier command of this launch may have left results."""
+    return f"result-{campaign.revision}"
 
 
 def _token_by_mpi() -> str:

@@ -17,7 +17,11 @@ from perfmodels.common.files import write_atomically
 from perfmodels.common.units import parse_duration
 from perfmodels.errors import DataError
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
+# Looking for a message starts quickly, and slows down so that thousands of ranks do not swamp the file server.
+_FIRST_PAUSE = 0.02  # seconds
+_LONGEST_PAUSE = 1.0
+_PAUSE_GROWTH = 1.3
+_BEATS_PER_PATIENCE = 8  # so that a few late ones do no harm
 
 
 def patience() -> float:
@@ -28,20 +32,26 @@ def patience() -> float:
         raise DataError(f"PERFMODELS_PATIENCE: {error}") from None
 
 
-class Board:
-    def __init__(self, folder: Path, rank: int) -> None:
-        self.folder, self.rank, self.patience = folder, rank, patience()
-        self._pulses: dict[int, tuple[Any, float]] = {}
+class Rendezvous:
+    """One rank's access to the folder of messages. A message is JSON, and is named by a topic and a rank."""
 
-    def post(self, name: str, message: Any) -> None:
+    def __init__(self, folder: Path, rank: int) -> None:
+        self.folder = folder
+        self.rank = rank
+        self.patience = patience()
+        self._last_beat: dict[int, Any] = {}
+        self._seen_at: dict[int, float] = {}
+
+    def post(self, topic: str, rank: int, message: Any) -> None:
         with contextlib.suppress(OSError):  # to the others, a rank that cannot write is lost
             if self.rank == 0:  # the others must not bring it back once it is cleared
                 self.folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.folder / name, json.dumps(message).encode())
+            write_atomically(self.folder / f"{topic}-{rank}", json.dumps(message).encode())
 
-    def read(self, name: str) -> Any:
+    def read(self, topic: str, rank: int) -> Any:
+        """None if there is no such message yet."""
         try:
-            return json.loads((self.folder / name).read_bytes())
+            return json.loads((self.folder / f"{topic}-{rank}").read_bytes())
         except (OSError, ValueError):
             return None
 
@@ -51,13 +61,14 @@ class Board:
             self.folder.parent.rmdir()
 
     @contextlib.contextmanager
-    def beating(self) -> Iterator[None]:
+    def heartbeat(self) -> Iterator[None]:
+        """Show the others that this rank is alive, for as long as the block lasts."""
         stop = threading.Event()
 
         def beat() -> None:
             while True:
-                self.post(f"pulse-{self.rank}", time.time())
-                if stop.wait(self.patience / 8):
+                self.post("heartbeat", self.rank, time.time())
+                if stop.wait(self.patience / _BEATS_PER_PATIENCE):
                     return
 
         thread = threading.Thread(target=beat, daemon=True)
@@ -68,25 +79,32 @@ class Board:
             stop.set()
             thread.join()
 
-    def alive(self, rank: int, grace: float = 1.0) -> bool:
-        """Whether its pulse has changed lately, by our own clock: the nodes' clocks need not agree."""
-        pulse, now = self.read(f"pulse-{rank}"), time.monotonic()
-        if rank not in self._pulses or pulse not in (None, self._pulses[rank][0]):
-            self._pulses[rank] = pulse, now
-        return now - self._pulses[rank][1] < grace * self.patience
+    def is_alive(self, rank: int, patience_factor: float = 1.0) -> bool:
+        """Whether its heartbeat has changed lately, by our own clock: the nodes' clocks need not agree."""
+        beat, now = self.read("heartbeat", rank), time.monotonic()
+        if rank not in self._seen_at or beat not in (None, self._last_beat[rank]):
+            self._last_beat[rank], self._seen_at[rank] = beat, now
+        return now - self._seen_at[rank] < patience_factor * self.patience
 
-    def gather(self, kind: str, ranks: Collection[int], worth_waiting: Callable[[int], bool]) -> dict[int, Any]:
-        """Each rank's message of this kind, of those that send it while they are worth waiting for."""
+    def gather(self, topic: str, ranks: Collection[int], worth_waiting: Callable[[int], bool]) -> dict[int, Any]:
+        """Each rank's message on this topic, of those that send it while they are worth waiting for."""
         found, waiting, pause = {}, set(ranks), _FIRST_PAUSE
         while waiting:
             with contextlib.suppress(OSError):
                 os.close(os.open(self.folder, os.O_RDONLY))  # makes NFS look again for files that it had found missing
             for rank in sorted(waiting):
-                hopeful = worth_waiting(rank)
-                if (message := self.read(f"{kind}-{rank}")) is not None:
+                # Asked first, so that a rank which posts and then ends is not taken for lost.
+                keep_waiting = worth_waiting(rank)
+                if (message := self.read(topic, rank)) is not None:
                     found[rank] = message
-                if rank in found or not hopeful:
+                if rank in found or not keep_waiting:
                     waiting.remove(rank)
-            time.sleep(pause * bool(waiting))
-            pause = min(pause * 1.3, _LONGEST_PAUSE)
+            if waiting:
+                time.sleep(pause)
+                pause = min(pause * _PAUSE_GROWTH, _LONGEST_PAUSE)
         return found
+
+    def gather_in_time(self, topic: str, ranks: Collection[int], patience_factor: float = 1.0) -> dict[int, Any]:
+        """As `gather`, from ranks that have no heartbeat."""
+        deadline = time.monotonic() + patience_factor * self.patience
+        return self.gather(topic, ranks, lambda _rank: time.monotonic() < deadline)

@@ -23,7 +23,7 @@ def kind_of(place: Place) -> type[Device]:
 
 def find_accelerators(archs: Sequence[str] = ()) -> list[Place]:
     """The accelerators that this process sees, of every kind or only of the kinds that `archs` name."""
-    named = {Arch.parse(name).kind for name in archs}
+    named = {part.kind for name in archs for part in Arch.parse(name).parts}
     found = []
     for kind, accelerator in ACCELERATORS.items():
         if not archs or kind in named:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import time
 from typing import Any
 
@@ -14,6 +15,9 @@ from perfmodels.errors import CalibrationError
 
 Bytes = NDArray[np.uint8]
 
+DOUBLE_BYTES = 8
+_FLOOR_CALLS = 200
+_FLOOR_TRIES = 5
 _PAGE = 4096
 _PERIOD = 251  # a prime, so that data at a wrong offset is wrong
 
@@ -30,7 +34,9 @@ def _aligned(size: int, like: int) -> Bytes:
 
 
 def check(arrived: NDArray[Any], expected: Any, what: str) -> None:
-    if (wrong := np.flatnonzero(arrived != expected)).size:
+    """Refuse the timing of a transfer that delivered wrong data."""
+    wrong = np.flatnonzero(arrived != expected)
+    if wrong.size:
         raise CalibrationError(
             f"{what} of {format_bytes(arrived.nbytes)} delivered wrong data, from byte "
             f"{wrong[0] * arrived.itemsize:,} on. MPI or the network is at fault, so these timings are not stored."
@@ -38,15 +44,18 @@ def check(arrived: NDArray[Any], expected: Any, what: str) -> None:
 
 
 def _total(data: NDArray[Any], copies: int) -> Any:
-    return data * (copies % 2 if data.dtype == np.uint8 else copies)
+    """What combining so many copies gives: doubles are added, and bytes cancel in pairs under exclusive or."""
+    if data.dtype == np.uint8:
+        return data * (copies % 2)
+    return data * copies
 
 
 class Transfers:
-    """Creating and closing it are collective. A visit gives the seconds of one transfer, on rank 0."""
+    """The buffers of all transfers, with a method for each symbol. Every rank must create and close it together."""
 
     def __init__(self, world: World, largest: int, one_sided: bool) -> None:
         self.world, self.mpi = world, world.mpi
-        self._half = -(-largest // _PAGE) * _PAGE
+        self._half = math.ceil(largest / _PAGE) * _PAGE
         self._visits = 0
         self._window: Any = None
         if one_sided:
@@ -64,14 +73,28 @@ class Transfers:
             self._window.Unlock_all()
             self._window.Free()
 
+    def visit(self, symbol: str, size: int, calls: int, target: int) -> float:
+        """Make `calls` transfers of `size` bytes. On rank 0 the result is the seconds of one."""
+        transfer = {
+            "rma_get": self.rma_get,
+            "rma_put": self.rma_put,
+            "rma_acc": self.rma_acc,
+            "mpi_pingpong": self.mpi_pingpong,
+            "mpi_bcast": self.mpi_bcast,
+            "mpi_allreduce": self.mpi_allreduce,
+        }[symbol]
+        seconds = transfer(size, calls, target)
+        self.world.alive()
+        return seconds
+
     def _numbers(self, size: int) -> tuple[NDArray[Any], NDArray[Any], Any]:
         """The two buffers for a sum of doubles, or where the size holds no whole number of them, of bytes."""
-        dtype, kind = (np.uint8, self.mpi.UNSIGNED_CHAR) if size % 8 else (np.float64, self.mpi.DOUBLE)
+        dtype, kind = (np.uint8, self.mpi.UNSIGNED_CHAR) if size % DOUBLE_BYTES else (np.float64, self.mpi.DOUBLE)
         return self._out[:size].view(dtype), self._in[:size].view(dtype), kind
 
     def _adding(self, operation: Any, size: int) -> Any:
         # Bytes are added without carry, since libraries differ in what a sum that overflows gives.
-        return functools.partial(operation, op=self.mpi.BXOR) if size % 8 else operation
+        return functools.partial(operation, op=self.mpi.BXOR) if size % DOUBLE_BYTES else operation
 
     def _read_back(self, size: int, target: int) -> None:
         self._in[:size] = 0
@@ -115,7 +138,8 @@ class Transfers:
         data, arrived, kind = self._numbers(size)
         data[:] = pattern(len(data), target)
         self._writes(self._window.Put, data, kind, 1, target, target)
-        accumulate, warm_ups = self._adding(self._window.Accumulate, size), 2 - calls % 2
+        accumulate = self._adding(self._window.Accumulate, size)
+        warm_ups = 2 - calls % 2  # so that the copies are odd in number, and exclusive or does not leave zeros
         self._writes(accumulate, data, kind, warm_ups, target, target)
         seconds = self._writes(accumulate, data, kind, calls, target, target)
         self._read_back(size, target)
@@ -132,13 +156,14 @@ class Transfers:
         return seconds
 
     def _exchanges(self, size: int, calls: int, peer: int) -> float:
-        send = self.world.comm.Send, (self.mpi.buffer(self._out[:size]), self.mpi.BYTE)
-        receive = self.world.comm.Recv, (self.mpi.buffer(self._in[:size]), self.mpi.BYTE)
-        (first, one), (second, other) = (receive, send) if self.world.rank else (send, receive)
+        first, first_buffer = self.world.comm.Send, (self.mpi.buffer(self._out[:size]), self.mpi.BYTE)
+        second, second_buffer = self.world.comm.Recv, (self.mpi.buffer(self._in[:size]), self.mpi.BYTE)
+        if self.world.rank != 0:  # it receives first
+            first, first_buffer, second, second_buffer = second, second_buffer, first, first_buffer
         start = time.perf_counter()
         for _ in itertools.repeat(None, calls):
-            first(one, peer)
-            second(other, peer)
+            first(first_buffer, peer)
+            second(second_buffer, peer)
         return (time.perf_counter() - start) / calls / 2
 
     def mpi_bcast(self, size: int, calls: int, target: int) -> float:
@@ -169,15 +194,16 @@ class Transfers:
 
     def floor(self, symbol: str, target: int) -> float:
         """What Python adds to a transfer: the same loop on rank 0 alone, with nobody at the other end."""
-        nobody, (data, _, kind) = self.mpi.PROC_NULL, self._numbers(8)
+        return min(self._time_without_peer(symbol, target) for _ in range(_FLOOR_TRIES))
 
-        def loop() -> float:
-            if symbol == "rma_get":
-                return self._gets(8, 200, nobody, target)
-            if symbol.startswith("rma"):
-                write = self._window.Put if symbol == "rma_put" else self._window.Accumulate
-                return self._writes(write, data, kind, 200, nobody, target)
-            # A message waits for the call that sends it, and for the one that receives it.
-            return self._exchanges(8, 200, nobody) * (2 if symbol == "mpi_pingpong" else 1)
-
-        return min(loop() for _ in range(5))
+    def _time_without_peer(self, symbol: str, target: int) -> float:
+        nobody = self.mpi.PROC_NULL
+        data, _, kind = self._numbers(DOUBLE_BYTES)
+        if symbol == "rma_get":
+            return self._gets(DOUBLE_BYTES, _FLOOR_CALLS, nobody, target)
+        if symbol in ("rma_put", "rma_acc"):
+            write = self._window.Put if symbol == "rma_put" else self._window.Accumulate
+            return self._writes(write, data, kind, _FLOOR_CALLS, nobody, target)
+        one_call = self._exchanges(DOUBLE_BYTES, _FLOOR_CALLS, nobody)
+        # A message waits for the call that sends it, and for the one that receives it.
+        return 2 * one_call if symbol == "mpi_pingpong" else one_call

@@ -5,18 +5,28 @@ import os
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.devices import machine
 from perfmodels.common.units import format_time
 from perfmodels.errors import CalibrationError, PerfModelError
 
-_NAP = 0.002
+_IDLE_SLEEP = 0.002  # seconds
+
+
+class Member(NamedTuple):
+    """Where a rank runs."""
+
+    host: str
+    node: str
+    cores: list[int]
 
 
 def start_mpi() -> Any:
+    """Initialise MPI, and give the module `mpi4py.MPI`."""
     try:
         import mpi4py
 
@@ -38,15 +48,16 @@ class World:
         self.size: int = self.comm.Get_size()
         self.timeout = timeout
         self._seen = time.monotonic()
-        self._own = {"host": host, "node": machine.node(), "cores": machine.allowed_cores()}
-        self.seats: list[dict[str, Any]] = []
+        self._own = Member(host, machine.node(), machine.allowed_cores())
+        self.members: list[Member] = []
+        """By rank. It is filled in by `guarded`."""
 
     def alive(self) -> None:
         self._seen = time.monotonic()
 
     @contextlib.contextmanager
     def guarded(self, tell: Callable[[str], None]) -> Iterator[None]:
-        """A rank that merely raised would leave the others waiting for it for ever."""
+        """End all ranks on an error or a hang in this one. If it merely raised, the others would wait for ever."""
         done = threading.Event()
 
         def watch() -> None:
@@ -60,14 +71,14 @@ class World:
 
         threading.Thread(target=watch, daemon=True).start()
         try:
-            self.seats = self.comm.allgather(self._own)
+            self.members = self.comm.allgather(self._own)
             yield
             self.comm.Barrier()
         except KeyboardInterrupt:
             self.comm.Abort(130)
         except BaseException as error:
             reason = error if isinstance(error, PerfModelError) else f"{type(error).__name__}: {error}"
-            tell(f"Error: rank {self.rank} on {self._own['host']}: {reason}")
+            tell(f"Error: rank {self.rank} on {self._own.host}: {reason}")
             sys.stdout.flush()
             self.comm.Abort(1)
         finally:
@@ -77,18 +88,26 @@ class World:
         """Rank 0's value. A rank that is not `eager` sleeps meanwhile, and leaves its core to those being timed."""
         request = self.comm.Ibarrier()
         while not (eager or request.Test()):
-            time.sleep(_NAP)
+            time.sleep(_IDLE_SLEEP)
         request.Wait()
         shared = self.comm.bcast(value)
         self.alive()
         return shared
 
-    def shares_node(self, rank: int) -> bool:
-        return bool(self.seats[rank]["node"] == self.seats[0]["node"])
+    def library(self) -> str:
+        """The name and version of the MPI library, as in "Open MPI v4.1.4"."""
+        description: str = self.mpi.Get_library_version().strip("\0")
+        return " ".join(description.split(",")[0].split()[:4])
 
-    def crowded(self) -> bool:
+    def shares_node(self, rank: int) -> bool:
+        """Whether that rank runs on the node of rank 0."""
+        return self.members[rank].node == self.members[0].node
+
+    def is_crowded(self) -> bool:
         """Whether some node has more ranks than cores for them."""
-        nodes: dict[str, list[list[int]]] = {}
-        for seat in self.seats:
-            nodes.setdefault(seat["node"], []).append(seat["cores"])
-        return any(len(ranks) > len({core for cores in ranks for core in cores}) for ranks in nodes.values())
+        ranks: Counter[str] = Counter()
+        cores: dict[str, set[int]] = {}
+        for member in self.members:
+            ranks[member.node] += 1
+            cores.setdefault(member.node, set()).update(member.cores)
+        return any(ranks[node] > len(cores[node]) for node in ranks)

@@ -11,15 +11,26 @@ from pathlib import Path
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError, NotFoundError
 
-_LINK, _SUBMODULE = "120000", "160000"
+# The modes of `git ls-tree`.
+_LINK = "120000"
+_SUBMODULE = "160000"
+
+_HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")  # inside a git hook they name the user's own
+# So that our index is a plain and complete one, and nothing of the user's is run.
+_SETTINGS = (
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.sparseCheckout=false"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", f"core.hooksPath={os.devnull}"),
+)
+_LINES_OF_OUTPUT = 20  # the last ones of a build that failed
 
 
 def _git(folder: Path, *args: str, index: Path | None = None) -> str:
-    # Inside a git hook these name the user's own index and tree.
-    environment = {k: v for k, v in os.environ.items() if k not in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")}
-    environment |= {"GIT_INDEX_FILE": str(index)} if index else {}
-    settings = [word for name in ("splitIndex", "sparseCheckout", "fsmonitor") for word in ("-c", f"core.{name}=false")]
-    command = ["git", "--no-optional-locks", *settings, "-c", f"core.hooksPath={os.devnull}", *args]
+    environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
+    command = ["git", "--no-optional-locks", *_SETTINGS, *args]
     try:
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, stdin=subprocess.DEVNULL)
     except OSError as error:
@@ -72,6 +83,7 @@ def _extract(root: Path, commit: str, copy: Path, index: Path) -> None:
 
 
 def build(command: str, folder: Path) -> None:
+    """Run the user's --build in the copy."""
     try:
         done = subprocess.run(
             shlex.split(command), cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL
@@ -79,5 +91,5 @@ def build(command: str, folder: Path) -> None:
     except (OSError, ValueError, IndexError) as error:
         raise CalibrationError(f"--build {quoted(command)} did not start in the old revision: {error}.") from None
     if done.returncode:
-        last = "\n".join(done.stdout.decode(errors="replace").splitlines()[-20:])
+        last = "\n".join(done.stdout.decode(errors="replace").splitlines()[-_LINES_OF_OUTPUT:])
         raise CalibrationError(f"--build {quoted(command)} exited with {done.returncode} in the old revision:\n{last}")

@@ -26,10 +26,13 @@ _INSTALLED = {"site-packages", "dist-packages"}
 def within(path: str | Path, root: Path) -> Path | None:
     """A project's file, relative to its root. An environment that lies in the tree is not the project."""
     real = Path(path).resolve()
-    prefixes = (Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix))
-    if not real.is_relative_to(root) or any(real.is_relative_to(p) and p.is_relative_to(root) for p in prefixes):
+    if not real.is_relative_to(root):
         return None
-    return None if _INSTALLED & set(real.relative_to(root).parts) else real.relative_to(root)
+    environments = {Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix)}
+    if any(real.is_relative_to(folder) and folder.is_relative_to(root) for folder in environments):
+        return None
+    relative = real.relative_to(root)
+    return relative if _INSTALLED.isdisjoint(relative.parts) else None
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,12 @@ class InTree:
         return self.inner.load()
 
     def _moved(self, entry: str) -> str:
+        """A path into the checkout, turned into the same one in this tree. Any other stays as it is."""
         relative = within(entry, self.checkout) if entry else None
         return str(self.root / relative) if relative is not None and (self.root / relative).exists() else entry
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        """As a finder on `sys.meta_path`: the module of this tree, where it has one of that name."""
         if name.partition(".")[0] in sys.stdlib_module_names:
             return None
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
@@ -71,7 +76,8 @@ class InTree:
             return spec
         folders = []
         if origin and (relative := within(origin, self.checkout)):
-            folders = [self.root / relative.parents[relative.stem == "__init__" and len(relative.parents) > 1]]
+            is_package = relative.stem == "__init__" and len(relative.parents) > 1
+            folders = [self.root / (relative.parent.parent if is_package else relative.parent)]
         *parents, _ = name.split(".")
         # The parts of a regular package follow it; those of a namespace package are each found anew.
         if not parents or getattr(sys.modules.get(".".join(parents)), "__file__", None) is None:
@@ -103,9 +109,7 @@ def installed_modules(root: Path) -> list[str]:
 def loaded_from(root: Path) -> dict[str, str]:
     """In a worker: a digest of each of the project's modules and shared libraries that it has loaded."""
     paths = {vars(module).get("__file__") for module in list(sys.modules.values()) if isinstance(module, ModuleType)}
-    with contextlib.suppress(OSError):
-        mapped = (line.split(maxsplit=5) for line in Path("/proc/self/maps").read_text().splitlines())
-        paths |= {words[5] for words in mapped if len(words) == 6 and "x" in words[1] and words[5].startswith("/")}
+    paths.update(_shared_libraries())
     ours = [Path(__file__).resolve().parents[1], *(Path(p).resolve() for p in sys.modules["perfmodels"].__path__)]
     found = {}
     for path in filter(None, paths):
@@ -113,6 +117,20 @@ def loaded_from(root: Path) -> dict[str, str]:
             with contextlib.suppress(OSError):
                 found[str(relative)] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
     return found
+
+
+def _shared_libraries() -> list[str]:
+    """The files that are mapped as code, which include those loaded by ctypes. Only Linux tells."""
+    try:
+        lines = Path("/proc/self/maps").read_text().splitlines()
+    except OSError:
+        return []
+    libraries = []
+    for line in lines:
+        _address, permissions, *_, path = line.split(maxsplit=5)
+        if "x" in permissions and path.startswith("/"):
+            libraries.append(path)
+    return libraries
 
 
 def is_compiled(name: str) -> bool:

@@ -15,9 +15,7 @@ from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan import checking, naming
 from perfmodels.calibration.plan.grid import grid_for
 from perfmodels.calibration.plan.job import Job, Source, VisitFailed
-from perfmodels.calibration.plan.options import DEFAULT_BUDGET as DEFAULT_BUDGET
-from perfmodels.calibration.plan.options import DEFAULT_PRECISION as DEFAULT_PRECISION
-from perfmodels.calibration.plan.options import Options as Options
+from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.places import Places
 from perfmodels.calibration.plan.sources import InModule, traits_of
 from perfmodels.common.notes import Note

@@ -2,143 +2,239 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from perfmodels.calibration.definition import WANTS_ARRAYS, Point
 from perfmodels.calibration.plan.job import Job
-from perfmodels.calibration.run import first_calls
-from perfmodels.calibration.run.samples import Record, Tally
+from perfmodels.calibration.run.first_calls import first_call_note
+from perfmodels.calibration.run.samples import JobSamples, PointSamples
+from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent, format_time
 from perfmodels.model.entries import group_medians
+from perfmodels.model.metrics import TIME
 
-NOISY = 0.15  # of the median, for the half-width of the middle two thirds of the samples
-DRIFT = 0.05
-TOLERATED = 0.1  # without --precision, a median that is known this well draws no warning
-NEAR_FLOOR = 3.0
+_NOISY = 0.15  # of the median, for half the range of the middle two thirds of the samples
+_MIDDLE_TWO_THIRDS = (0.16, 0.84)  # one standard deviation each way, if the noise is normal
+_FEWEST_FOR_NOISE = 5  # samples
 
-Measured = Sequence[tuple[Point, Record]]
+_DRIFT = 0.05  # between the first third of the rounds and the last
+_DRIFT_OVER_JITTER = 4  # how many times the error that the rounds' jitter gives a drift must also be
+
+_TOLERATED = 0.1  # unless a precision was asked for, a median that is known this well draws no warning
+_NEAR_FLOOR = 3.0  # times what the timer reports for a call that does nothing
+
+# A time does not grow if it stays below a millisecond and within a factor of 2, over sizes a thousandfold apart.
+_FLAT_TIME, _FLAT_TIME_RATIO, _FLAT_SIZE_RATIO = 1e-3, 2, 1000
+
+_TOO_BUSY = 1.5  # times the cores that the architecture stands for
+_ACCOUNTED_CALL = 0.01  # seconds; the accounting of processor time is too coarse for shorter calls
+
+Measured = Mapping[Point, PointSamples]
 
 
-def diagnose(job: Job, tally: Tally, *, precision: float | None, renewable: bool) -> list[str]:
-    """`precision` is what the user asked for, if anything."""
-    measured = tally.measured()
-    noise, cached = _noise(measured), _cached(measured)
-    found = [
-        *(note for _, record in measured for note in record.visits[-1].notes),
+def diagnose(job: Job, samples: JobSamples, *, precision: float | None, renewable: bool) -> list[Note]:
+    """The warnings of a finished job.
+
+    Args:
+        precision: What the user asked for, if anything.
+        renewable: Whether the job could have run in several processes.
+    """
+    if job.metric == TIME.name:
+        found = _doubts_about_times(job, samples, precision, renewable)
+    else:
+        found = _doubts_about_amounts(job, samples, precision)
+    return list(dict.fromkeys(note for note in found if note))
+
+
+def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, renewable: bool) -> list[Note | None]:
+    measured = samples.measured()
+    noise, cached = _noise(measured), first_call_note(measured)
+    if precision is None:
+        precision = math.inf if noise else _TOLERATED  # the warning about noise says enough
+    return [
+        *(note for visit in samples.last_visits() for note in visit.notes),
         cached or _flat(job, measured),
-        *tally.notes,
+        *samples.notes,
         _drift(measured),
         noise,
-        _imprecise(measured, precision or (math.inf if noise else TOLERATED)),
+        _one_round(measured) or _imprecise(measured, precision),
         _one_process(measured) if renewable else None,
-        None if cached else _floor(measured),
-        _threads(job, measured),
+        None if cached else _near_floor(measured),
+        _extra_threads(job, measured),
     ]
-    return list(dict.fromkeys(warning for warning in found if warning))
+
+
+def _doubts_about_amounts(job: Job, samples: JobSamples, precision: float | None) -> list[Note | None]:
+    """For a metric other than time. Its amounts are as wrong as the times if the calls skip the kernel's work."""
+    measured = samples.measured()
+    return [
+        first_call_note(measured) or _flat(job, measured),
+        *samples.notes,
+        _one_round(measured) or _imprecise(measured, precision or _TOLERATED),
+    ]
 
 
 def _where(points: Sequence[Point]) -> str:
-    return str(points[0]) if len(points) == 1 else f"{points[0]} and {counted(len(points) - 1, 'other')}"
+    if len(points) == 1:
+        return str(points[0])
+    return f"{points[0]} and {counted(len(points) - 1, 'other')}"
 
 
-def _cached(measured: Measured) -> str | None:
-    if not (times := first_calls.slow_first_calls(measured)):
-        return None
-    largest = list(times)[-1]
-    return first_calls.warning(largest, times[largest], dict(measured)[largest].median)
+def _as_figures(points: Sequence[Point]) -> list[dict[str, float]]:
+    return [point.as_dict() for point in points]
 
 
-def _flat(job: Job, measured: Measured) -> str | None:
+def _worst_first(values: Mapping[Point, float], above: float) -> list[Point]:
+    return sorted((point for point in values if values[point] > above), key=lambda point: -values[point])
+
+
+def _flat(job: Job, measured: Measured) -> Note | None:
     """NumPy takes a number for an array of one, so the wrong thing is timed without any error."""
-    sizes, times = [point.size or 1 for point, _ in measured], [record.median for _, record in measured]
-    flat = len(measured) > 2 and max(sizes) > 1000 * min(sizes) and max(times) < min(2 * min(times), 1e-3)
-    return f"The time does not grow with the size. {WANTS_ARRAYS}" if flat and job.traits.gets_size else None
+    if len(measured) <= 2:
+        return None
+    sizes = [point.size or 1 for point in measured]
+    times = [found.median_time for found in measured.values()]
+    wide = max(sizes) > _FLAT_SIZE_RATIO * min(sizes)
+    flat = max(times) < min(_FLAT_TIME_RATIO * min(times), _FLAT_TIME)
+    if wide and flat and job.traits.gets_size:
+        return Note("flat", "The time does not grow with the size.", WANTS_ARRAYS)
+    return None
 
 
-def _drift(measured: Measured) -> str | None:
+def _drift(measured: Measured) -> Note | None:
     """Compare the first third of the rounds with the last, over all points together."""
-    levels: dict[int, list[float]] = {}
-    for _, record in measured:
-        times, _, rounds = record.columns()
-        if record.median > 0 and len(record.visits) > 2:
-            for number, median in zip(np.unique(rounds), group_medians(times, rounds), strict=True):
-                levels.setdefault(number, []).append(math.log(max(median / record.median, 1e-9)))
-    by_round = [statistics.median(levels[number]) for number in sorted(levels)]
-    third = len(by_round) // 3
+    levels = _round_levels(measured)
+    third = len(levels) // 3
     if third < 2:
         return None
-    first, last = by_round[:third], by_round[-third:]
-    change = statistics.median(last) - statistics.median(first)
-    jitter = statistics.median(abs(np.diff(by_round)))
-    if abs(change) < max(math.log1p(DRIFT), 4 * jitter / math.sqrt(third)):
+    change = statistics.median(levels[-third:]) - statistics.median(levels[:third])
+    jitter = statistics.median(abs(np.diff(levels)))
+    if abs(change) < max(math.log1p(_DRIFT), _DRIFT_OVER_JITTER * jitter / math.sqrt(third)):
         return None
-    return (
-        f"The times drifted: the last rounds were {format_percent(abs(math.expm1(change)))} "
-        f"{'slower' if change > 0 else 'faster'} than the first. Stop other programs or fix the clock frequency; "
-        "if the kernel keeps state between calls, build that in its setup and declare mutates=True."
+    direction = "slower" if change > 0 else "faster"
+    amount = format_percent(abs(math.expm1(change)))
+    return Note(
+        "drift",
+        f"The times drifted: the last rounds were {amount} {direction} than the first.",
+        "Stop other programs or fix the clock frequency; if the kernel keeps state between calls, build that in its "
+        "setup and declare mutates=True.",
+        change=math.expm1(change),
     )
 
 
-def _noise(measured: Measured) -> str | None:
-    spreads = {
-        point: float(np.ptp(np.quantile(record.columns()[0], [0.16, 0.84]))) / 2 / record.median
-        for point, record in measured
-        if len(record.samples) >= 5 and record.median > 0
-    }
-    noisy = sorted((point for point in spreads if spreads[point] > NOISY), key=lambda point: -spreads[point])
+def _round_levels(measured: Measured) -> list[float]:
+    """For each round in turn, the typical logarithm of a point's time in that round over its median."""
+    log_ratios: dict[int, list[float]] = {}
+    for found in measured.values():
+        median = found.median
+        if median <= 0 or len(found.visits) <= 2:
+            continue
+        times, _, rounds = found.columns()
+        for number, in_round in zip(np.unique(rounds), group_medians(times, rounds), strict=True):
+            log_ratios.setdefault(number, []).append(math.log(max(in_round / median, 1e-9)))
+    return [statistics.median(log_ratios[number]) for number in sorted(log_ratios)]
+
+
+def _noise(measured: Measured) -> Note | None:
+    spreads = {}
+    for point, found in measured.items():
+        if len(found.samples) >= _FEWEST_FOR_NOISE and found.median > 0:
+            low, high = np.quantile(found.columns().values, _MIDDLE_TWO_THIRDS)
+            spreads[point] = float(high - low) / 2 / found.median
+    noisy = _worst_first(spreads, above=_NOISY)
     if not noisy:
         return None
-    return (
-        f"The times are noisy at {_where(noisy)}: they scatter by up to ±{format_percent(spreads[noisy[0]])}. "
-        "Stop other programs, pin to a core with --arch cpu@0, or raise --budget."
+    return Note(
+        "noisy",
+        f"The times are noisy at {_where(noisy)}: they scatter by up to ±{format_percent(spreads[noisy[0]])}.",
+        "Stop other programs, pin to a core with --arch cpu@0, or raise --budget.",
+        python_advice="Stop other programs, pin to a core with arch='cpu@0', or raise budget=.",
+        points=_as_figures(noisy),
+        spread=spreads[noisy[0]],
     )
 
 
-def _imprecise(measured: Measured, precision: float) -> str | None:
-    reached = {point: record.precision() for point, record in measured}
-    if once := [point for point in reached if reached[point] == math.inf]:
-        return f"Only one round was measured at {_where(once)}, so the error there is unknown. Raise --budget."
-    loose = sorted((point for point in reached if reached[point] > precision), key=lambda point: -reached[point])
-    if not loose:
+def _one_round(measured: Measured) -> Note | None:
+    once = [point for point, found in measured.items() if found.precision() == math.inf]
+    if not once:
         return None
-    return (
-        f"The median is not known to ±{format_percent(precision)} at {_where(loose)}: it is uncertain by up to "
-        f"±{format_percent(reached[loose[0]])}. Raise --budget, or add samples with --append."
+    return Note(
+        "one-round",
+        f"Only one round was measured at {_where(once)}, so the error there is unknown.",
+        "Raise --budget.",
+        python_advice="Raise budget=.",
+        points=_as_figures(once),
     )
 
 
-def _one_process(measured: Measured) -> str | None:
-    alone = [point for point, record in measured if len(record.visits) > 1 and np.ptp(record.columns()[1]) == 0]
+def _imprecise(measured: Measured, precision: float) -> Note | None:
+    reached = {point: found.precision() for point, found in measured.items()}
+    imprecise = _worst_first(reached, above=precision)
+    if not imprecise:
+        return None
+    return Note(
+        "imprecise",
+        f"The median is not known to ±{format_percent(precision)} at {_where(imprecise)}: it is uncertain by up to "
+        f"±{format_percent(reached[imprecise[0]])}.",
+        "Raise --budget, or add samples with --append.",
+        python_advice="Raise budget=, or add samples with append=True.",
+        points=_as_figures(imprecise),
+        wanted=precision,
+        reached=reached[imprecise[0]],
+    )
+
+
+def _one_process(measured: Measured) -> Note | None:
+    alone = []
+    for point, found in measured.items():
+        processes = {sample.process for sample in found.samples}
+        if len(found.visits) > 1 and len(processes) == 1:
+            alone.append(point)
     if not alone:
         return None
-    return f"Only one process measured {_where(alone)}, which understates the spread. Raise --budget."
-
-
-def _floor(measured: Measured) -> str | None:
-    near = [(point, record) for point, record in measured if record.median < NEAR_FLOOR * record.visits[-1].floor]
-    if not near:
-        return None
-    return (
-        f"The times are near the timer's floor of {format_time(near[0][1].visits[-1].floor)} at "
-        f"{_where([point for point, _ in near])}, so they show mostly the cost of a call. Use larger sizes."
+    return Note(
+        "one-process",
+        f"Only one process measured {_where(alone)}, which understates the spread.",
+        "Raise --budget.",
+        python_advice="Raise budget=.",
+        points=_as_figures(alone),
     )
 
 
-def _threads(job: Job, measured: Measured) -> str | None:
+def _near_floor(measured: Measured) -> Note | None:
+    near = [point for point, found in measured.items() if found.median < _NEAR_FLOOR * found.visits[-1].floor]
+    if not near:
+        return None
+    floor = measured[near[0]].visits[-1].floor
+    return Note(
+        "near-floor",
+        f"The times are near the timer's floor of {format_time(floor)} at {_where(near)}, so they show mostly the "
+        "cost of a call.",
+        "Use larger sizes.",
+        points=_as_figures(near),
+        floor=floor,
+    )
+
+
+def _extra_threads(job: Job, measured: Measured) -> Note | None:
     if not job.place.is_cpu:
         return None
-    # The accounting of processor time is too coarse for short calls.
-    busy = [
-        statistics.median(visit.busy_threads for visit in record.visits[1:])
-        for _, record in measured
-        if len(record.visits) > 3 and record.median > 0.01
-    ]
-    if not busy or max(busy) < 1.5:
+    busiest = 0.0
+    for found in measured.values():
+        later_visits = found.visits[1:]
+        if len(later_visits) > 2 and found.median > _ACCOUNTED_CALL:
+            busiest = max(busiest, statistics.median(visit.busy_threads for visit in later_visits))
+    if busiest < _TOO_BUSY:
         return None
-    return (
-        f"The kernel kept {max(busy) * job.place.threads:.1f} cores busy, more than {job.place.name} stands for: it "
-        "has threads or processes of its own. Name their number with --arch cpu:K."
+    cores = busiest * job.place.threads
+    return Note(
+        "extra-threads",
+        f"The kernel kept {cores:.1f} cores busy, more than {job.place.name} stands for: it has threads or processes "
+        "of its own.",
+        "Name their number with --arch cpu:K.",
+        python_advice="Name their number with arch='cpu:K'.",
+        cores=cores,
     )

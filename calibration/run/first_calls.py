@@ -6,36 +6,67 @@ slower than the rest, and grows with the size. Compiling is slow too, but does n
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.run.samples import Record
+from perfmodels.calibration.run.samples import PointSamples
+from perfmodels.calibration.run.search.steps import LEAST_TIME
+from perfmodels.common.notes import Note
 from perfmodels.common.units import format_time
 
 _SLOWER = 8.0  # cold caches and building a plan make a first call a few times slower
 _FAR_SLOWER = 50.0  # more than first touching fresh memory costs, which also grows with the size
 _SHORTEST = 2e-4  # seconds; any call that runs cold can take a good part of this
+_LEAST_GROWTH, _CLEAR_GROWTH = 1.4, 4.0  # between these, first calls must grow as the square root of the size
 
 
-def slow_first_calls(measured: Sequence[tuple[Point, Record]]) -> dict[Point, float]:
-    """The first call's time at each of these points (ascending), if later calls skip its work; else nothing."""
-    calls = [(point, first, record.median) for point, record in measured if (first := record.first_call)]
-    slow = list(itertools.takewhile(lambda call: call[1] > _SLOWER * call[2], reversed(calls)))
-    if len(slow) < 2 or min(slow[0][1], 2 * slow[1][1]) < _SHORTEST:
+class _Calls(NamedTuple):
+    """The seconds of the first call at a point, and of the later ones."""
+
+    point: Point
+    first: float
+    later: float
+
+
+def slow_first_calls(measured: Mapping[Point, PointSamples]) -> dict[Point, float]:
+    """The seconds of the first call at each of the points (ascending), if later calls skip its work; else nothing."""
+    calls = [_Calls(point, one.first_call, one.median_time) for point, one in measured.items() if one.first_call]
+    slow_from_largest = list(itertools.takewhile(lambda one: one.first > _SLOWER * one.later, reversed(calls)))
+    if len(slow_from_largest) < 2:
         return {}
-    (largest, first, later), (smaller, least_first, its_later) = slow[0], min(slow[1:], key=lambda call: call[1])
-    growth, later_growth = first / least_first, later / max(its_later, 1e-12)
-    span = (largest.size or 1) / (smaller.size or 1)
-    grows = growth > min(max(math.sqrt(span), 1.4), 4.0)
-    if grows and (later_growth < math.sqrt(growth) or first > _FAR_SLOWER * later):
-        return {point: first for point, first, _ in calls}
-    return {}
+    largest, *smaller = slow_from_largest
+    if largest.first < _SHORTEST or smaller[0].first < _SHORTEST / 2:
+        return {}
+    if not _only_first_call_grows(min(smaller, key=lambda one: one.first), largest):
+        return {}
+    return {one.point: one.first for one in calls}
 
 
-def warning(point: Point, first: float, later: float) -> str:
-    return (
-        f"The first call at each size is far slower than the rest, and grows with the size: at {point} it took "
+def _only_first_call_grows(small: _Calls, large: _Calls) -> bool:
+    size_ratio = (large.point.size or 1) / (small.point.size or 1)
+    first_growth = large.first / small.first
+    if first_growth <= min(max(math.sqrt(size_ratio), _LEAST_GROWTH), _CLEAR_GROWTH):
+        return False
+    later_growth = large.later / max(small.later, LEAST_TIME)
+    return later_growth < math.sqrt(first_growth) or large.first > _FAR_SLOWER * large.later
+
+
+def first_call_note(measured: Mapping[Point, PointSamples]) -> Note | None:
+    """The warning that later calls skip the first one's work, if they do."""
+    first_calls = slow_first_calls(measured)
+    if not first_calls:
+        return None
+    largest = list(first_calls)[-1]
+    first, later = first_calls[largest], measured[largest].median_time
+    return Note(
+        "slow-first-call",
+        f"The first call at each size is far slower than the rest, and grows with the size: at {largest} it took "
         f"{format_time(first)}, and later ones {format_time(later)}. The kernel caches its results or uses up an "
-        "input, so these times are those of a repeated call. To time the work, clear the cache or rebuild the input "
-        "in a setup that runs before every call: @kernel(setup=lambda n: f.cache_clear() or n, mutates=True)."
+        "input, so these times are those of a repeated call.",
+        "To time the work, clear the cache or rebuild the input in a setup that runs before every call: "
+        "@kernel(setup=lambda n: f.cache_clear() or n, mutates=True).",
+        point=largest.as_dict(),
+        first=first,
+        later=later,
     )

@@ -20,18 +20,19 @@ from perfmodels.common.files import write_atomically
 from perfmodels.model.speed import RUNS_KEPT, Speed
 from perfmodels.store.names import digest
 
-_REMEMBERED = 30 * 86400  # seconds
-SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would fill the memory with one spell
+_REMEMBERED = 30 * 86400  # seconds; older readings may be of a machine that has since been changed
+SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would push out all readings but those of one moment
 
 
 def cache_folder() -> Path:
+    """The folder in `PERFMODELS_CACHE`, or else `perfmodels` in the user's cache folder."""
     if named := os.environ.get("PERFMODELS_CACHE"):
         return Path(named).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "perfmodels").expanduser()
 
 
 class HostSpeeds:
-    """Of one place on one host. A file that is lost or damaged only means starting to learn again."""
+    """The speeds seen at one place on one host. A file that is lost or damaged only means starting to learn again."""
 
     def __init__(self, place: Place, host: str) -> None:
         # Readings mean the same only for the same probes, run by the same code on the same kind of core.
@@ -40,12 +41,14 @@ class HostSpeeds:
         self._path = cache_folder() / "speeds" / f"{digest([host, self._signature], 12)}.json"
 
     def facts(self) -> dict[str, Any]:
-        """For a series' `extra`."""
+        """What a new series keeps in its `extra`: which probes it uses, and what they read in earlier runs."""
         earlier = [state for run in self._recent_runs() for state in run["states"]]
         return {"probes": self._signature, "earlier_speeds": earlier}
 
     def remember(self, speed: Speed) -> None:
-        runs = [*self._recent_runs(), {"time": time.time(), "states": [state.stored() for state in speed.states()]}]
+        """Add the speeds of a run that has just ended."""
+        latest = {"time": time.time(), "states": [state.stored() for state in speed.states()]}
+        runs = [*self._recent_runs(), latest]
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, json.dumps(runs[-RUNS_KEPT:]).encode())

@@ -2,22 +2,24 @@
 
 import dataclasses
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Job
-from perfmodels.calibration.plan.planning import Options, Plan
-from perfmodels.calibration.run.sampling import ROUNDS
+from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.planning import Plan
+from perfmodels.calibration.run.sampling import FEWEST_ROUNDS
 from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.model.entries import Entry
-from perfmodels.model.history import Series, SeriesKey
+from perfmodels.model.history import RunInfo, Series, SeriesKey
 from perfmodels.store.folder import Shelf, Store
 from perfmodels.store.names import RunName, digest
-from perfmodels.store.revisions import difference, list_revisions, named, series_in
+from perfmodels.store.revisions import Revision, difference, list_revisions, named, series_in
 
-_RECENT = 3  # revisions of each shelf in which a campaign is looked for
+_RECENT_REVISIONS = 3  # of each shelf, in which a campaign is looked for; each costs reading a file
+_HOST_DIGITS = 6  # few enough for every run file of a thousand nodes to list them all
 
 
 @dataclass(frozen=True)
@@ -27,104 +29,141 @@ class Campaign:
     revision: str
     symbols: Sequence[str]
     hosts: str
-    """From `host_marks`."""
+    """From `host_digests`."""
 
-    def record(self, options: Options) -> dict[str, object]:
-        """For a run's settings. A command that adds to earlier ones makes nothing old, and so leaves none."""
-        return {} if options.resume or options.append else {"symbols": list(self.symbols), "hosts": self.hosts}
+    def as_settings(self, options: Options) -> dict[str, object]:
+        """What its runs record of it. A command that adds to earlier ones makes nothing old, and so records nothing."""
+        if options.resume or options.append:
+            return {}
+        return {"symbols": list(self.symbols), "hosts": self.hosts}
+
+    @classmethod
+    def recorded_in(cls, run: RunInfo) -> "Campaign | None":
+        """The campaign that a run's settings describe, if they do."""
+        symbols, hosts = run.settings.get("symbols"), run.settings.get("hosts")
+        if isinstance(symbols, list) and isinstance(hosts, str):
+            return cls(run.revision, [str(symbol) for symbol in symbols], hosts)
+        return None
 
     def covers(self, symbol: str, host: str) -> bool:
-        return symbol in self.symbols and host_marks([host]) in self.hosts.split()
+        """Whether it set out to measure this symbol on this host."""
+        return symbol in self.symbols and host_digests([host]) in self.hosts.split()
 
 
-def host_marks(hosts: Collection[str]) -> str:
-    """Short enough for every run file of a thousand nodes to hold."""
-    return " ".join(sorted(digest(host, 6) for host in hosts))
+def host_digests(hosts: Collection[str]) -> str:
+    """A short digest of each host's name, with spaces between."""
+    return " ".join(sorted(digest(host, _HOST_DIGITS) for host in hosts))
 
 
 def campaigns_in(store: Store, symbols: Collection[str], hosts: Collection[str], label: str | None) -> list[Campaign]:
-    """The latest that set out to measure any of these, newest first.
+    """The latest campaigns that set out to measure any of these symbols on any of these hosts, newest first.
 
     Without them, last month's timings would pass for those that a node died before taking. Such a node has no file
     that says so, but the other hosts of its symbols do, or its other symbols.
     """
     shelves = [shelf for symbol in symbols for shelf in store.shelves(symbol)]
     shelves += [shelf for host in hosts for shelf in store.shelves(host=host)]
+    uncovered = {(symbol, host_digests([host])) for symbol in symbols for host in hosts}
+    campaigns = []
+    for name, shelf in _first_runs_of_recent_revisions(shelves, label):
+        if not uncovered:
+            break
+        run = next(shelf.readable([name]), None)
+        campaign = Campaign.recorded_in(run.info) if run else None
+        if campaign is None:
+            continue
+        if covered := uncovered.intersection(itertools.product(campaign.symbols, campaign.hosts.split())):
+            campaigns.append(campaign)
+            uncovered -= covered
+    return campaigns
+
+
+def _first_runs_of_recent_revisions(shelves: Sequence[Shelf], label: str | None) -> list[tuple[RunName, Shelf]]:
+    """The file that began each revision, newest first. Later files only add to it, and record no campaign."""
     firsts: dict[str, tuple[RunName, Shelf]] = {}
     for shelf in {shelf.path: shelf for shelf in shelves}.values():
-        revisions = list_revisions(shelf)
-        for revision in (named(revisions, label) if label else revisions)[:_RECENT]:
+        for revision in _with_label(list_revisions(shelf), label)[:_RECENT_REVISIONS]:
             first = min(revision.names, key=lambda name: name.stamp)
             if revision.id not in firsts or first.stamp < firsts[revision.id][0].stamp:
                 firsts[revision.id] = first, shelf
-    found, open_pairs = [], {(symbol, host_marks([host])) for symbol in symbols for host in hosts}
-    for name, shelf in sorted(firsts.values(), key=lambda item: item[0].stamp, reverse=True):
-        for run in shelf.readable([name] if open_pairs else []):
-            planned, marks = run.info.settings.get("symbols"), run.info.settings.get("hosts")
-            if isinstance(planned, list) and isinstance(marks, str):
-                covered = open_pairs & set(itertools.product(map(str, planned), marks.split()))
-                found += [Campaign(run.info.revision, planned, marks)] * bool(covered)
-                open_pairs -= covered
-    return found
+    return sorted(firsts.values(), key=lambda found: found[0].stamp, reverse=True)
+
+
+def _with_label(revisions: list[Revision], label: str | None) -> list[Revision]:
+    return named(revisions, label) if label else revisions
 
 
 def revision_due(campaigns: Sequence[Campaign], symbol: str, host: str) -> str | None:
+    """The revision of the newest campaign that set out to measure this symbol on this host."""
     return next((campaign.revision for campaign in campaigns if campaign.covers(symbol, host)), None)
-
-
-def resumed(plan: Plan, store: Store, host: str, label: str | None) -> Plan:
-    """On one machine."""
-    campaigns = campaigns_in(store, {job.traits.symbol for job in plan.jobs}, [host], label)
-    return what_is_left(plan, store, host, label, campaigns)
-
-
-def what_is_left(plan: Plan, store: Store, host: str, label: str | None, campaigns: Sequence[Campaign]) -> Plan:
-    jobs, complete = [], 0
-    known: dict[str, dict[SeriesKey, Series]] = {}
-    for job in plan.jobs:
-        symbol = job.traits.symbol
-        revision = revision_due(campaigns, symbol, host)
-        if symbol not in known:
-            known[symbol] = newest_series(store.shelf(symbol, host), label, revision)
-        old = known[symbol].get(job.series.key)
-        if old is None or difference(old, job.series, label):
-            jobs.append(dataclasses.replace(job, revision=None if old else revision))
-        elif (points := _missing(job, old)) == ():
-            complete += 1
-        else:
-            jobs.append(dataclasses.replace(job, points=points, revision=old.runs[-1].revision))
-    note = f"Resuming: {counted(complete, 'series is', 'series are')} complete, and {len(jobs):,} to be measured."
-    return Plan(jobs, [*plan.notes, Note("resuming", note)])
 
 
 def newest_series(shelf: Shelf, label: str | None, since: str | None) -> dict[SeriesKey, Series]:
     """Each series at its newest revision, interrupted or not, and none from before the revision `since`."""
     revisions = list_revisions(shelf)
     if since is not None:
-        revisions = revisions[: next((i + 1 for i, revision in enumerate(revisions) if revision.id == since), 0)]
+        newest_first = [revision.id for revision in revisions]
+        if since not in newest_first:
+            return {}
+        revisions = revisions[: newest_first.index(since) + 1]
     found: dict[SeriesKey, Series] = {}
-    for revision in named(revisions, label) if label else revisions:
+    for revision in _with_label(revisions, label):
         for series in series_in(shelf, revision):
             found.setdefault(series.key, series)
     return found
 
 
-def _missing(job: Job, old: Series) -> tuple[Point, ...] | None:
-    """None where the sizes had not been chosen yet."""
-    planned = [
-        Point(int(p["size"]) if "size" in p else None, tuple((k, v) for k, v in p.items() if k != "size"))
-        for p in old.planned
-    ]
-    # An interrupted series counts as complete after any finished run, so that run must see to all that it lacks.
-    asked = (job.points or planned) if old.finished else dict.fromkeys([*(job.points or ()), *planned])
-    if not (wanted := list(asked)):
-        return () if old.finished else None
+def what_is_left(plan: Plan, store: Store, host: str, label: str | None, campaigns: Sequence[Campaign]) -> Plan:
+    """The plan without the points that are stored, and with the revision that each remaining job completes."""
+    jobs = []
+    stored: dict[str, dict[SeriesKey, Series]] = {}
+    for job in plan.jobs:
+        symbol = job.traits.symbol
+        revision = revision_due(campaigns, symbol, host)
+        if symbol not in stored:
+            stored[symbol] = newest_series(store.shelf(symbol, host), label, revision)
+        old = stored[symbol].get(job.series.key)
+        if old is None:
+            jobs.append(dataclasses.replace(job, revision=revision))
+        elif difference(old, job.series, label):
+            jobs.append(job)  # the two must not be pooled, so it starts a revision
+        elif rest := _rest_of(job, old):
+            jobs.append(rest)
+    complete = len(plan.jobs) - len(jobs)
+    finding = f"Resuming: {counted(complete, 'series is', 'series are')} complete, and {len(jobs):,} to be measured."
+    return Plan(jobs, [*plan.notes, Note("resuming", finding, complete=complete, left=len(jobs))])
+
+
+def _rest_of(job: Job, old: Series) -> Job | None:
+    """The job that completes a stored series, or None if that lacks nothing."""
+    wanted = _wanted_points(job, old)
     done = {(entry.size, frozenset(entry.params.items())) for entry in old.entries if old.finished or _enough(entry)}
-    left = tuple(point for point in wanted if (point.size, frozenset(point.params)) not in done)
-    # Some run has to come to its end, for the series to count as complete.
-    return left if left or old.finished else tuple(wanted[:1])
+    missing = [point for point in wanted if (point.size, frozenset(point.params)) not in done]
+    if old.finished and not missing:
+        return None
+    # For the series to count as complete, some run has to come to its end, so one point is measured in any case.
+    # There are no points at all if it was interrupted during the search for sizes, which then starts again.
+    points = tuple(missing or wanted[:1]) or None
+    return dataclasses.replace(job, points=points, revision=old.runs[-1].revision)
+
+
+def _wanted_points(job: Job, old: Series) -> list[Point]:
+    planned = [_point(stored) for stored in old.planned]
+    if old.finished:
+        return list(job.points or planned)
+    # An interrupted series counts as complete after any finished run, so that run must see to all that it lacks.
+    return list(dict.fromkeys([*(job.points or ()), *planned]))
+
+
+def _point(stored: Mapping[str, float]) -> Point:
+    params = tuple((name, value) for name, value in stored.items() if name != "size")
+    return Point(int(stored["size"]) if "size" in stored else None, params)
 
 
 def _enough(entry: Entry) -> bool:
+    """Whether an entry of an interrupted series has as many rounds as a finished one would have at least."""
     raw = entry.raw
-    return raw is not None and len(set(zip(raw["process"].tolist(), raw["round"].tolist(), strict=True))) >= ROUNDS
+    if raw is None:
+        return False
+    rounds = set(zip(raw["process"].tolist(), raw["round"].tolist(), strict=True))
+    return len(rounds) >= FEWEST_ROUNDS

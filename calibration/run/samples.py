@@ -1,62 +1,114 @@
 """The samples of one job as they come in."""
 
+import math
 import statistics
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Visit, VisitFailed
+from perfmodels.common.notes import Note
 from perfmodels.model.entries import Entries, Entry, Floats, median_uncertainty, pack_conditions
+
+_SLOWEST_POINTS = 3  # how many points `busy_share` looks at
+
+
+class Sample(NamedTuple):
+    """One measured value, and when it was taken."""
+
+    value: float
+    """In the unit of the job's metric, which is seconds for time."""
+    process: int
+    round: int
+
+
+class Columns(NamedTuple):
+    """Samples as arrays."""
+
+    values: Floats
+    processes: NDArray[np.int64]
+    rounds: NDArray[np.int64]
+
+
+def _columns(samples: list[Sample]) -> Columns:
+    values, processes, rounds = zip(*samples, strict=True) if samples else ((), (), ())
+    return Columns(np.array(values, float), np.array(processes, np.int64), np.array(rounds, np.int64))
 
 
 @dataclass
-class Record:
-    """The visits to one point, each with its process and its round."""
+class PointSamples:
+    """The visits to one point, their samples, and what a further visit would cost."""
 
     visits: list[Visit] = field(default_factory=list)
-    samples: list[tuple[float, int, int]] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
     preparation: float = 0.0
-    """The wall seconds that a first visit takes over a later one."""
+    """The wall seconds of setup and warm-up, which only a process's first visit takes."""
     cost: float = 0.0
     """The wall seconds of a later visit."""
 
-    def add(self, visit: Visit, process: int, round_number: int, seconds: float, one_time: float = 0.0) -> None:
-        """`one_time` is the part of the visit's preparation that was the process's cost and not this point's."""
+    def add(self, visit: Visit, process: int, round_number: int) -> None:
+        """Keep a visit. Its samples are its times, or what the meter read if the job has another metric."""
         self.visits.append(visit)
-        self.samples += [(time, process, round_number) for time in visit.times]
-        self.preparation = visit.preparation - one_time or self.preparation
-        self.cost = max(seconds - visit.preparation, 0.0)
+        values = visit.times if visit.amount is None else [visit.amount]
+        self.samples += [Sample(value, process, round_number) for value in values]
 
-    def columns(self, process: int | None = None) -> tuple[Floats, NDArray[np.int64], NDArray[np.int64]]:
-        """The times, processes and rounds: of all samples, or of one process's."""
-        table = np.array([s for s in self.samples if process in (None, s[1])]).reshape(-1, 3)
-        return table[:, 0], table[:, 1].astype(np.int64), table[:, 2].astype(np.int64)
+    @property
+    def first_visit_cost(self) -> float:
+        """The wall seconds of a process's first visit."""
+        return self.preparation + self.cost
+
+    def columns(self, process: int | None = None) -> Columns:
+        """All samples, or those of one process."""
+        return _columns([sample for sample in self.samples if process in (None, sample.process)])
 
     @property
     def median(self) -> float:
-        return statistics.median(sample[0] for sample in self.samples)
+        """The median of all samples."""
+        return statistics.median(sample.value for sample in self.samples)
 
     @property
-    def by_visit(self) -> list[float]:
-        """The median of each visit, in ascending order."""
+    def median_time(self) -> float:
+        """The median seconds of a call, whatever the metric."""
+        return statistics.median(time for visit in self.visits for time in visit.times)
+
+    @property
+    def visit_medians(self) -> list[float]:
+        """The median time of each visit, in ascending order."""
         return sorted(statistics.median(visit.times) for visit in self.visits)
 
     @property
-    def against_probes(self) -> list[float]:
-        """The median of each visit over that of its probes, or by itself where there are none."""
-        return [statistics.median(v.times) / (statistics.median(v.probes or [1.0]) or 1.0) for v in self.visits]
+    def medians_over_probes(self) -> list[float]:
+        """The median time of each visit divided by that of its speed probes, or undivided where it has none."""
+        ratios = []
+        for visit in self.visits:
+            probe = statistics.median(visit.probes) if visit.probes else 0.0
+            ratios.append(statistics.median(visit.times) / (probe or 1.0))
+        return ratios
+
+    @property
+    def first_call(self) -> float | None:
+        """The quickest of the processes' first calls: a slower one also paid for something that happens only once."""
+        return min((visit.first_call for visit in self.visits if visit.first_call is not None), default=None)
 
     def rounds_in(self, process: int) -> int:
-        return len({r for _, p, r in self.samples if p == process})
+        """In how many rounds this process has visited the point."""
+        return len({sample.round for sample in self.samples if sample.process == process})
 
     def precision(self, process: int | None = None) -> float:
         """Half the width of the median's 95% interval, as a fraction of it: from all samples or from one process's."""
-        error = median_uncertainty(*self.columns(process))
-        return float("inf") if error is None else 2 * error / max(self.median, 1e-300)
+        standard_error = median_uncertainty(*self.columns(process))
+        if standard_error is None:
+            return math.inf
+        return 2 * standard_error / max(self.median, 1e-300)
 
     def entry(self, point: Point) -> Entry:
+        """The samples as a series holds them."""
+        if self.visits[-1].amount is not None:
+            # The other fields describe timings, or give rates when they are divided by one.
+            return Entry.from_samples(*self.columns(), size=point.size, params=dict(point.params))
         launches = [visit.launch for visit in self.visits if visit.launch is not None]
         return Entry.from_samples(
             *self.columns(),
@@ -68,39 +120,61 @@ class Record:
         )
 
     def _conditions(self) -> str | None:
+        """Each sample's wait for a core and its speed probes, if every visit has them."""
         # A clock that is too coarse for the probes gives zeros.
         if not all(min(visit.probes, default=0) > 0 for visit in self.visits):
             return None
-        waited = np.array([wait for visit in self.visits for wait in visit.waits])
-        return pack_conditions(waited, np.array([visit.probes for visit in self.visits for _ in visit.times]))
-
-    @property
-    def first_call(self) -> float | None:
-        """The quickest of the processes' first calls: a slower one also paid for something that happens only once."""
-        return min((visit.first_call for visit in self.visits if visit.first_call is not None), default=None)
+        waits = [wait for visit in self.visits for wait in visit.waits]
+        probes = [visit.probes for visit in self.visits for _ in visit.times]
+        return pack_conditions(np.array(waits), np.array(probes))
 
 
 @dataclass
-class Tally:
+class JobSamples:
+    """All that sampling has found so far, so that it can be saved at any moment."""
+
     planned: list[Point] = field(default_factory=list)
-    records: dict[Point, Record] = field(default_factory=dict)
+    by_point: dict[Point, PointSamples] = field(default_factory=dict)
     failures: dict[Point, VisitFailed] = field(default_factory=dict)
     left_out: dict[Point, VisitFailed] = field(default_factory=dict)
     """Failures at sizes that nobody asked for."""
     refused: list[int] = field(default_factory=list)
     """All the sizes that failed while sizes were being tried out."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
-    def measured(self) -> list[tuple[Point, Record]]:
-        sampled = [(point, record) for point, record in self.records.items() if record.samples]
-        return sorted(sampled, key=lambda item: (item[0].size or 0, item[0].params))
+    def add(self, point: Point, visit: Visit, process: int, round_number: int) -> PointSamples:
+        """Keep a visit, and give all the samples of its point."""
+        samples = self.by_point.setdefault(point, PointSamples())
+        samples.add(visit, process, round_number)
+        return samples
+
+    def measured(self) -> dict[Point, PointSamples]:
+        """The points that have samples, by ascending size."""
+        points = [point for point, found in self.by_point.items() if found.samples]
+        points.sort(key=lambda point: (point.size or 0, point.params))
+        return {point: self.by_point[point] for point in points}
+
+    def working_points(self) -> list[Point]:
+        """The planned points that have been visited and have not failed."""
+        return [point for point in self.planned if point in self.by_point and point not in self.failures]
+
+    def last_visits(self) -> list[Visit]:
+        """The latest visit to each point, by ascending size."""
+        return [found.visits[-1] for found in self.measured().values()]
+
+    def peak_memory(self) -> int:
+        """The most bytes that a measuring process has held."""
+        return max((visit.peak_memory for visit in self.last_visits()), default=0)
 
     def busy_share(self) -> float | None:
         """How much of the longest calls is spent on a core; the rest is sleeping or waiting for a device."""
-        longest = sorted((record for _, record in self.measured()), key=lambda record: record.median)[-3:]
+        slowest = sorted(self.measured().values(), key=lambda found: found.median_time)[-_SLOWEST_POINTS:]
+        shares = [visit.busy_threads for found in slowest for visit in found.visits if visit.probes]
+        if not any(shares):
+            return None
         # Waiting for a core lowers it too, but seldom in every visit.
-        shares = [visit.busy_threads for record in longest for visit in record.visits if visit.probes]
-        return min(round(max(shares), 2), 1.0) if any(shares) else None
+        return min(round(max(shares), 2), 1.0)
 
     def entries(self) -> Entries:
-        return Entries.of(record.entry(point) for point, record in self.measured())
+        """An entry for each point that has samples."""
+        return Entries.of(found.entry(point) for point, found in self.measured().items())

@@ -1,107 +1,108 @@
-"""Visiting points on a bench, and keeping account of the budget."""
+"""Visiting points on a bench, and charging the time that it takes to the budget."""
 
-import math
-import random
 import statistics
-from collections.abc import Callable, Sequence
 
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.devices.cpu import Clock
 from perfmodels.calibration.plan.job import Bench, Visit, VisitFailed
-from perfmodels.calibration.run.samples import Record, Tally
+from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.samples import JobSamples, PointSamples
+from perfmodels.calibration.run.sampling import OnVisit, Rounds, ignore_visit
 
-_STARTING = 0.1  # the most of the budget that one start is charged; slow imports must not leave nothing to measure
-_NOTICEABLE = 0.01  # of the budget; a smaller one-time cost is not worth telling from noise
+# Fractions of the budget.
+_MOST_FOR_A_START = 0.1  # slow imports must not leave nothing to measure
+_LEAST_ONE_TIME_COST = 0.01  # a smaller one is not worth telling from noise
+
+_NOISE_FACTOR = 2  # a preparation or a first call may take this many times the usual by chance
+TIMEOUT_FACTOR = 5  # a visit gets at least this many times its expected cost before it counts as hung
 
 
 class Visitor:
-    """What is measured is in the tally at any moment."""
+    """Makes the visits of one job, puts their results into `samples`, and learns what each point costs.
+
+    Args:
+        timeout: The seconds after which a visit counts as hung, or None to wait for ever.
+    """
 
     def __init__(
         self,
         bench: Bench,
-        tally: Tally,
+        samples: JobSamples,
+        budget: Budget,
         *,
-        clock: Clock,
-        budget: float,
         timeout: float | None = None,
-        shuffler: random.Random | None = None,
-        on_visit: Callable[[Point, float], None] = lambda point, fraction: None,
+        rounds: Rounds | None = None,
+        on_visit: OnVisit = ignore_visit,
     ) -> None:
         self.bench = bench
-        self.tally = tally
-        self.clock = clock
+        self.samples = samples
         self.budget = budget
         self.timeout = timeout
-        self.shuffler = shuffler or random.Random()
+        self.rounds = rounds or Rounds()
         self.on_visit = on_visit
-        self.round = 0
-        self.deadline = clock() + budget
         self.start_cost = 0.0
-        """What starting a process is charged."""
+        """The seconds that the budget was charged for starting the current process."""
 
-    @property
-    def left(self) -> float:
-        return self.deadline - self.clock()
-
-    def start(self) -> None:
-        began = self.clock()
+    def start_process(self) -> None:
+        """Get the bench ready, in a fresh process if it can have one."""
+        began = self.budget.clock()
         self.bench.start()
         self.start_cost = 0.0
-        self.charge_to_start(self.clock() - began)
+        self.charge_to_start(self.budget.clock() - began)
 
     def charge_to_start(self, seconds: float) -> float:
-        """Count what a process spends once as part of its start, and give the seconds that the budget is spared."""
-        charged = min(seconds, _STARTING * self.budget - self.start_cost)
+        """Count seconds that a process spends once as part of its start.
+
+        Returns:
+            Those of them that are over the limit for one start, by which the budget is extended.
+        """
+        charged = min(seconds, self.budget.share(_MOST_FOR_A_START) - self.start_cost)
         self.start_cost += charged
-        self.deadline += seconds - charged
+        self.budget.extend(seconds - charged)
         return seconds - charged
 
-    def alive(self) -> list[Point]:
-        return [p for p in self.tally.planned if p in self.tally.records and p not in self.tally.failures]
-
     def cost(self, point: Point) -> float:
-        """The wall seconds that the next visit should take."""
-        if (record := self.tally.records.get(point)) is None:
+        """The wall seconds that the next visit should take, which are 0 for a point that is not known yet."""
+        known = self.samples.by_point.get(point)
+        if known is None:
             return 0.0
-        return record.cost + (0.0 if record.samples[-1][1] == self.bench.process else record.preparation)
+        prepared = known.samples[-1].process == self.bench.process
+        return known.cost if prepared else known.first_visit_cost
 
-    def visit_all(self, points: Sequence[Point], end: float = math.inf) -> bool:
-        """One round in random order, of the points that fit before `end`. It tells whether any did."""
-        visited = False
-        for point in self.shuffler.sample(list(points), len(points)):
-            fits = self.clock() + self.cost(point) <= end
-            deadline = self.deadline
-            if fits:
-                self.visit(point, self.timeout)
-                visited = True
-            end += self.deadline - deadline  # what the budget is spared, this round is spared too
-        self.round += 1
-        return visited
+    def visit_if_time(self, point: Point, reserve: float) -> None:
+        """Visit the point, unless that would leave less than `reserve` seconds of the budget."""
+        if self.budget.allows(self.cost(point), reserve):
+            self.visit(point, self.timeout)
 
-    def visit(self, point: Point, timeout: float | None) -> Record | None:
-        began = self.clock()
+    def visit(self, point: Point, timeout: float | None) -> PointSamples | None:
+        """Visit the point, and give all its samples, or None if it failed."""
+        clock = self.budget.clock
+        began = clock()
+        if timeout:
+            timeout = max(timeout, TIMEOUT_FACTOR * self.cost(point))
         try:
-            visit = self.bench.visit(point, timeout and max(timeout, 5 * self.cost(point)))
+            visit = self.bench.visit(point, timeout)
         except VisitFailed as failure:
-            self.tally.failures[point] = failure
-            self.deadline += self.clock() - began  # a hang must not cost the other points their samples
+            self.samples.failures[point] = failure
+            self.budget.extend(clock() - began)  # a hang must not cost the other points their samples
             return None
-        record = self.tally.records.get(point) or Record()
-        one_time = self._one_time(visit, record)
-        self.charge_to_start(one_time)
-        record.add(visit, self.bench.process, self.round, self.clock() - began, one_time)
-        self.tally.records[point] = record
-        self.on_visit(point, min(1 - self.left / self.budget, 1.0))
-        return record
+        one_time_cost = self._one_time_cost(point, visit)
+        self.charge_to_start(one_time_cost)
+        found = self.samples.add(point, visit, self.bench.process, self.rounds.number)
+        if own_preparation := visit.preparation - one_time_cost:
+            found.preparation = own_preparation
+        found.cost = max(clock() - began - visit.preparation, 0.0)
+        self.on_visit(point, self.budget.fraction_spent)
+        return found
 
-    def _one_time(self, visit: Visit, record: Record) -> float:
-        """The part of a visit that its process pays once whatever the size, as for compiling or a late import."""
-        if record.visits:
-            # Another process has shown what this point needs; twice that is still noise.
-            excess = visit.preparation - record.preparation if visit.preparation > 2 * record.preparation else 0.0
-        elif visit.first_call is not None and not self.tally.records:
-            excess = min(visit.first_call - 2 * statistics.median(visit.times), visit.preparation)
-        else:
-            return 0.0
-        return excess if excess > _NOTICEABLE * self.budget else 0.0
+    def _one_time_cost(self, point: Point, visit: Visit) -> float:
+        """The seconds of a visit that its process pays once whatever the size, as for compiling or a late import."""
+        known = self.samples.by_point.get(point)
+        excess = 0.0
+        if known is not None:
+            # Another process has shown what this point needs.
+            if visit.preparation > _NOISE_FACTOR * known.preparation:
+                excess = visit.preparation - known.preparation
+        elif not self.samples.by_point and visit.first_call is not None:
+            # This is the job's very first call.
+            excess = min(visit.first_call - _NOISE_FACTOR * statistics.median(visit.times), visit.preparation)
+        return excess if excess > self.budget.share(_LEAST_ONE_TIME_COST) else 0.0

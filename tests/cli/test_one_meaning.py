@@ -7,7 +7,7 @@ import pytest
 
 import perfmodels
 from perfmodels.calibration import calibrate
-from perfmodels.calibration.plan.planning import Options
+from perfmodels.calibration.plan.options import Options
 from perfmodels.errors import DataError
 from support import save, series
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfmodels import fit
-from perfmodels.calibration.run import ladders
+from perfmodels.calibration.run.search import size_kinds
 from perfmodels.fitting.factors import LARGE_PRIME, largest_factors, next_smooth
 from perfmodels.model.history import Series
 from sampling_support import FakeBench, run, sizes_of
@@ -41,8 +41,8 @@ KERNELS = {
 @functools.cache
 def calibrated(name):
     chance = random.Random(0)
-    tally = run(FakeBench(lambda n, _: KERNELS[name](n) * chance.lognormvariate(0, 0.03)), sizes=None)
-    return Series(arch="cpu", entries=tally.entries())
+    samples = run(FakeBench(lambda n, _: KERNELS[name](n) * chance.lognormvariate(0, 0.03)), sizes=None)
+    return Series(arch="cpu", entries=samples.entries())
 
 
 @given(st.integers(1, 10**9))
@@ -66,7 +66,7 @@ def test_automatic_sizes_are_mostly_ordinary_mostly_large_and_the_same_each_time
 
 
 def test_the_ordinary_ladder_has_no_round_size_and_no_wide_gap():
-    sizes = [size for size in ladders.ordinary() if size > 100]
+    sizes = [size for size in size_kinds.ordinary() if size > 100]
     assert all(largest_factor(size) > 50 and size % 8 for size in sizes[:60])
     assert 1.05 < min(np.divide(sizes[1:], sizes[:-1])) < max(np.divide(sizes[1:], sizes[:-1])) < 1.35
 

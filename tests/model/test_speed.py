@@ -178,7 +178,7 @@ def test_a_damaged_memory_of_speeds_starts_afresh(damage):
 
 
 def test_a_calibration_knows_the_speeds_of_one_in_another_store(monkeypatch):
-    monkeypatch.setattr("perfmodels.calibration.run.runner.SHORTEST_RUN", 0)
+    monkeypatch.setattr(host_speed, "SHORTEST_RUN", 0)
     quick = {"sizes": [10, 20], "budget": 0.05, "arch": "cpu", "symbol": "k"}
     calibrate(lambda n: sum(range(n)), save=False, **quick)
     first, second = (calibrate(lambda n: sum(range(n)), store=name, **quick)["cpu"] for name in ("a", "b"))

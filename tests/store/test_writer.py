@@ -93,7 +93,7 @@ def test_an_import_that_fails_halfway_leaves_nothing(store, monkeypatch):
     write = folder.write_atomically
 
     def fill_up(path, *rest):
-        if "second" in path.parts:
+        if path.parent.parent.name.startswith("second"):
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, *rest)
 

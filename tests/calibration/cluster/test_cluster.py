@@ -9,11 +9,11 @@ import pytest
 import perfmodels
 from perfmodels.calibration import kernel
 from perfmodels.calibration.cluster import launch
-from perfmodels.calibration.cluster.assignments import Seat, divide
+from perfmodels.calibration.cluster.assignments import Resources, assign
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.plan.planning import Options, make_plan
+from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.plan.sources import Given
-from perfmodels.calibration.run.resuming import resumed
 from perfmodels.calibration.run.runner import Runner
 from perfmodels.store.folder import Store
 from support import STANDIN, Clock, mpirun, save, series
@@ -85,7 +85,7 @@ def test_ranks_with_different_stores_do_not_hang(monkeypatch):
 
 def test_one_host_name_for_two_nodes_is_refused():
     with pytest.raises(perfmodels.CalibrationError, match="n1, n2 would all be stored as the host 'ci'"):
-        divide({0: Seat("ci", "n1", [0], []), 1: Seat("ci", "n2", [0], [])})
+        assign({0: Resources("ci", "n1", [0], []), 1: Resources("ci", "n2", [0], [])})
 
 
 @pytest.mark.parametrize(
@@ -132,9 +132,9 @@ class Lab:
 
     def calibrate(self, sizes, resume=False):
         self.seen.clear()
-        options, store = Options(archs=["cpu"], sizes=sizes, budget=5), Store(None, pytest.fail)
+        options, store = Options(archs=["cpu"], sizes=sizes, budget=5, resume=resume), Store(None, pytest.fail)
         plan = make_plan(self.sources, options)
-        Runner(resumed(plan, store, "here", None) if resume else plan, options, store, "here", None, self.clock).run()
+        Runner(plan, options, store, "here", clock=self.clock).run()
         return sorted(set(self.seen))
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import perfmodels
-from perfmodels.calibration.network.suite import SIZES, calls_for
+from perfmodels.calibration.network.api import DEFAULT_SIZES as SIZES
+from perfmodels.calibration.network.schedule import calls_for
 from perfmodels.model.entries import Entries
 from perfmodels.model.history import Series
 from support import mpirun, need, sampled, save

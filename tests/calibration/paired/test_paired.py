@@ -12,8 +12,11 @@ import pytest
 
 from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.paired.turns import FEWEST_PROCESSES, LOOKS, PLANNED_PROCESSES, Duel
+from perfmodels.calibration.paired.schedule import FEWEST_PROCESSES, LOOKS, PLANNED_PROCESSES, PairedSchedule
 from perfmodels.calibration.plan.job import Visit
+from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.sampling import sample
+from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
 from perfmodels.model.history import Series
 from support import Clock, need
@@ -28,9 +31,16 @@ class Machine:
     def __init__(self, seed):
         self.clock, self.noise, self.log = Clock(), np.random.default_rng(seed), []
 
-    def duel(self, factor, budget=12):
+    def schedule(self, factor, points=POINTS, budget=12, is_decided=lambda schedule: True):
         self.sides = [Side(self, "old", 1), Side(self, "new", factor)]
-        return Duel(self.sides, clock=self.clock, budget=budget, shuffler=random.Random(int(self.noise.integers(999))))
+        schedule = PairedSchedule(
+            self.sides,
+            points,
+            Budget(budget, self.clock),
+            is_decided=lambda: is_decided(schedule),
+            shuffler=random.Random(int(self.noise.integers(999))),
+        )
+        return schedule
 
 
 class Side:
@@ -54,9 +64,9 @@ class Side:
         self.luck = None
 
 
-def verdict(duel):
+def verdict(schedule):
     gate = Gate("old", 0.05)
-    gate.pair("k", "cpu", *(Series(arch="cpu", entries=tally.entries()) for tally in duel.tallies), [], paired=True)
+    gate.pair("k", "cpu", *(Series(arch="cpu", entries=side.entries()) for side in schedule.samples), [], paired=True)
     return gate.judge(1, LOOKS)
 
 
@@ -64,26 +74,26 @@ def verdict(duel):
 def test_drift_and_order_cancel(factor, expected):
     changes = []
     for seed in range(10):
-        duel = Machine(seed).duel(factor)
-        duel.run(POINTS, 1, (), lambda duel=duel: verdict(duel).verdict != "undecided")
-        changes.append(verdict(duel).changes[0])
-        assert FEWEST_PROCESSES <= duel.process + 1 < PLANNED_PROCESSES
+        schedule = Machine(seed).schedule(factor, is_decided=lambda schedule: verdict(schedule).verdict != "undecided")
+        sample(schedule)
+        changes.append(verdict(schedule).changes[0])
+        assert FEWEST_PROCESSES <= schedule.bench.process + 1 < PLANNED_PROCESSES
     assert [change.verdict for change in changes] == [expected] * 10
     assert np.mean([change.overall.change for change in changes]) == pytest.approx(factor - 1, abs=0.01)
 
 
 def test_it_goes_on_to_the_end_of_the_budget_and_closes():
     machine, looks = Machine(0), []
-    machine.duel(1.05).run(POINTS, 1, (), lambda: bool(looks.append(1)))
+    sample(machine.schedule(1.05, is_decided=looks.append))
     assert (len(looks), machine.clock.now) == (LOOKS - 1, pytest.approx(12, rel=0.03))
     assert 0.4 < machine.log[::2].count("old") / len(machine.log[::2]) < 0.6
     assert [side.luck for side in machine.sides] == [None, None]
 
 
 def test_the_slower_side_limits_the_sizes():
-    duel = Machine(0).duel(100)
-    duel.run(None, 1, (), lambda: True)
-    sizes = [point.size for point, _ in duel.tallies[0].measured()]
+    schedule = Machine(0).schedule(100, SizeSearch())
+    sample(schedule)
+    sizes = [point.size for point in schedule.samples[0].measured()]
     assert len(sizes) == 6
     assert 30 < sizes[-1] < 300
 
@@ -227,7 +237,7 @@ def test_an_unchanged_checkout_and_a_missing_revision(repository, cli, monkeypat
 
 
 def test_the_mean_is_of_every_call():
-    duel = Machine(0).duel(1, budget=1)
-    duel.benches[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
-    duel.run(POINTS[:1], 1, (), lambda: True)
-    assert (duel.entries(1)[0].time, duel.entries(1)[0].mean) == (1, 2)
+    schedule = Machine(0).schedule(1, POINTS[:1], budget=1)
+    schedule.bench.benches[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
+    sample(schedule)
+    assert (schedule.entries(1)[0].time, schedule.entries(1)[0].mean) == (1, 2)

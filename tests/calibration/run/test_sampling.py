@@ -8,15 +8,15 @@ import pytest
 from perfmodels import fit
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Job, Place, VisitFailed
-from perfmodels.calibration.run import ladders, sizing
 from perfmodels.calibration.run.diagnosis import diagnose
+from perfmodels.calibration.run.search import size_kinds, sizing
 from perfmodels.fitting.factors import next_smooth
 from sampling_support import FakeBench, run, sizes_of
 
 
-def warnings(tally, precision=None):
+def warnings(samples, precision=None):
     job = Job(source=None, index=0, traits=None, place=Place("cpu"))
-    return " ".join(diagnose(job, tally, precision=precision, renewable=True))
+    return " ".join(diagnose(job, samples, precision=precision, renewable=True))
 
 
 def noisy(spread, base=1e-3):
@@ -26,22 +26,24 @@ def noisy(spread, base=1e-3):
 
 def test_a_steady_kernel_stops_after_three_shuffled_rounds_in_each_of_three_processes():
     bench = FakeBench(lambda n, _: 1e-4 * n)
-    tally = run(bench)
+    samples = run(bench)
     rounds = [tuple(size for _, size in bench.log[start : start + 4]) for start in range(0, len(bench.log), 4)]
     assert [sorted(one) for one in rounds] == [[1, 2, 4, 8]] * 9
     assert len(set(rounds)) > 4
     assert [process for process, _ in bench.log] == [0] * 12 + [1] * 12 + [2] * 12
-    assert [entry.time for entry in tally.entries()] == [1e-4, 2e-4, 4e-4, 8e-4]
-    assert warnings(tally) == ""
+    assert [entry.time for entry in samples.entries()] == [1e-4, 2e-4, 4e-4, 8e-4]
+    assert warnings(samples) == ""
 
 
 def test_a_finer_precision_takes_more_samples_and_is_reached():
     counts = []
     for precision in (0.05, 0.01):
-        tally = run(FakeBench(noisy(0.04)), precision=precision, budget=60)
-        assert all(record.precision() <= precision for record in tally.records.values())
-        assert [entry.time / entry.size for entry in tally.entries()] == pytest.approx([1e-3] * 4, rel=1.5 * precision)
-        counts.append(sum(entry.samples for entry in tally.entries()))
+        samples = run(FakeBench(noisy(0.04)), precision=precision, budget=60)
+        assert all(record.precision() <= precision for record in samples.by_point.values())
+        assert [entry.time / entry.size for entry in samples.entries()] == pytest.approx(
+            [1e-3] * 4, rel=1.5 * precision
+        )
+        counts.append(sum(entry.samples for entry in samples.entries()))
     assert counts[1] > 4 * counts[0]
 
 
@@ -49,10 +51,10 @@ def test_a_finer_precision_takes_more_samples_and_is_reached():
 @pytest.mark.parametrize("budget", [0.5, 5, 20])
 def test_a_noisy_kernel_ends_on_time_with_what_it_has(budget, renewable):
     bench = FakeBench(noisy(0.5), renewable=renewable, start=0.02)
-    tally = run(bench, budget=budget, precision=0.001)
+    samples = run(bench, budget=budget, precision=0.001)
     assert 0.9 * budget < bench.clock() < 1.05 * budget
-    assert "noisy" in warnings(tally)
-    assert "not known to ±0.1%" in warnings(tally, precision=0.001)
+    assert "noisy" in warnings(samples)
+    assert "not known to ±0.1%" in warnings(samples, precision=0.001)
 
 
 def test_what_differs_between_processes_is_in_the_uncertainty():
@@ -62,10 +64,10 @@ def test_what_differs_between_processes_is_in_the_uncertainty():
 
 
 def test_drift_becomes_noise_and_a_warning_and_not_an_exponent():
-    tally = run(FakeBench(lambda n, bench: 1e-3 * n * (1 + bench.clock() / 5)), precision=1e-4)
-    first, *_, last = tally.entries()
+    samples = run(FakeBench(lambda n, bench: 1e-3 * n * (1 + bench.clock() / 5)), precision=1e-4)
+    first, *_, last = samples.entries()
     assert math.log(last.time / first.time, 8) == pytest.approx(1, abs=0.02)
-    assert "drifted" in warnings(tally)
+    assert "drifted" in warnings(samples)
 
 
 def test_times_near_the_floor_are_pointed_out():
@@ -81,14 +83,14 @@ def test_slow_setups_and_starts_keep_the_budget_and_a_second_process(setup, star
 
 
 def test_every_size_that_was_asked_for_is_measured_even_past_the_budget():
-    tally = run(FakeBench(lambda n, _: 1.0 * n), budget=1)
-    assert [entry.samples for entry in tally.entries()] == [1, 1, 1, 1]
-    assert "Only one round" in warnings(tally)
+    samples = run(FakeBench(lambda n, _: 1.0 * n), budget=1)
+    assert [entry.samples for entry in samples.entries()] == [1, 1, 1, 1]
+    assert "Only one round" in warnings(samples)
 
 
 def test_a_hang_costs_the_other_sizes_nothing():
-    tally = run(FakeBench(lambda n, _: 1e9 if n == 4 else 1e-3), timeout=30)
-    assert (list(tally.failures), [entry.samples for entry in tally.entries()]) == ([Point(4)], [9, 9, 9])
+    samples = run(FakeBench(lambda n, _: 1e9 if n == 4 else 1e-3), timeout=30)
+    assert (list(samples.failures), [entry.samples for entry in samples.entries()]) == ([Point(4)], [9, 9, 9])
 
 
 GROWTHS = {
@@ -107,9 +109,9 @@ GROWTHS = {
 def test_sizes_grow_until_a_call_is_long_enough_and_never_blow_the_budget(growth, renewable):
     chance, time = random.Random(0), GROWTHS[growth]
     bench = FakeBench(lambda n, _: time(n) * chance.uniform(0.97, 1.03), renewable=renewable)
-    tally = run(bench, sizes=None)
-    assert 5 <= len(sizes_of(tally)) <= 40
-    assert 0.03 < time(max(sizes_of(tally))) <= max(time(size) for _, size in bench.log) < 1
+    samples = run(bench, sizes=None)
+    assert 5 <= len(sizes_of(samples)) <= 40
+    assert 0.03 < time(max(sizes_of(samples))) <= max(time(size) for _, size in bench.log) < 1
     assert bench.clock() - bench.starting < 5 * 1.1
 
 
@@ -118,7 +120,7 @@ def test_sizes_stop_where_memory_is_short_or_the_setup_is_slow():
     assert 1500 < max(sizes_of(run(hungry, sizes=None))) <= 2048
     bench = FakeBench(lambda n, _: 1e-9 * n, setup=lambda n: 1e-6 * n)
     assert 1e5 < max(sizes_of(run(bench, sizes=None))) < 7e5
-    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == max(ladders.ordinary())
+    assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == max(size_kinds.ordinary())
 
 
 def test_the_search_gets_past_a_programs_start_up():
@@ -136,9 +138,9 @@ def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():
 
 def test_sizes_are_added_where_the_curve_bends():
     sizes = [2**k for k in range(4, 14)]
-    assert sizing.bend_sizes(sizes, [size**2 for size in sizes], ladders.ordinary()) == []
+    assert sizing.bend_sizes(sizes, [size**2 for size in sizes], size_kinds.ordinary()) == []
     stepped = [size * (3 if size > 300 else 1) for size in sizes]
-    assert 300 < sizing.bend_sizes(sizes, stepped, ladders.ordinary())[0] < 430
+    assert 300 < sizing.bend_sizes(sizes, stepped, size_kinds.ordinary())[0] < 430
 
 
 def test_sizes_that_nobody_asked_for_may_fail():
@@ -147,25 +149,25 @@ def test_sizes_that_nobody_asked_for_may_fail():
             raise VisitFailed("ValueError")
         return 1e-7 * n
 
-    tally = run(FakeBench(powers_of_two_from_8), sizes=None)
-    assert (min(sizes_of(tally)), tally.failures) == (8, {})
-    assert max(sizes_of(tally)) >= 2**19
+    samples = run(FakeBench(powers_of_two_from_8), sizes=None)
+    assert (min(sizes_of(samples)), samples.failures) == (8, {})
+    assert max(sizes_of(samples)) >= 2**19
 
 
 def test_a_cliff_that_nothing_foretold_is_given_up():
     bench = FakeBench(lambda n, _: 1e-6 * n if n < 1000 else 1e6)
-    tally = run(bench, sizes=None)
-    assert (max(sizes_of(tally)) in range(512, 1000), tally.failures) == (True, {})
+    samples = run(bench, sizes=None)
+    assert (max(sizes_of(samples)) in range(512, 1000), samples.failures) == (True, {})
     assert bench.clock() - bench.starting < 5 * 1.2
 
 
 @pytest.mark.parametrize("aim", [1, 3, 1009, 4_999_999])
 def test_an_aim_that_is_affordable_is_run_and_gets_most_of_the_time(aim):
     bench = FakeBench(lambda n, _: (1e-6 + 2e-8 * n) * random.Random(bench.clock()).uniform(0.8, 1.2))
-    tally = run(bench, sizes=None, aim=aim)
-    assert aim in sizes_of(tally)
-    assert 3 <= len(sizes_of(tally)) <= 10
-    assert len(tally.records[Point(aim)].visits) >= 9
+    samples = run(bench, sizes=None, aim=aim)
+    assert aim in sizes_of(samples)
+    assert 3 <= len(sizes_of(samples)) <= 10
+    assert len(samples.by_point[Point(aim)].visits) >= 9
     assert bench.clock() - bench.starting < 5 * 1.1
 
 
@@ -174,9 +176,9 @@ def test_an_aim_that_is_too_costly_is_approached_further_than_usual():
         return FakeBench(lambda n, _: 1e-6 + 2e-8 * n)
 
     aiming = bench()
-    tally = run(aiming, sizes=None, aim=10**10)
-    assert max(sizes_of(tally)) > 1.8 * max(sizes_of(run(bench(), sizes=None)))
-    assert "Size 10,000,000,000 was not run" in warnings(tally)
+    samples = run(aiming, sizes=None, aim=10**10)
+    assert max(sizes_of(samples)) > 1.8 * max(sizes_of(run(bench(), sizes=None)))
+    assert "Size 10,000,000,000 was not run" in warnings(samples)
     assert aiming.clock() - aiming.starting < 5 * 1.1
 
 
@@ -204,5 +206,5 @@ def test_a_kernel_that_needs_a_multiple_of_8_still_gets_large_sizes():
             raise VisitFailed("ValueError")
         return 1e-7 * n
 
-    tally = run(FakeBench(tiled), sizes=None)
-    assert (max(sizes_of(tally)) > 5e5, len(sizes_of(tally)) > 8, tally.failures) == (True, True, {})
+    samples = run(FakeBench(tiled), sizes=None)
+    assert (max(sizes_of(samples)) > 5e5, len(sizes_of(samples)) > 8, samples.failures) == (True, True, {})

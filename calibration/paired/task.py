@@ -1,0 +1,97 @@
+"""One pair of jobs, from starting their workers to their place in the gate."""
+
+import dataclasses
+import time
+
+from perfmodels.calibration.bench.workers import WorkerBench
+from perfmodels.calibration.paired.bench import NEW, OLD
+from perfmodels.calibration.paired.code_check import check_code
+from perfmodels.calibration.paired.matching import series_name
+from perfmodels.calibration.paired.schedule import LOOKS, PairedSchedule
+from perfmodels.calibration.paired.trees import InTree
+from perfmodels.calibration.plan.job import Job, VisitFailed
+from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.failures import Failure, group_failures
+from perfmodels.calibration.run.kernel_task import points_to_measure, timeout_for
+from perfmodels.calibration.run.pipeline import Task
+from perfmodels.calibration.run.sampling import OnVisit, Schedule
+from perfmodels.common.notes import Note
+from perfmodels.comparison.regression.change import Change
+from perfmodels.comparison.regression.gate import Gate
+from perfmodels.model.history import Series
+
+_NARROW_ENOUGH = 0.01  # with no threshold to decide on, sampling ends once the overall change is known this well
+
+
+class PairedTask(Task):
+    """Times two jobs in turns, and adds their series to the gate.
+
+    Args:
+        family: The number of pairs in the whole comparison, which share the chance of a false alarm.
+    """
+
+    def __init__(self, old: Job, new: Job, options: Options, gate: Gate, family: int) -> None:
+        self.title = new.title
+        self._jobs = (old, new)
+        self._benches = (WorkerBench(old), WorkerBench(new))
+        self._options = options
+        self._gate = gate
+        self._family = family
+        self._notes: list[Note] = []
+        self._finished = False
+
+    def prepare(self, on_visit: OnVisit) -> Schedule:
+        new = self._jobs[NEW]
+        self._schedule = PairedSchedule(
+            self._benches,
+            points_to_measure(new),
+            Budget(self._options.budget, time.perf_counter),
+            is_decided=self._is_decided,
+            after_first_block=self._check_code,
+            timeout=timeout_for(new, self._options),
+            on_visit=on_visit,
+        )
+        return self._schedule
+
+    def finish(self) -> None:
+        self._finished = True
+        self._gate.errors += map(str, group_failures(self._jobs[NEW], self._schedule.failures))
+
+    def fail(self, failure: VisitFailed) -> None:
+        self._gate.errors.append(str(Failure.to_start(self._jobs[NEW], failure)))
+
+    def write(self) -> None:
+        if self._finished:
+            self._add_to(self._gate)
+
+    def _add_to(self, gate: Gate) -> None:
+        samples, new = self._schedule.samples, self._jobs[NEW]
+        if not samples[NEW].by_point:
+            return
+        bench_notes = dict.fromkeys(note for side in samples for note in side.last_visits()[-1].notes)
+        notes = [*self._notes, *bench_notes]
+        gate.pair(new.traits.symbol, series_name(new), self._series(OLD), self._series(NEW), notes, paired=True)
+
+    def _series(self, side: int) -> Series:
+        entries = self._schedule.entries(side)
+        return dataclasses.replace(self._jobs[side].series, entries=entries, planned=(), finished=True)
+
+    def _is_decided(self) -> bool:
+        alone = Gate(self._gate.baseline, self._gate.fail_above)
+        self._add_to(alone)
+        return all(map(_is_settled, alone.judge(self._family, LOOKS).changes))
+
+    def _check_code(self) -> None:
+        old = self._jobs[OLD].source
+        if isinstance(old, InTree):
+            remarks, doubts = check_code(old, *self._benches)
+            self._notes += [*remarks, *doubts]
+            self._gate.incomplete |= bool(doubts)
+
+
+def _is_settled(change: Change) -> bool:
+    if change.verdict is not None:
+        return change.verdict != "undecided"
+    high = change.overall.high
+    return high is not None and high - change.overall.change < _NARROW_ENOUGH

@@ -1,0 +1,158 @@
+"""One kernel on one architecture, from starting its bench to its series in the run file."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from perfmodels.calibration.bench.local import LocalBench
+from perfmodels.calibration.bench.workers import WorkerBench
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.plan.job import Bench, Job, VisitFailed
+from perfmodels.calibration.plan.options import DEFAULT_PRECISION, Options
+from perfmodels.calibration.plan.sources import BuiltIn
+from perfmodels.calibration.run import host_speed
+from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.diagnosis import diagnose
+from perfmodels.calibration.run.failures import Failure, failure_notes, group_failures
+from perfmodels.calibration.run.first_calls import slow_first_calls
+from perfmodels.calibration.run.output import OpenRun
+from perfmodels.calibration.run.pipeline import Task
+from perfmodels.calibration.run.samples import JobSamples
+from perfmodels.calibration.run.sampling import OnVisit, Schedule
+from perfmodels.calibration.run.schedule import PrecisionSchedule
+from perfmodels.calibration.run.search.growing import SizeSearch
+from perfmodels.calibration.run.visiting import Visitor
+from perfmodels.model.metrics import TIME
+
+SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
+
+# Unless the user sets a timeout, a call counts as hung after so many budgets, but never in less than so many seconds.
+_TIMEOUT_BUDGETS = 6
+_SHORTEST_TIMEOUT = 10.0
+
+
+def timeout_for(job: Job, options: Options) -> float | None:
+    """The seconds after which a call counts as hung, or None to wait for ever."""
+    if options.timeout:
+        return options.timeout
+    if isinstance(job.source, BuiltIn):
+        return None  # it may be slow, but it does not hang
+    return max(_SHORTEST_TIMEOUT, _TIMEOUT_BUDGETS * options.budget)
+
+
+def points_to_measure(job: Job) -> tuple[Point, ...] | SizeSearch:
+    """The points that the user asked for, or else where the search for sizes starts."""
+    if job.points is None:
+        return SizeSearch(job.traits.smallest, job.params, job.aim)
+    return job.points
+
+
+class KernelTask(Task):
+    """Measures a job into its series, which is saved every few seconds.
+
+    Args:
+        open_run: Gives the run of a symbol, and opens it when it is first asked for.
+    """
+
+    def __init__(self, job: Job, options: Options, open_run: Callable[[str], OpenRun], clock: Clock) -> None:
+        self.job = job
+        self.title = job.title
+        self.series = job.series
+        """As it was last saved."""
+        self.samples = JobSamples()
+        self._options = options
+        self._open_run = open_run
+        self._clock = clock
+        self._bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, clock)
+        self._start_failure: Failure | None = None
+        self._finished = False
+
+    @property
+    def failures(self) -> list[Failure]:
+        """Why the job did not start, or why points that were asked for gave no samples."""
+        if self._start_failure:
+            return [self._start_failure]
+        return group_failures(self.job, self.samples.failures)
+
+    @property
+    def left_out(self) -> list[Failure]:
+        """The failures that ended the search for sizes."""
+        return group_failures(self.job, self.samples.left_out)
+
+    def prepare(self, on_visit: OnVisit) -> Schedule:
+        job, options = self.job, self._options
+        self._run = self._open_run(job.traits.symbol)
+        self._speeds = host_speed.HostSpeeds(job.place, self._run.draft.writer.host)
+        if self._depends_on_host_speed:
+            self.series = dataclasses.replace(self.series, extra=self._speeds.facts())
+        self._began = self._clock()
+        self._next_save = self._began + SAVE_EVERY
+        self._report = on_visit
+        visitor = Visitor(
+            self._bench,
+            self.samples,
+            Budget(options.budget, self._clock),
+            timeout=timeout_for(job, options),
+            on_visit=self._after_visit,
+        )
+        return PrecisionSchedule(visitor, points_to_measure(job), options.precision or DEFAULT_PRECISION)
+
+    def finish(self) -> None:
+        self._finished = True
+        precision, renewable = self._options.precision, self._bench.renewable
+        self.samples.notes = diagnose(self.job, self.samples, precision=precision, renewable=renewable)
+
+    def fail(self, failure: VisitFailed) -> None:
+        self._start_failure = Failure.to_start(self.job, failure)
+
+    def write(self) -> None:
+        self._run.counters.read(self.job.place, self.samples.peak_memory(), last=True)
+        self._save()
+        if self._finished and self._run.draft.writer.store:
+            self._remember_speed()
+
+    @property
+    def _depends_on_host_speed(self) -> bool:
+        return self.job.place.is_cpu and self.job.metric == TIME.name
+
+    def _after_visit(self, point: Point | None, fraction: float) -> None:
+        self._report(point, fraction)
+        if point is not None:
+            self._run.counters.read(self.job.place, self.samples.by_point[point].visits[-1].peak_memory)
+        if self._clock() >= self._next_save:
+            self._save()
+            self._next_save = self._clock() + SAVE_EVERY
+
+    def _save(self) -> None:
+        samples, draft = self.samples, self._run.draft
+        self.series = dataclasses.replace(
+            self.series,
+            entries=samples.entries(),
+            planned=tuple(point.as_dict() for point in samples.planned) or self.series.planned,
+            finished=self._finished,
+            warnings=(*failure_notes(samples.failures), *samples.notes),
+            extra={**self.series.extra, **self._findings()},
+        )
+        for visit in samples.last_visits():
+            draft.versions.update(visit.versions)
+        draft.put(self.series)
+        draft.save()
+
+    def _findings(self) -> dict[str, Any]:
+        """What predictions and comparisons need to know beside the entries."""
+        findings: dict[str, Any] = {}
+        if self.samples.refused:
+            findings["refused"] = self.samples.refused
+        if self.job.metric != TIME.name:
+            return findings
+        if first_calls := slow_first_calls(self.samples.measured()):
+            findings["first_calls"] = [{**point.as_dict(), "time": time} for point, time in first_calls.items()]
+        busy = self.samples.busy_share()
+        if busy is not None:
+            findings["busy"] = busy
+        return findings
+
+    def _remember_speed(self) -> None:
+        if self._clock() - self._began >= host_speed.SHORTEST_RUN and self.series.speed:
+            self._speeds.remember(self.series.speed)

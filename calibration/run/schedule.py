@@ -1,0 +1,151 @@
+"""The schedule of one kernel on one architecture: which points are due, in which process, and when to stop."""
+
+import math
+from collections.abc import Sequence
+
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.run.sampling import FEWEST_ROUNDS, MOST_ROUNDS, Schedule
+from perfmodels.calibration.run.search.growing import SizeSearch
+from perfmodels.calibration.run.search.searching import choose_sizes
+from perfmodels.calibration.run.visiting import Visitor
+from perfmodels.common.notes import Note
+
+USUAL_PROCESSES = 3  # the rounds of one process share its luck, so the error is taken from several
+MOST_PROCESSES = 8
+_COSTLY_VISIT = 0.02  # seconds; a point that costs more is left out of the rounds once it is precise
+_SECOND_PROCESS_OVERRUN = 0.1  # of the budget; without a second process the spread is understated
+
+
+class PrecisionSchedule(Schedule):
+    """Samples until every median is known to `precision`, or to the end of the budget.
+
+    Args:
+        points: The points to measure, each at least once even past the budget; or how to search for sizes.
+        precision: Half the width of a median's 95% interval, as a fraction of it.
+    """
+
+    def __init__(self, visitor: Visitor, points: Sequence[Point] | SizeSearch, precision: float) -> None:
+        self.visitor = visitor
+        self.bench = visitor.bench
+        self.budget = visitor.budget
+        self.samples = visitor.samples
+        self.rounds = visitor.rounds
+        self.points = points
+        self.precision = precision
+        self._processes_wanted = USUAL_PROCESSES if self.bench.renewable else 1
+        self._processes_started = 0
+        self._reserve = 0.0
+        """The seconds of the budget that the current block leaves to later ones."""
+        self._in_last_block = False
+        """Whether no further process is coming, so that the current one has to reach the precision by itself."""
+
+    def start(self) -> None:
+        self._start_process()
+        if isinstance(self.points, SizeSearch):
+            choose_sizes(self.visitor, self.points)
+        else:
+            self.samples.planned = list(self.points)
+            self.rounds.run(self.points, lambda point: self.visitor.visit(point, self.visitor.timeout))
+        self._begin_block(self._end_of_fair_share())
+
+    def next_round(self) -> list[Point]:
+        if self.rounds.number >= MOST_ROUNDS:
+            return []
+        working = self.samples.working_points()
+        affordable = [point for point in working if self.budget.allows(self.visitor.cost(point), self._reserve)]
+        if all(self._is_settled(point) for point in affordable):
+            return []
+        # Cheap points stay in every round, so that all are measured over the same stretch of time.
+        return [point for point in affordable if self._is_cheap(point) or not self._is_settled(point)]
+
+    def visit(self, point: Point) -> None:
+        self.visitor.visit_if_time(point, self._reserve)
+
+    def next_block(self) -> bool:
+        if self._in_last_block or self._is_done():
+            return False
+        if not self._can_afford_another_process():
+            self._in_last_block = True
+            self._begin_block(self.budget.deadline)
+            return True
+        try:
+            self._start_process()
+        except VisitFailed as failure:
+            finding = f"A further worker process did not start: {failure.reason}"
+            self.samples.notes.append(Note("worker-not-started", finding, reason=failure.reason))
+            return False
+        self._begin_block(self._end_of_fair_share())
+        return True
+
+    def close(self) -> None:
+        self.bench.close()
+
+    def _start_process(self) -> None:
+        self.visitor.start_process()
+        self._processes_started += 1
+
+    def _begin_block(self, end: float) -> None:
+        """Let the rounds go on until the clock reads `end`."""
+        if self._second_process_is_unused():
+            # A second process that was worth starting measures at least the cheapest point.
+            end = max(end, self.budget.clock() + min(self._first_visit_costs(), default=0.0))
+        # It is kept as a reserve, since the deadline moves when time is lost to a failure or a compiler.
+        self._reserve = self.budget.deadline - end
+
+    def _second_process_is_unused(self) -> bool:
+        return self.bench.process == 1 and not any(
+            self.samples.by_point[point].rounds_in(1) for point in self.samples.working_points()
+        )
+
+    def _first_visit_costs(self) -> list[float]:
+        return [self.samples.by_point[point].first_visit_cost for point in self.samples.working_points()]
+
+    def _end_of_fair_share(self) -> float:
+        """When the current process should stop.
+
+        It and the processes to come each get what their first round needs, and equal parts of the rest.
+        """
+        if not self.bench.renewable:
+            return self.budget.deadline
+        now, left = self.budget.clock(), self.budget.left
+        process_cost = self.visitor.start_cost + sum(self._first_visit_costs())
+        affordable = int(left / max(process_cost, 1e-9))
+        to_come = max(min(self._processes_wanted - self._processes_started, affordable), 0)
+        if to_come == 0 and self.bench.process == 0:
+            return now  # what little is left is better spent in a second process
+        own_round = sum(self.visitor.cost(point) for point in self.samples.working_points())
+        spare = max(left - to_come * process_cost - own_round, 0.0)
+        return min(now + own_round + spare / (to_come + 1), self.budget.deadline)
+
+    def _can_afford_another_process(self) -> bool:
+        """A second process is worth having for even one point; a later one must afford a whole round."""
+        if not self.bench.renewable or self._processes_started >= MOST_PROCESSES:
+            return False
+        start_cost, first_visits = self.visitor.start_cost, self._first_visit_costs()
+        if self._processes_started == 1:
+            return start_cost + min(first_visits) <= self.budget.left + self.budget.share(_SECOND_PROCESS_OVERRUN)
+        return start_cost + sum(first_visits) <= self.budget.left
+
+    def _is_done(self) -> bool:
+        """Whether every point has failed, or enough processes have made every median precise."""
+        points = self.samples.working_points()
+        if not points:
+            return True
+        if self._processes_started < self._processes_wanted:
+            return False
+        return all(self.samples.by_point[point].precision() <= self.precision for point in points)
+
+    def _is_cheap(self, point: Point) -> bool:
+        return self.samples.by_point[point].cost < _COSTLY_VISIT
+
+    def _is_settled(self, point: Point) -> bool:
+        """Whether the current process has done its part towards the point's precision."""
+        found = self.samples.by_point[point]
+        if self._in_last_block or self._processes_wanted == 1:
+            return len(found.visits) >= FEWEST_ROUNDS and found.precision() <= self.precision
+        process, processes = self.bench.process, self._processes_wanted
+        if found.rounds_in(process) < FEWEST_ROUNDS / processes:
+            return False
+        # The errors of n processes average out to 1/sqrt(n) of each one's.
+        return found.precision(process) <= self.precision * math.sqrt(processes)
