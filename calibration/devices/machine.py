@@ -1,10 +1,8 @@
 """Facts about this machine: its processor, the cores and memory that a process may use, and its libraries."""
 
-import contextlib
 import os
 import platform
 import re
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -162,11 +160,3 @@ def versions() -> dict[str, str]:
         if pool.get("version"):
             found.setdefault(pool["internal_api"], pool["version"])
     return found
-
-
-def git_commit(folder: Path) -> str | None:
-    """The commit checked out in `folder`, with "-dirty" if tracked files differ from it."""
-    command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=5).stdout.strip() or None
-    return None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from perfmodels.calibration.recording.events import Events
 from perfmodels.calibration.recording.log import BATCH, ENCLOSES, RECURSIVE, Log
+from perfmodels.common.notes import Note
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 
@@ -21,8 +22,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 Key = tuple[str, str, str]
 """Symbol, architecture and size unit."""
 
-_SPOILT = 4  # a role beside those that the log knows
-_REUSED = "A timed block was entered while it was open, so it is no sample. Call timed() anew for each block."
+_NO_SAMPLE = 4  # a role beside those that the log knows
+_LONGEST_REASON = 200  # characters; CuPy's errors can fill a page
+_REUSED = Note(
+    "block-reused",
+    "A timed block was entered while it was open, so it is no sample.",
+    "Call timed() anew for each block.",
+)
 
 # A context variable, so that each thread and each asyncio task has its own.
 _innermost: ContextVar["Block | None"] = ContextVar("perfmodels_innermost", default=None)
@@ -30,8 +36,10 @@ _get_innermost, _set_innermost = _innermost.get, _innermost.set
 
 
 class Worker(threading.local):
+    """Has the log's number of whichever thread asks."""
+
     def __init__(self, log: Log) -> None:
-        self.number = log.worker(threading.current_thread().name)
+        self.number = log.worker_number(threading.current_thread().name)
 
 
 class Channel:
@@ -57,14 +65,15 @@ class Block:
 
     def __enter__(self) -> None:
         if self.open:
-            self.channel.session.complain(_REUSED)
-            self.role |= _SPOILT
+            self.channel.session.warn(_REUSED)
+            self.role |= _NO_SAMPLE
             return
         self.open, self.role = True, 0
         outer = self.outer = _get_innermost()
         if outer is not None:
             if outer.channel is not self.channel:
                 outer.role |= ENCLOSES
+            # Is a call of the same timer open further out?
             while outer is not None and outer.channel is not self.channel:
                 outer = outer.outer
             if outer is not None and outer.open:
@@ -77,11 +86,11 @@ class Block:
         end = channel.clock()
         _set_innermost(self.outer)
         self.outer, self.open = None, False
-        if failure is None and self.role < _SPOILT:
+        if failure is None and self.role < _NO_SAMPLE:
             pending = channel.pending
             pending.extend((channel.number, self.size, self.start, end, channel.worker.number, self.role))
             if len(pending) > BATCH:
-                channel.session.safely(channel.session.log.fold)
+                channel.session.safely(channel.session.log.tally)
 
     def __call__(self, function: F) -> F:
         session, (symbol, arch, size_unit), size = self.channel.session, self.channel.key, self.size
@@ -94,7 +103,8 @@ class Block:
                     symbol, size(*args, **keywords) if callable(size) else size, arch=arch, size_unit=size_unit
                 )
             except Exception as error:
-                session.complain(f"The size function of {quoted(symbol)} raised {type(error).__name__}.")
+                finding = f"The size function of {quoted(symbol)} raised {type(error).__name__}."
+                session.warn(Note("size-function-failed", finding, symbol=symbol))
                 return session.timed(symbol, math.nan, arch=arch, size_unit=size_unit)
 
         async def finish(coroutine: Any, size: Any) -> Any:
@@ -106,7 +116,7 @@ class Block:
             with (own := block(args, keywords)):
                 result = function(*args, **keywords)
                 if type(result) is CoroutineType:  # another decorator hid that it is async; its work is yet to come
-                    own.role |= _SPOILT
+                    own.role |= _NO_SAMPLE
                     return finish(result, own.size)
                 return result
 
@@ -119,6 +129,8 @@ class Block:
 
 
 class DeviceBlock(Block):
+    """Times what is queued on a CUDA stream, between two events."""
+
     __slots__ = ("device",)
 
     def __enter__(self) -> None:
@@ -130,13 +142,14 @@ class DeviceBlock(Block):
             self.device = session.device_channel(symbol, arch, size_unit)
             self.start = self.device.events and self.device.events.mark()
         except Exception as error:
-            session.complain(f"Calls on {arch} are not timed: {' '.join(str(error).split())[:200]}")
+            reason = " ".join(str(error).split())[:_LONGEST_REASON]
+            session.warn(Note("device-not-timed", f"Calls on {arch} are not timed: {reason}", arch=arch))
 
     def __exit__(self, failure: object, _error: object, _traceback: object) -> None:
         _set_innermost(self.outer)
         self.outer, self.open = None, False
-        if failure is None and self.role < _SPOILT and self.start is not None and (channel := self.device).events:
+        if failure is None and self.role < _NO_SAMPLE and self.start is not None and (channel := self.device).events:
             facts = channel.number, self.size, channel.clock(), channel.worker.number, self.role
             channel.session.safely(channel.events.close, self.start, *facts)
             if len(channel.pending) > BATCH:
-                channel.session.safely(channel.session.log.fold)
+                channel.session.safely(channel.session.log.tally)

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -114,7 +115,7 @@ def test_a_disk_that_takes_nothing_fails_before_measuring(monkeypatch, fault):
 
 
 def test_a_store_that_fails_meanwhile_is_replaced_by_another(cli, store, monkeypatch, tmp_path):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     Path("k.py").write_text(
         "import os\ndef f(n):\n    if os.path.isdir('store'):\n        os.rmdir('store')\n        open('store', 'w')\n"
     )

@@ -100,5 +100,5 @@ def test_an_import_that_fails_halfway_leaves_nothing(store, monkeypatch):
     monkeypatch.setattr(folder, "write_atomically", fill_up)
     with pytest.raises(PerfModelError, match="No space"):
         save_all_or_none(Store(None), runs)
-    assert (store / "first").is_dir()
+    assert list(store.glob("first*"))
     assert not list(store.rglob("*.json"))

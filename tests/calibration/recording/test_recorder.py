@@ -12,7 +12,7 @@ import pytest
 
 import perfmodels
 from perfmodels.calibration import Recorder
-from perfmodels.calibration.recording import statistics as ledger
+from perfmodels.calibration.recording import statistics as call_statistics
 from support import Clock
 
 
@@ -132,7 +132,7 @@ def test_threads_lose_nothing_while_it_saves(cli):
 
 
 def test_many_sizes_are_binned_without_bias():
-    book, sizes = ledger.Ledger(), np.random.default_rng(0).permutation(np.arange(1.0, 300_001))
+    book, sizes = call_statistics.CallStatistics(), np.random.default_rng(0).permutation(np.arange(1.0, 300_001))
     for batch in np.split(sizes, [100, *range(4096, len(sizes), 4096)]):
         book.add(np.zeros(len(batch), int), batch, 1e-15 * batch**3, batch)
     entries = book.entries({0})[0]
@@ -140,11 +140,11 @@ def test_many_sizes_are_binned_without_bias():
     assert sum(entry.samples for entry in entries) == len(sizes)
     assert sum(entry.samples * entry.mean for entry in entries) == pytest.approx(1e-15 * (sizes**3).sum())
     assert [entry.time for entry in entries] == pytest.approx([1e-15 * entry.size**3 for entry in entries], rel=2e-3)
-    assert max(len(entry.raw) for entry in entries) < 2 * ledger.MOST_SAMPLES
+    assert max(len(entry.raw) for entry in entries) < 2 * call_statistics.MOST_SAMPLES
 
 
 def test_the_median_is_of_the_whole_run():
-    book = ledger.Ledger()
+    book = call_statistics.CallStatistics()
     for times in np.split(np.linspace(1, 3, 200_000), 50):
         book.add(np.zeros(len(times), int), np.ones(len(times)), times, times)
     (entry,) = book.entries({0})[0]
