@@ -1,6 +1,5 @@
 """perfmodel-compare"""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,11 +29,11 @@ from perfmodels.cli.options import (
     typed,
 )
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.notes import Note, warn_user
 from perfmodels.common.units import parse_threshold
-from perfmodels.errors import InvalidFitError, NotFoundError, PerfModelError, warn_user
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
     from perfmodels.comparison.hosts.fleet import Fleet
     from perfmodels.comparison.ranking.rank import Ranking
     from perfmodels.comparison.regression.gate import Changes
@@ -112,16 +111,18 @@ def compare(
 
 
 def _mode() -> str | None:
+    """Which kind of comparison the flags ask for, once they are found to agree."""
     modes = typed("baseline", "hosts", "measure")
     if len(modes) > 1:
         raise click.UsageError(f"{modes[0]} and {modes[1]} are different comparisons. Give only one.")
     mode = modes[0].removeprefix("--") if modes else None
-    for names, takers in _BELONGS.items():
-        if mode not in takers:
-            refuse(
-                names,
-                f"does not go with --{mode}" if None in takers else "needs " + " or ".join(f"--{t}" for t in takers),
-            )
+    for names, modes_that_take_it in _BELONGS.items():
+        if mode in modes_that_take_it:
+            continue
+        if None in modes_that_take_it:
+            refuse(names, f"does not go with --{mode}")
+        else:
+            refuse(names, "needs " + " or ".join(f"--{other}" for other in modes_that_take_it))
     return mode
 
 
@@ -147,24 +148,14 @@ def _side_by_side(
 
 
 def _hosts(names: list[str], selection: "Selection", format: str, output: Path | None) -> None:
-    from perfmodels.catalog.inventory import symbols_in
-    from perfmodels.comparison.api import across_hosts
+    from perfmodels.comparison.hosts.api import compare_each, comparisons_of
     from perfmodels.views.results import Fleets
 
-    files = len(names) > 1 and all(map(os.path.isfile, names))  # one symbol's files from several machines
-    subjects = [names] if files else [[name] for name in names or symbols_in(selection.store, selection.host)]
-    if output and len(subjects) > 1:
+    comparisons = comparisons_of(names, selection)
+    if output and len(comparisons) > 1:
         raise click.UsageError("A picture shows the hosts of one symbol. Name one.")
-    fleets = []
-    for subject in subjects:
-        try:
-            fleets.append(across_hosts(subject, selection))
-        except (InvalidFitError, NotFoundError):
-            if names:
-                raise
-    if not fleets:
-        raise PerfModelError("No symbol there is on two hosts, GPUs or cores. Calibrate on others into the same store.")
-    show_result(Fleets(fleets, several=not files and len(names) != 1), format)
+    fleets = compare_each(comparisons, selection, required=bool(names))
+    show_result(Fleets(fleets, several=not names or len(comparisons) > 1), format)
     _draw(fleets[0], output)
 
 
@@ -175,15 +166,15 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
     if len(kernels) != (1 if given["against"] else 2):
         raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")
     for flag in typed("store", "host"):
-        warn_user(f"--measure neither reads nor writes a store, so {flag} has no effect.")
-    with bad_usage(), ending_like_ctrl_c(), ProgressBar() as bar:
+        warn_user(Note("no-effect", f"--measure neither reads nor writes a store, so {flag} has no effect.", flag=flag))
+    with bad_usage(), ending_like_ctrl_c(), ProgressBar(hidden=quiet) as bar:
         return measure(
             *kernels,
             **{name: given[name] for name in ("against", "build", "fail_above", "sizes", "dtype", "timeout")},
             params=given["param"],
             arch=selection.archs,
             budget=given["budget"] or DEFAULT_BUDGET,
-            progress=None if quiet else bar.update,
+            progress=bar.update,
         )
 
 

@@ -14,7 +14,7 @@ from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, warn_user
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
 
 
 _OF_A_MODEL = ("xml", "parameter", "footprint", "terms", "energy")

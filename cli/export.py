@@ -15,7 +15,7 @@ from perfmodels.common.text import listed, printable, quoted
 from perfmodels.errors import NotFoundError, PerfModelError, warn_user
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
 
 _ENDINGS = {".csv": "csv", ".jsonl": "extrap"}
 

@@ -141,7 +141,7 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         salvage: bool,
         **rest: Any,
     ) -> None:
-        from perfmodels.catalog.loading import Selection
+        from perfmodels.catalog.selection import Selection
 
         archs = one_or_several(arch, commas=True)
         function(

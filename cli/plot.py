@@ -14,7 +14,7 @@ from perfmodels.common.units import parse_number
 from perfmodels.errors import DataError, warn_user
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
     from perfmodels.model.history import History
 
 

@@ -16,7 +16,7 @@ from perfmodels.common.text import listed, printable, quoted
 from perfmodels.errors import DataError, NotFoundError, PerfModelError
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
     from perfmodels.model.history import History
 
 

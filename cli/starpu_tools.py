@@ -13,7 +13,7 @@ from perfmodels.common.text import listed, printable, quoted
 from perfmodels.errors import NotFoundError, warn_user
 
 if TYPE_CHECKING:
-    from perfmodels.catalog.loading import Selection
+    from perfmodels.catalog.selection import Selection
     from perfmodels.model.history import History
     from perfmodels.starpu.model import ModelFile
 

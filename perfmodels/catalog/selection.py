@@ -47,6 +47,12 @@ class Selection:
             history = dataclasses.replace(history, symbol=file.symbol)
         return history.select(self.archs, self.variants)
 
+    def apply(self, subject: str | History) -> History:
+        """The selected series of a symbol, of a file, or of a history that is loaded already."""
+        if isinstance(subject, History):
+            return subject.select(self.archs, self.variants)
+        return self.load(subject)
+
     def on_every_host(self, symbol: str, warn: Warn) -> Iterator[History]:
         """The symbol's history on each host, one at a time, since there may be thousands.
 

@@ -1,19 +1,18 @@
 """`compare`, for scripts and notebooks."""
 
-import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from perfmodels.catalog.inventory import on_every_host
-from perfmodels.catalog.loading import Selection
-from perfmodels.common.text import one_or_several, quoted
-from perfmodels.comparison.hosts.fleet import Fleet, survey
-from perfmodels.errors import DataError, InvalidFitError, PerfModelError
+from perfmodels.catalog.selection import Selection
+from perfmodels.common.text import one_or_several
+from perfmodels.errors import DataError
 from perfmodels.model.history import History
 from perfmodels.store.folder import StorePath
 
+# Each kind of comparison is imported when it is used, so that none waits for the others' code.
 if TYPE_CHECKING:
+    from perfmodels.comparison.hosts.fleet import Fleet
     from perfmodels.comparison.ranking.rank import Ranking
     from perfmodels.comparison.regression.gate import Changes
 
@@ -23,7 +22,7 @@ Subject = str | os.PathLike[str] | History
 @overload
 def compare(*what: Subject, baseline: Subject, **options: Any) -> "Changes": ...
 @overload
-def compare(*what: Subject, hosts: Literal[True], **options: Any) -> Fleet: ...
+def compare(*what: Subject, hosts: Literal[True], **options: Any) -> "Fleet": ...
 @overload
 def compare(*what: Subject, **options: Any) -> "Ranking": ...
 def compare(  # type: ignore[misc]
@@ -40,10 +39,31 @@ def compare(  # type: ignore[misc]
     host: str | None = None,
     revision: str | None = None,
 ) -> Any:
-    """Compare symbols, files or histories, as `perfmodel-compare` does. `fail_above` is a fraction.
+    """Compare timings: rivals side by side, a revision with a baseline, or the hosts of one symbol.
 
-    By default it sets their series side by side, and gives a `Ranking`. With a `baseline` it gives their `Changes`,
-    and with `hosts` the `Fleet` of one symbol.
+    Args:
+        what: Symbols, paths or histories. With a `baseline`, none means every symbol of the store.
+        with_transfers: Whether to add the time to move the data to each GPU and back.
+        pinned: The same, from pinned memory.
+        at: The values at which to hold some parameters, by their names.
+        baseline: A label, a revision's id, "previous", the path of a store or a file, or a history.
+        fail_above: The slowdown from the baseline that counts as a regression, as a fraction: 0.05 for 5%.
+        hosts: Whether to look for the machines, GPUs and cores that stand apart.
+        arch, variant: Only these series, as for `History.select`.
+        store, host, revision: Where the symbols are, as for `load`.
+
+    Returns:
+        By default a `Ranking`, with a `baseline` the `Changes`, and with `hosts` a `Fleet`. Times are in seconds.
+
+    Raises:
+        DataError: The arguments belong to different comparisons, or the series cannot be compared.
+        NotFoundError: There is no such symbol or baseline.
+
+    Example:
+        >>> import perfmodels, perfmodels.sample_models
+        >>> ranking = perfmodels.compare("axpy", "copy", arch="cpu", store=perfmodels.sample_models.PATH)
+        >>> ranking.fastest(1_000_000)
+        'copy'
     """
     archs, variants = one_or_several(arch, commas=True), one_or_several(variant)
     selection = Selection(None if store is None else os.fspath(store), host, revision, archs, variants)
@@ -51,7 +71,8 @@ def compare(  # type: ignore[misc]
         if not isinstance(one, str | os.PathLike | History):
             raise DataError(f"compare() takes symbols, paths or histories, one by one, and not {repr(one)[:40]}.")
     subjects = [one if isinstance(one, History) else os.fspath(one) for one in what]
-    if (baseline is not None) + hosts + bool(with_transfers or pinned or at) > 1:
+    kinds_asked_for = [baseline is not None, bool(hosts), bool(with_transfers or pinned or at)]
+    if kinds_asked_for.count(True) > 1:
         raise DataError("baseline, hosts, and with_transfers or at each belong to another comparison. Pass one.")
     if baseline is not None:
         from perfmodels.comparison.regression.baselines import against_baseline
@@ -61,7 +82,11 @@ def compare(  # type: ignore[misc]
         raise DataError("fail_above needs a baseline.")
     if not subjects:
         raise DataError("Name a symbol to compare.")
-    return across_hosts(subjects, selection) if hosts else side_by_side(subjects, selection, at, with_transfers, pinned)
+    if hosts:
+        from perfmodels.comparison.hosts.api import across_hosts
+
+        return across_hosts(subjects, selection)
+    return side_by_side(subjects, selection, at, with_transfers, pinned)
 
 
 def side_by_side(
@@ -71,43 +96,9 @@ def side_by_side(
     with_transfers: bool,
     pinned: bool,
 ) -> "Ranking":
+    """Rank all the selected series of these subjects."""
     from perfmodels.comparison.ranking.rank import rank
-    from perfmodels.comparison.ranking.transfers import Overheads
+    from perfmodels.comparison.ranking.transfers import Transfers
 
-    histories = [_chosen(subject, selection) for subject in subjects]
-    if not (with_transfers or pinned):
-        return rank(histories, at)
-    return rank(histories, at, lambda history, notes: Overheads(history, selection, pinned, notes))
-
-
-def _chosen(subject: str | History, selection: Selection) -> History:
-    if isinstance(subject, History):
-        return subject.select(selection.archs, selection.variants)
-    return selection.load(subject)
-
-
-def across_hosts(subjects: Sequence[str | History], selection: Selection) -> Fleet:
-    """A symbol stands for all its hosts; files and histories stand for themselves."""
-    problems: list[str] = []
-
-    def histories() -> Iterator[History]:
-        symbols = set()
-        for subject in subjects:
-            many = isinstance(subject, str) and not selection.host
-            found = on_every_host(str(subject), selection, problems.append) if many else iter(())
-            first = next(found, None) or _chosen(subject, selection)
-            symbols.add(first.symbol)
-            if len(symbols) > 1:
-                raise DataError("These are several symbols. Compare the hosts of one at a time.")
-            yield first
-            yield from found
-
-    fleet = survey(histories())
-    if not fleet.groups:
-        reasons = " ".join([*fleet.notes[:2], *problems[:2]])
-        error = PerfModelError if problems else InvalidFitError
-        raise error(
-            f"{quoted(fleet.symbol)} is not on two hosts, GPUs or cores of one kind. {reasons} "
-            "Calibrate it on others into the same store, or merge stores with cp -r."
-        )
-    return dataclasses.replace(fleet, notes=(*fleet.notes, *problems))
+    transfers = Transfers(selection.store, pinned) if with_transfers or pinned else None
+    return rank([selection.apply(subject) for subject in subjects], at, transfers)

@@ -1,29 +1,47 @@
-"""A series as a rival: its time, with an interval, at any point."""
+"""A series as it takes part in a ranking: its time, with an interval, at any point."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from perfmodels.comparison.curves import best_measured, is_formula, points_of
-from perfmodels.comparison.regression.evidence import Evidence
+from perfmodels.comparison.curves import NOT_MEASURED, Indices, Mask, best_measured, is_formula, points_of
+from perfmodels.comparison.difference import Criterion
+from perfmodels.comparison.evidence import Evidence
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting import LEVEL, Predictor, fit
+from perfmodels.fitting import LEVEL, Model, Predictor, fit
 from perfmodels.model.entries import Floats
 from perfmodels.model.history import Series
 
-_UNKNOWN_NOISE = 0.1  # the half-width given to a time with no spread and no model, or to a bare formula
+_UNKNOWN_NOISE = 0.1  # the half-width of the interval of a stored formula, or of a time with no spread and no model
+_WIDEST_MARGIN = 30  # in ln time; a wider interval says no more, and could overflow
+_FEWEST_FOR_SLICE = 3  # values along the axis; two would give a line with nothing to check it by
+_ROUNDING = 1e-9  # a size that went through a logarithm and back must not count as extrapolated
 
 Points = Mapping[str, Floats]
 """A column for each axis. With no axes there is one point."""
 
 
+def count_of(points: Points) -> int:
+    if not points:
+        return 1
+    return len(next(iter(points.values())))
+
+
+def points_along(axis: str, values: Floats, held: Mapping[str, float]) -> Points:
+    """The points at which one axis takes these values, and the others are held."""
+    return {axis: values, **held_columns(held, len(values))}
+
+
+def held_columns(held: Mapping[str, float], count: int) -> Points:
+    return {name: np.full(count, float(value)) for name, value in held.items()}
+
+
 class Values(NamedTuple):
-    """In seconds; NaN where the series says nothing."""
+    """Times in seconds with their 90% interval; NaN where the series says nothing."""
 
     time: Floats
     low: Floats
@@ -32,79 +50,112 @@ class Values(NamedTuple):
     def plus(self, other: "Values") -> "Values":
         return Values(self.time + other.time, self.low + other.low, self.high + other.high)
 
+    def where(self, condition: Mask, otherwise: "Values | float") -> "Values":
+        """These values where the condition holds, and the others elsewhere."""
+        others = otherwise if isinstance(otherwise, Values) else Values(*np.full((len(self), 1), otherwise))
+        return Values(*(np.where(condition, ours, theirs) for ours, theirs in zip(self, others, strict=True)))
 
-def count_of(points: Points) -> int:
-    return len(next(iter(points.values()), [0]))
+
+class _Slice(NamedTuple):
+    """A curve along one axis, through the entries at which the other axes have the `held` values."""
+
+    axis: str
+    held: Mapping[str, float]
+    curve: Predictor
+
+    def covers(self, points: Points) -> bool:
+        return all((points[name] == value).all() for name, value in self.held.items())
 
 
 @dataclass(frozen=True)
 class Contender:
-    """`series` is `comparable`. `surcharge` is what each call costs on top, such as moving its data."""
+    """One of the architectures, implementations or kernels that are ranked."""
 
     name: str
-    symbol: str
     series: Series
-    surcharge: Callable[[Points], Values] | None = None
-    slice: tuple[str, Mapping[str, float], Predictor] | None = None
+    """It is `comparable`."""
+    transfers: Callable[[Points], Values] | None = None
+    """What moving its data adds to each call."""
+    slice: _Slice | None = None
 
     def sliced(self, axis: str, held: Mapping[str, float]) -> "Contender":
         """With a curve through its own entries at `held`, if it has enough; that is closer than a sum of terms."""
         series = self.series
-        rows = np.all([series.axes[name] == value for name, value in held.items()], axis=0)
-        if not held or series.is_curve or len(np.unique(series.axes[axis][rows])) < 3:
+        if not held or series.is_curve:
             return self
-        return replace(self, slice=(axis, held, fit(series.axes[axis][rows], series.times[rows])))
+        rows = np.all([series.axes[name] == value for name, value in held.items()], axis=0)
+        values = series.axes[axis][rows]
+        if len(np.unique(values)) < _FEWEST_FOR_SLICE:
+            return self
+        return replace(self, slice=_Slice(axis, held, fit(values, series.times[rows])))
 
     @cached_property
-    def model(self) -> Any:
-        """None where there is only one point."""
+    def model(self) -> Model | None:
+        """None where there are too few points for one."""
         try:
             return self.series.fit()
         except InvalidFitError:
             return None
 
     @property
-    def is_bare(self) -> bool:
-        """Whether its times come with no spread."""
+    def lacks_spread(self) -> bool:
+        """Whether its times come with neither a deviation nor an error."""
         return all(np.isnan(self.series.entries.column(name)).all() for name in ("stddev", "uncertainty"))
 
-    def rows(self, points: Points) -> NDArray[np.intp]:
-        """The entry at each point, or -1."""
-        known = best_measured(self.series, points_of(self.series, list(points)))
-        keys = list(zip(*(values.tolist() for values in points.values()), strict=True)) or [()]
-        return np.array([known.get(key, -1) for key in keys])
+    def rows(self, points: Points) -> Indices:
+        """The entry at each point, or `NOT_MEASURED`."""
+        row_of = best_measured(self.series, points_of(self.series, list(points)))
+        wanted = list(zip(*(values.tolist() for values in points.values()), strict=True)) or [()]
+        return np.array([row_of.get(point, NOT_MEASURED) for point in wanted])
 
-    def outside(self, points: Points) -> NDArray[np.bool_]:
+    def outside(self, points: Points) -> Mask:
+        """Whether each point lies outside the measured range of some axis."""
         outside = np.zeros(count_of(points), bool)
-        for axis, values in self.series.axes.items():
-            outside |= (points[axis] < values.min() * (1 - 1e-9)) | (points[axis] > values.max() * (1 + 1e-9))
+        for axis, measured in self.series.axes.items():
+            outside |= points[axis] < measured.min() * (1 - _ROUNDING)
+            outside |= points[axis] > measured.max() * (1 + _ROUNDING)
         return outside
 
     def at(self, points: Points) -> Values:
-        values = self._own(points)
-        return values.plus(self.surcharge(points)) if self.surcharge else values
+        """Its time at each point, with any transfers."""
+        values = self._kernel_at(points)
+        return values.plus(self.transfers(points)) if self.transfers else values
 
-    def _own(self, points: Points) -> Values:
+    def _kernel_at(self, points: Points) -> Values:
         series, model = self.series, self.model
         if is_formula(series) and series.stored:
             time = series.stored.predict(points)
             return Values(time, time / (1 + _UNKNOWN_NOISE), time * (1 + _UNKNOWN_NOISE))
-        if self.slice and all((points[name] == value).all() for name, value in self.slice[1].items()):
-            axis, _, curve = self.slice
-            return Values(curve.predict(points[axis]), *curve.confidence(points[axis], LEVEL))
+        if self.slice and self.slice.covers(points):
+            return _on_curve(self.slice.curve, points[self.slice.axis])
         if isinstance(model, Predictor):
-            # A parameter that was held at one value has an unknown effect.
-            held = [points[name] == values[0] for name, values in series.entries.params.items()]
-            known = np.where(np.all(held, axis=0), 1, np.nan)
-            sizes = points["size"]
-            return Values(*(known * v for v in (model.predict(sizes), *model.confidence(sizes, LEVEL))))
+            # A parameter that was measured at only one value has an unknown effect.
+            as_measured = np.ones(count_of(points), bool)
+            for name, values in series.entries.params.items():
+                as_measured &= points[name] == values[0]
+            return _on_curve(model, points["size"]).where(as_measured, np.nan)
+
         rows = self.rows(points)
-        reach = Evidence(series.entries).each(rows).reach((1 - LEVEL) / 2)
-        factor = np.exp(np.nan_to_num(reach, nan=math.log1p(_UNKNOWN_NOISE)).clip(max=30))
-        time = np.where(rows < 0, np.nan, series.times[rows])
-        measured = Values(time, time / factor, time * factor)
+        measured = self._measured(rows)
         if model is None:
             return measured
         # A sum of terms does not run through its points, so a measurement is the better answer where there is one.
-        modelled = (model.predict(points), *model.interval(points, LEVEL))
-        return Values(*(np.where(rows < 0, guess, known) for guess, known in zip(modelled, measured, strict=True)))
+        modelled = Values(model.predict(points), *model.interval(points, LEVEL))
+        return measured.where(rows != NOT_MEASURED, modelled)
+
+    def _measured(self, rows: Indices) -> Values:
+        variance = Evidence(self.series.entries).of_entries().take(rows)
+        margin = variance.margin(Criterion(chance=(1 - LEVEL) / 2))
+        margin = np.nan_to_num(margin, nan=math.log1p(_UNKNOWN_NOISE))
+        factor = np.exp(margin.clip(max=_WIDEST_MARGIN))
+        time = np.where(rows == NOT_MEASURED, np.nan, self.series.times[rows])
+        return Values(time, time / factor, time * factor)
+
+
+def _on_curve(curve: Predictor, sizes: Floats) -> Values:
+    return Values(curve.predict(sizes), *curve.confidence(sizes, LEVEL))
+
+
+def values_of(contenders: Sequence[Contender], points: Points) -> Values:
+    """The values of all, as tables with a row for each contender and a column for each point."""
+    return Values(*np.stack([contender.at(points) for contender in contenders], axis=1))

@@ -1,129 +1,167 @@
 """What using a GPU costs besides its kernel: moving the data there and back, and starting up."""
 
-import contextlib
-import dataclasses
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.catalog.loading import Selection
+from perfmodels.catalog.catalog import load
+from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import listed, quoted
-from perfmodels.common.units import format_time
 from perfmodels.comparison.curves import comparable
-from perfmodels.comparison.ranking.contenders import Contender, Points, Values
+from perfmodels.comparison.ranking.contenders import Contender, Points, Values, count_of
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.model import architectures
+from perfmodels.fitting import fit_terms
 from perfmodels.model.entries import Floats
 from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import TIME
 from perfmodels.starpu import folders
 
-_STARTUP = ("cuda_context", "cublas_init")
+_CONTEXT = "cuda_context"  # the symbol without which the start-up counts as not measured
+_STARTUP_SYMBOLS = (_CONTEXT, "cublas_init")
+_FAR = 100.0  # in ln size: how far past its ends the line of bytes is drawn, which is beyond any real size
+_MOST_LOG_BYTES = 200  # so that exp does not overflow
+
+_ALL_DATA_MOVES = Note(
+    "all-data-moves",
+    "The source does not say which data is read and which is written, so all of it is taken to go both ways.",
+)
+
+_Bytes = Callable[[Points], Floats]
+
+
+class Transfers(NamedTuple):
+    """Which models of copies to add to a GPU's time."""
+
+    store: str | None = None
+    """Where they are, if not beside the history's own file."""
+    pinned: bool = False
+    """Whether the copies are from pinned memory and not from pageable."""
 
 
 class Overheads:
-    """Those of the host that a history was measured on. `notes` says what was assumed."""
+    """Those of the host that a history was measured on. `note` hears what is assumed."""
 
-    def __init__(self, history: History, selection: Selection, pinned: bool, notes: list[str]) -> None:
-        self.history, self.notes, self.memory = history, notes, "pinned" if pinned else "pageable"
-        places = [selection.store]
-        if history.path:
-            roots = (folders.root_of(folder) for folder in history.path.absolute().parents[:2])
-            places[:0] = [str(root) for root in roots if root][:1]
-        self._places = [Selection(store=place, host=history.host) for place in places]
+    def __init__(self, history: History, transfers: Transfers, note: Warn) -> None:
+        self._history = history
+        self._note = note
+        self._memory = "pinned" if transfers.pinned else "pageable"
+        own_folder = _sampling_folder_of(history)
+        self._stores = [own_folder, transfers.store] if own_folder else [transfers.store]
 
-    def _series(self, symbol: str, device: Series) -> list[Series]:
-        for place in self._places:
-            with contextlib.suppress(NotFoundError):
-                found, card = place.load(symbol).series, device.device.get("uuid")
-                by_card = [series for series in found if card and series.device.get("uuid") == card]
-                by_place = [s for s in found if s.arch == device.arch and not (card and s.device.get("uuid"))]
-                if by_card or by_place:
-                    return by_card or by_place
+    def transfers(self, series: Series) -> Callable[[Points], Values]:
+        """The time to copy a call's inputs to the GPU of this series, and its outputs back."""
+        to_device, bytes_in = self._copy_model("h2d", series), self._bytes(series, "bytes_in")
+        to_host, bytes_out = self._copy_model("d2h", series), self._bytes(series, "bytes_out")
+
+        def both_ways(points: Points) -> Values:
+            return _copy_time(to_device, bytes_in(points)).plus(_copy_time(to_host, bytes_out(points)))
+
+        return both_ways
+
+    def startup(self, series: Series) -> float | None:
+        """The seconds that a process pays once to use the GPU of this series."""
+        costs = {}
+        for symbol in _STARTUP_SYMBOLS:
+            found = self._on_same_device(symbol, series)
+            if found and found[0].is_cost:
+                costs[symbol] = float(np.median(found[0].times))
+        if _CONTEXT not in costs:
+            finding = "The start-up cost is not measured, so the calls that repay it are unknown."
+            self._note(Note("startup-unknown", finding, "Run 'perfmodel-calibrate startup' on that host."))
+            return None
+        total = sum(costs.values())
+        parts = listed(f"{symbol} {TIME.format(cost)}" for symbol, cost in costs.items())
+        self._note(Note("startup", f"Starting {series.arch} costs {TIME.format(total)} ({parts}).", costs=costs))
+        return total
+
+    def _on_same_device(self, symbol: str, device: Series) -> list[Series]:
+        """Another symbol's series on the same card, or else on the same number unless that is another card."""
+        card = device.device.get("uuid")
+        for store in self._stores:
+            try:
+                found = load(symbol, store=store, host=self._history.host).series
+            except NotFoundError:
+                continue
+            if card:
+                same_card = [series for series in found if series.device.get("uuid") == card]
+                if same_card:
+                    return same_card
+                found = tuple(series for series in found if not series.device.get("uuid"))
+            if same_number := [series for series in found if series.arch == device.arch]:
+                return same_number
         return []
 
-    def with_transfers(self, contender: Contender) -> Contender:
-        series = contender.series
-        if not architectures.is_device(series.arch):
-            return contender
-        legs = [(self._copy(symbol, series), self._bytes(series, column)) for symbol, column in _LEGS.items()]
-
-        def surcharge(points: Points) -> Values:
-            there, back = (_moving(copy, amount(points)) for copy, amount in legs)
-            return there.plus(back)
-
-        return dataclasses.replace(contender, surcharge=surcharge)
-
-    def _copy(self, symbol: str, device: Series) -> Contender:
-        found = [usable for series in self._series(symbol, device) if (usable := comparable(series))]
-        found.sort(key=lambda series: series.variant.get("implementation") != self.memory)
-        copy = Contender(symbol, symbol, found[0]) if found else None
+    def _copy_model(self, symbol: str, device: Series) -> Contender:
+        found = list(filter(None, map(comparable, self._on_same_device(symbol, device))))
+        of_this_memory = [series for series in found if series.variant.get("implementation") == self._memory]
+        copy = Contender(symbol, (of_this_memory or found)[0]) if found else None
         if copy is None or copy.model is None or copy.series.size_unit != "bytes":
             raise NotFoundError(
-                f"There is no model of {symbol} copies for {device.arch} on host {quoted(self.history.host)}. Run "
+                f"There is no model of {symbol} copies for {device.arch} on host {quoted(self._history.host)}. Run "
                 "'perfmodel-calibrate transfers' there, or name a StarPU sampling folder with bus files in --store."
             )
         if copy.series.stored:
-            self.notes.append("The transfers are from StarPU's bus files.")
+            self._note(Note("transfers-from-bus", "The transfers are from StarPU's bus files."))
         elif memory := copy.series.variant.get("implementation"):
-            self.notes.append(f"The transfers are of {memory} memory.")
+            self._note(Note("transfers-memory", f"The transfers are of {memory} memory.", memory=memory))
         return copy
 
-    def _bytes(self, series: Series, column: str) -> Callable[[Points], Floats]:
-        kin = [series, *filter(None, (comparable(s) for s in self.history.series if s.variant == series.variant))]
-        for name in (column, "data_bytes"):
-            for source in kin:
-                if (rows := np.flatnonzero(source.entries.column(name) >= 0)).size:
-                    if name != column:
-                        self.notes.append(_ALL_MOVES)
-                    axes = {axis: values[rows] for axis, values in source.axes.items()}
-                    return _interpolator(axes, source.entries.column(name)[rows])
+    def _bytes(self, series: Series, column: str) -> _Bytes:
+        """How many bytes go one way: by that `column`, or else all the data."""
+        if one_way := self._recorded_bytes(series, column):
+            return one_way
+        if all_data := self._recorded_bytes(series, "data_bytes"):
+            self._note(_ALL_DATA_MOVES)
+            return all_data
         if series.size_unit == "bytes":
-            self.notes.append(_ALL_MOVES)
+            self._note(_ALL_DATA_MOVES)
             return lambda points: points["size"]
         raise DataError(
-            f"{quoted(self.history.symbol)} does not say how many bytes it works on, so its transfers are unknown. "
+            f"{quoted(self._history.symbol)} does not say how many bytes it works on, so its transfers are unknown. "
             "Pass its arrays as arguments from @kernel(setup=...) and calibrate again, or drop --with-transfers."
         )
 
-    def startup(self, series: Series) -> float | None:
-        """The seconds that a process pays once to use this device."""
-        costs = {
-            symbol: float(np.median(found[0].times))
-            for symbol in _STARTUP
-            if (found := self._series(symbol, series)) and found[0].is_cost
-        }
-        if _STARTUP[0] not in costs:
-            self.notes.append(
-                "The start-up cost is not measured, so the calls that repay it are unknown. "
-                "Run 'perfmodel-calibrate startup' on that host."
-            )
-            return None
-        parts = listed(f"{symbol} {format_time(cost)}" for symbol, cost in costs.items())
-        self.notes.append(f"Starting {series.arch} costs {format_time(sum(costs.values()))} ({parts}).")
-        return sum(costs.values())
+    def _recorded_bytes(self, series: Series, column: str) -> _Bytes | None:
+        """From the series itself, or else from the same variant on another architecture, which has the same data."""
+        same_variant = [comparable(other) for other in self._history.series if other.variant == series.variant]
+        for source in filter(None, [series, *same_variant]):
+            amounts = source.entries.column(column)
+            known = amounts >= 0
+            if known.any():
+                return _bytes_through({axis: values[known] for axis, values in source.axes.items()}, amounts[known])
+        return None
 
 
-_LEGS = {"h2d": "bytes_in", "d2h": "bytes_out"}
-_ALL_MOVES = "The source does not say which data is read and which is written, so all of it is taken to go both ways."
+def _sampling_folder_of(history: History) -> str | None:
+    """StarPU's folder that holds the history's file. Its bus files are those of the same machine."""
+    if history.path is None:
+        return None
+    for folder in history.path.absolute().parents[:2]:
+        if root := folders.root_of(folder):
+            return str(root)
+    return None
 
 
-def _moving(copy: Contender, amounts: Floats) -> Values:
-    return Values(*(np.where(amounts > 0, seconds, 0) for seconds in copy.at({"size": np.maximum(amounts, 1)})))
+def _copy_time(copy: Contender, amounts: Floats) -> Values:
+    """With nothing to copy there is no latency either."""
+    return copy.at({"size": np.maximum(amounts, 1)}).where(amounts > 0, 0.0)
 
 
-def _interpolator(axes: Points, amounts: Floats) -> Callable[[Points], Floats]:
-    """Bytes are a polynomial of the size, so they run straight in log-log between the points and past them."""
-    varying = [axis for axis, values in axes.items() if np.ptp(values) > 0]
-    logs = np.log(np.maximum(amounts, 1))
+def _bytes_through(measured: Points, amounts: Floats) -> _Bytes:
+    """The bytes at any point, given those at the measured ones."""
+    varying = [axis for axis, values in measured.items() if np.ptp(values) > 0]
     if not varying or not amounts.any():
-        return lambda points: np.full(len(next(iter(points.values()), [0])), amounts[0])
+        return lambda points: np.full(count_of(points), amounts[0])
     if len(varying) > 1:
-        from perfmodels.fitting import fit_terms
-
-        model = fit_terms(axes, np.maximum(amounts, 1))
+        model = fit_terms(measured, np.maximum(amounts, 1))
         return lambda points: np.asarray(model.predict(points), dtype=float)
-    x, first = np.unique(np.log(axes[varying[0]]), return_index=True)
-    y, far = logs[first], 100.0
-    ends = y[0] - far * (y[1] - y[0]) / (x[1] - x[0]), y[-1] + far * (y[-1] - y[-2]) / (x[-1] - x[-2])
-    x, y = np.array([x[0] - far, *x, x[-1] + far]), np.array([ends[0], *y, ends[1]])
-    return lambda points: np.exp(np.interp(np.log(points[varying[0]]), x, y).clip(max=200))
+
+    # Bytes are a polynomial of the size, so they run straight in log-log between the points and past them.
+    axis = varying[0]
+    x, rows = np.unique(np.log(measured[axis]), return_index=True)
+    y = np.log(np.maximum(amounts, 1))[rows]
+    far_below = y[0] - _FAR * (y[1] - y[0]) / (x[1] - x[0])
+    far_above = y[-1] + _FAR * (y[-1] - y[-2]) / (x[-1] - x[-2])
+    x, y = np.array([x[0] - _FAR, *x, x[-1] + _FAR]), np.array([far_below, *y, far_above])
+    return lambda points: np.exp(np.interp(np.log(points[axis]), x, y).clip(max=_MOST_LOG_BYTES))

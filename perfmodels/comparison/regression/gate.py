@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from perfmodels.common.notebook import Shown
-from perfmodels.common.text import counted, quoted
-from perfmodels.common.units import format_bytes, format_percent, format_size
-from perfmodels.comparison.curves import bands_of, comparable, is_formula, points_of
-from perfmodels.comparison.regression.change import Change, Verdict, assess
-from perfmodels.comparison.regression.matching import differences, match
+from perfmodels.common.notes import Note, as_note
+from perfmodels.common.text import quoted
+from perfmodels.comparison.curves import comparable
+from perfmodels.comparison.regression import caveats
+from perfmodels.comparison.regression.assessment import assess
+from perfmodels.comparison.regression.change import Change, Verdict
+from perfmodels.comparison.regression.circumstances import other_causes
+from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.comparison.regression.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.history import History, Series
 
-FILLED_IN = "The sizes differ, so the models fill in"
-_HEAVIER_TAIL = 0.1  # in ln time; a busier machine alone moves a mean by less
-_URGENCY = {"regression": 0, "undecided": 1, "slower": 2, "mixed": 3, "unknown": 4, "faster": 5}
+_EXIT_ERROR = 1
+_EXIT_CODES: dict[Verdict | None, int] = {None: 0, "pass": 0, "regression": 3, "undecided": 4}
+_LARGEST_THRESHOLD = 100  # as a fraction
+# Changes are listed in this order: by their verdict if that is no pass, and else by their direction.
+_ORDER = ["regression", "undecided", "slower", "mixed", "unknown", "faster", "unchanged"]
 
 
 @dataclass(frozen=True)
@@ -34,57 +37,76 @@ class Skipped:
 
 @dataclass(frozen=True, kw_only=True)
 class Changes(Shown):
-    """What became slower or faster, the worst first."""
+    """What became slower or faster than in a baseline. `perfmodels.compare(..., baseline=...)` gives one."""
 
     baseline: str
+    """Its name, for people."""
     fail_above: float | None
+    """The slowdown that counts as a regression, as a fraction."""
     interleaved: bool = False
+    """Whether the two sides were measured in turns."""
     changes: tuple[Change, ...]
+    """One for each series, the worst first."""
     skipped: tuple[Skipped, ...]
     errors: tuple[str, ...]
-    notes: tuple[str, ...] = ()
+    """What went wrong with single symbols. The others were still compared."""
+    notes: tuple[Note, ...] = ()
     verdict: Verdict | None
     """None without a threshold."""
 
     @property
     def exit_code(self) -> int:
-        """That of `perfmodel-compare`."""
-        return 1 if self.errors else {"regression": 3, "undecided": 4}.get(self.verdict or "", 0)
+        """That of `perfmodel-compare`: 1 after an error, else 3 for a regression, 4 if undecided, and 0."""
+        return _EXIT_ERROR if self.errors else _EXIT_CODES[self.verdict]
 
 
 @dataclass(frozen=True)
 class Pair:
+    """A series and its baseline, ready to be judged."""
+
     symbol: str
     name: str
     old: Series
     new: Series
     pairing: Pairing
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
-    def change(self, threshold: float | None, family: int, looks: int = 1) -> Change:
-        facts, new = assess(self.pairing, threshold, family, looks), self.new
-        notes = [*self.notes, *_on_the_data(self.old, new, self.pairing)]
-        if doubt := _gap(self.old, new) or _rare_slow_calls(self.pairing, threshold, facts["verdict"]):
+    def change(self, threshold: float | None, family: int, looks: int) -> Change:
+        assessment = assess(self.pairing, family, looks)
+        verdict = assessment.verdict(threshold)
+        notes = [*self.notes, *caveats.notes_on_the_data(self.old, self.new, self.pairing)]
+        doubt = caveats.missing_timings(self.old, self.new)
+        if doubt is None and verdict != "regression":
+            doubt = caveats.rare_slow_calls(self.pairing, threshold)
+        if doubt:
             notes.insert(0, doubt)
-            facts["verdict"] = "undecided" if facts["verdict"] == "pass" else facts["verdict"]
+            if verdict == "pass":
+                verdict = "undecided"
         return Change(
             symbol=self.symbol,
             name=self.name,
-            arch=new.arch,
+            arch=self.new.arch,
             baseline_arch=self.old.arch,
-            variant=new.variant_name,
-            metric=new.metric,
-            size_unit=new.size_unit,
-            evidence=_evidence(self.pairing),
+            variant=self.new.variant_name,
+            metric=self.new.metric,
+            size_unit=self.new.size_unit,
+            overall=assessment.overall,
+            bands=assessment.bands,
+            sizes=assessment.sizes,
+            worst=assessment.worst(threshold),
+            exponent=assessment.shifts.exponent,
+            fixed_cost=assessment.shifts.fixed_cost,
+            direction=assessment.direction,
+            verdict=verdict,
             doubt=doubt,
+            evidence=caveats.describe_evidence(self.pairing),
             notes=tuple(notes),
-            **facts,
         )
 
 
 @dataclass
 class Gate:
-    """Collects the pairs first, since each one's interval depends on how many there are."""
+    """Collects all pairs before it judges any, since each one's interval depends on how many there are."""
 
     baseline: str
     fail_above: float | None
@@ -93,147 +115,122 @@ class Gate:
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     incomplete: bool = False
-    """Something that was asked for could not be compared, so the rest is no ground for a pass."""
+    """Whether something that was asked for could not be compared, so that the rest is no ground for a pass."""
 
     def __post_init__(self) -> None:
         limit = self.fail_above
-        if limit is not None and (
-            isinstance(limit, bool) or not isinstance(limit, int | float) or not 0 <= limit < 100
-        ):
+        if limit is None:
+            return
+        is_number = isinstance(limit, int | float) and not isinstance(limit, bool)
+        if not (is_number and 0 <= limit < _LARGEST_THRESHOLD):
             raise DataError(f"fail_above is {limit!r}; it must be a fraction from 0 up, as 0.05 for 5%.")
 
-    def add(self, old: History, new: History, asked: bool) -> None:
-        """`asked` says that the symbol was named, so that all of it must be compared."""
-        pairs, gone, added = match(old.series, new.series)
-        for side, history, alone in (("baseline", old, gone), ("current", new, added)):
-            self.skipped += [Skipped(new.symbol, _with_device(history, s), side, only_in(side)) for s in alone]
-        for before, after in pairs:
+    def add(self, old: History, new: History, required: bool, narrowed: bool = False) -> None:
+        """Match the series of two histories, and add each pair.
+
+        Args:
+            old: The baseline.
+            new: What is compared with it.
+            required: Whether the symbol was named, so that all of it must be compared.
+            narrowed: Whether `new` holds only chosen series, so that the baseline's others are not missed.
+        """
+        matched = match(old.series, new.series)
+        if not narrowed:
+            self._skip_unmatched(new.symbol, "baseline", old, matched.only_old)
+        self._skip_unmatched(new.symbol, "current", new, matched.only_new)
+        for before, after in matched.pairs:
             name = new.name_of(after)
             if before.size_unit != after.size_unit:
-                units = [quoted(series.size_unit or "no size") for series in (before, after)]
+                then, now = (quoted(series.size_unit or "no size") for series in (before, after))
                 self.errors.append(
-                    f"{quoted(new.symbol)} on {name} counts size in {units[1]}, and its baseline in {units[0]}, so "
+                    f"{quoted(new.symbol)} on {name} counts size in {now}, and its baseline in {then}, so "
                     "they cannot be compared. Measure both in one unit."
                 )
-            elif shared := _shared_runs(old, before, new, after):
-                self.skipped.append(Skipped(new.symbol, name, None, shared))
-                self.incomplete |= asked
+            elif reason := _same_file(old, new) or _same_runs(before, after):
+                # Timings that are compared with themselves would pass any gate.
+                self.skipped.append(Skipped(new.symbol, name, None, reason))
+                self.incomplete |= required
             else:
-                self.pair(new.symbol, name, before, after, differences(before, after, (old.host, new.host)))
+                self.pair(new.symbol, name, before, after, other_causes(before, after, old.host, new.host))
+
+    def _skip_unmatched(self, symbol: str, side: str, history: History, unmatched: list[Series]) -> None:
+        for series in unmatched:
+            name = history.name_of(series)
+            if series.device.get("uuid") and series.device.get("name"):
+                name += f", {series.device['name']}"
+            self.skipped.append(Skipped(symbol, name, side, only_in(side)))
 
     def pair(
         self, symbol: str, name: str, old: Series, new: Series, notes: Sequence[str], paired: bool = False
     ) -> None:
+        """Add two series that belong together. `paired` says that they were measured in turns."""
         before, after = comparable(old), comparable(new)
         try:
-            if before is None or after is None:
-                raise InvalidFitError(f"{'It' if before else 'Its baseline'} has no time above zero.")
+            if before is None:
+                raise InvalidFitError("Its baseline has no time above zero.")
+            if after is None:
+                raise InvalidFitError("It has no time above zero.")
             # Rounds that were measured in turns met the same machine anyway.
-            alike = AtOneSpeed(before, after) if paired else at_one_speed(before, after)
-            pairing = Pairing(alike.old, alike.new, paired, alike.drift)
-            self.pairs.append(Pair(symbol, name, alike.old, alike.new, pairing, (*notes, *alike.notes)))
+            corrected = AtOneSpeed(before, after) if paired else at_one_speed(before, after)
+            pairing = Pairing(corrected.old, corrected.new, paired, corrected.drift)
         except InvalidFitError as error:
             self.skipped.append(Skipped(symbol, name, None, str(error)))
             self.incomplete |= bool(old.entries and new.entries)
+            return
+        all_notes = (*map(as_note, notes), *corrected.notes)
+        self.pairs.append(Pair(symbol, name, corrected.old, corrected.new, pairing, all_notes))
 
     def judge(self, family: int | None = None, looks: int = 1) -> Changes:
+        """Judge all pairs.
+
+        Args:
+            family: The number of series that share the chance of a false alarm; by default, that of the pairs.
+            looks: How often each may have been judged while it was measured.
+        """
         changes = [pair.change(self.fail_above, family or len(self.pairs), looks) for pair in self.pairs]
-        changes.sort(key=lambda c: (_URGENCY.get(c.verdict or "", _URGENCY.get(c.direction, 6)), -c.worst.change))
-        verdicts = {change.verdict for change in changes}
-        verdict: Verdict = "pass" if verdicts == {"pass"} and not (self.incomplete or self.errors) else "undecided"
         return Changes(
             baseline=self.baseline,
             fail_above=self.fail_above,
             interleaved=any(pair.pairing.paired for pair in self.pairs),
-            changes=tuple(changes),
+            changes=tuple(sorted(changes, key=_worst_first)),
             skipped=tuple(self.skipped),
             errors=tuple(dict.fromkeys(self.errors)),
-            notes=tuple(dict.fromkeys(self.notes)),
-            verdict=None if self.fail_above is None else "regression" if "regression" in verdicts else verdict,
+            notes=tuple(dict.fromkeys(map(as_note, self.notes))),
+            verdict=self._verdict(changes),
         )
+
+    def _verdict(self, changes: list[Change]) -> Verdict | None:
+        if self.fail_above is None:
+            return None
+        verdicts = {change.verdict for change in changes}
+        if "regression" in verdicts:
+            return "regression"
+        if verdicts == {"pass"} and not self.incomplete and not self.errors:
+            return "pass"
+        return "undecided"
 
 
 def only_in(side: str) -> str:
+    """The reason for skipping what only the side `baseline` or `current` has."""
     return "Only the baseline has it." if side == "baseline" else "The baseline does not have it."
 
 
-def _with_device(history: History, series: Series) -> str:
-    device = series.device.get("name") if series.device.get("uuid") else None
-    return history.name_of(series) + (f", {device}" if device else "")
+def _worst_first(change: Change) -> tuple[int, float]:
+    outcome = change.verdict if change.verdict in ("regression", "undecided") else change.direction
+    return _ORDER.index(outcome), -change.worst.change
 
 
-def _shared_runs(old: History, before: Series, new: History, after: Series) -> str | None:
-    """Timings that are compared with themselves would pass any gate."""
+def _same_file(old: History, new: History) -> str | None:
     if old.path and new.path and old.path.resolve() == new.path.resolve():
         return "It is the baseline's own file. Name another copy as the baseline."
-    then, now = ({(run.id, run.date) for run in series.runs} for series in (before, after))
+    return None
+
+
+def _same_runs(old: Series, new: Series) -> str | None:
+    then = {(run.id, run.date) for run in old.runs}
+    now = {(run.id, run.date) for run in new.runs}
     if not then & now:
         return None
     if now <= then:
         return "It has not been measured since the baseline. Run perfmodel-calibrate again, or choose with --revision."
     return "It was appended to the baseline's own revision. Measure it again without --append, or with a new --label."
-
-
-def _gap(old: Series, new: Series) -> str | None:
-    """Why today's timings may not be all of today's code."""
-    if new.outdated:
-        return "A newer calibration was interrupted, so these are older timings. Calibrate again."
-    if not new.finished:
-        return "Its calibration was interrupted. Calibrate again."
-    refused = new.extra.get("refused")
-    for size in refused if isinstance(refused, list) and "size" in old.axes else ():
-        if isinstance(size, int) and old.sizes[0] <= size <= old.sizes[-1] and size not in old.extra.get("refused", ()):
-            return f"It failed at size {format_size(size)}, within the baseline's range. See perfmodel-display."
-    lost = set(points_of(old, list(old.axes))) - set(points_of(new, list(old.axes)))
-    if lost and _rows_skipped(new) > _rows_skipped(old):
-        return (
-            f"Its file had rows with no time, and it lacks {counted(len(lost), 'point')} of the baseline's. "
-            "Check that those did not fail."
-        )
-    missing = len(new.planned) - len(new.entries)
-    return f"{counted(missing, 'point')} that it was to measure gave no time." if missing > 0 else None
-
-
-def _rows_skipped(series: Series) -> int:
-    return max((count for run in series.runs if isinstance(count := run.extra.get("skipped"), int)), default=0)
-
-
-def _rare_slow_calls(pairing: Pairing, threshold: float | None, verdict: str | None) -> str | None:
-    count = len(pairing.changes)
-    for rows in [np.arange(count), *bands_of(count).values()] if verdict != "regression" else ():
-        further, change = pairing.by_the_mean(rows)
-        if further > _HEAVIER_TAIL and change > np.log1p(threshold or 0):
-            where = "" if len(rows) == count else " at some sizes"
-            return (
-                f"The mean time is {format_percent(np.expm1(change))} longer{where}, far more than the median that is "
-                "compared: some calls have become much slower. Time several calls as one to gate on that."
-            )
-    return None
-
-
-def _on_the_data(old: Series, new: Series, pairing: Pairing) -> list[str]:
-    notes = []
-    if filled := int(pairing.filled.sum()):
-        notes.append(f"{FILLED_IN} at {counted(filled, 'size')}, marked with ~.")
-    if pairing.axes == ["size"]:
-        first, last = pairing.points[[0, -1], 0]
-        words = format_bytes if new.size_unit == "bytes" else format_size
-        if min(old.sizes[0], new.sizes[0]) < first / 1.5 or max(old.sizes[-1], new.sizes[-1]) > 1.5 * last:
-            notes.append(f"Only the sizes {words(first)} to {words(last)} are on both sides.")
-    elif (alone := len(old.entries) + len(new.entries) - 2 * len(pairing.points)) > 0:
-        notes.append(f"{counted(alone, 'point')} that only one side has: left out.")
-    if is_formula(old) or is_formula(new):
-        notes.append("A stored formula has no samples, so the change has no interval.")
-    elif np.isnan(pairing.each().parts).any():
-        notes.append("The timings have no spread, so the change has no interval. Repeat the runs, or add sizes.")
-    return notes
-
-
-def _evidence(pairing: Pairing) -> str:
-    old, new = pairing.old.evidence, pairing.new.evidence
-    if pairing.by_scatter:
-        return "the scatter of the change over the sizes"
-    words = [counted(side.units, side.unit, "processes" if side.unit == "process" else None) for side in (old, new)]
-    if pairing.paired:
-        return f"{words[1]} a side, interleaved"
-    return "each entry's deviation" if old.unit == new.unit == "run" else f"{words[0]} then, {words[1]} now"

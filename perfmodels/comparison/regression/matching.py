@@ -1,96 +1,94 @@
-"""Which series of a baseline goes with which of today's, and what differs between them besides the code."""
+"""Which series of a baseline goes with which of the new ones."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from perfmodels.common.text import counted
-from perfmodels.model import architectures
+from perfmodels.model.arch import CPU, Arch
 from perfmodels.model.history import Series
 
-_MACHINE = ("processor", "cores", "system")
+_Rule = Callable[[Series, Series], bool]
 
 
-def _kind(series: Series) -> object:
-    # StarPU numbers a model's implementations only once it has a second.
-    return sorted({"implementation": "impl0", **series.variant}.items()), series.metric
+class Matched(NamedTuple):
+    pairs: list[tuple[Series, Series]]
+    """Each is the old and the new series. They are in the order of the new ones."""
+    only_old: list[Series]
+    only_new: list[Series]
 
 
-def _fact(series: Series, name: str) -> object:
-    return series.device.get(name)
-
-
-def _same_card(old: Series, new: Series) -> bool:
-    return _fact(old, "uuid") is not None and _fact(old, "uuid") == _fact(new, "uuid")
+def same_card(old: Series, new: Series) -> bool:
+    """Whether both were measured on the very same GPU, whatever its number was."""
+    uuid = old.device.get("uuid")
+    return uuid is not None and uuid == new.device.get("uuid")
 
 
 def _same_model(old: Series, new: Series) -> bool:
-    alike = architectures.family(old.arch) == architectures.family(new.arch) and architectures.is_device(new.arch)
-    return alike and _fact(old, "name") is not None and _fact(old, "name") == _fact(new, "name")
+    """Whether both were measured on accelerators of one model."""
+    old_arch, new_arch = Arch(old.arch), Arch(new.arch)
+    if not new_arch.is_accelerator or old_arch.family != new_arch.family:
+        return False
+    model = old.device.get("name")
+    return model is not None and model == new.device.get("name")
 
 
-def _same_place(old: Series, new: Series) -> bool:
-    """An index is no identity, so it counts only where the devices are not known to differ."""
-    names = {_fact(old, "name"), _fact(new, "name")} - {None}
-    return old.arch == new.arch and (len(names) < 2 or not architectures.is_device(new.arch))
+def _same_model_and_number(old: Series, new: Series) -> bool:
+    return old.arch == new.arch and _same_model(old, new)
+
+
+def _same_arch(old: Series, new: Series) -> bool:
+    """An accelerator's number is no identity, so it counts only where the models are not known to differ."""
+    if old.arch != new.arch:
+        return False
+    models = {old.device.get("name"), new.device.get("name")} - {None}
+    return len(models) < 2 or not Arch(new.arch).is_accelerator
 
 
 def _both_cpus(old: Series, new: Series) -> bool:
-    return all(series.arch.startswith("cpu") and "+" not in series.arch for series in (old, new))
+    """This is wider than `Arch.is_cpu`, since an import may have a name of its own, such as `cpu-avx2`."""
+    return all(len(Arch(series.arch).parts) == 1 and series.arch.startswith(CPU) for series in (old, new))
 
 
-def match(
-    old: Sequence[Series], new: Sequence[Series]
-) -> tuple[list[tuple[Series, Series]], list[Series], list[Series]]:
-    """The pairs, in the order of `new`; then what is left of the old, and of the new."""
-    olds, news = dict(enumerate(old)), dict(enumerate(new))
-    pairs: dict[int, tuple[Series, Series]] = {}
-    rules: list[Callable[[Series, Series], bool]] = [
-        _same_card,
-        lambda a, b: _same_model(a, b) and a.arch == b.arch,
-        _same_model,
-        _same_place,
-        _both_cpus,
-    ]
+# The surest first.
+_RULES: list[_Rule] = [same_card, _same_model_and_number, _same_model, _same_arch, _both_cpus]
+
+
+def match(old: Sequence[Series], new: Sequence[Series]) -> Matched:
+    """Pair the series that do the same work, each with the one on the most alike device."""
+    free_old, free_new = dict(enumerate(old)), dict(enumerate(new))
+    pairs = {}
+    # Series that count size in different units are paired last, so that the caller can refuse them.
     for same_unit in (True, False):
-        for rule in rules:
-            fitting = [
-                (i, j)
-                for j, b in news.items()
-                for i, a in olds.items()
-                if _kind(a) == _kind(b) and rule(a, b) and (a.size_unit == b.size_unit or not same_unit)
-            ]
-            for i, j in fitting:
+        for rule in _RULES:
+            candidates = _candidates(free_old, free_new, rule, same_unit)
+            if rule is _both_cpus:
                 # Another thread count stands in for a missing one only if there is no choice to make.
-                rivals = rule is _both_cpus and sum(i == a or j == b for a, b in fitting) > 1
-                if i in olds and j in news and not rivals:
-                    pairs[j] = olds.pop(i), news.pop(j)
-    return [pairs[j] for j in sorted(pairs)], list(olds.values()), list(news.values())
+                candidates = _unambiguous(candidates)
+            for i, j in candidates:
+                if i in free_old and j in free_new:
+                    pairs[j] = free_old.pop(i), free_new.pop(j)
+    return Matched([pairs[j] for j in sorted(pairs)], list(free_old.values()), list(free_new.values()))
 
 
-def differences(old: Series, new: Series, hosts: tuple[str, str]) -> list[str]:
-    """What else than the code may explain a change."""
-    then, now = (series.runs[-1] if series.runs else None for series in (old, new))
-    machine = [f"host {hosts[0]} then, {hosts[1]} now"] if hosts[0] != hosts[1] else []
-    facts = [("device", _fact(old, "name"), _fact(new, "name"))]
-    if then and now:
-        facts += [(name, then.machine.get(name), now.machine.get(name)) for name in _MACHINE]
-    changed = {(a, b): name for name, a, b in facts if a is not None and b is not None and a != b}
-    machine += [f"{name} {a} then, {b} now" for (a, b), name in changed.items()]
-    found = [f"The machine differs: {'; '.join(machine)}."] if machine else []
-    threads = [_fact(series, "threads") or architectures.threads(series.arch) for series in (old, new)]
-    if all(isinstance(count, int) for count in threads) and threads[0] != threads[1]:
-        found.append(f"The thread count differs: {threads[0]} then, {counted(int(str(threads[1])), 'thread')} now.")
-    elif old.arch != new.arch:
-        found.append(f"It is compared with the baseline's {old.arch}{', the same card' * _same_card(old, new)}.")
-    if _fact(old, "uuid") and _fact(new, "uuid") and not _same_card(old, new):
-        found.append("The GPU is another card of the same model.")
-    if then and now:
-        versions = [
-            f"{name} {then.versions[name]} then, {version} now"
-            for name, version in now.versions.items()
-            if then.versions.get(name, version) != version
-        ]
-        if versions:
-            found.append(f"Library versions differ: {'; '.join(versions)}.")
-        if then.source != now.source:
-            found.append(f"The timings were taken in different ways: by {then.source} then, by {now.source} now.")
+def _candidates(
+    olds: dict[int, Series], news: dict[int, Series], rule: _Rule, same_unit: bool
+) -> list[tuple[int, int]]:
+    """The numbers of the old and the new series that the rule lets go together."""
+    found = []
+    for j, new in news.items():
+        for i, old in olds.items():
+            if same_unit and old.size_unit != new.size_unit:
+                continue
+            if _work(old) == _work(new) and rule(old, new):
+                found.append((i, j))
     return found
+
+
+def _unambiguous(candidates: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    olds = [i for i, _ in candidates]
+    news = [j for _, j in candidates]
+    return [(i, j) for i, j in candidates if olds.count(i) == 1 and news.count(j) == 1]
+
+
+def _work(series: Series) -> tuple[dict[str, str], str]:
+    # StarPU numbers a model's implementations only once it has a second.
+    return {"implementation": "impl0", **series.variant}, series.metric

@@ -1,164 +1,252 @@
 """Two series brought to the same points, with the error of any weighted sum of their differences."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
-from perfmodels.comparison.curves import Indices, best_measured, is_formula, points_of
-from perfmodels.comparison.regression.evidence import Evidence, Rounds, Variance
+from perfmodels.comparison.curves import (
+    NOT_MEASURED,
+    Indices,
+    Mask,
+    Point,
+    as_table,
+    best_measured,
+    is_formula,
+    points_of,
+)
+from perfmodels.comparison.difference import Difference
+from perfmodels.comparison.evidence import Evidence, Rounds
+from perfmodels.comparison.variance import BY_ENTRY, Variance
 from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import DEVIATIONS, LEVEL
 from perfmodels.fitting.points import kinks
 from perfmodels.model.entries import Floats
 from perfmodels.model.history import Series
 
-_FEWEST_FOR_SCATTER = 4
-_SURE = 3  # standard errors
+_FEWEST_FOR_SCATTER = 4  # points, which give two kinks
+_FEWEST_FOR_CLIPPING = 7  # points; with fewer, the two kinks of a step would be half of all
+_LARGEST_KINK = 4  # times the median one
+_KINK_VARIANCE = 1.5  # over a point's own: a kink is a point less half of each neighbour, so 1 + 1/4 + 1/4
 
 
-@dataclass
 class Side:
-    """A series at the common points. Where it was not measured, its model fills in between two entries."""
+    """The old or the new series at the common points. Where it was not measured, its model fills in.
 
-    evidence: Evidence
-    count: int
-    logs: Floats
-    below: Indices
-    above: Indices
-    along: Floats
-    modelled: Floats
-    """The variance that filling in adds; 0 where it was measured."""
-    tail: Floats
-    tail_variance: Floats
-    """Of ln(mean / median); NaN without raw samples."""
+    Args:
+        series: It is `comparable`.
+        rows: Its entry at each point, or `NOT_MEASURED`.
+        sizes: The size at each point.
+    """
 
-    @classmethod
-    def at(cls, series: Series, rows: Indices, sizes: Floats) -> "Side":
-        """`rows` are its entries, and -1 where it has none."""
-        filled, none = rows < 0, np.zeros(len(rows))
-        logs = np.log(series.times)[rows]
-        entries = series.entries
-        means, deviations, counts = (entries.column(name)[rows] for name in ("mean", "stddev", "samples"))
-        sampled = np.array([raw is not None for raw in entries.packed or [None] * len(entries)])[rows]
-        means = np.where(sampled & ~filled & (deviations >= 0) & (means > 0) & (counts > 1), means, np.nan)
-        tail = np.log(means) - logs, (deviations / means) ** 2 / counts
-        side = cls(Evidence(entries), len(entries), logs, rows.copy(), rows.copy(), none, none.copy(), *tail)
-        if filled.any():
-            model, x = series.fit_curve(), np.log(series.sizes)
-            above = np.searchsorted(series.sizes, sizes[filled]).clip(1, len(x) - 1)
-            low, high = np.log(model.confidence(sizes[filled], LEVEL))
-            side.logs[filled] = np.log(model.predict(sizes[filled]))
-            side.below[filled], side.above[filled] = above - 1, above
-            side.along[filled] = (np.log(sizes[filled]) - x[above - 1]) / np.maximum(x[above] - x[above - 1], 1e-12)
-            side.modelled[filled] = ((high - low) / 2 / DEVIATIONS) ** 2
-        return side
+    def __init__(self, series: Series, rows: Indices, sizes: Floats) -> None:
+        self.evidence = Evidence(series.entries)
+        self.logs: Floats = np.log(series.times)[rows]
+        """ln time at each point."""
+        self.model_variances = np.zeros(len(rows))
+        """What filling in adds at each point; 0 where it was measured."""
+        self.skews, self.skew_variances = _skews(series, rows)
+        """ln(mean / median) at each point, and its variance; NaN without raw samples."""
 
-    def each(self) -> Variance:
-        every = self.evidence.each(np.arange(self.count))
-        below, above = (Variance(every.parts[:, rows], every.dofs[:, rows]) for rows in (self.below, self.above))
-        between = Variance(below.parts + self.along * (above.parts - below.parts), np.minimum(below.dofs, above.dofs))
-        return between.plus(Variance.plain(self.modelled))._replace(dofs=between.dofs)
+        # Each point lies a fraction of the way from one entry to another. A measured one lies on its own entry.
+        self._entry_count = len(series.entries)
+        self._below, self._above = rows.copy(), rows.copy()
+        self._fraction = np.zeros(len(rows))
+        missing = rows == NOT_MEASURED
+        if missing.any():
+            self._fill_in(series, missing, sizes[missing])
+
+    def _fill_in(self, series: Series, missing: Mask, sizes: Floats) -> None:
+        model = series.fit_curve()
+        low, high = np.log(model.confidence(sizes, LEVEL))
+        self.logs[missing] = np.log(model.predict(sizes))
+        self.model_variances[missing] = ((high - low) / 2 / DEVIATIONS) ** 2
+
+        log_sizes = np.log(series.sizes)
+        above = np.searchsorted(series.sizes, sizes).clip(1, len(log_sizes) - 1)
+        below = above - 1
+        widths = np.maximum(log_sizes[above] - log_sizes[below], 1e-12)
+        self._below[missing], self._above[missing] = below, above
+        self._fraction[missing] = (np.log(sizes) - log_sizes[below]) / widths
+
+    def of_points(self) -> Variance:
+        """The variance of the ln time at each point."""
+        of_entries = self.evidence.of_entries()
+        below, above = of_entries.take(self._below), of_entries.take(self._above)
+        parts = below.parts + self._fraction * (above.parts - below.parts)
+        parts[BY_ENTRY] += self.model_variances
+        return Variance(parts, np.minimum(below.dofs, above.dofs))
 
     def of_sum(self, weights: Floats) -> Variance:
-        spread = np.bincount(self.below, weights * (1 - self.along), self.count)
-        spread = spread + np.bincount(self.above, weights * self.along, self.count)
-        sampled = self.evidence.of_sum(spread.astype(float))
-        return sampled.plus(Variance.plain(weights**2 @ self.modelled))
+        """The variance of a sum of the ln times, with a weight for each point."""
+        on_below = np.bincount(self._below, weights * (1 - self._fraction), self._entry_count)
+        on_above = np.bincount(self._above, weights * self._fraction, self._entry_count)
+        sampled = self.evidence.of_sum((on_below + on_above).astype(float))
+        return sampled.plus(Variance.independent(weights**2 @ self.model_variances))
+
+
+def _skews(series: Series, rows: Indices) -> tuple[Floats, Floats]:
+    """ln(mean / median) of these entries, and the variance that the mean's error gives it."""
+    entries = series.entries
+    means, deviations, counts = (entries.column(name)[rows] for name in ("mean", "stddev", "samples"))
+    has_raw = np.array([raw is not None for raw in entries.packed or [None] * len(entries)])[rows]
+    known = has_raw & (rows != NOT_MEASURED) & (deviations >= 0) & (means > 0) & (counts > 1)
+    means = np.where(known, means, np.nan)
+    return np.log(means) - np.log(series.times)[rows], (deviations / means) ** 2 / counts
+
+
+class MeanShift(NamedTuple):
+    """How the mean times have moved, in ln time. Slow calls that are rare show in a mean, and not in a median."""
+
+    change: float
+    beyond_medians: Difference
+    """By how much more they have moved than the medians."""
 
 
 class Pairing:
-    """The points of two `comparable` series, from the smallest to the largest. Raises InvalidFitError with none.
+    """The points of two `comparable` series, from the smallest to the largest.
 
-    With `paired`, the two were measured at the same points in the same rounds, so that drift cancels. Otherwise
-    `drift` is the variance that it adds to the change of all points alike.
+    Args:
+        old: The baseline.
+        new: What is compared with it.
+        paired: Whether they were measured at the same points in the same rounds, so that the machine's drift cancels.
+        drift: Otherwise, the variance that the drift adds to the change of all points alike.
+
+    Raises:
+        InvalidFitError: They have no point in common.
     """
 
     def __init__(self, old: Series, new: Series, paired: bool = False, drift: float = 0.0) -> None:
+        self.paired = paired
         self.drift = drift
         self.axes = list(new.axes)
         if set(old.axes) != set(self.axes):
             raise InvalidFitError(f"It had the parameters {listed(old.axes)}, and now has {listed(self.axes)}.")
-        points, old_rows, new_rows = _common_points(old, new, self.axes)
-        self.points = points
-        self.filled: NDArray[np.bool_] = (old_rows < 0) | (new_rows < 0)
-        sizes = points[:, 0] if self.axes else np.empty(0)
-        self.old, self.new = Side.at(old, old_rows, sizes), Side.at(new, new_rows, sizes)
-        self.paired = paired
+
+        common = _common_points(old, new, self.axes)
+        old_rows = np.array([found.old_row for found in common])
+        new_rows = np.array([found.new_row for found in common])
+        self.points = as_table([found.point for found in common], self.axes)
+        self.filled: Mask = (old_rows == NOT_MEASURED) | (new_rows == NOT_MEASURED)
+        """The points at which a model fills in for one side."""
+
+        sizes = self.points[:, 0] if self.axes else np.empty(0)
+        self.old = Side(old, old_rows, sizes)
+        self.new = Side(new, new_rows, sizes)
         if paired:
+            # The new side then stands for the differences within rounds, and carries their whole error.
             differences = Rounds.of(new.entries).minus(Rounds.of(old.entries))
             self.new.evidence = Evidence(new.entries, differences)
             self.new.logs = self.old.logs + differences.medians(len(new.entries))[new_rows]
         self.changes: Floats = self.new.logs - self.old.logs
+        """ln(new / old) at each point."""
+
         self._scatter: Variance | None = None
-        self.by_scatter = False
-        if np.isnan(self.each().parts).any() and not (paired or is_formula(old) or is_formula(new)):
-            self._scatter = self._judge_by_scatter()
-            self.by_scatter = self._scatter is not None
+        if not (paired or is_formula(old) or is_formula(new) or self.of_points().is_known):
+            self._scatter = _scatter_of(self.changes)
 
-    def _judge_by_scatter(self) -> Variance | None:
-        """With no spread in the source, the noise shows only in how the change jumps from one point to the next."""
-        if (count := len(self.changes)) < _FEWEST_FOR_SCATTER:
-            return None
-        jumps = np.abs(kinks(np.arange(count, dtype=float), self.changes))
-        # A real step makes two large kinks, which are not noise.
-        jumps = np.minimum(jumps, 4 * np.median(jumps)) if count > 6 else jumps
-        return Variance.plain(float((jumps**2).mean() / 1.5), max((count - 2) / 2, 1))
+    @property
+    def is_curve(self) -> bool:
+        """Whether the points are sizes, with no parameter."""
+        return self.axes == ["size"]
 
-    def by_the_mean(self, rows: Indices) -> tuple[float, float]:
-        """The least by which the means, over these points, have moved further than the medians; and their own change.
+    @property
+    def by_scatter(self) -> bool:
+        """Whether the errors come from the scatter of the changes, since the timings state none."""
+        return self._scatter is not None
 
-        Both are in ln time. Slow calls that are rare show in a mean alone.
-        """
-        rows = rows[np.isfinite((self.new.tail - self.old.tail)[rows])]
-        if not len(rows):
-            return 0.0, 0.0
-        error = math.sqrt((self.new.tail_variance + self.old.tail_variance)[rows].sum()) / len(rows)
-        further = float((self.new.tail - self.old.tail)[rows].mean())
-        return further - _SURE * error, further + float(self.changes[rows].mean())
-
-    def each(self) -> Variance:
+    def of_points(self) -> Variance:
+        """The variance of the change at each point."""
         if self._scatter:
-            variances = self._scatter.parts[0] + self.old.modelled + self.new.modelled
-            return Variance.plain(variances, self._scatter.dofs[0])
-        return self.new.each() if self.paired else self.old.each().plus(self.new.each()).widened(self.drift)
+            variances = self._scatter.parts[BY_ENTRY] + self.old.model_variances + self.new.model_variances
+            return Variance.independent(variances, self._scatter.dofs[BY_ENTRY])
+        if self.paired:
+            return self.new.of_points()
+        return self.old.of_points().plus(self.new.of_points()).widened(self.drift)
 
     def of_sum(self, weights: Floats, old_weights: Floats | None = None) -> Variance:
-        """Of `weights` · ln new − `old_weights` · ln old."""
-        old_weights = weights if old_weights is None else old_weights
+        """The variance of `weights` · ln new − `old_weights` · ln old. By default both have the same weights."""
+        if old_weights is None:
+            if self.paired:
+                return self.new.of_sum(weights)
+            old_weights = weights
         if self._scatter:
-            variances = self.each().parts[0]
-            return Variance.plain((weights**2 + old_weights**2) @ variances / 2, self._scatter.dofs[0])
-        if self.paired and old_weights is weights:
-            return self.new.of_sum(weights)
-        sampled = self.new.of_sum(weights).plus(self.old.of_sum(old_weights - weights if self.paired else old_weights))
+            variance = (weights**2 + old_weights**2) @ self.of_points().parts[BY_ENTRY] / 2
+            return Variance.independent(variance, self._scatter.dofs[BY_ENTRY])
+        if self.paired:
+            # The differences hold the old side already, with the new side's weights.
+            old_weights = old_weights - weights
+        sampled = self.new.of_sum(weights).plus(self.old.of_sum(old_weights))
         return sampled.widened(self.drift * float(weights.sum()) ** 2)
 
+    def mean_shift(self, rows: Indices) -> MeanShift | None:
+        """How the means have moved over these points; None if none has raw samples on both sides."""
+        skew_changes = self.new.skews - self.old.skews
+        rows = rows[np.isfinite(skew_changes[rows])]
+        if not len(rows):
+            return None
+        further = float(skew_changes[rows].mean())
+        error = math.sqrt((self.new.skew_variances + self.old.skew_variances)[rows].sum()) / len(rows)
+        return MeanShift(further + float(self.changes[rows].mean()), Difference(further, error))
 
-def _common_points(old: Series, new: Series, axes: list[str]) -> tuple[Floats, Indices, Indices]:
-    shapes = all("footprint" in series.entries.extra for series in (old, new))
-    rows = []
-    for series in (old, new):
-        marks = series.entries.extra["footprint"] if shapes else [None] * len(series.entries)
-        rows.append(best_measured(series, list(zip(points_of(series, axes), marks, strict=True))))
-    found = [(key[0], row, rows[1][key]) for key, row in rows[0].items() if key in rows[1]]  # type: ignore[index]
-    if axes == ["size"]:
-        done = {point for point, _, _ in found}
-        for index, (series, other) in enumerate([(old, new), (new, old)]):
-            theirs = best_measured(other, points_of(other, axes))
-            for point, row in best_measured(series, points_of(series, axes)).items():
-                if point not in done and other.sizes[0] <= series.sizes[row] <= other.sizes[-1]:
-                    pair = row, theirs.get(point, -1)
-                    found.append((point, *(pair[::-1] if index else pair)))
-                    done.add(point)
-    if not found:
-        if axes != ["size"]:
+
+def _scatter_of(changes: Floats) -> Variance | None:
+    """The variance of one change, from how far each lies off the line through its neighbours."""
+    count = len(changes)
+    if count < _FEWEST_FOR_SCATTER:
+        return None
+    jumps = np.abs(kinks(np.arange(count, dtype=float), changes))
+    if count >= _FEWEST_FOR_CLIPPING:
+        # A real step makes two large kinks, which are not noise.
+        jumps = np.minimum(jumps, _LARGEST_KINK * np.median(jumps))
+    return Variance.independent(float((jumps**2).mean() / _KINK_VARIANCE), dof=max(len(jumps) / 2, 1))
+
+
+class _CommonPoint(NamedTuple):
+    point: Point
+    old_row: int
+    new_row: int
+
+
+def _common_points(old: Series, new: Series, axes: list[str]) -> list[_CommonPoint]:
+    """The points to compare at: in the order of their sizes, or with parameters, of their old times."""
+    common = _measured_by_both(old, new, axes)
+    if axes != ["size"]:
+        if not common:
             raise InvalidFitError("No point was measured on both sides. Calibrate both with the same --param values.")
-        then, now = (f"{format_size(s.sizes[0])} to {format_size(s.sizes[-1])}" for s in (old, new))
+        return sorted(common, key=lambda found: old.times[found.old_row])
+
+    common += _other_sizes_in_both_ranges(old, new, {found.point for found in common})
+    if not common:
+        then, now = (f"{format_size(side.sizes[0])} to {format_size(side.sizes[-1])}" for side in (old, new))
         raise InvalidFitError(f"The sizes do not overlap: {then} then, {now} now. Calibrate with the same --sizes.")
-    found.sort(key=lambda item: item[0] if axes == ["size"] else (old.times[item[1]],))
-    points, old_rows, new_rows = zip(*found, strict=True)
-    return np.array(points, dtype=float).reshape(len(found), len(axes)), np.array(old_rows), np.array(new_rows)
+    return sorted(common, key=lambda found: found.point)
+
+
+def _measured_by_both(old: Series, new: Series, axes: list[str]) -> list[_CommonPoint]:
+    """Where both sides have StarPU's footprints, which tell shapes of one size apart, those must agree too."""
+    by_footprint = "footprint" in old.entries.extra and "footprint" in new.entries.extra
+
+    def rows_of(series: Series) -> dict[tuple[Point, object], int]:
+        footprints = series.entries.extra["footprint"] if by_footprint else [None] * len(series.entries)
+        return best_measured(series, list(zip(points_of(series, axes), footprints, strict=True)))
+
+    new_rows = rows_of(new)
+    return [
+        _CommonPoint(point, row, new_rows[point, footprint])
+        for (point, footprint), row in rows_of(old).items()
+        if (point, footprint) in new_rows
+    ]
+
+
+def _other_sizes_in_both_ranges(old: Series, new: Series, taken: set[Point]) -> list[_CommonPoint]:
+    old_rows = best_measured(old, points_of(old, ["size"]))
+    new_rows = best_measured(new, points_of(new, ["size"]))
+    first, last = max(old.sizes[0], new.sizes[0]), min(old.sizes[-1], new.sizes[-1])
+    return [
+        _CommonPoint(point, old_rows.get(point, NOT_MEASURED), new_rows.get(point, NOT_MEASURED))
+        for point in (old_rows.keys() | new_rows.keys()) - taken
+        if first <= point[0] <= last
+    ]

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from perfmodels.common.text import counted, listed
+from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.regression.change import BandChange, Change, Estimate, PointChange, Shift
-from perfmodels.comparison.regression.gate import FILLED_IN, Changes
+from perfmodels.comparison.regression.gate import Changes
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import amount_format, point_cells, signed, size_format, times
 from perfmodels.views.text.table import shortened
@@ -126,7 +127,7 @@ def _shared_notes(result: Changes, detailed: list[Change]) -> list[str]:
     owners: dict[str, dict[str, None]] = {}
     for change in result.changes:
         for note in () if any(change is other for other in detailed) else change.notes:
-            if not note.startswith(FILLED_IN):
+            if note.kind != FILLED_IN:
                 owners.setdefault(note, {})[change.symbol] = None
     return [f"{listed(symbols, 5)}: {note}" for note, symbols in owners.items()]
 
