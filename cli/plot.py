@@ -1,6 +1,5 @@
 """perfmodel-plot"""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +10,11 @@ from perfmodels.cli.base import command, show
 from perfmodels.cli.options import MODELS, check_not_input, held_value, parsed_by, picture_path, selects, terms_option
 from perfmodels.common.text import printable, quoted
 from perfmodels.common.units import parse_number
-from perfmodels.errors import DataError, warn_user
+from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
     from perfmodels.model.history import History
-
-
-# Windows keeps the names of its devices for itself, whatever follows the dot.
-_PLAIN_NAME = r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w+.-]{0,59}"
 
 
 def _factor(text: str) -> float:
@@ -94,14 +89,10 @@ def plot(
 
 
 def write(histories: list["History"], path: Path | None, **settings: Any) -> Path:
-    from perfmodels.common.files import write_output
-    from perfmodels.store.names import folder_name
-    from perfmodels.views.plots.plot import PlotOptions, picture
+    """Write a picture, unless that would replace one of the files that it shows."""
+    from perfmodels.views.plots.files import default_path, write_plot
+    from perfmodels.views.plots.plot import PlotOptions
 
-    if path is None:
-        name = "+".join(dict.fromkeys(history.symbol for history in histories))
-        # A symbol is any text; one that is no plain file name gets a name that is, and still its own.
-        path = Path((name if re.fullmatch(_PLAIN_NAME, name) else folder_name(name)) + ".png")
+    path = path or default_path(histories)
     check_not_input(path, [history.path for history in histories])
-    write_output(path, picture(histories, path.suffix[1:].lower(), PlotOptions(**settings), warn_user))
-    return path
+    return write_plot(histories, path, PlotOptions(**settings))

@@ -2,45 +2,50 @@
 
 import base64
 import contextlib
+import functools
 from collections.abc import Callable
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from perfmodels.common.notes import ignore
 from perfmodels.common.units import format_percent, format_size, three_digits
 from perfmodels.comparison.hosts.fleet import Fleet
 from perfmodels.comparison.ranking.rank import Ranking
 from perfmodels.comparison.regression.gate import Changes
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor
-from perfmodels.importing.api import Imported
 from perfmodels.model.history import History, Series
 from perfmodels.views.emit import emit
 from perfmodels.views.plots import compare_plot, plot
-from perfmodels.views.plots.figure import encoded, log_ticks, nth_look, styled
+from perfmodels.views.plots.figure import BAND_OPACITY, encoded, log_ticks, styled
+from perfmodels.views.plots.palette import nth_look
+from perfmodels.views.plots.ticks import Ticks
 from perfmodels.views.text.page import HtmlPage
+
+_CURVE_POINTS = 200
+_MOST_ROWS = 30
 
 
 def html(result: object) -> str:
+    """What Jupyter shows of a result."""
     if isinstance(result, Series):
-        symbol, host = next(((run.symbol, run.host) for run in result.runs), ("a series", "unknown"))
-        result = History(symbol, host, (result,))
-    if isinstance(result, History):
-        history, options = result, plot.PlotOptions()
-        picture = _image(lambda: plot.picture([history], "png", options, _ignore))
-        return picture + emit(history, "html")
+        result = _alone(result)
     if isinstance(result, Predictor):
         return _predictor(result)
-    if isinstance(result, Imported):
-        return emit(result, "html")
-    assert isinstance(result, Ranking | Changes | Fleet)
-    compared = result
-    picture = _image(lambda: compare_plot.picture(compared, "png"))
+    picture = ""
+    if isinstance(result, History):
+        # Its warnings are ignored, since the tables have them.
+        picture = _image(functools.partial(plot.picture, [result], "png", plot.PlotOptions(), ignore))
+    elif isinstance(result, Ranking | Changes | Fleet):
+        picture = _image(functools.partial(compare_plot.picture, result, "png"))
     return picture + emit(result, "html")
 
 
-def _ignore(_: str) -> None:
-    """The tables have the warnings."""
+def _alone(series: Series) -> History:
+    if series.runs:
+        return History(series.runs[0].symbol, series.runs[0].host, (series,))
+    return History("a series", "unknown", (series,))
 
 
 def _image(draw: Callable[[], bytes]) -> str:
@@ -52,24 +57,24 @@ def _image(draw: Callable[[], bytes]) -> str:
 
 def _predictor(model: Predictor) -> str:
     """It was fitted to plain numbers, whose unit it does not know."""
-    steps = np.geomspace(*model.size_range, 200)
+    steps = np.geomspace(*model.size_range, _CURVE_POINTS)
 
     def draw() -> bytes:
         with styled([]):
             figure, colour = Figure(figsize=(7, 4), layout="constrained"), nth_look(0).colour
             axes = figure.subplots()
-            axes.fill_between(steps, *model.interval(steps, LEVEL), color=colour, alpha=0.16, linewidth=0)
+            axes.fill_between(steps, *model.interval(steps, LEVEL), color=colour, alpha=BAND_OPACITY, linewidth=0)
             axes.plot(steps, model.predict(steps), color=colour)
             axes.plot(*model.measured, "o", color=colour, markersize=4)
             axes.set(xscale="log", yscale="log", xlabel="size", ylabel="time")
             for axis in (axes.xaxis, axes.yaxis):
-                log_ticks(axis, "{:g}".format)
+                log_ticks(axis, Ticks("{:g}".format))
             return encoded(figure, "png")
 
     page, sizes = HtmlPage(), np.unique(model.measured[0])
     error = "" if model.cv_error is None else f"; its cross-validated error is {format_percent(model.cv_error)}"
     page.paragraph(f"At the largest sizes it {model.growth}{error}.")
-    sizes = sizes[:: len(sizes) // 30 + 1]
+    sizes = sizes[:: len(sizes) // _MOST_ROWS + 1]
     rows = zip(sizes, model.predict(sizes), *model.interval(sizes, LEVEL), strict=True)
     page.table(
         ["size", "time", "low", "high"], [[format_size(size), *map(three_digits, times)] for size, *times in rows]

@@ -1,4 +1,4 @@
-"""The look of every plot: colours, axes with real units, legends, fonts, and saving."""
+"""What all pictures share: Matplotlib's style, titles, legends, logarithmic axes and encoding."""
 
 import contextlib
 import io
@@ -10,20 +10,26 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import matplotlib.style
-from matplotlib import font_manager, ticker
+from matplotlib import ticker
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
-from perfmodels.common.text import printable
-from perfmodels.common.units import format_bytes
-from perfmodels.views.plots.ticks import COLOURS
+from perfmodels.fitting import LEVEL
+from perfmodels.views.plots.fonts import fonts_for
+from perfmodels.views.plots.palette import GREY, Look
+from perfmodels.views.plots.ticks import Ticks, powers_of_two, size_ticks, size_title
 from perfmodels.views.text.table import shortened
 
-MARKERS = "osD^vP<X>*hp"
-GREY = "#555555"
+Safe = Callable[[str], str]
+"""Spells out the characters of a text that the fonts cannot draw."""
 
-Legend = list[tuple[Artist, str]]
+LINE_WIDTH = 1.3  # points
+BAND_OPACITY = 0.16
+TITLE_SIZE = 11  # points
 
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -42,84 +48,139 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a $
 }
 
+# A legend's layout, in characters.
+_LEGEND_WIDTH = 92
+_LABEL_WIDTH = 80
+_SAMPLE_WIDTH = 7  # what the sample of a line and the gaps add to a label
+_MOST_LEGEND_COLUMNS = 4
+_LEGEND_ROW_HEIGHT = 0.2  # inches
 
-class Look(NamedTuple):
-    colour: str
-    marker: str
+_MOST_BINARY_TICKS = 8
+_DOUBLINGS_PER_DECADE = 3.33
+_LINEAR_TICKS_BELOW = 0.7  # decades; a shorter axis holds too few of 1, 2, 5, 10, ...
+_WHOLE_DECADES_FROM = 2.5  # decades; a longer axis holds too many of them
 
 
-def nth_look(index: int) -> Look:
-    return Look(COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)])
+class LegendItem(NamedTuple):
+    """A sample of something that is drawn, and what it stands for."""
+
+    sample: Artist
+    label: str
 
 
 @contextlib.contextmanager
-def styled(names: Sequence[str]) -> Iterator[Callable[[str], str]]:
-    """Set the style, with fonts for these names. It gives a function that makes any text safe to draw."""
-    family = "DejaVu Sans"
-    missing = {ord(c) for name in names for c in printable(name)} - _glyphs(font_manager.findfont(family))
-    families = [family]
-    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name) if missing else ():
-        # The last-resort font has a box for every character, which would make all such names look alike.
-        if font.style == "normal" and "Last Resort" not in font.name and missing & (glyphs := _glyphs(font.fname)):
-            families.append(font.name)
-            missing -= glyphs
-
-    def safe(text: str) -> str:
-        return "".join(c.encode("unicode_escape").decode() if ord(c) in missing else c for c in printable(text))
-
-    with mpl.style.context("default"), mpl.rc_context({**_STYLE, "font.family": families}):
-        yield safe
+def styled(names: Sequence[str]) -> Iterator[Safe]:
+    """Set the style, with fonts for these names. It yields the function that makes their text safe to draw."""
+    fonts = fonts_for(names)
+    with mpl.style.context("default"), mpl.rc_context({**_STYLE, "font.family": fonts.families}):
+        yield fonts.safe
 
 
-def _glyphs(path: str) -> set[int]:
-    try:
-        return set(font_manager.get_font(path).get_charmap())
-    except (OSError, RuntimeError):
-        return set()
+def encoded(figure: Figure, format: str) -> bytes:
+    """The content of a "png", "svg" or "pdf" file. Call it while the style is set."""
+    content = io.BytesIO()
+    figure.savefig(content, format=format)
+    return content.getvalue()
 
 
 def wrapped(text: str, width: int, lines: int) -> str:
-    """What is too long loses its middle, since names differ at both ends."""
-    if len(parts := textwrap.wrap(text, width) if len(text) > width else [text]) > lines:
+    """The text on at most `lines` lines. One that is too long loses its middle, since names differ at both ends."""
+    if len(text) <= width:
+        return text
+    parts = textwrap.wrap(text, width)
+    if len(parts) > lines:
         parts = re.findall(f".{{1,{width}}}", shortened(text, width * lines))
     return "\n".join(parts)
 
 
-def add_legend(figure: Figure, items: Sequence[tuple[Artist, str]]) -> None:
-    """Below the axes, where it can cover no data. The figure grows to make room."""
-    labels = [wrapped(label, 80, 2) for _, label in items]
-    widest = max(len(line) for label in labels for line in label.split("\n"))
-    columns = max(1, min(len(items), 4, 92 // (widest + 7)))
-    rows = math.ceil(len(items) / columns) + sum("\n" in label for label in labels)
-    figure.set_figheight(figure.get_figheight() + 0.2 * rows)
-    legend = figure.legend(
-        [artist for artist, _ in items], ["x"] * len(items), loc="outside lower center", ncols=columns
-    )
-    # Set afterwards, because a legend drops labels that start with an underscore.
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)
+def wrapped_title(title: str) -> str:
+    """A picture's title, broken to its width."""
+    return wrapped(title, width=70, lines=3)
 
 
-def log_ticks(axis: Axis, label: Callable[[float], str]) -> None:
+# Legends
+
+
+def series_item(look: Look, label: str) -> LegendItem:
+    """The legend's item for a series that is drawn as a line with markers."""
+    return LegendItem(Line2D([], [], color=look.colour, marker=look.marker, markersize=5, lw=LINE_WIDTH), label)
+
+
+def line_item(style: Any, label: str, width: float = LINE_WIDTH) -> LegendItem:
+    """The legend's item for a style of line, whatever its colour."""
+    return LegendItem(Line2D([], [], color=GREY, lw=width, ls=style), label)
+
+
+def interval_item() -> LegendItem:
+    """The legend's item for the shaded band around a model."""
+    return LegendItem(Patch(color=GREY, alpha=0.2, linewidth=0), f"{LEVEL:.0%} interval")
+
+
+def add_legend(figure: Figure, items: Sequence[LegendItem]) -> None:
+    """Put a legend below the axes, where it can cover no data. The figure grows to make room."""
+    items = [LegendItem(item.sample, wrapped(item.label, _LABEL_WIDTH, lines=2)) for item in items]
+    widest = max(len(line) for item in items for line in item.label.split("\n"))
+    columns_that_fit = _LEGEND_WIDTH // (widest + _SAMPLE_WIDTH)
+    columns = max(1, min(len(items), _MOST_LEGEND_COLUMNS, columns_that_fit))
+    second_lines = sum("\n" in item.label for item in items)
+    rows = math.ceil(len(items) / columns) + second_lines
+    figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_HEIGHT * rows)
+    _place_legend(figure, items, loc="outside lower center", ncols=columns)
+
+
+def add_side_legend(axes: Axes, items: Sequence[LegendItem]) -> None:
+    """Put a legend to the right of one panel."""
+    _place_legend(axes, items, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _place_legend(owner: Figure | Axes, items: Sequence[LegendItem], **placement: Any) -> None:
+    # Matplotlib drops labels that start with an underscore, so the real ones replace placeholders afterwards.
+    legend = owner.legend([item.sample for item in items], ["x"] * len(items), **placement)
+    for text, item in zip(legend.get_texts(), items, strict=True):
+        text.set_text(item.label)
+
+
+# Axes
+
+
+def log_ticks(axis: Axis, ticks: Ticks) -> None:
     """Label a log axis at round values, however few or many decades it spans. Call it once the limits are set."""
     low, high = sorted(axis.get_view_interval())
     decades = math.log10(high / low)
-    locator: ticker.Locator
-    if label is format_bytes and decades > 1:
-        stride = next((s for s in (1, 2, 5, 10) if decades * 3.33 / s <= 8), 20)
-        locator = ticker.FixedLocator([2.0**power for power in range(0, 70, stride)])
+    if ticks.binary and decades > 1:
+        axis.set_major_locator(_binary_locator(decades))
         axis.set_minor_locator(ticker.NullLocator())
-    elif decades < 0.7:
-        locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10])
     else:
-        locator = ticker.LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,), numticks=12)
-    axis.set_major_locator(locator)
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: label(value)))
+        axis.set_major_locator(_decimal_locator(decades))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: ticks.label(value)))
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def encoded(figure: Figure, format: str) -> bytes:
-    """Call it while the style is set."""
-    content = io.BytesIO()
-    figure.savefig(content, format=format)
-    return content.getvalue()
+def _binary_locator(decades: float) -> ticker.Locator:
+    doublings = decades * _DOUBLINGS_PER_DECADE
+    stride = next((stride for stride in (1, 2, 5, 10) if doublings / stride <= _MOST_BINARY_TICKS), 20)
+    return ticker.FixedLocator(powers_of_two(stride))
+
+
+def _decimal_locator(decades: float) -> ticker.Locator:
+    if decades < _LINEAR_TICKS_BELOW:
+        return linear_locator(6)
+    if decades < _WHOLE_DECADES_FROM:
+        return ticker.LogLocator(subs=(1, 2, 5), numticks=12)
+    return ticker.LogLocator(subs=(1,), numticks=12)
+
+
+def linear_locator(most_intervals: int) -> ticker.Locator:
+    """Evenly spaced ticks, at steps of 1, 2 or 5 times a power of ten."""
+    return ticker.MaxNLocator(most_intervals, steps=[1, 2, 5, 10])
+
+
+def label_size_axis(axes: Axes, size_unit: str | None, axis: str, safe: Safe) -> None:
+    """Give ticks and a title to an x axis that shows the size, or the parameter named `axis`."""
+    log_ticks(axes.xaxis, size_ticks(size_unit, axis))
+    axes.set_xlabel(safe(size_title(size_unit, axis)))
+
+
+def limits_of_rows(count: int) -> tuple[float, float]:
+    """The limits of a y axis with a row at each whole number, the first at the top."""
+    return count - 0.5, -0.5

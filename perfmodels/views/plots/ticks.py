@@ -1,43 +1,79 @@
-"""The colours of series and the labels of axes, for pictures and for the report alike."""
+"""The limits, titles and tick labels of axes, for pictures and for the report alike."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodels.common.units import format_bytes, time_unit
+from perfmodels.common.units import format_bytes
+from perfmodels.model.metrics import Metric
+from perfmodels.views.text.phrases import signed
 
-# Okabe and Ito's palette for colour-blind readers, with wine for its yellow, which is faint on white.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
+Limits = tuple[float, float]
 
-
-def time_label(seconds: float) -> str:
-    unit, scale = time_unit(seconds)
-    return f"{seconds / scale:.4g} {unit}"
-
-
-def energy_label(joules: float) -> str:
-    unit, scale = time_unit(joules)
-    return f"{joules / scale:.4g} {unit[:-1]}J"
+_COUNT_PREFIXES = {1: "k", 2: "M", 3: "G", 4: "T"}  # by the power of 1000
+_MARGIN = 0.04  # at each end of an axis, as a share of the data's span
+_NARROWEST_SPAN = math.log(3)  # on a narrower axis, the noise of a flat line would look like a shape
+_LARGEST_LOG = 200  # keeps the limits and their ratio within a float's range
 
 
-def count_label(value: float) -> str:
-    exponent = int(math.log10(value * (1 + 1e-9)) // 3) if value > 0 else 0
-    return f"{value / 1000**exponent:.6g}{'kMGT'[exponent - 1]}" if 1 <= exponent <= 4 else f"{value:.6g}"
+class Ticks(NamedTuple):
+    """How an axis is labelled."""
+
+    label: Callable[[float], str]
+    binary: bool = False
+    """Whether the round values are powers of two, as for bytes, rather than powers of ten."""
 
 
-def amount_label(metric: str) -> Callable[[float], str]:
-    return energy_label if metric == "energy" else time_label
+def _count_label(value: float) -> str:
+    """A plain number with an SI prefix, such as "20k"."""
+    if value <= 0:
+        return f"{value:.6g}"
+    # The nudge makes a tick at 999.9999999 read as 1k.
+    power = int(math.log10(value * (1 + 1e-9)) // 3)
+    if power not in _COUNT_PREFIXES:
+        return f"{value:.6g}"
+    return f"{value / 1000**power:.6g}{_COUNT_PREFIXES[power]}"
 
 
-def size_label(unit: str | None, axis: str) -> Callable[[float], str]:
-    return format_bytes if axis == "size" and unit == "bytes" else count_label
+def _change_label(ratio: float) -> str:
+    """A ratio as a change, such as "+5%" for 1.05."""
+    return signed(ratio - 1).replace(".0%", "%")
 
 
-def padded(arrays: Sequence[Any]) -> tuple[float, float]:
-    """A little beyond all the values, and wide enough that a flat line does not show its noise as a shape."""
+COUNT_TICKS = Ticks(_count_label)
+CHANGE_TICKS = Ticks(_change_label)
+FACTOR_TICKS = Ticks("{:g}×".format)
+
+
+def metric_ticks(metric: Metric) -> Ticks:
+    """The ticks of an axis that shows amounts of this metric."""
+    return Ticks(metric.label, binary=metric.unit == "B")
+
+
+def size_ticks(size_unit: str | None, axis: str) -> Ticks:
+    """The ticks of an axis that shows the size, or the parameter named `axis`."""
+    if axis == "size" and size_unit == "bytes":
+        return Ticks(format_bytes, binary=True)
+    return COUNT_TICKS
+
+
+def size_title(size_unit: str | None, axis: str) -> str:
+    """The title of an axis that shows the size, or the parameter named `axis`."""
+    return f"size ({size_unit})" if axis == "size" else axis
+
+
+def powers_of_two(stride: int) -> list[float]:
+    """Every `stride`-th power of two, from 1 to beyond any count of bytes."""
+    return [2.0**power for power in range(0, 70, stride)]
+
+
+def padded(arrays: Sequence[Any]) -> Limits:
+    """The limits of a logarithmic axis that holds all the values of these arrays, with a margin."""
     logs = np.log(np.concatenate(arrays))
-    low, high = max(float(np.nanmin(logs)), -200), min(float(np.nanmax(logs)), 200)
-    margin = max(0.04 * (high - low), (math.log(3) - (high - low)) / 2)
+    low = max(float(np.nanmin(logs)), -_LARGEST_LOG)
+    high = min(float(np.nanmax(logs)), _LARGEST_LOG)
+    span = high - low
+    margin = max(_MARGIN * span, (_NARROWEST_SPAN - span) / 2)
     return math.exp(low - margin), math.exp(high + margin)

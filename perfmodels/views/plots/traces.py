@@ -1,185 +1,246 @@
-"""What a plot draws for each series, as plain arrays."""
+"""What a plot draws for each series, as plain arrays. The report's charts use them too."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.common.text import listed, quoted
-from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor, TermModel
 from perfmodels.model.entries import Entries, Floats
+from perfmodels.model.history import Series
 from perfmodels.model.stored import COPY_SIZES, StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
+from perfmodels.views.plots.rates import AS_MEASURED, GIGA, ToShown, converter
 
-WORK = {"flops": "flops", "bandwidth": "moved_bytes"}
+OTHER_KIND = "kind"  # as a line's model: the predictor's curve for a special kind of size, such as the odd ones
+
+_STEPS = 200  # of a model's line over the measured range
+_EXTRAPOLATED_STEPS = 40
 _MOST_SPREADS = 2000  # more bars than this are one blot, and decoding their samples is slow
+_SPREAD_QUANTILES = [0.16, 0.84]  # one standard deviation either way, if the samples are normal
+
+
+class Range(NamedTuple):
+    """The lower and the upper end at each x."""
+
+    low: Floats
+    high: Floats
 
 
 @dataclass(frozen=True)
 class Line:
+    """The curve of one model."""
+
     model: str
+    """A value of `--model`, or `OTHER_KIND`."""
     x: Floats
     y: Floats
     measured: NDArray[np.bool_]
     """Where it lies within the measured range."""
-    band: tuple[Floats, Floats] | None
-    alone: bool = False
-    """Its series has no points."""
+    band: Range | None = None
+    """The prediction interval, if the model has one."""
 
 
 @dataclass(frozen=True)
 class Trace:
+    """The measured points of one series, and the lines of its models."""
+
     analysis: Analysis
     x: Floats
     y: Floats
-    spread: tuple[Floats, Floats]
+    spread: Range
     lines: list[Line] = field(default_factory=list)
     residuals: Floats | None = None
-    """Of what is shown: measured / modelled."""
-    note: str = ""
+    """At each point, the measured y over the y of the first model."""
+    held: Mapping[str, float] = field(default_factory=dict)
+    """The values at which the series' other parameters are held."""
+    formula_only: bool = False
+    """Whether the source kept a formula and no samples."""
 
 
-def spread_of(entries: Entries) -> tuple[Floats, Floats]:
-    """The middle two thirds of the raw times, or else the time and one deviation either way."""
-    times, deviation = entries.column("time"), np.nan_to_num(entries.column("stddev"))
-    low, high = np.maximum(times - deviation, times / 10), times + deviation
-    if len(entries) > _MOST_SPREADS:
-        return times, times
-    for row, entry in enumerate(entries if entries.packed else ()):
-        if (raw := entry.raw) is not None and len(raw):
-            low[row], high[row] = np.quantile(raw["time"], [0.16, 0.84])
-    return np.clip(low, times / 1000, times), np.maximum(high, times)
+def drawable(analysis: Analysis) -> bool:
+    """Whether a series has a usable entry, or else a stored formula in its size."""
+    if analysis.series.usable.any():
+        return True
+    stored = analysis.stored()
+    return not isinstance(stored, Invalid) and stored.names == ["size"]
 
 
 def dots(analysis: Analysis) -> Trace:
-    """For a series with no size, and for predicted against measured, where `x` is the prediction."""
+    """A series as points without a line. `x` is what a `TermModel` predicts for each, or else NaN."""
     series, model = analysis.series, analysis.model
     rows = np.flatnonzero(series.usable)
     entries = series.entries.take(rows)
     times = entries.column("time")
     if not isinstance(model, TermModel):
-        return Trace(analysis, np.full(len(rows), np.nan), times, spread_of(entries))
+        return Trace(analysis, np.full(len(rows), np.nan), times, _spread(entries))
     predicted = model.predict({name: values[rows] for name, values in series.axes.items()})
-    return Trace(analysis, predicted, times, spread_of(entries), residuals=times / predicted)
+    return Trace(analysis, predicted, times, _spread(entries), residuals=times / predicted)
 
 
 def along(
-    analysis: Analysis, axis: str, fixed: Mapping[str, float], models: Sequence[str], extend: float, show: str
+    analysis: Analysis,
+    axis: str,
+    *,
+    at: Mapping[str, float] | None = None,
+    models: Sequence[str] = ("best",),
+    extend: float = 1,
+    show: str = AS_MEASURED,
 ) -> Trace:
-    """A series along one axis, with its other parameters held at `fixed` or at their best-measured values."""
+    """A series along one axis. The keywords are those of `PlotOptions`."""
     series = analysis.series
     if not series.usable.any():
-        return _stored_alone(analysis, show)
-    if unknown := {axis, *fixed} - series.axes.keys():
+        return _formula_only(analysis, show)
+    _check_axes(analysis, axis, at or {})
+    held, rows = _slice(series, axis, at or {})
+    entries = series.entries.take(rows)
+    x = series.axes[axis][rows]
+    to_shown = converter(analysis, x, entries, show)
+    y = to_shown(x, entries.column("time"))
+
+    measured_values = series.axes[axis][series.usable]
+    steps = _steps(measured_values.min(), measured_values.max(), extend, x)
+    sweep = _Sweep(axis, held, steps, steps <= measured_values.max(), to_shown)
+    lines: list[Line] = []
+    residuals = None
+    for name in models:
+        model = analysis.chosen(name)
+        if not sweep.can_draw(model):
+            continue
+        lines += sweep.lines(name, model)
+        if residuals is None:
+            residuals = y / sweep.expected(model, x)
+    return Trace(analysis, x, y, _shown_range(to_shown, x, *_spread(entries)), lines, residuals, held)
+
+
+def _check_axes(analysis: Analysis, axis: str, at: Mapping[str, float]) -> None:
+    series = analysis.series
+    unknown = {axis, *at} - series.axes.keys()
+    if unknown:
         raise DataError(f"{quoted(min(unknown))} is not a parameter of {analysis.name}. It has: {listed(series.axes)}.")
-    if axis in fixed:
+    if axis in at:
         raise DataError(f"The picture runs along {series.axis_name(axis)}, so --at cannot hold it. Drop that --at.")
-    held, chosen = dict(fixed), series.usable
-    for name, value in held.items():
-        chosen &= series.axes[name] == value
-    for name in [name for name in series.axes if name != axis and name not in held]:
-        values, counts = np.unique(series.axes[name][chosen if chosen.any() else series.usable], return_counts=True)
-        held[name] = float(values[::-1][counts[::-1].argmax()])
-        chosen &= series.axes[name] == held[name]
-    rows = np.flatnonzero(chosen)
-    rows = rows[series.axes[axis][rows].argsort()]
-    entries, x = series.entries.take(rows), series.axes[axis][rows]
-    times, known = entries.column("time"), series.axes[axis][series.usable]
-    first, last = known.min(), known.max()
-    # The measured sizes are among the steps so that the line has its corners there.
-    steps = np.array(
-        [*np.geomspace(first, last, 200), *x[:: len(x) // 200 + 1], *np.geomspace(last, last * extend, 40)]
-    )
-    steps = np.unique(steps.clip(first, last * extend))
-    convert = _converter(analysis, x, entries, show)
-    lines, residuals = [], None
-    for which in models:
-        model = analysis.chosen(which)
-        if isinstance(model, Invalid):
+
+
+def _slice(series: Series, axis: str, at: Mapping[str, float]) -> tuple[dict[str, float], NDArray[np.intp]]:
+    """The value at which each other parameter is held, and the rows of the entries there, sorted along `axis`.
+
+    A parameter that `at` does not name is held where the most entries are.
+    """
+    held = dict(at)
+    in_slice = series.usable
+    for name, value in at.items():
+        in_slice &= series.axes[name] == value
+    for name, values in series.axes.items():
+        if name == axis or name in held:
             continue
+        candidates = in_slice if in_slice.any() else series.usable
+        held[name] = _most_common(values[candidates])
+        in_slice &= values == held[name]
+    rows = np.flatnonzero(in_slice)
+    return held, rows[series.axes[axis][rows].argsort()]
+
+
+def _most_common(values: Floats) -> float:
+    """The value that occurs most often. Of several, it is the largest."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(distinct[counts == counts.max()].max())
+
+
+def _steps(first: float, last: float, extend: float, measured: Floats) -> Floats:
+    """The x values at which models are evaluated, from `first` to `extend` times `last`."""
+    inside = np.geomspace(first, last, _STEPS)
+    corners = measured[:: len(measured) // _STEPS + 1]  # so that a line bends exactly at the measured points
+    beyond = np.geomspace(last, last * extend, _EXTRAPOLATED_STEPS)
+    return np.unique(np.concatenate([inside, corners, beyond]).clip(first, last * extend))
+
+
+@dataclass(frozen=True)
+class _Sweep:
+    """Evaluates a series' models along one axis, with the other parameters held."""
+
+    axis: str
+    held: Mapping[str, float]
+    steps: Floats
+    measured: NDArray[np.bool_]
+    to_shown: ToShown
+
+    def can_draw(self, model: Any) -> bool:
+        """Whether the model exists, and takes the parameters of this series."""
         if isinstance(model, StoredModel):
-            if set(model.names) == {axis, *held}:
-                curve = convert(steps, model.predict({**held, axis: steps}))
-                lines.append(Line(which, steps, curve, steps <= last, None))
-                expected = convert(x, model.predict({**held, axis: x}))
-                residuals = convert(x, times) / expected if residuals is None else residuals
-            continue
-        at: Any = {**held, axis: steps} if isinstance(model, TermModel) else steps
+            return set(model.names) == {self.axis, *self.held}
+        return not isinstance(model, Invalid)
+
+    def lines(self, name: str, model: Any) -> list[Line]:
+        """The model's line. A predictor has a second one if some kind of size behaves differently."""
+        where = self._argument(model, self.steps)
         if isinstance(model, Predictor):
-            at = _of_no_kind(steps)
+            # Just off the whole numbers, it gives the curve of ordinary sizes, without the spikes of special ones.
+            where = where * (1 - 1e-12)
         band = None
         if isinstance(model, Predictor | TermModel):
-            band = _ordered(*(convert(steps, end) for end in model.interval(at, LEVEL)))
-        inside = ~model.extrapolates(at) if isinstance(model, TermModel) else steps <= last
-        lines.append(Line(which, steps, convert(steps, model.predict(at)), inside, band))
-        if isinstance(model, Predictor) and (other := model.other_kind(at)) is not None:
-            lines.append(Line("kind", steps, convert(steps, other), inside, None))
-        if residuals is None:
-            residuals = convert(x, times) / convert(x, _expected(model, {**held, axis: x}, axis))
-    note = ", ".join(f"{name} = {format_size(value)}" for name, value in held.items())
-    spread = _ordered(*(convert(x, end) for end in spread_of(entries)))
-    return Trace(analysis, x, convert(x, times), spread, lines, residuals, note)
+            band = _shown_range(self.to_shown, self.steps, *model.interval(where, LEVEL))
+        measured = ~model.extrapolates(where) if isinstance(model, TermModel) else self.measured
+        lines = [Line(name, self.steps, self.to_shown(self.steps, model.predict(where)), measured, band)]
+        other_kind = model.other_kind(where) if isinstance(model, Predictor) else None
+        if other_kind is not None:
+            lines.append(Line(OTHER_KIND, self.steps, self.to_shown(self.steps, other_kind), measured))
+        return lines
+
+    def expected(self, model: Any, x: Floats) -> Floats:
+        """The y values with which the measured points at `x` are compared."""
+        if isinstance(model, Predictor):
+            # It runs through its own points, so only its prediction without each point tells how good it is.
+            return self.to_shown(x, model.held_out(x))
+        return self.to_shown(x, model.predict(self._argument(model, x)))
+
+    def _argument(self, model: Any, x: Floats) -> Any:
+        """What the model's `predict` takes: every parameter by name, or only the sizes."""
+        if isinstance(model, TermModel | StoredModel):
+            return {**self.held, self.axis: x}
+        return x
 
 
-def _of_no_kind(sizes: Floats) -> Floats:
-    """Just off the whole numbers, where the predictor gives its curve for ordinary sizes without their own spikes."""
-    return sizes * (1 - 1e-12)
+def _spread(entries: Entries) -> Range:
+    """Each entry's error bar: the middle two thirds of its samples, or else one standard deviation either way."""
+    times = entries.column("time")
+    if len(entries) > _MOST_SPREADS:
+        return Range(times, times)
+    deviation = np.nan_to_num(entries.column("stddev"))
+    low = np.maximum(times - deviation, times / 10)
+    high = times + deviation
+    if entries.packed:
+        for row, entry in enumerate(entries):
+            samples = entry.raw
+            if samples is not None and len(samples):
+                low[row], high[row] = np.quantile(samples["time"], _SPREAD_QUANTILES)
+    # A bar always includes its point, and stays above zero for the sake of the logarithmic axis.
+    return Range(np.clip(low, times / 1000, times), np.maximum(high, times))
 
 
-def drawable(analysis: Analysis) -> bool:
+def _shown_range(to_shown: ToShown, x: Floats, low: Floats, high: Floats) -> Range:
+    """A range of amounts as y values. Its ends swap for a rate, which is highest where the time is lowest."""
+    one, other = to_shown(x, low), to_shown(x, high)
+    return Range(np.minimum(one, other), np.maximum(one, other))
+
+
+def _formula_only(analysis: Analysis, show: str) -> Trace:
+    """The trace of a source that kept a formula and no samples: a line, and no points."""
     stored = analysis.stored()
-    return bool(analysis.series.usable.any()) or (not isinstance(stored, Invalid) and stored.names == ["size"])
-
-
-def _stored_alone(analysis: Analysis, show: str) -> Trace:
-    """For a source that kept a formula and no samples."""
-    stored, none = analysis.stored(), np.empty(0)
     assert not isinstance(stored, Invalid)
-    low, high = stored.size_range or COPY_SIZES
-    steps = np.geomspace(max(low, 1), high, 200)
-    times = stored.predict({"size": steps})
-    if show != "time" and not (stored.transfer and show == "bandwidth"):
+    smallest, largest = stored.size_range or COPY_SIZES
+    sizes = np.geomspace(max(smallest, 1), largest, _STEPS)
+    times = stored.predict({"size": sizes})
+    if show == AS_MEASURED:
+        y = times
+    elif show == "bandwidth" and stored.transfer:
+        y = sizes / times / GIGA  # the size of a transfer is the bytes that it moves
+    else:
         raise DataError(f"{quoted(analysis.symbol)} on {analysis.name} has no samples, so no rate. Use --show time.")
-    line = Line(
-        "stored", steps, times if show == "time" else steps / times / 1e9, np.full(len(steps), True), None, True
-    )
-    return Trace(analysis, none, none, (none, none), [line])
-
-
-def _expected(model: Any, point: Mapping[str, Any], axis: str) -> Floats:
-    # The predictor runs through its own points, so only its misses at points that it has not seen mean anything.
-    if isinstance(model, Predictor):
-        return model.held_out(point[axis])
-    expected: Floats = model.predict(point if isinstance(model, TermModel) else point[axis])
-    return expected
-
-
-def _ordered(one: Floats, other: Floats) -> tuple[Floats, Floats]:
-    return np.minimum(one, other), np.maximum(one, other)
-
-
-def _converter(analysis: Analysis, x: Floats, entries: Entries, show: str) -> Callable[[Floats, Floats], Floats]:
-    """From times at some sizes to what is shown."""
-    if show == "time":
-        return lambda _, times: times
-    work = entries.column(WORK[show])
-    if not (work > 0).any():
-        raise DataError(
-            f"{quoted(analysis.symbol)} on {analysis.name} has no {WORK[show]} here, so its rate is unknown. "
-            f"Use --show time, or declare @kernel({WORK[show]}=...) and calibrate again."
-        )
-    log_x, log_work = np.log(x[work > 0]), np.log(work[work > 0])
-    # Work is known only where it was measured; past the last size it goes on as the same power.
-    slope = (log_work[-1] - log_work[-2]) / (log_x[-1] - log_x[-2]) if len(log_x) > 1 and log_x[-1] > log_x[-2] else 0
-
-    def rate(sizes: Floats, times: Floats) -> Floats:
-        at = np.log(sizes)
-        logs = np.interp(at, log_x, log_work, left=np.nan) + slope * np.maximum(at - log_x[-1], 0)
-        rates: Floats = np.exp(logs) / times / 1e9
-        return rates
-
-    return rate
+    line = Line("stored", sizes, y, measured=np.full(len(sizes), True))
+    empty = np.empty(0)
+    return Trace(analysis, empty, empty, Range(empty, empty), [line], formula_only=True)

@@ -13,17 +13,19 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
 from perfmodels.model.entries import evenly
 from perfmodels.model.history import History
+from perfmodels.model.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.views.report.chart import Chart
 from perfmodels.views.report.drawings import charts_of, trend_chart
 from perfmodels.views.text import models as models_text
-from perfmodels.views.text import ranking
-from perfmodels.views.text.phrases import amount_format, signed
+from perfmodels.views.text import ranking as ranking_text
+from perfmodels.views.text.phrases import signed
 from perfmodels.views.text.table import ABSENT
 
 _MOST_ENTRIES = 60
 
 Table = tuple[list[str], list[list[str]]]
+"""The headers and the rows."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Model:
+class SeriesText:
+    """What display prints of one series."""
+
     heading: str
     lines: list[tuple[str, int]]
     """Each with its depth."""
@@ -46,13 +50,15 @@ class Model:
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
+    """All that the page has of one symbol on one host."""
+
     symbol: str
     host: str
     architectures: list[str]
     cells: dict[str, Cell]
     charts: list[Chart]
     conclusions: list[str]
-    models: list[Model]
+    models: list[SeriesText]
     warnings: tuple[str, ...]
     machine: list[tuple[str, str]]
     trend: Chart | None
@@ -61,72 +67,110 @@ class Section:
 
 
 def section_of(history: History, steps: Sequence[Step], changes: list[Change]) -> Section:
-    analyses, race = analyse(history), _race(history)
+    analyses, ranking = analyse(history), _ranking(history)
     names = [analysis.name for analysis in analyses]
     return Section(
         symbol=history.symbol,
         host=history.host,
         architectures=history.architectures,
         cells=_cells(history, analyses, changes),
-        charts=charts_of(analyses, race.crossovers if race and race.axis == "size" else ()),
-        conclusions=ranking.conclusions(race) if race else [],
-        models=[_model(analysis) for analysis in analyses],
+        charts=charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ()),
+        conclusions=ranking_text.conclusions(ranking) if ranking else [],
+        models=[_series_text(analysis) for analysis in analyses],
         warnings=history.warnings,
         machine=_machine(history),
         trend=trend_chart(steps, names) if len(steps) > 1 else None,
-        revisions=(["", "date", "label", "commit", *names], [_revision(*item, names) for item in enumerate(steps, 1)]),
+        revisions=_revisions(steps, names),
         changes=changes,
     )
 
 
-def _race(history: History) -> Ranking | None:
+def _ranking(history: History) -> Ranking | None:
     with contextlib.suppress(DataError):  # one series, or ones that cannot be compared
         return rank([history])
     return None
 
 
-def _model(analysis: Analysis) -> Model:
-    series, count = analysis.series, len(analysis.series.entries)
-    rows = evenly(count, _MOST_ENTRIES)
-    columns = models_text.entry_columns(series, rows) if count else {}
-    title = counted(count, "entry", "entries") + (f", of which {len(rows)} are shown" if len(rows) < count else "")
-    table = list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
-    return Model(models_text.heading(analysis), models_text.model_lines(analysis), analysis.warnings, table, title)
+def _series_text(analysis: Analysis) -> SeriesText:
+    count = len(analysis.series.entries)
+    shown = evenly(count, _MOST_ENTRIES)
+    columns = models_text.entry_columns(analysis.series, shown) if count else {}
+    title = counted(count, "entry", "entries")
+    if len(shown) < count:
+        title += f", of which {len(shown)} are shown"
+    return SeriesText(
+        heading=models_text.heading(analysis),
+        lines=models_text.model_lines(analysis),
+        warnings=analysis.warnings,
+        entries=(list(columns), [list(row) for row in zip(*columns.values(), strict=True)]),
+        entries_title=title,
+    )
 
 
 def _cells(history: History, analyses: Sequence[Analysis], changes: Sequence[Change]) -> dict[str, Cell]:
-    cells = dict.fromkeys(("change", "longest", "growth", "error", "measured"), Cell())
-    if changes:
-        worst = changes[0].worst.change
-        cells["change"] = Cell(signed(worst), worst)
-    if timed := [series for series in history.series if series.entries]:
-        longest = max(float(series.times.max()) for series in timed)
-        cells["longest"] = Cell(amount_format(timed[0].metric)(longest), longest)
-    if growths := [a.model.growth.exponent for a in analyses if isinstance(a.model, Predictor)]:
-        cells["growth"] = Cell(f"{round(max(growths), 1) + 0.0:.1f}", max(growths))
-    if errors := [
-        a.model.cv_error for a in analyses if not isinstance(a.model, Invalid) and a.model.cv_error is not None
-    ]:
-        cells["error"] = Cell(format_percent(max(errors)), max(errors))
     warnings = len(history.warnings) + sum(len(analysis.warnings) for analysis in analyses)
-    cells["warnings"] = Cell(str(warnings or ""), warnings)
-    if dates := [short_date(run.date) for run in history.runs]:
-        cells["measured"] = Cell(max(dates)[:10], float("".join(filter(str.isdigit, max(dates)))))
-    return cells
+    return {
+        "change": Cell(signed(changes[0].worst.change), changes[0].worst.change) if changes else Cell(),
+        "longest": _longest(history),
+        "growth": _steepest_growth(analyses),
+        "error": _largest_error(analyses),
+        "warnings": Cell(str(warnings or ""), warnings),
+        "measured": _last_measured(history),
+    }
+
+
+def _longest(history: History) -> Cell:
+    measured = [series for series in history.series if series.entries]
+    if not measured:
+        return Cell()
+    metric = measured[0].metric
+    longest = max(float(series.times.max()) for series in measured if series.metric == metric)
+    return Cell(metric_named(metric).format(longest), longest)
+
+
+def _steepest_growth(analyses: Sequence[Analysis]) -> Cell:
+    exponents = [analysis.model.growth.exponent for analysis in analyses if isinstance(analysis.model, Predictor)]
+    if not exponents:
+        return Cell()
+    return Cell(f"{max(exponents):z.1f}", max(exponents))
+
+
+def _largest_error(analyses: Sequence[Analysis]) -> Cell:
+    models = [analysis.model for analysis in analyses if not isinstance(analysis.model, Invalid)]
+    errors = [model.cv_error for model in models if model.cv_error is not None]
+    return Cell(format_percent(max(errors)), max(errors)) if errors else Cell()
+
+
+def _last_measured(history: History) -> Cell:
+    if not history.runs:
+        return Cell()
+    latest = max(short_date(run.date) for run in history.runs)
+    day, *_ = latest.split()
+    return Cell(day, float("".join(filter(str.isdigit, latest))))
 
 
 def _machine(history: History) -> list[tuple[str, str]]:
-    facts = [("host", history.host), *([("read from", str(history.path))] if history.path else [])]
-    for run in sorted(history.runs, key=lambda run: (run.sequence, run.date))[-1:]:
-        for name, value in run.machine.items():
-            in_bytes = name.endswith("_bytes") and isinstance(value, int)
-            facts += [(name.removesuffix("_bytes"), format_bytes(value) if in_bytes else str(value))] if value else []
-        facts += [("versions", ", ".join(f"{name} {version}" for name, version in run.versions.items()))]
-        facts += [("commit", run.commit or ""), ("source", run.source)]
+    """Where its newest run was measured."""
+    facts = [("host", history.host), ("read from", str(history.path or ""))]
+    if history.runs:
+        *_, run = sorted(history.runs, key=lambda run: (run.sequence, run.date))
+        facts += [_machine_fact(name, value) for name, value in run.machine.items() if value]
+        facts.append(("versions", ", ".join(f"{name} {version}" for name, version in run.versions.items())))
+        facts.append(("commit", run.commit or ""))
+        facts.append(("source", run.source))
     return [(name, value) for name, value in facts if value]
 
 
-def _revision(number: int, step: Step, names: Sequence[str]) -> list[str]:
-    run = step.run
-    ratios = [signed(step.ratios[name] - 1) if name in step.ratios else ABSENT for name in names]
-    return [str(number), short_date(run.date), run.label or run.revision, (run.commit or "")[:10], *ratios]
+def _machine_fact(name: str, value: object) -> tuple[str, str]:
+    if name.endswith("_bytes") and isinstance(value, int):
+        return name.removesuffix("_bytes"), format_bytes(value)
+    return name.removesuffix("_bytes"), str(value)
+
+
+def _revisions(steps: Sequence[Step], names: Sequence[str]) -> Table:
+    rows = []
+    for number, step in enumerate(steps, 1):
+        run = step.run
+        changes = [signed(step.ratios[name] - 1) if name in step.ratios else ABSENT for name in names]
+        rows.append([str(number), short_date(run.date), run.label or run.revision, (run.commit or "")[:10], *changes])
+    return ["", "date", "label", "commit", *names], rows

@@ -1,92 +1,146 @@
 """The charts of one symbol: its timings and models, and its trend."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perfmodels.comparison.ranking.rank import Crossover
+from perfmodels.comparison.ranking.crossovers import Crossover
 from perfmodels.comparison.regression.trend import Step
 from perfmodels.fitting import TermModel
+from perfmodels.model.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.views.plots import traces
-from perfmodels.views.plots.ticks import amount_label, padded, size_label
-from perfmodels.views.report.chart import Chart, round_values
-from perfmodels.views.text.phrases import signed
+from perfmodels.views.plots.ticks import CHANGE_TICKS, metric_ticks, padded, size_ticks, size_title
+from perfmodels.views.report.chart import LOW_HEIGHT, Chart, round_values
 
-_STRIDE = 3  # of a model's steps; the rest would be under a pixel
+# A line keeps only some of its points, since the rest would be under a pixel.
+_MODEL_STRIDE = 3
+_MOST_MEASURED_POINTS = 50
+
+_LEAST_TREND = (0.97, 1.03)  # the y axis spans this at least, or noise would look like a trend
+_TREND_MARGIN = 0.08  # at each end of that axis, as a share of its span
+_MOST_TREND_TICKS = 11
+
+_Shape = Literal["cost", "terms", "curve"]
+
+
+class _Coloured(NamedTuple):
+    colour: int
+    analysis: Analysis
 
 
 def charts_of(analyses: Sequence[Analysis], crossovers: Sequence[Crossover]) -> list[Chart]:
     """One for each set of series that can share their axes."""
-    kinds: dict[tuple[str, str | None, str], list[tuple[int, Analysis]]] = {}
+    groups: dict[tuple[_Shape, str | None, str], list[_Coloured]] = {}
     for colour, analysis in enumerate(analyses):
-        series = analysis.series
         if traces.drawable(analysis):
-            shape = "cost" if series.is_cost else "terms" if isinstance(analysis.model, TermModel) else "curve"
-            kinds.setdefault((shape, series.size_unit, series.metric), []).append((colour, analysis))
-    return [
-        _curves(members, crossovers if len(kinds) == 1 else ()) if shape == "curve" else _dots(members, shape == "cost")
-        for (shape, _, _), members in kinds.items()
-    ]
+            key = _shape(analysis), analysis.series.size_unit, analysis.series.metric
+            groups.setdefault(key, []).append(_Coloured(colour, analysis))
+    charts = []
+    for (shape, _, _), members in groups.items():
+        if shape == "cost":
+            charts.append(_costs(members))
+        elif shape == "terms":
+            charts.append(_measured_against_predicted(members))
+        else:
+            charts.append(_curves(members, crossovers if len(groups) == 1 else ()))
+    return charts
 
 
-def _curves(members: Sequence[tuple[int, Analysis]], crossovers: Sequence[Crossover]) -> Chart:
-    first = members[0][1].series
+def _shape(analysis: Analysis) -> _Shape:
+    if analysis.series.is_cost:
+        return "cost"
+    return "terms" if isinstance(analysis.model, TermModel) else "curve"
+
+
+def _curves(members: Sequence[_Coloured], crossovers: Sequence[Crossover]) -> Chart:
+    first = members[0].analysis.series
     axis = next(iter(first.axes), "size")
-    drawn = [(colour, traces.along(analysis, axis, {}, ["best"], 1, "time")) for colour, analysis in members]
-    lines = [line for _, trace in drawn for line in trace.lines]
+    drawn = {colour: traces.along(analysis, axis) for colour, analysis in members}
+    lines = [line for trace in drawn.values() for line in trace.lines]
     chart = Chart(
-        f"{first.metric} against {axis}: measurements, and the predictor with its 90% interval",
-        padded([*(trace.x for _, trace in drawn), *(line.x for line in lines)]),
-        padded([*(trace.y for _, trace in drawn), *(line.y for line in lines)]),
-        f"size ({first.size_unit})" if axis == "size" else axis,
+        title=f"{first.metric} against {axis}: measurements, and the predictor with its 90% interval",
+        x_limits=padded([*(trace.x for trace in drawn.values()), *(line.x for line in lines)]),
+        y_limits=padded([*(trace.y for trace in drawn.values()), *(line.y for line in lines)]),
+        x_title=size_title(first.size_unit, axis),
     )
     for crossover in crossovers:
         chart.upright(crossover.size, crossover.low, crossover.high)
-    for colour, trace in drawn:
+    for colour, trace in drawn.items():
+        measured = trace.x[:: len(trace.x) // _MOST_MEASURED_POINTS + 1]
         for line in trace.lines:
-            keep = np.isin(line.x, [*line.x[::_STRIDE], line.x[-1], *trace.x[:: len(trace.x) // 50 + 1]])
+            keep = np.isin(line.x, [*line.x[::_MODEL_STRIDE], line.x[-1], *measured])
             if line.band:
-                chart.band(line.x[keep], line.band[0][keep], line.band[1][keep], colour)
+                low, high = line.band
+                chart.band(line.x[keep], low[keep], high[keep], colour)
             chart.line(line.x[keep], line.y[keep], colour)
         chart.dots(trace.x, trace.y, colour)
         chart.legend.append((colour, trace.analysis.name))
-    label = size_label(first.size_unit, axis)
-    chart.label_x(round_values(chart.x_limits, label, 6), label)
-    chart.label_y(amount_label(first.metric))
+    ticks = size_ticks(first.size_unit, axis)
+    chart.label_x(round_values(chart.x_limits, ticks, most=6), ticks.label)
+    chart.label_y(metric_ticks(metric_named(first.metric)))
     return chart
 
 
-def _dots(members: Sequence[tuple[int, Analysis]], costs: bool) -> Chart:
-    drawn = [(colour, traces.dots(analysis)) for colour, analysis in members]
-    metric = members[0][1].series.metric
-    limits, label = padded([trace.y for _, trace in drawn]), amount_label(metric)
-    if costs:
-        chart = Chart(f"{metric}, which has no size", (-0.5, len(drawn) - 0.5), limits, "", 170, log_x=False)
-    else:
-        limits = padded([values for _, trace in drawn for values in (trace.x, trace.y)])
-        chart = Chart(f"measured against predicted {metric}", limits, limits, f"predicted {metric}")
-        chart.line(np.array(limits), np.array(limits), 0, "rule")
-        chart.label_x(round_values(limits, label, 5), label)
-    for place, (colour, trace) in enumerate(drawn):
-        chart.dots(np.full(len(trace.y), float(place)) if costs else trace.x, trace.y, colour)
+def _costs(members: Sequence[_Coloured]) -> Chart:
+    """Series without a size, side by side."""
+    metric = metric_named(members[0].analysis.series.metric)
+    drawn = {colour: traces.dots(analysis) for colour, analysis in members}
+    chart = Chart(
+        title=f"{metric.name}, which has no size",
+        x_limits=(-0.5, len(drawn) - 0.5),
+        y_limits=padded([trace.y for trace in drawn.values()]),
+        x_title="",
+        height=LOW_HEIGHT,
+        log_x=False,
+    )
+    for position, (colour, trace) in enumerate(drawn.items()):
+        chart.dots(np.full(len(trace.y), float(position)), trace.y, colour)
         chart.legend.append((colour, trace.analysis.name))
-    chart.label_y(label)
+    chart.label_y(metric_ticks(metric))
+    return chart
+
+
+def _measured_against_predicted(members: Sequence[_Coloured]) -> Chart:
+    metric = metric_named(members[0].analysis.series.metric)
+    drawn = {colour: traces.dots(analysis) for colour, analysis in members}
+    limits = padded([values for trace in drawn.values() for values in (trace.x, trace.y)])
+    chart = Chart(
+        title=f"measured against predicted {metric.name}",
+        x_limits=limits,
+        y_limits=limits,
+        x_title=f"predicted {metric.name}",
+    )
+    chart.rule(np.array(limits), np.array(limits))
+    for colour, trace in drawn.items():
+        chart.dots(trace.x, trace.y, colour)
+        chart.legend.append((colour, trace.analysis.name))
+    ticks = metric_ticks(metric)
+    chart.label_x(round_values(limits, ticks, most=5), ticks.label)
+    chart.label_y(ticks)
     return chart
 
 
 def trend_chart(steps: Sequence[Step], names: Sequence[str]) -> Chart:
+    """A line for each of these series, over the revisions."""
     ratios = np.array([[step.ratios.get(name, np.nan) for step in steps] for name in names])
-    low, high = min(np.nanmin(ratios), 0.97), max(np.nanmax(ratios), 1.03)
-    margin = (high / low) ** 0.08
-    title = "each revision's time against the current one's"
-    chart = Chart(title, (0.6, len(steps) + 0.4), (low / margin, high * margin), "revision, oldest first", 170, False)
-    x = np.arange(1.0, len(steps) + 1)
-    chart.line(np.array(chart.x_limits), np.ones(2), 0, "rule")
+    low, high = min(np.nanmin(ratios), _LEAST_TREND[0]), max(np.nanmax(ratios), _LEAST_TREND[1])
+    margin = (high / low) ** _TREND_MARGIN
+    chart = Chart(
+        title="each revision's time against the current one's",
+        x_limits=(0.6, len(steps) + 0.4),
+        y_limits=(low / margin, high * margin),
+        x_title="revision, oldest first",
+        height=LOW_HEIGHT,
+        log_x=False,
+    )
+    numbers = np.arange(1.0, len(steps) + 1)
+    chart.rule(np.array(chart.x_limits), np.ones(2))
     for colour, (name, row) in enumerate(zip(names, ratios, strict=True)):
-        chart.line(x, row, colour)
-        chart.dots(x, row, colour)
+        chart.line(numbers, row, colour)
+        chart.dots(numbers, row, colour)
         chart.legend.append((colour, name))
-    chart.label_x(x[:: len(x) // 11 + 1].tolist(), "{:.0f}".format)
-    chart.label_y(lambda ratio: signed(ratio - 1).replace(".0%", "%"))
+    chart.label_x(numbers[:: len(numbers) // _MOST_TREND_TICKS + 1].tolist(), "{:.0f}".format)
+    chart.label_y(CHANGE_TICKS)
     return chart

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from perfmodels.common.text import counted, printable
 from perfmodels.common.version import __version__
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.views.plots.ticks import COLOURS
+from perfmodels.views.plots.palette import COLOURS
 from perfmodels.views.report.chart import WIDTH
 from perfmodels.views.report.content import Section
 from perfmodels.views.text import changes, phrases
@@ -30,13 +30,12 @@ def render(sections: Sequence[Section], result: Changes | None, problems: Sequen
         # Control characters and bidirectional overrides are spelled out, as in the terminal.
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    rank = {id(change): place for place, change in enumerate(result.changes if result else ())}
-    ordered = sorted(sections, key=lambda s: rank[id(s.changes[0])] if s.changes and _striking(s) else len(rank))
+    ordered = _regressions_first(sections, result)
     return environment.from_string(template).render(
         title=title,
         subtitle=f"{counted(len(sections), 'model')}, {date}, perfmodels {__version__}",
         sections=ordered,
-        anchors={id(change): number for number, s in enumerate(ordered) for change in s.changes},
+        anchors={id(change): number for number, section in enumerate(ordered) for change in section.changes},
         several_hosts=len({section.host for section in sections}) > 1,
         result=result,
         problems=problems,
@@ -52,5 +51,16 @@ def render(sections: Sequence[Section], result: Changes | None, problems: Sequen
     )
 
 
-def _striking(section: Section) -> bool:
-    return section.changes[0].direction in ("slower", "mixed") or section.changes[0].verdict == "regression"
+def _regressions_first(sections: Sequence[Section], result: Changes | None) -> list[Section]:
+    """Those that became slower in the order of the result, and then the others as they were."""
+    if result is None:
+        return list(sections)
+    positions = {id(change): position for position, change in enumerate(result.changes)}
+
+    def position_of(section: Section) -> int:
+        worst = section.changes[0] if section.changes else None
+        if worst and (worst.direction in ("slower", "mixed") or worst.verdict == "regression"):
+            return positions[id(worst)]
+        return len(positions)
+
+    return sorted(sections, key=position_of)
