@@ -1,6 +1,5 @@
 """What all commands share: errors without tracebacks, warnings on stderr, and exit codes."""
 
-import codecs
 import contextlib
 import io
 import os
@@ -20,20 +19,9 @@ from perfmodels.errors import DataError, PerfModelError, PerfModelWarning
 INTERRUPTED = 130
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
-_ASCII = {"µ": "u", "±": "+/-", "×": "x", "·": "*", "…": "...", "–": "-"}
-
-
-def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    text = error.object[error.start : error.end]
-    return "".join(_ASCII.get(c) or c.encode("ascii", "backslashreplace").decode() for c in text), error.end
-
-
-codecs.register_error("perfmodels", _spell_in_ascii)
-
-
-def lines(message: str) -> str:
-    return "\n".join(map(printable, message.split("\n")))
+# The symbols that our own output has. Any other character that a terminal lacks is written as its escape.
+_IN_ASCII = {"µ": "u", "±": "+/-", "×": "x", "·": "*", "…": "...", "–": "-"}
+_RANK_0_HEAD_START = 3  # seconds
 
 
 def show(text: str | bytes) -> None:
@@ -55,18 +43,29 @@ def show_result(result: object, format: str) -> None:
 
 
 def tell(message: str) -> None:
-    _write(sys.stderr, lines(message))
+    """Write a message on stderr, with any control characters in it spelled out."""
+    _write(sys.stderr, "\n".join(map(printable, message.split("\n"))))
 
 
 def _write(stream: TextIO, text: str | bytes) -> None:
     try:
-        stream.buffer.write(text) if isinstance(text, bytes) else stream.write(text + "\n")
+        if isinstance(text, bytes):
+            stream.buffer.write(text)
+        else:
+            stream.write(_spelled_for(stream, text) + "\n")
         stream.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         # A reader that has seen enough, as `head` does, changes neither what is stored nor a gate's exit code.
         if not isinstance(error, BrokenPipeError) and stream is sys.stdout:
             raise PerfModelError(f"The output cannot be written: {error.strerror}.") from None
+
+
+def _spelled_for(stream: TextIO, text: str) -> str:
+    for symbol, spelling in _IN_ASCII.items():
+        if not symbol.encode(stream.encoding or "utf-8", "ignore"):
+            text = text.replace(symbol, spelling)
+    return text
 
 
 @contextlib.contextmanager
@@ -100,10 +99,12 @@ def _ending_cleanly(ctx: click.Context) -> Iterator[None]:
 def _let_rank_0_speak() -> None:
     """A mistake that every rank finds is then told once, as mpirun ends the others when rank 0 exits."""
     if os.environ.get("OMPI_COMM_WORLD_RANK", "0") != "0":
-        time.sleep(3)
+        time.sleep(_RANK_0_HEAD_START)
 
 
 class Command(click.Command):
+    """Prints each warning once, and ends with a message and an exit code where the library raises."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = list(args)  # for a command that starts itself again under a launcher
         with _ending_cleanly(ctx):
@@ -112,7 +113,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="perfmodels")
+                stream.reconfigure(errors="backslashreplace")
         told: set[str] = set()
 
         def tell_once(message: Warning | str, *_: object, **__: object) -> None:

@@ -251,10 +251,6 @@ def format_time(seconds: float) -> str:
     return f"{three_digits(seconds / scale)} {unit}"
 
 
-def format_energy(joules: float) -> str:
-    return format_time(joules).removesuffix("s") + "J"
-
-
 def format_size(size: float) -> str:
     return f"{int(size):,}" if float(size).is_integer() and size <= LARGEST_SIZE else f"{size:.6g}"
 

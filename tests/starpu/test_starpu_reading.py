@@ -338,7 +338,7 @@ def test_a_long_table_is_laid_out_like_a_short_one(cli, monkeypatch):
     put(model(comb([CPU], block([entry(8 + 7 * k, 1.1**k, n=k) for k in range(60)]))))
     short = cli("display", "m").stdout
     monkeypatch.setattr("perfmodels.views.text.page.LONG", 10)
-    monkeypatch.setattr("perfmodels.views.text.models.LONG", 10)
+    monkeypatch.setattr("perfmodels.views.text.entries.LONG", 10)
     assert [row.rstrip() for row in cli("display", "m").stdout.splitlines()] == short.splitlines()
 
 

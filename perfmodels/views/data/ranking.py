@@ -5,7 +5,7 @@ import dataclasses
 from perfmodels.common.notes import as_note
 from perfmodels.comparison.ranking.rank import Ranking, Timing
 from perfmodels.views.data.encoding import Asides, csv_text, json_text
-from perfmodels.views.text.ranking import conclusions
+from perfmodels.views.text.ranking_conclusions import conclusions
 
 
 def as_json(ranking: Ranking) -> str:

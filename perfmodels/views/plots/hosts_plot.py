@@ -107,4 +107,5 @@ def _outliers(group: Group) -> list[Member]:
 
 def _ratios(member: Member, group: Group) -> Floats:
     """The member's amount over the typical one at each point, and NaN where it was not measured."""
-    return np.array(member.times, dtype=float) / np.array(group.typical)
+    ratios: Floats = np.array(member.times, dtype=float) / np.array(group.typical)
+    return ratios

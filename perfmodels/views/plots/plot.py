@@ -92,8 +92,8 @@ def _draw_with_residuals(
     figure: Figure, analyses: Sequence[Analysis], axis: str | None, options: PlotOptions, safe: Safe
 ) -> Axes:
     """Draw the series along `axis` or, with none, against their predictions. It returns the main panel."""
-    main: Axes
-    main, strip = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1.1])
+    both: Sequence[Axes] = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1.1])
+    main, strip = both
     if axis is None:
         traces = [dots(analysis) for analysis in analyses]
         model_items = panels.draw_agreement(main, strip, traces)
@@ -171,7 +171,8 @@ def _notes(analysis: Analysis, models: Sequence[str] | None) -> list[Note]:
     if not series.axes:  # a cost without a size needs no curve
         return notes
     missing_curves = []
-    for name in ["best"] if models is None else models:
+    wanted = ["best"] if models is None else models
+    for name in wanted:
         model = analysis.chosen(name)
         if isinstance(model, Invalid):
             missing_curves.append(Note("no-curve", f"No curve is drawn. {model.reason}", model=name))

@@ -18,8 +18,9 @@ from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.views.report.chart import Chart
 from perfmodels.views.report.drawings import charts_of, trend_chart
 from perfmodels.views.text import models as models_text
-from perfmodels.views.text import ranking as ranking_text
+from perfmodels.views.text.entries import entry_columns
 from perfmodels.views.text.phrases import signed
+from perfmodels.views.text.ranking_conclusions import conclusions
 from perfmodels.views.text.table import ABSENT
 
 _MOST_ENTRIES = 60
@@ -41,8 +42,7 @@ class SeriesText:
     """What display prints of one series."""
 
     heading: str
-    lines: list[tuple[str, int]]
-    """Each with its depth."""
+    lines: list[models_text.Line]
     warnings: tuple[str, ...]
     entries: Table
     entries_title: str
@@ -75,7 +75,7 @@ def section_of(history: History, steps: Sequence[Step], changes: list[Change]) -
         architectures=history.architectures,
         cells=_cells(history, analyses, changes),
         charts=charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ()),
-        conclusions=ranking_text.conclusions(ranking) if ranking else [],
+        conclusions=conclusions(ranking) if ranking else [],
         models=[_series_text(analysis) for analysis in analyses],
         warnings=history.warnings,
         machine=_machine(history),
@@ -94,7 +94,7 @@ def _ranking(history: History) -> Ranking | None:
 def _series_text(analysis: Analysis) -> SeriesText:
     count = len(analysis.series.entries)
     shown = evenly(count, _MOST_ENTRIES)
-    columns = models_text.entry_columns(analysis.series, shown) if count else {}
+    columns = entry_columns(analysis.series, shown) if count else {}
     title = counted(count, "entry", "entries")
     if len(shown) < count:
         title += f", of which {len(shown)} are shown"

@@ -1,20 +1,36 @@
-"""What changed from a baseline, in each format."""
+"""What changed from a baseline, for people."""
 
+import math
+from collections import Counter
 from collections.abc import Callable
 
 from perfmodels.common.text import counted, listed
 from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.regression.change import BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import Changes
+from perfmodels.model.metrics import metric_named
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import amount_format, point_cells, signed, size_format, times
+from perfmodels.views.text.phrases import (
+    LARGEST_AS_PERCENT,
+    from_to,
+    point_cells,
+    point_terms,
+    signed,
+    size_format,
+    times,
+)
 from perfmodels.views.text.table import shortened
 
-_ALWAYS_DETAILED = 4  # series
+_ALWAYS_DETAILED = 4  # with so few series each gets a section, and with more only those that stand out
 _MOST_DETAILED = 20
 _MOST_ROWS = 40
-_WORTH_A_GUESS = 0.1
-_RESULTS = {"unchanged": "no clear change", "unknown": "cannot tell", "mixed": "slower in part, faster in part"}
+_MOST_DOUBTS = 3
+_WORTH_A_GUESS = 0.1  # a change this large is mentioned even where noise could explain it
+_USELESS_WIDTH = 1000  # an interval that reaches this many times the estimate says nothing
+
+_DIRECTIONS = {"unchanged": "no clear change", "unknown": "cannot tell", "mixed": "slower in part, faster in part"}
+_SIGNS = {0: "", 1: "slower", -1: "faster"}
+_VERDICTS = {"pass": "pass", "regression": "REGRESSION", "undecided": "UNDECIDED"}
 
 
 def write(page: Page, result: Changes) -> None:
@@ -22,55 +38,75 @@ def write(page: Page, result: Changes) -> None:
     if page.is_markdown:  # the reader of a pull request may read no further
         page.paragraph(" ".join(conclusions(result)))
     if result.changes:
-        headers = ["symbol", "architecture", "change", "95% interval", "result"]
-        rows = [
-            [shortened(c.symbol), c.name, signed(c.overall.change), interval(c.overall), outcome(c)]
-            for c in result.changes
-        ]
-        page.table(headers, rows, left=(0, 1, 4))
-        page.line("Intervals reach further towards 0, so that many sizes and symbols make no false alarm.")
-    few = len(result.changes) <= _ALWAYS_DETAILED
-    striking = [c for c in result.changes if few or c.direction != "unchanged" or c.verdict not in (None, "pass")]
-    for change in striking[:_MOST_DETAILED]:
+        _overview(page, result)
+    detailed = _worth_a_section(result)
+    for change in detailed:
         with page.folded(f"{change.symbol} on {change.name}", shut=change.verdict != "regression"):
             _details(page, change)
-    if remarks := [*_shared_notes(result, striking[:_MOST_DETAILED]), *left_out(result), *result.notes]:
+    if remarks := [*_shared_notes(result, detailed), *left_out(result), *result.notes]:
         page.heading("Remarks", 2)
         for remark in remarks:
             page.line(remark)
-    for error in result.errors if page.is_markdown else ():
-        page.paragraph(f"Error: {error.splitlines()[0]}")
-    if not page.is_markdown:
+    if page.is_markdown:  # that reader does not see stderr
+        for error in result.errors:
+            page.paragraph(f"Error: {error.splitlines()[0]}")
+    else:
         page.paragraph(" ".join(conclusions(result)))
+
+
+def _overview(page: Page, result: Changes) -> None:
+    rows = [
+        [
+            shortened(change.symbol),
+            change.name,
+            signed(change.overall.change),
+            interval(change.overall),
+            outcome(change),
+        ]
+        for change in result.changes
+    ]
+    page.table(["symbol", "architecture", "change", "95% interval", "result"], rows, left=(0, 1, 4))
+    page.line("Intervals reach further towards 0, so that many sizes and symbols make no false alarm.")
+
+
+def _worth_a_section(result: Changes) -> list[Change]:
+    if len(result.changes) <= _ALWAYS_DETAILED:
+        return list(result.changes)
+    standing_out = [
+        change for change in result.changes if change.direction != "unchanged" or change.verdict not in (None, "pass")
+    ]
+    return standing_out[:_MOST_DETAILED]
 
 
 def interval(estimate: Estimate) -> str:
     low, high = estimate.low, estimate.high
     if low is None or high is None:
         return "unknown"
-    return (
-        "too wide to tell"
-        if high > 1e3 * (1 + estimate.change)
-        else " to ".join(times(1 + end) if high >= 9 else signed(end) for end in (low, high))
-    )
+    if high > _USELESS_WIDTH * (1 + estimate.change):
+        return "too wide to tell"
+    if high >= LARGEST_AS_PERCENT:
+        return f"{times(1 + low)} to {times(1 + high)}"
+    return f"{signed(low)} to {signed(high)}"
 
 
 def outcome(change: Change) -> str:
-    words, worst = _RESULTS.get(change.direction, change.direction), change.worst
-    if change.direction == "unchanged" and abs(change.overall.change) > _WORTH_A_GUESS:
-        words = f"perhaps {'slower' if change.overall.change > 0 else 'faster'}, but too noisy to be sure"
-    if worst is not change.overall:
+    """One series' result in a few words."""
+    overall, worst = change.overall, change.worst
+    words = _DIRECTIONS.get(change.direction, change.direction)
+    if change.direction == "unchanged" and abs(overall.change) > _WORTH_A_GUESS:
+        words = f"perhaps {'slower' if overall.change > 0 else 'faster'}, but too noisy to be sure"
+    if worst is not overall:
         words += f"; at {_where(change, worst)} {signed(worst.change)} ({interval(worst)})"
     if change.doubt:
         words += "; but see the remark"
-    return f"{change.verdict.upper() if change.verdict != 'pass' else 'pass'}: {words}" if change.verdict else words
+    return f"{_VERDICTS[change.verdict]}: {words}" if change.verdict else words
 
 
 def _where(change: Change, part: Estimate) -> str:
     if isinstance(part, BandChange):
         return f"the {part.band} sizes"
     assert isinstance(part, PointChange)
-    return ", ".join(f"{k} = {v}" for k, v in point_cells(part.size, part.params, change.size_unit).items())
+    return ", ".join(point_terms(part.size, part.params, change.size_unit))
 
 
 def _details(page: Page, change: Change) -> None:
@@ -81,37 +117,38 @@ def _details(page: Page, change: Change) -> None:
 
 
 def size_table(change: Change) -> tuple[list[str], list[list[str]]]:
-    amount, first = amount_format(change.metric), change.sizes[0]
-    stride = -(-len(change.sizes) // _MOST_ROWS)
-    rows = [
-        [
-            *point_cells(point.size, point.params, change.size_unit).values(),
-            amount(point.old),
-            amount(point.new),
-            "~" * point.modelled + signed(point.change),
-            interval(point),
-            ("", "slower", "faster")[point.sign],
-        ]
-        for index, point in enumerate(change.sizes)
-        if index % stride == 0 or point is change.worst or point is change.sizes[-1]
-    ]
+    """The headers and the rows. Of many sizes it has some, always with the worst and the last."""
+    amount, stride = metric_named(change.metric).format, math.ceil(len(change.sizes) / _MOST_ROWS)
+    rows = []
+    for index, point in enumerate(change.sizes):
+        if index % stride == 0 or point is change.worst or point is change.sizes[-1]:
+            where = point_cells(point.size, point.params, change.size_unit).values()
+            mark = "~" if point.modelled else ""
+            figures = [amount(point.old), amount(point.new), mark + signed(point.change), interval(point)]
+            rows.append([*where, *figures, _SIGNS[point.sign]])
+    first = change.sizes[0]
     return [*point_cells(first.size, first.params, change.size_unit), "then", "now", "change", "95% interval", ""], rows
 
 
 def findings(change: Change) -> list[str]:
-    size, lines = size_format(change.size_unit), []
-    for band in change.bands:
-        ends = " to ".join(dict.fromkeys(size(end) for end in (band.first, band.last) if end))
-        lines.append(
-            f"{band.band.capitalize()} sizes{f', {ends}' * bool(ends)}: {signed(band.change)} ({interval(band)})"
-        )
+    """The lines under a series' table."""
+    lines = [_band(band, change.size_unit) for band in change.bands]
     if change.exponent:
         lines.append(_shift("Growth exponent", change.exponent, "{:.2f}".format))
     if change.fixed_cost and (change.fixed_cost.old or change.fixed_cost.new):
-        lines.append(_shift("Fixed cost", change.fixed_cost, amount_format(change.metric)))
+        lines.append(_shift("Fixed cost", change.fixed_cost, metric_named(change.metric).format))
     if len(change.sizes) > _MOST_ROWS:
         lines.append(f"The table shows some of {counted(len(change.sizes), 'point')}; --format csv has them all.")
-    return [*lines, *[f"Evidence: {change.evidence}"] * (change.overall.low is not None), *change.notes]
+    if change.overall.low is not None:
+        lines.append(f"Evidence: {change.evidence}")
+    return [*lines, *change.notes]
+
+
+def _band(band: BandChange, size_unit: str | None) -> str:
+    title = f"{band.band.capitalize()} sizes"
+    if sizes := from_to(size_format(size_unit)(end) for end in (band.first, band.last) if end):
+        title += f", {sizes}"
+    return f"{title}: {signed(band.change)} ({interval(band)})"
 
 
 def _shift(what: str, shift: Shift, words: Callable[[float], str]) -> str:
@@ -124,57 +161,71 @@ def _shift(what: str, shift: Shift, words: Callable[[float], str]) -> str:
 
 def _shared_notes(result: Changes, detailed: list[Change]) -> list[str]:
     """Of the series that get no section of their own, each note once."""
-    owners: dict[str, dict[str, None]] = {}
+    symbols_of: dict[str, list[str]] = {}
     for change in result.changes:
-        for note in () if any(change is other for other in detailed) else change.notes:
-            if note.kind != FILLED_IN:
-                owners.setdefault(note, {})[change.symbol] = None
-    return [f"{listed(symbols, 5)}: {note}" for note, symbols in owners.items()]
+        if any(change is other for other in detailed):
+            continue
+        for note in change.notes:
+            if note.kind != FILLED_IN:  # it explains a mark in a table that is not shown
+                symbols_of.setdefault(note, []).append(change.symbol)
+    return [f"{listed(dict.fromkeys(symbols), 5)}: {note}" for note, symbols in symbols_of.items()]
 
 
 def left_out(result: Changes) -> list[str]:
-    owners: dict[str, list[str]] = {}
+    """What was not compared, with one line for each reason."""
+    names_of: dict[str, list[str]] = {}
     for skipped in result.skipped:
-        owners.setdefault(skipped.reason, []).append(skipped.symbol + (f" on {skipped.name}" if skipped.name else ""))
-    return [f"Not compared: {listed(names, 30)}. {reason}" for reason, names in owners.items()]
+        name = f"{skipped.symbol} on {skipped.name}" if skipped.name else skipped.symbol
+        names_of.setdefault(skipped.reason, []).append(name)
+    return [f"Not compared: {listed(names, 30)}. {reason}" for reason, names in names_of.items()]
 
 
 def conclusions(result: Changes) -> list[str]:
     """The verdict in words, and what to do next."""
-    changes, total = result.changes, counted(len(result.changes), "series", "series")
-    if not changes:
-        advice = "Run perfmodel-calibrate on both versions, with the same --arch and --sizes, or use --measure."
-        return ["Nothing could be compared.", *[advice] * (not result.errors)]
-    limit = f"{100 * (result.fail_above or 0):g}%"
-    counts = {verdict: sum(c.verdict == verdict for c in changes) for verdict in ("regression", "undecided")}
-    directions = [change.direction for change in changes]
-    if result.verdict is None:
-        found = [f"{directions.count(d)} {_RESULTS.get(d, d)}" for d in dict.fromkeys(directions)]
-        sentences = [f"Of {total}: {'; '.join(found)}."]
-    elif result.verdict == "regression":
-        sentences = [f"REGRESSION: {counts['regression']} of {total} slower by more than {limit}."]
-    elif result.verdict == "pass":
-        sentences = [f"PASS: {total} compared, and none is slower by more than {limit}."]
-        sentences += [f"Not compared: {len(result.skipped):,}."] * bool(result.skipped)
-    elif counts["undecided"]:
-        more = (
-            "Try three times the --budget (12 s by default), or fewer --sizes."
-            if result.interleaved
-            else _MORE_EVIDENCE
-        )
-        sentences = [
-            f"UNDECIDED: {counts['undecided']} of {total} may or may not be slower by more than {limit}.",
-            *[more] * any(c.verdict == "undecided" and not c.doubt for c in changes),
-        ]
-    else:
-        sentences = ["UNDECIDED: what was compared passes, but not everything could be compared."]
-    if doubts := [f"{c.symbol} on {c.name}: {c.doubt}" for c in changes if c.doubt and c.verdict != "regression"]:
-        sentences += doubts[:3]
-    if not result.interleaved and (counts["regression"] or {"slower", "faster", "mixed"} & set(directions)):
+    if not result.changes:
+        sentences = ["Nothing could be compared."]
+        if not result.errors:
+            sentences.append(
+                "Run perfmodel-calibrate on both versions, with the same --arch and --sizes, or use --measure."
+            )
+        return sentences
+    sentences = _verdict(result)
+    doubted = [change for change in result.changes if change.doubt and change.verdict != "regression"]
+    sentences += [f"{change.symbol} on {change.name}: {change.doubt}" for change in doubted[:_MOST_DOUBTS]]
+    if not result.interleaved and any(map(_has_changed, result.changes)):
         sentences.append("The two sides were timed at different moments; --measure rules out drift of the machine.")
     return sentences
 
 
-_MORE_EVIDENCE = (
-    "Add runs, with perfmodel-calibrate --append or by importing more, or time both versions in turns with --measure."
-)
+def _has_changed(change: Change) -> bool:
+    return change.verdict == "regression" or change.direction in ("slower", "faster", "mixed")
+
+
+def _verdict(result: Changes) -> list[str]:
+    total = counted(len(result.changes), "series", "series")
+    if result.fail_above is None:
+        directions = Counter(_DIRECTIONS.get(change.direction, change.direction) for change in result.changes)
+        counts = "; ".join(f"{count} {words}" for words, count in directions.items())
+        return [f"Of {total}: {counts}."]
+
+    too_slow = f"slower by more than {100 * result.fail_above:g}%"
+    verdicts = Counter(change.verdict for change in result.changes)
+    if result.verdict == "regression":
+        return [f"REGRESSION: {verdicts['regression']} of {total} {too_slow}."]
+    if result.verdict == "pass":
+        passed = f"PASS: {total} compared, and none is {too_slow}."
+        return [passed, f"Not compared: {len(result.skipped):,}."] if result.skipped else [passed]
+    if not verdicts["undecided"]:
+        return ["UNDECIDED: what was compared passes, but not everything could be compared."]
+    return [f"UNDECIDED: {verdicts['undecided']} of {total} may or may not be {too_slow}.", *_how_to_decide(result)]
+
+
+def _how_to_decide(result: Changes) -> list[str]:
+    if all(change.doubt for change in result.changes if change.verdict == "undecided"):
+        return []  # more samples would not help
+    if result.interleaved:
+        return ["Try three times the --budget (12 s by default), or fewer --sizes."]
+    return [
+        "Add runs, with perfmodel-calibrate --append or by importing more, or time both versions in turns with "
+        "--measure."
+    ]

@@ -1,11 +1,12 @@
-"""A symbol across machines, in each format."""
+"""A symbol across machines, for people."""
 
 from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_percent
 from perfmodels.comparison.hosts.fleet import Fleet, Group, Member
+from perfmodels.model.metrics import metric_named
 from perfmodels.views.results import Fleets
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import amount_format, point_cells, times
+from perfmodels.views.text.phrases import point_terms, times
 from perfmodels.views.text.table import ABSENT
 
 MOST_ROWS = 20
@@ -28,11 +29,9 @@ def title(fleet: Fleet) -> str:
 
 
 def group_title(group: Group) -> str:
-    return (
-        f"{group.name}: {len(group.members):,} × {group.device}"
-        if group.device
-        else f"{group.name}: {len(group.members):,} devices"
-    )
+    if group.device:
+        return f"{group.name}: {len(group.members):,} × {group.device}"
+    return f"{group.name}: {len(group.members):,} devices"
 
 
 def name_of(member: Member, group: Group) -> str:
@@ -42,48 +41,61 @@ def name_of(member: Member, group: Group) -> str:
 
 def _group(page: Page, group: Group) -> None:
     page.heading(group_title(group), 2)
-    amount, members = amount_format(group.metric), group.members
-    column = max(range(len(group.points)), key=lambda i: (sum(m.times[i] is not None for m in members), i))
-    point = dict(zip(group.axes, group.points[column], strict=True))
-    where = ", ".join(f"{k} = {v}" for k, v in point_cells(point.pop("size", None), point, group.size_unit).items())
-    usual = [member for member in members if not member.apart]
-    shown = list(members) if len(members) <= MOST_ROWS else [m for m in members if m.apart][:MOST_ROWS]
-    rows = [
-        [
-            m.host,
-            m.arch,
-            amount(time) if (time := m.times[column]) else ABSENT,
-            times(m.ratio),
-            _remark(m, group),
-        ]
-        for m in shown
-    ]
-    if rows:
-        page.table(
-            ["host", "architecture", f"at {where}" if where else group.metric, "of typical, over the sizes", ""],
-            rows,
-            (0, 1, 4),
+    amount, column = metric_named(group.metric).format, _best_known_point(group)
+    params = dict(zip(group.axes, group.points[column], strict=True))
+    size = params.pop("size", None)
+    where = ", ".join(point_terms(size, params, group.size_unit))
+    apart = [member for member in group.members if member.apart]
+    shown = group.members if len(group.members) <= MOST_ROWS else apart[:MOST_ROWS]
+
+    rows = []
+    for member in shown:
+        time = member.times[column]
+        rows.append(
+            [member.host, member.arch, amount(time) if time else ABSENT, times(member.ratio), _remark(member, group)]
         )
-    if (hidden := len(members) - len(usual) - len(shown)) > 0:
-        page.line(f"{hidden:,} more stand apart; --format csv lists them all.")
-    spread = f"; {len(usual):,} lie from {times(usual[-1].ratio)} to {times(usual[0].ratio)}" if len(usual) > 1 else ""
-    page.line(f"Typical: {amount(group.typical[column])}{f' at {where}' * bool(where)}{spread}.")
+    if rows:
+        headers = ["host", "architecture", f"at {where}" if where else group.metric, "of typical, over the sizes", ""]
+        page.table(headers, rows, left=(0, 1, 4))
+    if len(apart) > len(shown):
+        page.line(f"{len(apart) - len(shown):,} more stand apart; --format csv lists them all.")
+
+    typical = amount(group.typical[column])
+    if where:
+        typical += f" at {where}"
+    others = [member for member in group.members if not member.apart]
+    if len(others) > 1:
+        typical += f"; {len(others):,} lie from {times(others[-1].ratio)} to {times(others[0].ratio)}"
+    page.line(f"Typical: {typical}.")
     page.line(f"To stand apart takes a difference of {format_percent(group.tolerance)} over all sizes, or 3× at one.")
+
+
+def _best_known_point(group: Group) -> int:
+    """The index of the largest point among those at which the most members have a time."""
+    known = [sum(member.times[index] is not None for member in group.members) for index in range(len(group.points))]
+    return max(index for index, count in enumerate(known) if count == max(known))
 
 
 def _distance(member: Member) -> str:
     ratio = member.among_siblings or member.ratio_there or member.ratio
-    way = f"{times(ratio)} slower" if ratio > 1 else f"{times(1 / ratio)} faster"
+    distance = f"{times(ratio)} slower" if ratio > 1 else f"{times(1 / ratio)} faster"
+    if member.among_siblings:
+        return f"{distance} than its siblings"
     if member.where is None:
-        return way + " than its siblings" * bool(member.among_siblings)
-    return f"{way} at {member.where if ' ' in member.where else f'the {member.where} sizes'}"
+        return distance
+    is_band = " " not in member.where  # a point reads "size 4,096"
+    return f"{distance} at the {member.where} sizes" if is_band else f"{distance} at {member.where}"
 
 
 def _remark(member: Member, group: Group) -> str:
-    words = [f"stands apart: {_distance(member)}"] * member.apart
-    if not member.apart and max(member.ratio, 1 / member.ratio) > 1 + group.tolerance:
-        words = ["too noisy to tell"]
-    return "; ".join([*words, *([member.device] if member.device and member.device != group.device else [])])
+    remarks = []
+    if member.apart:
+        remarks.append(f"stands apart: {_distance(member)}")
+    elif max(member.ratio, 1 / member.ratio) > 1 + group.tolerance:
+        remarks.append("too noisy to tell")
+    if member.device and member.device != group.device:
+        remarks.append(member.device)
+    return "; ".join(remarks)
 
 
 def conclusions(fleet: Fleet) -> list[str]:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-import numpy as np
-
 from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_size
 from perfmodels.importing.api import Imported
 from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import metric_named
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import amount_format, size_format
+from perfmodels.views.text.phrases import axis_range, from_to
 from perfmodels.views.text.table import ABSENT, shortened
 
 _MOST_ROWS = 200
@@ -30,38 +29,55 @@ def write(page: Page, result: Imported) -> None:
 
 
 def _row(history: History, series: Series) -> list[str]:
-    amount, spans = amount_format(series.metric), []
-    for axis, values in series.axes.items():
-        ends = dict.fromkeys(map(size_format(series.size_unit, axis), (np.nanmin(values), np.nanmax(values))))
-        spans.append(f"{axis} " * (axis != "size") + " to ".join(ends))
+    name = history.name_of(series)
+    if len(history.series) == 1 and "kind" in series.variant:
+        name += " (region)"
+    amount = metric_named(series.metric).format
     return [
         shortened(history.symbol),
-        shortened(history.name_of(series) + " (region)" * (len(history.series) == 1 and "kind" in series.variant)),
-        ", ".join(spans) + f" ({len(series.entries):,})" * (len(series.entries) > 1) or "none",
+        shortened(name),
+        _sizes(series),
         ABSENT if series.samples is None else format_size(series.samples),
-        " to ".join(dict.fromkeys(map(amount, (series.times.min(), series.times.max())))),
-        "imprecise" * ("rounding" in series.entries.columns),
+        from_to([amount(series.times.min()), amount(series.times.max())]),
+        "imprecise" if "rounding" in series.entries.columns else "",
     ]
 
 
+def _sizes(series: Series) -> str:
+    ranges = [
+        axis_range(series, axis) if axis == "size" else f"{axis} {axis_range(series, axis)}" for axis in series.axes
+    ]
+    text = ", ".join(ranges)
+    if len(series.entries) > 1:
+        text += f" ({len(series.entries):,})"
+    return text or "none"
+
+
 def remarks(result: Imported) -> list[str]:
-    groups: dict[str, list[str]] = {}
+    """What was skipped, with one line for each reason, and the notes."""
+    names_of: dict[str, list[str]] = {}
     for item in result.skipped:
-        where = f" in {item.file}" if item.name and len(result.files) > 1 else ""
-        groups.setdefault(item.reason, []).append(shortened(item.name) + where if item.name else item.file)
-    lines = [f"Skipped {listed(dict.fromkeys(names), 8)}: {reason}." for reason, names in groups.items()]
-    rest = [f"Skipped for {len(lines) - _MOST_REASONS:,} more reasons; --format json lists all."] * (
-        len(lines) > _MOST_REASONS
-    )
-    return [*lines[:_MOST_REASONS], *rest, *result.notes]
+        name = shortened(item.name) if item.name else item.file
+        if item.name and len(result.files) > 1:
+            name += f" in {item.file}"
+        names_of.setdefault(item.reason, []).append(name)
+    lines = [f"Skipped {listed(dict.fromkeys(names), 8)}: {reason}." for reason, names in names_of.items()]
+    if len(lines) > _MOST_REASONS:
+        lines[_MOST_REASONS:] = [f"Skipped for {len(lines) - _MOST_REASONS:,} more reasons; --format json lists all."]
+    return [*lines, *result.notes]
 
 
 def outcome(result: Imported) -> str:
+    """What has become of the store."""
     symbols = counted(len(result.histories), "symbol")
-    skipped = f" Skipped: {len(result.skipped):,}." * bool(result.skipped)
     if not result.new_runs:
-        return f"Nothing was added: {result.store} already has these results.{skipped}"
-    known = f" It already had {counted(result.known_runs, 'run')} of these." * bool(result.known_runs)
-    if result.dry_run:
-        return f"Dry run, so nothing was stored. It would import {symbols} into {result.store}.{known}{skipped}"
-    return f"Imported {symbols} into {result.store}.{known}{skipped}"
+        sentences = [f"Nothing was added: {result.store} already has these results."]
+    elif result.dry_run:
+        sentences = [f"Dry run, so nothing was stored. It would import {symbols} into {result.store}."]
+    else:
+        sentences = [f"Imported {symbols} into {result.store}."]
+    if result.new_runs and result.known_runs:
+        sentences.append(f"It already had {counted(result.known_runs, 'run')} of these.")
+    if result.skipped:
+        sentences.append(f"Skipped: {len(result.skipped):,}.")
+    return " ".join(sentences)

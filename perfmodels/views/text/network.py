@@ -3,46 +3,62 @@
 from collections.abc import Sequence
 
 from perfmodels.common.text import listed
-from perfmodels.common.units import format_bytes, format_time, three_digits
+from perfmodels.common.units import format_bytes, format_time
+from perfmodels.model.arch import Arch
 from perfmodels.model.history import History, Series
-from perfmodels.prediction.analysis import analyse
+from perfmodels.prediction.analysis import Analysis, analyse
 from perfmodels.views.results import NetworkModels
 from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import gigabytes_per_second
 from perfmodels.views.text.table import ABSENT
 
 _ONE_SIDED = {"rma_get": "Get", "rma_put": "Put", "rma_acc": "Acc"}
+_SMALL_MESSAGE = 64  # bytes; the time of a larger one is not the latency alone, so its size is named
+_MOST_WARNINGS = 30
 
 
 def write(page: Page, result: NetworkModels) -> None:
-    histories = result.histories
-    by_symbol = {history.symbol: history for history in histories}
-    links = [by_symbol[symbol].architectures if symbol in by_symbol else None for symbol in _ONE_SIDED]
-    if links[0] and links[0] == links[1] == links[2]:
+    by_symbol = {history.symbol: history for history in result.histories}
+    if _has_all_one_sided(by_symbol):
         _one_sided(page, [by_symbol.pop(symbol) for symbol in _ONE_SIDED])
     if by_symbol:
         _others(page, list(by_symbol.values()))
-    rows = []
-    for history in histories:
-        for analysis in analyse(history):
-            transfer, series = analysis.transfer(), analysis.series
-            figures = [ABSENT] * 3
-            if transfer:
-                figures[0] = format_time(transfer.latency) + f" at {format_bytes(series.sizes[0])}" * bool(
-                    series.sizes[0] > 64
-                )
-                figures[1] = f"{three_digits(transfer.bandwidth / 1e9)} GB/s" if transfer.bandwidth else ABSENT
-                figures[2] = format_bytes(transfer.half_size) if transfer.half_size else ABSENT
-            rows.append([history.symbol, series.arch, _link(series), *figures, format_time(series.extra["floor"])])
-    page.table(
-        ["symbol", "ranks", "link", "latency", "bandwidth", "half of it at", "Python's share"], rows, left=range(3)
-    )
-    doubts: dict[str, list[str]] = {}
+    rows = [_summary(analysis) for history in result.histories for analysis in analyse(history)]
+    headers = ["symbol", "ranks", "link", "latency", "bandwidth", "half of it at", "Python's share"]
+    page.table(headers, rows, left=range(3))
+    _warnings(page, result.histories)
+
+
+def _has_all_one_sided(by_symbol: dict[str, History]) -> bool:
+    """Whether get, put and accumulate were measured, on the same links."""
+    if not by_symbol.keys() >= _ONE_SIDED.keys():
+        return False
+    return len({tuple(by_symbol[symbol].architectures) for symbol in _ONE_SIDED}) == 1
+
+
+def _summary(analysis: Analysis) -> list[str]:
+    series = analysis.series
+    latency = bandwidth = half_size = ABSENT
+    if transfer := analysis.transfer():
+        latency = format_time(transfer.latency)
+        if series.sizes[0] > _SMALL_MESSAGE:
+            latency += f" at {format_bytes(series.sizes[0])}"
+        if transfer.bandwidth:
+            bandwidth = gigabytes_per_second(transfer.bandwidth)
+        if transfer.half_size:
+            half_size = format_bytes(transfer.half_size)
+    floor = format_time(series.extra["floor"])
+    return [analysis.symbol, series.arch, _link(series), latency, bandwidth, half_size, floor]
+
+
+def _warnings(page: Page, histories: Sequence[History]) -> None:
+    links_of: dict[str, list[str]] = {}
     for history in histories:
         for series in history.series:
             for warning in series.warnings:
-                doubts.setdefault(warning, []).append(f"{history.symbol} on {series.arch}")
-    for warning, where in list(doubts.items())[:30]:
-        page.line(f"{listed(where, 3)}: {warning}")
+                links_of.setdefault(warning, []).append(f"{history.symbol} on {series.arch}")
+    for warning, links in list(links_of.items())[:_MOST_WARNINGS]:
+        page.line(f"{listed(links, 3)}: {warning}")
 
 
 def _link(series: Series) -> str:
@@ -58,10 +74,11 @@ def _one_sided(page: Page, histories: Sequence[History]) -> None:
         columns = [history[series.arch].times.tolist() for history in histories]
         for size, *times in zip(series.sizes.tolist(), *columns, strict=True):
             figures = [*(time * 1e6 for time in times), *(size / 2**20 / time for time in times)]
-            rows.append([series.arch.rpartition("rank")[2], f"{size:.0f}", *(f"{figure:.3f}" for figure in figures)])
+            rows.append([str(Arch(series.arch).target_rank), f"{size:.0f}", *(f"{figure:.3f}" for figure in figures)])
     if page.is_markdown:
         page.table(rows[0], rows[1:])
-    for row in () if page.is_markdown else rows:
+        return
+    for row in rows:
         page.paragraph(" ".join(f"{cell:>12}" for cell in row), close=True)
 
 

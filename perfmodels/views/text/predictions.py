@@ -1,48 +1,64 @@
 """What perfmodel-predict shows."""
 
-from collections.abc import Callable
-
-from perfmodels.common.units import format_size, format_time
-from perfmodels.model import architectures
+from perfmodels.common.units import format_size
+from perfmodels.model.arch import Arch
+from perfmodels.model.metrics import TIME, Metric, metric_named
 from perfmodels.prediction.results import Prediction, Predictions, Reach
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import amount_format
 from perfmodels.views.text.table import ABSENT
 
 _MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
 
 
 def write(page: Page, result: Predictions) -> None:
-    history, rows, level, within = result.history, result.rows, result.level, result.within
-    params = list(dict.fromkeys(name for row in rows for name in row.params))
-    rivals = len({row.name for row in rows}) > 1
-    title = f"{history.symbol} on host {history.host}" + (f", from {history.path}" if history.path else "")
-    metric = history.series[0].metric
-    amount = amount_format(metric)
-    on_cpu_clock = all("clock" in series.variant for series in history.series)
-    timing = ["CPU time" if on_cpu_clock else metric, f"{100 * level:g}% interval", ""]
-    if within is None:
-        axes = ["size"] * any(row.size is not None for row in rows) + params
-        unit = next((series.size_unit for series in history.series if series.size_unit), None)
-        titles = ["size in bytes" if (axis, unit) == ("size", "bytes") else axis for axis in axes]
-        headers, left = [*titles, "architecture", *timing], [len(axes), len(axes) + 3]
-        words = [[*(_value(row, axis) for axis in axes), row.name, *_timing(row, rivals, amount)] for row in rows]
+    history = result.history
+    title = f"{history.symbol} on host {history.host}"
+    if history.path:
+        title += f", from {history.path}"
+    if result.within is None:
+        _at_points(page, result, title)
     else:
-        reaches = [row for row in rows if isinstance(row, Reach)]
-        title += f", within {format_time(within)}"
-        title += "".join(
-            f", {name} = {format_size(v)}" for name, v in rows[0].params.items() if name != reaches[0].axis
-        )
-        sought = reaches[0].axis if any(row.smallest for row in reaches) else f"largest {reaches[0].axis}"
-        headers, left = ["architecture", sought, "to be safe", *timing], [0, 5]
-        words = [[row.name, *_limits(row), *_timing(row, rivals, amount)] for row in reaches]
-    page.paragraph(title)
-    page.table(headers, words, left, indented=False)
-    advice = dict.fromkeys(f"{row.name}: {row.advice}" if rivals else row.advice for row in rows if row.advice)
-    for line in list(advice)[:_MOST_ADVICE]:
+        _within(page, result, f"{title}, within {TIME.format(result.within)}")
+    for line in _advice(result)[:_MOST_ADVICE]:
         page.paragraph(line)
-    if len({architectures.is_device(row.arch) for row in rows}) > 1:
+    if len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
         page.paragraph("A GPU's time is without moving its data; perfmodel-compare --with-transfers adds that.")
+
+
+def _at_points(page: Page, result: Predictions, title: str) -> None:
+    params = list(dict.fromkeys(name for row in result.rows for name in row.params))
+    has_size = any(row.size is not None for row in result.rows)
+    axes = ["size", *params] if has_size else params
+    unit = next((series.size_unit for series in result.history.series if series.size_unit), None)
+    headers = ["size in bytes" if (axis, unit) == ("size", "bytes") else axis for axis in axes]
+    headers += ["architecture", *_amount_headers(result)]
+    rows = [
+        [*(_value(row, axis) for axis in axes), row.name, *amounts]
+        for row, amounts in zip(result.rows, _amount_cells(result), strict=True)
+    ]
+    page.paragraph(title)
+    page.table(headers, rows, left=[len(axes), len(headers) - 1], indented=False)
+
+
+def _within(page: Page, result: Predictions, title: str) -> None:
+    reaches = [row for row in result.rows if isinstance(row, Reach)]
+    axis = reaches[0].axis
+    held = [f"{name} = {format_size(value)}" for name, value in reaches[0].params.items() if name != axis]
+    sought = axis if any(row.smallest for row in reaches) else f"largest {axis}"
+    headers = ["architecture", sought, "to be safe", *_amount_headers(result)]
+    rows = [[row.name, *_limits(row), *amounts] for row, amounts in zip(reaches, _amount_cells(result), strict=True)]
+    page.paragraph(", ".join([title, *held]))
+    page.table(headers, rows, left=[0, len(headers) - 1], indented=False)
+
+
+def _has_rivals(result: Predictions) -> bool:
+    return len({row.name for row in result.rows}) > 1
+
+
+def _advice(result: Predictions) -> list[str]:
+    named = _has_rivals(result)
+    lines = [f"{row.name}: {row.advice}" if named else row.advice for row in result.rows if row.advice]
+    return list(dict.fromkeys(lines))
 
 
 def _value(row: Prediction, axis: str) -> str:
@@ -51,20 +67,40 @@ def _value(row: Prediction, axis: str) -> str:
 
 
 def _limits(row: Reach) -> list[str]:
+    """The size that fits, and the one that fits even at the interval's upper end."""
     if row.smallest:
         return [f"at least {format_size(size)}" if size else ABSENT for size in (row.smallest, row.safe)]
-    largest = "no limit seen" if row.unlimited else format_size(row.largest) if row.largest else "none fits"
+    if row.unlimited:
+        largest = "no limit seen"
+    elif row.largest:
+        largest = format_size(row.largest)
+    else:
+        largest = "none fits"
     return [largest, format_size(row.safe) if row.safe else ABSENT]
 
 
-def _timing(row: Prediction, rivals: bool, amount: Callable[[float], str]) -> list[str]:
+def _amount_headers(result: Predictions) -> list[str]:
+    every_series = result.history.series
+    on_cpu_clock = all("clock" in series.variant for series in every_series)
+    return ["CPU time" if on_cpu_clock else every_series[0].metric, f"{100 * result.level:g}% interval", ""]
+
+
+def _amount_cells(result: Predictions) -> list[list[str]]:
+    """For each row its amount, its interval and its remarks, in the metric of its own series."""
+    history, has_rivals = result.history, _has_rivals(result)
+    metrics = {history.name_of(series): metric_named(series.metric) for series in history.series}
+    return [_amount(row, metrics[row.name], has_rivals) for row in result.rows]
+
+
+def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
     if row.time is None:
         return [ABSENT, ABSENT, ""]
-    interval = f"{amount(row.low)} to {amount(row.high)}" if row.low and row.high else ABSENT
-    best = "fastest" if amount is format_time else "least"
-    best += "" if row.clear or isinstance(row, Reach) or not row.low else " (intervals overlap)"
-    return [
-        amount(row.time),
-        interval,
-        ", ".join([best] * (row.fastest and rivals) + ["extrapolated"] * row.extrapolated),
-    ]
+    interval = f"{metric.format(row.low)} to {metric.format(row.high)}" if row.low and row.high else ABSENT
+    remarks = []
+    if row.fastest and has_rivals:
+        best = TIME.best if metric is TIME else "least"
+        overlaps = row.low and not row.clear and not isinstance(row, Reach)
+        remarks.append(f"{best} (intervals overlap)" if overlaps else best)
+    if row.extrapolated:
+        remarks.append("extrapolated")
+    return [metric.format(row.time), interval, ", ".join(remarks)]

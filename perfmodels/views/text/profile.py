@@ -1,9 +1,10 @@
 """What perfmodel-display --profile shows."""
 
 from perfmodels.common.units import format_size, format_time
+from perfmodels.model.arch import CPU, UNKNOWN
 from perfmodels.model.profile import Profile, Share
 from perfmodels.views.results import Profiles
-from perfmodels.views.text import models as models_text
+from perfmodels.views.text.counters import write_counters
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.table import ABSENT, shortened
 
@@ -18,12 +19,14 @@ def write(page: Page, result: Profiles) -> None:
         _workers(page, profile)
         if profile.counters:
             page.heading("Counters", 2)
-            models_text.counter_table(page, profile.counters)
+            write_counters(page, profile.counters)
         _summary(page, profile)
 
 
 def _time(seconds: float | None, imprecise: bool = False) -> str:
-    return ABSENT if seconds is None else "~" * imprecise + format_time(seconds)
+    if seconds is None:
+        return ABSENT
+    return f"~{format_time(seconds)}" if imprecise else format_time(seconds)
 
 
 def _percent(share: float | None) -> str:
@@ -47,11 +50,10 @@ def _timers(page: Page, profile: Profile, group: str) -> None:
         }
 
     rows = list(map(cells, timers))
-    headers = [
-        name for name in rows[0] if any(row[name] not in (ABSENT, "cpu", "unknown") for row in rows) or name == "name"
-    ]
+    says_nothing = (ABSENT, CPU, UNKNOWN)
+    headers = [name for name in rows[0] if name == "name" or any(row[name] not in says_nothing for row in rows)]
     page.heading(group[0].upper() + group[1:], 2)
-    page.table(headers, [[row[name] for name in headers] for row in rows], left=range(1 + ("on" in headers)))
+    page.table(headers, [[row[name] for name in headers] for row in rows], left=(0, 1) if "on" in headers else (0,))
 
 
 def _workers(page: Page, profile: Profile) -> None:

@@ -1,0 +1,85 @@
+"""The table of a series' entries, which may have a million rows."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfmodels.common.units import format_percent, format_size, three_digits
+from perfmodels.model.entries import Floats
+from perfmodels.model.history import Series
+from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.views.text.page import LONG
+from perfmodels.views.text.phrases import size_format
+from perfmodels.views.text.table import ABSENT
+
+
+class _Column(NamedTuple):
+    header: str
+    values: Floats
+    write: Callable[[float], str]
+
+
+def entry_columns(series: Series, rows: NDArray[np.intp] | None = None) -> dict[str, list[str]]:
+    """The cells of each column, by its header: of all entries, or of some. A column with no value is left out."""
+    if rows is not None:
+        series = dataclasses.replace(series, entries=series.entries.take(rows))
+    extra = series.entries.extra
+    is_starpus = "footprint" in extra and not series.runs
+    if not is_starpus:
+        return _cells([*_axes(series), *_figures(series)])
+    # Exact sizes, since those a few bytes apart are different entries to StarPU.
+    sizes = list(map("{:,}".format, series.sizes.astype(np.uint64).tolist()))
+    cells = {"footprint": list(extra["footprint"]), "bytes": sizes, **_cells(_figures(series))}
+    if any(extra["samples_short"]):
+        missing = np.array(extra["samples_short"], dtype=float)
+        cells["short by"] = _written(missing, lambda count: f"{count:.0f}" if count else "")
+    return cells
+
+
+def _axes(series: Series) -> list[_Column]:
+    return [
+        _Column(series.axis_name(axis), values, size_format(series.size_unit, axis))
+        for axis, values in series.axes.items()
+    ]
+
+
+def _figures(series: Series) -> list[_Column]:
+    metric, column = metric_named(series.metric), series.entries.column
+    amounts = np.where(series.times > 0, series.times, np.nan)
+    has_median = bool(series.entries.packed)  # otherwise the amount is the mean already
+    return [
+        _Column(metric.name, _rounded(series.times), metric.format),
+        _Column("±95%", 2 * column("uncertainty") / amounts, format_percent),
+        _Column("rounding", column("rounding") / amounts, lambda share: f"±{format_percent(share)}"),
+        _Column("mean", _rounded(column("mean")) if has_median else np.empty(0), metric.format),
+        _Column("stddev", _rounded(column("stddev")), metric.format),
+        _Column("samples", column("samples"), format_size),
+        _Column("launch", column("launch"), TIME.format),
+        _Column(f"GFLOP/{metric.unit}", _rounded(column("flops") / amounts / 1e9), three_digits),
+        _Column(f"GB/{metric.unit}", _rounded(column("moved_bytes") / amounts / 1e9), three_digits),
+    ]
+
+
+def _cells(columns: list[_Column]) -> dict[str, list[str]]:
+    return {header: _written(values, write) for header, values, write in columns if not np.isnan(values).all()}
+
+
+def _rounded(values: Floats) -> Floats:
+    """A long column, rounded to the three digits that are shown, has few different values for `_written`."""
+    if len(values) <= LONG:
+        return values
+    with np.errstate(all="ignore"):
+        step = 10 ** (np.floor(np.log10(values)) - 2)
+        return np.where(values > 0, np.round(values / step) * step, values)
+
+
+def _written(values: Floats, write: Callable[[float], str]) -> list[str]:
+    """Each value as text. Equal values are written once."""
+    distinct, index_of_row = np.unique(values, return_inverse=True)
+    texts = np.array([write(value) if math.isfinite(value) else ABSENT for value in distinct.tolist()], dtype=object)
+    cells: list[str] = texts[index_of_row].tolist()
+    return cells
