@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from perfmodels.calibration import kernels
-from perfmodels.errors import warn_user
+from perfmodels.common.notes import warn_user
 from perfmodels.store.folder import Store
 from report import ROOT, command
 

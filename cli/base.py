@@ -14,7 +14,7 @@ import click
 from perfmodels.common.notes import note_of, warn_user
 from perfmodels.common.text import printable
 from perfmodels.common.version import __version__
-from perfmodels.errors import DataError, PerfModelError, PerfModelWarning
+from perfmodels.errors import ArgumentError, DataError, PerfModelError, PerfModelWarning
 
 INTERRUPTED = 130
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -84,6 +84,9 @@ def _ending_cleanly(ctx: click.Context) -> Iterator[None]:
     except click.UsageError:
         _let_rank_0_speak()
         raise
+    except ArgumentError as error:
+        _let_rank_0_speak()
+        raise click.UsageError(str(error), ctx) from None
     except PerfModelError as error:
         _let_rank_0_speak()
         tell(f"Error: {error}")

@@ -17,7 +17,6 @@ from perfmodels.cli.measuring import (
 )
 from perfmodels.cli.options import (
     baseline_option,
-    check_not_input,
     format_option,
     held_value,
     parsed_by,
@@ -29,6 +28,7 @@ from perfmodels.cli.options import (
     typed,
 )
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.files import check_not_input
 from perfmodels.common.notes import Note, warn_user
 from perfmodels.common.units import parse_threshold
 

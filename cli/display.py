@@ -1,7 +1,6 @@
 """perfmodel-display"""
 
 import dataclasses
-import os
 import re
 from typing import TYPE_CHECKING
 
@@ -11,10 +10,11 @@ from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show_result, tell
 from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option
 from perfmodels.common.text import quoted
-from perfmodels.errors import DataError, warn_user
+from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
+    from perfmodels.views.results import Models
 
 
 _OF_A_MODEL = ("xml", "parameter", "footprint", "terms", "energy")
@@ -76,12 +76,11 @@ def display(
         refuse(
             [*_OF_A_MODEL, "counters", "revision", "variant"], "does not go with --list, which covers the whole store"
         )
+    # StarPU's -l lists its files, unless a format of ours is asked for.
+    lists_ours = (listing and format != "starpu") or (files and format not in ("text", "starpu"))
     if profile:
-        refuse([*_OF_A_MODEL, "listing", "files", "folder", "arch", "variant"], "does not go with --profile")
-        if format == "starpu":
-            raise click.UsageError("StarPU has no format for a profile. Drop --format starpu.")
         _profile(symbol, format, selection)
-    elif (listing or files) and format != "starpu" and (listing or format != "text"):
+    elif lists_ours:
         _list(symbol, format, selection)
     elif listing or files or folder:
         starpu_tools.show_folder(selection, listing or files)
@@ -92,37 +91,40 @@ def display(
             raise click.UsageError(f"-p and -x print what StarPU prints. Drop --format {format}.")
         starpu_tools.show_model(symbol, selection, bool(named), xml, parameter, footprint)
     else:
-        from perfmodels.views.results import Models
+        show_result(_models(symbol, selection, bool(named), footprint, terms, counters), format)
 
-        history = selection.load(symbol, starpu_first=bool(named))
-        if footprint is not None:
-            history = starpu_tools.only_footprint(history, footprint)
-        whole = not (selection.archs or selection.variants) and footprint is None
-        show_result(Models([history], terms, counters, note_absent=whole), format)
+
+def _models(
+    symbol: str, selection: "Selection", starpu_first: bool, footprint: int | None, terms: str | None, counters: bool
+) -> "Models":
+    from perfmodels.views.results import Models
+
+    history = selection.load(symbol, starpu_first)
+    if footprint is not None:
+        from perfmodels.exporting.starpu_view import only_footprint
+
+        history = only_footprint(history, footprint)
+    is_whole = not (selection.archs or selection.variants) and footprint is None
+    return Models([history], terms, counters, note_absent=is_whole)
 
 
 def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
-    from perfmodels.catalog.inventory import latest_profile
-    from perfmodels.importing.api import profiles_in
-    from perfmodels.store.folder import Store
+    from perfmodels.catalog.profiles import find_profiles
     from perfmodels.views.results import Profiles
 
-    in_place = symbol and os.path.isfile(symbol) and not Store(selection.store, warn_user).shelves(symbol)  # noqa: PTH113
-    show_result(Profiles(profiles_in(str(symbol)) if in_place else [latest_profile(selection, symbol)]), format)
+    refuse([*_OF_A_MODEL, "listing", "files", "folder", "arch", "variant"], "does not go with --profile")
+    if format == "starpu":
+        raise click.UsageError("StarPU has no format for a profile. Drop --format starpu.")
+    show_result(Profiles(find_profiles(selection, symbol)), format)
 
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:
-    from perfmodels.catalog.inventory import list_models
-    from perfmodels.model.architectures import selected
-    from perfmodels.store.folder import Store
     from perfmodels.views.emit import is_for_programs
     from perfmodels.views.results import Records
 
-    found = list_models(symbol=symbol, store=selection.store, host=selection.host)
-    if selection.archs:
-        found = [one for one in found if any(selected(arch, one.architectures) for arch in selection.archs)]
+    found = selection.listings(symbol)
     if not found:
-        path = Store(selection.store, warn_user).path
+        path = selection.catalog.store.path
         tell(f"No such models in {path}. Make some with perfmodel-calibrate, or see the bundled ones with --samples.")
     if found or is_for_programs(format):
         show_result(Records([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"]), format)

@@ -1,6 +1,5 @@
 """Options that mean the same in every command."""
 
-import contextlib
 import functools
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -95,13 +94,6 @@ def refuse(names: Iterable[str], because: str) -> None:
     """An option that would have no effect is a mistake, and not something to pass over."""
     if flags := typed(*names):
         raise click.UsageError(f"{flags[0]} {because}.")
-
-
-def check_not_input(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    for name in filter(None, inputs):
-        with contextlib.suppress(OSError, ValueError):
-            if output and output.is_file() and output.samefile(name):
-                raise click.UsageError(f"{output} is also an input. Choose another -o.")
 
 
 def store_path(store: str | None, samples: bool) -> str | None:

@@ -7,7 +7,8 @@ import click
 
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show
-from perfmodels.cli.options import MODELS, check_not_input, held_value, parsed_by, picture_path, selects, terms_option
+from perfmodels.cli.options import MODELS, held_value, parsed_by, picture_path, selects, terms_option
+from perfmodels.common.files import check_not_input
 from perfmodels.common.text import printable, quoted
 from perfmodels.common.units import parse_number
 from perfmodels.errors import DataError
@@ -80,7 +81,11 @@ def plot(
             starpu_tools.show_combinations(name, selection, name == named)
         return
     if comb is not None:
-        selection = starpu_tools.only_combination(names, selection, bool(named), comb)
+        from perfmodels.exporting.starpu_view import only_combination
+
+        if len(names) > 1:
+            raise click.UsageError("Each model numbers its own combinations, so -c takes one symbol. Use --arch.")
+        selection = only_combination(names[0], selection, bool(named), comb)
     histories = [selection.load(name, starpu_first=name == named) for name in names]
     check_not_input(output, names)
     curves = list(dict.fromkeys(models)) if models or gflops else None

@@ -8,8 +8,9 @@ import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, tell
-from perfmodels.cli.options import baseline_option, check_not_input, parsed_by, quiet_option, selects
+from perfmodels.cli.options import baseline_option, parsed_by, quiet_option, selects
 from perfmodels.cli.progress import ProgressBar
+from perfmodels.common.files import check_not_input
 from perfmodels.common.text import printable, quoted
 from perfmodels.errors import DataError
 

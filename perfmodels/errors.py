@@ -11,6 +11,10 @@ class DataError(PerfModelError, ValueError):
     """An argument or a file holds a value that cannot be used."""
 
 
+class ArgumentError(DataError):
+    """The arguments do not go together, as when the output is also an input. A command exits with 2 for it."""
+
+
 class InvalidFitError(DataError):
     """The data is sound, but too little for this model."""
 

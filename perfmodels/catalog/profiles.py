@@ -8,6 +8,15 @@ from perfmodels.model.profile import PROGRAM_ID, Profile
 from perfmodels.store.folder import Shelf, Store, this_host
 
 
+def find_profiles(selection: Selection, symbol: str | None = None) -> list[Profile]:
+    """Those in a profiler's file, which is read in place, if `symbol` is its path. Otherwise the store's latest."""
+    if symbol and selection.catalog.means_file(symbol):
+        from perfmodels.importing.api import profiles_in
+
+        return profiles_in(symbol)
+    return [latest_profile(selection, symbol)]
+
+
 def latest_profile(selection: Selection, symbol: str | None) -> Profile:
     """The profile of the last program, or with a `symbol`, of the last that had it. This host's come first."""
     store = selection.catalog.store

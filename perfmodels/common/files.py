@@ -3,11 +3,11 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from perfmodels.errors import DataError, PerfModelError
+from perfmodels.errors import ArgumentError, DataError, PerfModelError
 
 LARGEST_INPUT = 512 << 20  # bytes
 
@@ -68,6 +68,17 @@ def _holds_a_model(path: Path) -> bool:
     with contextlib.suppress(OSError), path.open("rb") as file:
         return bool(_MODEL.match(file.read(256)))
     return False
+
+
+def check_not_input(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an output that is one of these files. An input may also be a name that is no file at all."""
+    for name in filter(None, inputs):
+        try:
+            is_same = output is not None and output.is_file() and output.samefile(name)
+        except (OSError, ValueError):
+            continue
+        if is_same:
+            raise ArgumentError(f"{output} is also an input. Choose another -o.")
 
 
 def write_output(path: Path, content: bytes) -> None:

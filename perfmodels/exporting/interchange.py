@@ -14,6 +14,7 @@ from perfmodels.errors import DataError
 from perfmodels.importing.readers.own_csv import NAMES, PARAMETER
 from perfmodels.model.entries import COLUMNS, plain, plain_list
 from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import metric_named
 
 
 def _rows(history: History, series: Series) -> Iterator[dict[str, Any]]:
@@ -43,7 +44,11 @@ def as_csv(histories: Sequence[History]) -> bytes:
 
 
 def _cell(value: Any) -> Any:
-    return guarded(value) if isinstance(value, str) else json.dumps(value) if isinstance(value, dict) else value
+    if isinstance(value, str):
+        return guarded(value)
+    if isinstance(value, dict):
+        return json.dumps(value)
+    return value
 
 
 def by_points(histories: Sequence[History]) -> list[list[History]]:
@@ -53,10 +58,14 @@ def by_points(histories: Sequence[History]) -> list[list[History]]:
         own: dict[object, list[Series]] = {}
         for series in history.series:
             if series.entries:
-                own.setdefault(tuple((axis, v.tobytes()) for axis, v in series.axes.items()), []).append(series)
+                own.setdefault(_points(series), []).append(series)
         for points, members in own.items():
             groups.setdefault(points, []).append(dataclasses.replace(history, series=tuple(members)))
     return list(groups.values())
+
+
+def _points(series: Series) -> tuple[tuple[str, bytes], ...]:
+    return tuple((axis, values.tobytes()) for axis, values in series.axes.items())
 
 
 def as_extrap(histories: Sequence[History]) -> bytes:
@@ -79,7 +88,7 @@ def as_extrap(histories: Sequence[History]) -> bytes:
             record = {
                 "params": dict(zip(series.axes, map(plain, point), strict=True)),
                 "callpath": callpath.replace("->", "- >"),  # to Extra-P an arrow leads from a caller to a callee
-                "metric": "time [s]" if series.metric == "time" else "energy [J]",
+                "metric": f"{series.metric} [{metric_named(series.metric).unit}]",
                 "value": row["time"],
                 "perfmodels": row,
             }

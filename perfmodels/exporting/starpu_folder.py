@@ -7,8 +7,10 @@ import platform
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from perfmodels.common.files import written_aside
+from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelError
 from perfmodels.model.history import History
@@ -16,12 +18,19 @@ from perfmodels.starpu.blocks import to_model
 from perfmodels.starpu.folders import BUS_SUFFIXES, starpu_host
 from perfmodels.starpu.model import VERSION
 from perfmodels.starpu.printing import file_text
-from perfmodels.starpu.series import raw_rows_path
+from perfmodels.starpu.raw_rows import raw_rows_path
+
+_LONGEST_FILE_NAME = 200  # bytes
 
 
-def files_for(
-    history: History, root: Path, symbol: str | None, release: str, warn: Callable[[str], None]
-) -> dict[Path, bytes]:
+class Installed(NamedTuple):
+    """A file that was written, and the backup of the one that it replaces."""
+
+    path: Path
+    backup: Path | None
+
+
+def files_for(history: History, root: Path, symbol: str | None, release: str, warn: Warn) -> dict[Path, bytes]:
     """The model file of a history, and the raw rows that go with a multiple regression."""
     if history.path and history.path.suffix in BUS_SUFFIXES:
         raise DataError(f"{history.path} is a bus file, which StarPU measures for itself. Copy it instead.")
@@ -31,9 +40,10 @@ def files_for(
     host = starpu_host() if ours else history.host
     path = _model_path(root, symbol or history.symbol, host)
     if history.path is None and path.name.endswith(f".{host}") and host != starpu_host():
-        model.warnings.append(f"StarPU reads {path.name} only where its host name, or STARPU_HOSTNAME, is {host}.")
+        finding = f"StarPU reads {path.name} only where its host name, or STARPU_HOSTNAME, is {host}."
+        model.warnings.append(Note("other-host", finding, host=host))
     for warning in model.warnings:
-        warn(f"{history.symbol}: {warning}")
+        warn(warning.about(history.symbol))
     files = {path: file_text(model).encode()}
     if history.path and any(series.entries.params for series in history.series):
         rows, content = raw_rows_path(path), raw_rows_path(history.path).read_bytes()
@@ -44,7 +54,7 @@ def files_for(
 
 def _model_path(root: Path, symbol: str, host: str) -> Path:
     name = symbol if "." in symbol else f"{symbol}.{host}"
-    if "/" in name or name.startswith(".") or not name.isprintable() or len(name.encode()) > 200:
+    if "/" in name or name.startswith(".") or not name.isprintable() or len(name.encode()) > _LONGEST_FILE_NAME:
         raise DataError(
             f"StarPU would look for the file {quoted(name[:80])}, which cannot be one. Name the model with --as."
         )
@@ -52,21 +62,21 @@ def _model_path(root: Path, symbol: str, host: str) -> Path:
 
 
 def install_all(
-    root: Path, files: Mapping[Path, bytes], force: bool, tell: Callable[[str], None]
-) -> Iterator[tuple[Path, Path | None]]:
+    root: Path, files: Mapping[Path, bytes], force: bool, on_wait: Callable[[str], None]
+) -> Iterator[Installed]:
     """Give each file as it is written, with its backup. If any is in the way, none is written."""
     for path in files:
         if path.exists() and not force:
             raise _refuse_existing(path)
     for path, content in files.items():
-        yield path, _install(root, path, content, force, tell)
+        yield Installed(path, _install(root, path, content, force, on_wait))
 
 
 def _refuse_existing(path: Path) -> PerfModelError:
     return PerfModelError(f"{path} exists. Pass --force to replace it; a backup is kept.")
 
 
-def _install(root: Path, path: Path, content: bytes, force: bool, tell: Callable[[str], None]) -> Path | None:
+def _install(root: Path, path: Path, content: bytes, force: bool, on_wait: Callable[[str], None]) -> Path | None:
     """Create or replace a file in one step, and give the backup if there was one to make."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +89,7 @@ def _install(root: Path, path: Path, content: bytes, force: bool, tell: Callable
                     raise _refuse_existing(path) from None
             else:
                 return None
-            with _locked(path, tell):
+            with _locked(path, on_wait):
                 backup = _back_up(root, path)
                 shutil.copymode(path, temporary)
                 temporary.replace(path.resolve())
@@ -114,7 +124,7 @@ def _back_up(root: Path, path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def _locked(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
+def _locked(path: Path, on_wait: Callable[[str], None]) -> Iterator[None]:
     """StarPU's own lock: a POSIX record lock on the whole file."""
     import fcntl
 
@@ -123,10 +133,10 @@ def _locked(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
             try:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, PermissionError):
-                tell(f"Waiting for another program's lock on {path}.")
+                on_wait(f"Waiting for another program's lock on {path}.")
                 fcntl.lockf(file, fcntl.LOCK_EX)
             except OSError as error:
-                tell(f"{path} cannot be locked ({error.strerror}). Make sure that StarPU is not saving it.")
+                on_wait(f"{path} cannot be locked ({error.strerror}). Make sure that StarPU is not saving it.")
             if os.path.samestat(os.fstat(file.fileno()), path.stat()):  # else another export replaced it meanwhile
                 yield
                 return

@@ -100,8 +100,11 @@ class Arch:
     @property
     def threads(self) -> int | None:
         """Of a CPU; None for anything else."""
-        if not self.is_cpu:
-            return None
+        return self.cores if self.is_cpu else None
+
+    @property
+    def cores(self) -> int:
+        """How many of its cores a CPU or an accelerator uses."""
         return 1 if self._fields.threads is None else self._fields.threads
 
     @property

@@ -5,70 +5,92 @@ import math
 import re
 from pathlib import Path
 
+from perfmodels.common.notes import Note, Warn
 from perfmodels.errors import DataError, NotFoundError
+from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries
 from perfmodels.model.history import History, Series, series_order
 from perfmodels.starpu.folders import BUS_SUFFIXES, BUS_SYMBOLS, Found
-from perfmodels.starpu.lines import Damaged, Lines, read_text, with_decimal_points
+from perfmodels.starpu.lines import Damaged, Lines
+from perfmodels.starpu.model import MICROSECOND, file_fault
+from perfmodels.starpu.text_file import read_numbers, read_text
+
+_HOST = "host"
+_COUNT = re.compile(r"^\s*(\d{1,9})\s*#\s*Number of (\w+)", re.MULTILINE)
+_MEASURE_AGAIN = "Delete it, and StarPU measures the bus again."
 
 
 def read(found: Found) -> History:
     """The symbol `h2d`, `d2h` or `d2d` selects those copies; any other gives all."""
-    warnings: list[str] = []
-    bandwidths, latencies = (_matrix(found.path.with_suffix(suffix), warnings) for suffix in BUS_SUFFIXES)
+    notes: list[Note] = []
+    bandwidths, latencies = (_matrix(found.path.with_suffix(suffix), notes.append) for suffix in BUS_SUFFIXES)
     if len(bandwidths) != len(latencies):
         raise DataError(
             f"{found.path} and its twin have {len(bandwidths)} and {len(latencies)} rows. Measure the bus again."
         )
-    nodes = _nodes(found.path.with_suffix(".config"), len(bandwidths), warnings)
+    memories = _memories(found.path.with_suffix(".config"), len(bandwidths), notes.append)
     series = []
-    for (i, source), (j, target) in itertools.permutations(enumerate(nodes), 2):
-        if not (0 < bandwidths[i][j] < math.inf and 0 <= latencies[i][j] < math.inf):
-            continue
-        on_host = [name.startswith(("host", "numa")) for name in (source, target)]
-        kind = {(True, False): "h2d", (False, True): "d2h", (False, False): "d2d"}.get((on_host[0], on_host[1]))
-        arch, variant = f"{source}-{target}", {}
-        if found.symbol in BUS_SYMBOLS and kind != found.symbol:
-            continue
-        if found.symbol in ("h2d", "d2h"):
-            memory, arch = (source, target) if kind == "h2d" else (target, source)
-            variant = {} if memory == "host" else {"memory": memory}
-        # The files have bytes per microsecond, and microseconds.
-        formula = {"a": 1e-6 / bandwidths[i][j], "b": 1.0, "c": 1e-6 * latencies[i][j]}
-        extra = {"stored": {"offset_power": formula, "transfer": True}}
-        series.append(Series(arch=arch, variant=variant, size_unit="bytes", entries=Entries.none(), extra=extra))
+    for (row, source), (column, target) in itertools.permutations(enumerate(memories), 2):
+        bandwidth, latency = bandwidths[row][column], latencies[row][column]
+        is_measured = 0 < bandwidth < math.inf and 0 <= latency < math.inf
+        is_wanted = found.symbol not in BUS_SYMBOLS or found.symbol == _direction(source, target)
+        if is_measured and is_wanted:
+            series.append(_series(found.symbol, source, target, bandwidth, latency))
     if not series:
-        raise NotFoundError(f"{found.path} has no such transfer: its memories are {', '.join(nodes[:8])}.")
-    return History(found.symbol, found.host, tuple(sorted(series, key=series_order)), tuple(warnings), found.path)
+        raise NotFoundError(f"{found.path} has no such transfer: its memories are {', '.join(memories[:8])}.")
+    return History(found.symbol, found.host, tuple(sorted(series, key=series_order)), tuple(notes), found.path)
 
 
-def _matrix(path: Path, warnings: list[str]) -> list[list[float]]:
-    def warn(message: str) -> None:
-        warnings.append(f"{path}: {message}.")
+def _direction(source: str, target: str) -> str:
+    """As in "h2d", from the host to a device."""
+    return "2".join("h" if memory.startswith((_HOST, "numa")) else "d" for memory in (source, target))
 
-    lines = Lines(with_decimal_points(read_text(path, warn), warn))
+
+def _series(symbol: str, source: str, target: str, bandwidth: float, latency: float) -> Series:
+    """The files have the bandwidth in bytes per microsecond, and the latency in microseconds."""
+    if symbol == "h2d":
+        arch, host_memory = target, source
+    elif symbol == "d2h":
+        arch, host_memory = source, target
+    else:
+        arch, host_memory = Arch.link(Arch(source), Arch(target)).name, _HOST
+    formula = {"a": MICROSECOND / bandwidth, "b": 1.0, "c": MICROSECOND * latency}
+    return Series(
+        arch=arch,
+        variant={} if host_memory == _HOST else {"memory": host_memory},
+        size_unit="bytes",
+        entries=Entries.none(),
+        extra={"stored": {"offset_power": formula, "transfer": True}},
+    )
+
+
+def _matrix(path: Path, warn: Warn) -> list[list[float]]:
+    lines = Lines(read_numbers(path, lambda fault: warn(file_fault(path, fault))))
     first = lines.peek()
     width = len(first.words) if first else 1
     try:
         return [lines.take("f" * width, f"a row of {width} numbers") for _ in range(width)]
     except Damaged as error:
-        raise DataError(f"{path}, {error}. Delete it, and StarPU measures the bus again.") from None
+        raise DataError(f"{path}, {error}. {_MEASURE_AGAIN}") from None
 
 
-def _nodes(path: Path, most: int, warnings: list[str]) -> list[str]:
-    """The memories in the matrices' order. The labels decide, since the lines differ between versions."""
-    if not path.is_file():
-        warnings.append(f"{path} does not exist, so the memories are known only by their numbers.")
-        return ["host", *(f"node{number}" for number in range(1, most))]
-    labelled = re.findall(r"^\s*(\d{1,9})\s*#\s*Number of (\w+)", read_text(path, lambda _: None), re.MULTILINE)
-    counts = {label.lower(): min(int(count), most) for count, label in labelled}
-    if "cpus" not in counts:
-        raise DataError(
-            f"{path} has no line such as '2 # Number of CPUs'. Delete it, and StarPU measures the bus again."
-        )
-    numa = counts.get("numa", 1)
-    nodes = [f"numa{number}" for number in range(numa)] if numa > 1 else ["host"]
-    kinds = ["cuda", "opencl", *(kind for kind in counts if kind not in ("cpus", "numa", "cuda", "opencl"))]
-    nodes += [f"{kind}{number}" for kind in kinds for number in range(counts.get(kind, 0))]
-    # Any that the file does not account for are kept, by their numbers.
-    return [*nodes, *(f"node{number}" for number in range(len(nodes), most))][:most]
+def _memories(path: Path, count: int, warn: Warn) -> list[str]:
+    """The names of the matrices' `count` memories. Any that the file does not account for go by their numbers."""
+    if path.is_file():
+        names = _named_memories(path, count)
+    else:
+        warn(Note("no-bus-config", f"{path} does not exist, so the memories are known only by their numbers."))
+        names = [_HOST]
+    return [*names, *(f"node{number}" for number in range(len(names), count))][:count]
+
+
+def _named_memories(path: Path, most: int) -> list[str]:
+    """In the matrices' order. The labels decide, since the lines differ between versions."""
+    counts = {label.lower(): min(int(count), most) for count, label in _COUNT.findall(read_text(path))}
+    if counts.pop("cpus", None) is None:
+        raise DataError(f"{path} has no line such as '2 # Number of CPUs'. {_MEASURE_AGAIN}")
+    numa_nodes = counts.pop("numa", 1)
+    names = [f"numa{number}" for number in range(numa_nodes)] if numa_nodes > 1 else [_HOST]
+    for kind in dict.fromkeys(["cuda", "opencl", *counts]):
+        names += [Arch.accelerator(kind, number).name for number in range(counts.get(kind, 0))]
+    return names

@@ -1,11 +1,10 @@
 """The hash by which StarPU looks up a task's entry."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 _POLYNOMIAL = 0x1EDC6F41
-_MATRIX, _BLOCK, _VECTOR, _VARIABLE = 0, 1, 2, 5
+_MATRIX, _BLOCK, _VECTOR, _VARIABLE = 0, 1, 2, 5  # StarPU's numbers for its data interfaces
 
 
 def _hash(value: int, seed: int, length: int = 4) -> int:
@@ -33,10 +32,13 @@ def _buffer_hash(buffer: Mapping[str, Any]) -> int | None:
 
 def of_buffers(buffers: Sequence[Mapping[str, Any]]) -> int | None:
     """For a task with these buffers in this order. None if one has more than three dimensions."""
-    hashes = [hashed for buffer in buffers if (hashed := _buffer_hash(buffer)) is not None]
-    return (
-        functools.reduce(lambda seed, hashed: _hash(hashed, seed), hashes, 0) if len(hashes) == len(buffers) else None
-    )
+    footprint = 0
+    for buffer in buffers:
+        hashed = _buffer_hash(buffer)
+        if hashed is None:
+            return None
+        footprint = _hash(hashed, footprint)
+    return footprint
 
 
 def of_size(size: int) -> int:

@@ -1,26 +1,22 @@
 """The lines of a StarPU file that carry data, and the numbers on them."""
 
-import codecs
-import contextlib
 import math
 import re
 import warnings
-from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.common.files import read_input
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.starpu.model import ROW, STATISTICS, Rows
 
-_DATA = re.compile(r"^[^\S\n]*([^\s#][^\n]*)", re.MULTILINE)
-_LONE_WORD = re.compile(r"\n[ \t]*+[^\s#]++[ \t]*+(?:\n|\Z)")
+_DATA = re.compile(r"^[^\S\n]*([^\s#][^\n]*)", re.MULTILINE)  # a line that is neither blank nor a comment
+_LONE_WORD = re.compile(r"\n[ \t]*+[^\s#]++[ \t]*+(?:\n|\Z)")  # a line with only a count, which ends the entries
 _REAL = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE | re.ASCII)
 _WHOLE = re.compile(r"\d{1,19}", re.ASCII)
 _FOOTPRINT = re.compile(r"[0-9a-fA-F]{1,8}")
+# How StarPU prints a number. One that looks otherwise at the very end of a file has been cut.
 _COMPLETE = re.compile(r"0|-?nan|-?\d\.\d+e[-+]\d\d", re.IGNORECASE)
 _MANY = 20_000  # characters of entries from which NumPy's parser is the quicker
 _TEXT_ROW = np.dtype([("footprint", "S9"), *ROW.descr[1:]])
@@ -33,39 +29,15 @@ class Damaged(DataError):
 
 
 class Truncated(Damaged):
-    pass
+    """The file ends too soon."""
 
 
 class Line(NamedTuple):
+    """Where a line stands in the text, and its words without any comment."""
+
     start: int
     end: int
     words: list[str]
-
-
-def read_text(path: Path, warn: Callable[[str], None]) -> str:
-    """The file with plain line ends. StarPU's lock is respected, so that a save is never half read."""
-    try:
-        with path.open("rb") as file:
-            with contextlib.suppress(ImportError, OSError):  # like StarPU, go on where there are no locks
-                import fcntl
-
-                fcntl.lockf(file, fcntl.LOCK_SH)
-            content = read_input(path, file)
-    except OSError as error:
-        raise DataError(f"{path} cannot be read: {error.strerror}.") from None
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if wide or content.startswith(codecs.BOM_UTF8):
-        warn("it starts with a byte-order mark, on which StarPU aborts")
-    text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def with_decimal_points(text: str, warn: Callable[[str], None]) -> str:
-    for comma in re.finditer(r",\d", text):
-        if "#" not in text[max(text.rfind("\n", 0, comma.start()), comma.start() - 1000, 0) : comma.start()]:
-            warn("it has decimal commas, on which StarPU aborts")
-            return text.replace(",", ".")
-    return text
 
 
 class Lines:
@@ -80,6 +52,7 @@ class Lines:
         self._counted = 0, 1
 
     def peek(self, after: Line | None = None) -> Line | None:
+        """The next line with data, or the one after that line. It is not used up."""
         match = _DATA.search(self.text, self.position if after is None else after.end)
         return Line(match.start(), match.end(), match[1].partition("#")[0].split()) if match else None
 
@@ -143,14 +116,17 @@ class Lines:
     def _entry(self, line: Line, first: bool) -> tuple[float, ...]:
         words = line.words
         # Among entries of eight columns, one of seven has lost a column and not its flops.
-        seven = len(words) == 7 and (first or self.columns == 7)
-        if not seven and len(words) < 8:
-            raise self.damaged(
-                line, "an entry: footprint, size, flops, mean, deviation, sum, sum of squares, count", short=True
-            )
-        footprint, size, *reals, n = [*words[:2], "0", *words[2:]] if seven else words[:8]
+        lacks_flops = len(words) == 7 and (first or self.columns == 7)
+        if lacks_flops:
+            words = [*words[:2], "0", *words[2:]]
+        if len(words) < 8:
+            expected = "an entry: footprint, size, flops, mean, deviation, sum, sum of squares, count"
+            raise self.damaged(line, expected, short=True)
+        footprint, size, *reals, n = words[:8]
         if not (_FOOTPRINT.fullmatch(footprint) and _WHOLE.fullmatch(size) and _WHOLE.fullmatch(n)):
-            raise self.damaged(line, "an entry with a hexadecimal footprint, and a whole size and count", short=seven)
+            raise self.damaged(
+                line, "an entry with a hexadecimal footprint, and a whole size and count", short=lacks_flops
+            )
         if not all(map(_REAL.fullmatch, reals)) or not all(float(real) >= 0 for real in reals[1:]):
             raise self.damaged(line, "an entry whose mean, deviation and sums are numbers from 0 up")
         flops, mean, dev, total, squares = map(float, reals)
@@ -159,7 +135,7 @@ class Lines:
             if not math.isclose(total, mean * int(n), rel_tol=1e-5) or (int(n) and not mean):
                 raise self.damaged(line, "the end of an entry, whose count does not agree with its sum and mean,")
             self.unterminated = True
-        self.columns = 7 if seven else 8
+        self.columns = 7 if lacks_flops else 8
         return int(footprint, 16), int(size), flops, mean, dev, total, squares, int(n)
 
     def _in_bulk(self, end: int) -> Rows:

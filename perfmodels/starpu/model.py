@@ -1,13 +1,19 @@
 """A StarPU model file as it stands: its own order, and microseconds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from perfmodels.common.notes import Note
+from perfmodels.model.arch import CPU, Arch
+
 VERSION = 45
+MICROSECOND = 1e-6  # seconds
 STATISTICS = ("mean", "dev", "sum", "sum2")
 ROW = np.dtype(
     [("footprint", "u4"), ("size", "u8"), ("flops", "f8"), *((name, "f8") for name in STATISTICS), ("n", "u8")]
@@ -19,12 +25,16 @@ KINDS = ("cpu", "cuda", "opencl", "mic", "fpga", "mpi_ms", "tcpip_ms", "hip", "s
 
 
 class Device(NamedTuple):
+    """A worker, or with several cores a combined one."""
+
     kind: str
     id: int
     cores: int
 
 
 class Regression(NamedTuple):
+    """The fit of alpha·size^beta, with the running sums that it is made from. The names are StarPU's."""
+
     sumlnx: float = 0.0
     sumlnx2: float = 0.0
     sumlny: float = 0.0
@@ -69,6 +79,8 @@ class Block:
 
 @dataclass
 class Comb:
+    """A combination of devices that run a task together. Nearly always it is one device."""
+
     devices: tuple[Device, ...]
     blocks: list[Block] = field(default_factory=list)
     hidden: bool = False
@@ -83,4 +95,21 @@ class Comb:
 class ModelFile:
     version: int | None
     combs: list[Comb] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)
+
+
+def file_fault(path: Path, fault: str) -> Note:
+    """A warning about something wrong with a file, given as a clause."""
+    return Note("damaged-file", f"{path}: {fault}.", path=str(path))
+
+
+def arch_names(combs: Sequence[Comb]) -> list[str]:
+    """StarPU ignores a CPU's number unless it keeps a model for each core, and then there are several."""
+    per_core = any(device.kind == CPU and device.id != 0 for comb in combs for device in comb.devices)
+
+    def arch_of(device: Device) -> Arch:
+        if device.kind == CPU:
+            return Arch.cpu(device.cores, device.id if per_core else None)
+        return Arch.accelerator(device.kind, device.id, device.cores)
+
+    return [Arch.together(map(arch_of, comb.devices)).name for comb in combs]

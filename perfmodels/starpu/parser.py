@@ -8,62 +8,75 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from perfmodels.common.text import counted
 from perfmodels.errors import DataError, NewerFormatError
-from perfmodels.starpu.lines import Damaged, Lines, Truncated, read_text, with_decimal_points
-from perfmodels.starpu.model import KINDS, VERSION, Block, Comb, Device, ModelFile, Regression
+from perfmodels.starpu.lines import Damaged, Lines, Truncated
+from perfmodels.starpu.model import KINDS, VERSION, Block, Comb, Device, ModelFile, Regression, file_fault
+from perfmodels.starpu.text_file import read_numbers
 
 _MOST_WARNINGS = 20
+_FIRST_VERSION = 42  # earlier files do not state one
+_FIRST_WITH_COMBINATIONS = 44
+_LAST_ENTRY_TOLERANCE = 0.4  # a count that has lost a digit is ten times too small, and rounding does far less
+_ENTRY = re.compile(r"^[0-9a-f]{7,8}[ \t]+\d+[ \t]", re.MULTILINE)
+_BLOCK_COMMENT = re.compile(r"^# ?(###|Model for|COMB)", re.MULTILINE)
 _OLD_NAME = re.compile(r"# Model for (cpu|cuda|opencl|gordon)(?:_(\d{1,6}))?(?:_impl_(\d{1,3}))?\b")
 
 
 def read(path: Path, salvage: bool = False) -> ModelFile:
     """With `salvage`, a truncated file gives its complete entries and a warning."""
-    warnings: list[str] = []
-    text = with_decimal_points(read_text(path, warnings.append), warnings.append)
+    faults: list[str] = []
+    text = read_numbers(path, faults.append)
     if not text.strip():
         raise DataError(f"{path} is empty, which StarPU takes for no model. Calibrate again, or restore it.")
     try:
-        model = parse(text, salvage)
+        parser = _parse(text, salvage)
     except Truncated as error:
         raise DataError(f"{path}, {error}. Restore it, or read its complete entries with --salvage.") from None
     except Damaged as error:
         raise DataError(f"{path}, {error}. Correct that line, or restore the file.") from None
     except NewerFormatError as error:
         raise NewerFormatError(f"{path} {error}") from None
-    warnings += model.warnings
-    if len(warnings) > _MOST_WARNINGS:
-        warnings[_MOST_WARNINGS - 1 : -1] = [f"there are {len(warnings) - _MOST_WARNINGS:,} more such faults"]
-    model.warnings = [f"{path}: {warning}." for warning in warnings]
-    return model
+    faults += parser.faults
+    if len(faults) > _MOST_WARNINGS:
+        # The last one stays, since it may be that the file is truncated.
+        faults[_MOST_WARNINGS - 1 : -1] = [f"there are {len(faults) - _MOST_WARNINGS:,} more such faults"]
+    parser.model.warnings = [file_fault(path, fault) for fault in faults]
+    return parser.model
 
 
-def parse(text: str, salvage: bool = False) -> ModelFile:
-    lines = Lines(text)
-    first = lines.peek()
-    if first is None:
-        raise lines.damaged(None, "the version")
-    labelled = any("Performance Model Version" in comment for comment in lines.comments_before(first))
-    layouts: list[Callable[[_Parser], None]] = []
-    if labelled or first.words[0] in ("42", "43", "44", "45"):
-        layouts.append(_Parser.versioned)
-    if not labelled:
-        layouts += [_Parser.bare_blocks, _Parser.slots, _Parser.groups]
+def _parse(text: str, salvage: bool) -> "_Parser":
+    """Try each layout that the file may have, and give the parser that has read it."""
     failures = []
-    for layout in layouts:
+    for layout in _possible_layouts(Lines(text)):
         parser = _Parser(text)
         try:
             layout(parser)
-            return parser.finish()
+            parser.finish()
         except Damaged as error:
-            failures.append((error, parser.model))
+            failures.append((error, parser))
+        else:
+            return parser
     # The layout that got furthest is the file's. Without a version, the first few counts fit them all.
-    fault, model = max(failures, key=lambda failure: failure[0].position)
+    fault, parser = max(failures, key=lambda failure: failure[0].position)
     if not (salvage and isinstance(fault, Truncated)):
         raise fault
-    model.warnings.append(f"{fault}. Only its complete entries were read")
-    return model
+    parser.faults.append(f"{fault}. Only its complete entries were read")
+    return parser
+
+
+def _possible_layouts(lines: Lines) -> list[Callable[["_Parser"], None]]:
+    first = lines.peek()
+    if first is None:
+        raise lines.damaged(None, "the version")
+    if any("Performance Model Version" in comment for comment in lines.comments_before(first)):
+        return [_Parser.versioned]
+    unversioned: list[Callable[[_Parser], None]] = [_Parser.bare_blocks, _Parser.slots, _Parser.groups]
+    if first.words[0] in map(str, range(_FIRST_VERSION, VERSION + 1)):
+        return [_Parser.versioned, *unversioned]
+    return unversioned
 
 
 class _Parser:
@@ -72,56 +85,69 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.lines = Lines(text)
         self.model = ModelFile(None)
+        self.faults: list[str] = []
+        """What is wrong with the file but does not stop the reading, as clauses."""
         self._surplus: tuple[Block, int] | None = None
+        """The latest block and the count that it announces, if it holds more entries than that."""
 
     def warn(self, position: int, message: str) -> None:
-        self.model.warnings.append(f"line {self.lines.number_of(position)}: {message}")
+        self.faults.append(f"line {self.lines.number_of(position)}: {message}")
 
-    def finish(self) -> ModelFile:
-        if line := self.lines.peek():
-            if line.words[0].isdigit():
-                raise self.lines.damaged(line, "the end of the file")
-            if later := re.search(r"^[0-9a-f]{7,8}[ \t]+\d+[ \t]", self.lines.text[line.start :], re.MULTILINE):
-                raise self.lines.damaged(
-                    line, f"an entry, as there is one on line {self.lines.number_of(line.start + later.start())}"
+    def finish(self) -> None:
+        """Look at what follows the model, and at how it ends."""
+        self._check_rest()
+        blocks = [block for comb in self.model.combs for block in comb.blocks]
+        if blocks and len(blocks[-1].rows):
+            last = blocks[-1].rows[-1]
+            if not math.isclose(last["sum"], float(last["mean"]) * int(last["n"]), rel_tol=_LAST_ENTRY_TOLERANCE):
+                self.faults.append(
+                    "the count of its last entry is far from its sum over its mean, as if it had been cut"
                 )
-            self.warn(line.start, "the text from here on is no part of the model, and was ignored")
-        elif re.search(r"^# ?(###|Model for|COMB)", self.lines.text[self.lines.position :], re.MULTILINE):
-            raise self.lines.damaged(None, "the block that its last comments announce")
-        rows = next((block.rows for comb in self.model.combs[::-1] for block in comb.blocks[::-1]), Block().rows)
-        if len(rows) and not math.isclose(rows[-1]["sum"], float(rows[-1]["mean"]) * int(rows[-1]["n"]), rel_tol=0.4):
-            self.model.warnings.append(
-                "the count of its last entry is far from its sum over its mean, as if it had been cut"
-            )
         if self.lines.unterminated:
-            self.model.warnings.append("its last line has no newline, on which StarPU may abort")
-        if self._surplus:
+            self.faults.append("its last line has no newline, on which StarPU may abort")
+        if self._surplus:  # only at the end of the file does StarPU go on without those entries
             block, announced = self._surplus
             block.shown = announced
-        return self.model
+
+    def _check_rest(self) -> None:
+        lines = self.lines
+        line = lines.peek()
+        if line is None:
+            if _BLOCK_COMMENT.search(lines.text[lines.position :]):
+                raise lines.damaged(None, "the block that its last comments announce")
+            return
+        if line.words[0].isdigit():
+            raise lines.damaged(line, "the end of the file")
+        if later := _ENTRY.search(lines.text, line.start):
+            raise lines.damaged(line, f"an entry, as there is one on line {lines.number_of(later.start())}")
+        self.warn(line.start, "the text from here on is no part of the model, and was ignored")
 
     def versioned(self) -> None:
+        """A file that begins with its version."""
         line = self.lines.peek()
         version = self.model.version = self.lines.count("the version")
+        known = f"{_FIRST_VERSION} to {VERSION}"
         if version > VERSION:
-            raise NewerFormatError(
-                f"has StarPU's format version {version}; 42 to {VERSION} are known. Upgrade perfmodels."
-            )
-        if version < 42:
-            raise self.lines.damaged(line, f"a version from 42 to {VERSION}")
-        if version < 44:
+            raise NewerFormatError(f"has StarPU's format version {version}; {known} are known. Upgrade perfmodels.")
+        if version < _FIRST_VERSION:
+            raise self.lines.damaged(line, f"a version from {known}")
+        if version < _FIRST_WITH_COMBINATIONS:
             self.groups()
-            return
+        else:
+            self._combinations()
+
+    def _combinations(self) -> None:
         announced = self.lines.count("the number of combinations")
-        position = self.lines.position
-        while len(self.model.combs) < announced or ((line := self.lines.peek()) and line.words[0].isdigit()):
-            self._combination(hidden=len(self.model.combs) >= announced)
-        if len(self.model.combs) > announced:
-            hidden = ", ".join(comb.name for comb in self.model.combs[announced:][:5])
-            self.warn(
-                position,
-                f"it announces {announced} combinations and holds {len(self.model.combs)}; StarPU hides {hidden}",
-            )
+        position, combs = self.lines.position, self.model.combs
+        while len(combs) < announced or self._count_follows():
+            self._combination(hidden=len(combs) >= announced)
+        if len(combs) > announced:
+            hidden = ", ".join(comb.name for comb in combs[announced:][:5])
+            self.warn(position, f"it announces {announced} combinations and holds {len(combs)}; StarPU hides {hidden}")
+
+    def _count_follows(self) -> bool:
+        line = self.lines.peek()
+        return line is not None and line.words[0].isdigit()
 
     def _combination(self, hidden: bool) -> None:
         line, devices = self.lines.peek(), []
@@ -130,7 +156,9 @@ class _Parser:
             kind = self.lines.count("a device type")
             if kind >= len(KINDS):
                 raise self.lines.damaged(line, f"a device type from 0 to {len(KINDS) - 1}")
-            name = "scc" if kind == 4 and self.model.version != VERSION else KINDS[kind]
+            name = KINDS[kind]
+            if name == "fpga" and self.model.version != VERSION:
+                name = "scc"  # which had that number before
             devices.append(Device(name, self.lines.count("a device's number"), self.lines.count("a device's cores")))
         if not devices:
             raise self.lines.damaged(line, "at least one device")
@@ -154,7 +182,7 @@ class _Parser:
     def bare_blocks(self) -> None:
         """StarPU 0.4 to 0.9, where only a comment says what a block is for."""
         combs: dict[Device, Comb] = {}
-        while (line := self.lines.peek()) and (not combs or line.words[0].isdigit()):
+        while (line := self.lines.peek()) and (not combs or self._count_follows()):
             named = next(filter(None, map(_OLD_NAME.match, self.lines.comments_before(line))), None)
             if named is None:
                 raise self.lines.damaged(line, "a version, or a comment such as '# Model for cuda_0' before this line")
@@ -167,6 +195,7 @@ class _Parser:
             self._block(blocks)
 
     def _block_follows(self) -> bool:
+        """Whether a count follows, and then a line of several numbers."""
         count = self.lines.peek()
         after = count and self.lines.peek(count)
         return bool(count and len(count.words) == 1 and after and len(after.words) > 1)
@@ -176,10 +205,13 @@ class _Parser:
         position = self.lines.position
         self.model.combs.append(comb)
         self._surplus = None
-        # Without a version, the counts are all that tells the layouts apart.
-        while self.model.version and self._block_follows():
+        # Without a version, the counts are all that tells the layouts apart, so they are believed.
+        versioned = self.model.version is not None
+        while versioned and self._block_follows():
             self._block(comb.blocks)
-        while len(comb.blocks) < announced and not (self.model.version and comb.blocks and self._more_follows()):
+        while len(comb.blocks) < announced:
+            if versioned and comb.blocks and self._more_follows():
+                break  # the count is too high, and the next combination begins here
             self._block(comb.blocks)
         if len(comb.blocks) != announced:
             self.warn(position, f"it announces {counted(announced, 'implementation')} and holds {len(comb.blocks)}")
@@ -193,21 +225,8 @@ class _Parser:
     def _block(self, blocks: list[Block]) -> None:
         lines = self.lines
         announced = lines.count("the number of entries")
-        position, line = lines.position, lines.peek()
-        kinds = "ffffffi" if self.model.version is None and line and len(line.words) == 7 else "ffffffiii"
-        regression = Regression(*lines.take(kinds, "the regression line: four sums, alpha, beta, n, minx, maxx"))  # type: ignore[arg-type]
-        block = Block(regression=regression)
-        line = lines.peek()
-        misordered = self.model.version == VERSION and line and line.words == ["0"] and line.end < len(lines.text)
-        if line and misordered:
-            self.warn(line.start, "the number of coefficients comes before a, b and c, on which StarPU aborts")
-            self._coefficients(block)
-        block.abc = tuple(lines.take("fff", "a, b and c"))
-        line = lines.peek()
-        # Some snapshots of version 44 have the line in multiple regressions only. An entry's second word is whole.
-        early = self.model.version == 44 and line and len(line.words) > 1 and re.search("[.n]", line.words[1])
-        if (self.model.version == VERSION and not misordered) or early:
-            self._coefficients(block)
+        position = lines.position
+        block = self._fits()
         block.rows, problem = lines.entries(announced)
         blocks.append(block)
         if problem:
@@ -218,6 +237,32 @@ class _Parser:
         if len(block.rows) != announced:
             held = f"it announces {counted(announced, 'entry', 'entries')} and holds {len(block.rows):,}"
             self.warn(position, f"{held}, on which StarPU aborts or hides some; all that it holds were read")
+
+    def _fits(self) -> Block:
+        """The lines between a block's count and its entries."""
+        lines, version = self.lines, self.model.version
+        line = lines.peek()
+        lacks_range = version is None and line is not None and len(line.words) == 7  # the oldest have no minx, maxx
+        kinds = "ffffffi" if lacks_range else "ffffffiii"
+        numbers: list[Any] = lines.take(kinds, "the regression line: four sums, alpha, beta, n, minx, maxx")
+        block = Block(regression=Regression(*numbers))
+
+        line = lines.peek()
+        misordered = version == VERSION and line is not None and line.words == ["0"] and line.end < len(lines.text)
+        if line and misordered:
+            self.warn(line.start, "the number of coefficients comes before a, b and c, on which StarPU aborts")
+            self._coefficients(block)
+        block.abc = tuple(lines.take("fff", "a, b and c"))
+        if not misordered and self._coefficients_follow():
+            self._coefficients(block)
+        return block
+
+    def _coefficients_follow(self) -> bool:
+        if self.model.version != _FIRST_WITH_COMBINATIONS:
+            return self.model.version == VERSION
+        # Some snapshots of version 44 have the line in multiple regressions only. An entry's second word is whole.
+        line = self.lines.peek()
+        return line is not None and len(line.words) > 1 and re.search("[.n]", line.words[1]) is not None
 
     def _coefficients(self, block: Block) -> None:
         expected, line = "the number of coefficients, then that many", self.lines.peek()

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.common.text import printable
+from perfmodels.common.text import counted, printable
 from perfmodels.starpu.model import KINDS, VERSION, Block, Comb, ModelFile, Regression, Rows
 
 _MOST_IMPLEMENTATIONS = 4  # that Debian's build reads
+_LONGEST_NAME = 31  # characters; the tools cut a block's name to their buffer
 _XML_TYPES = {"opencl": "OpenCL"}
 
 
@@ -35,12 +37,25 @@ def _name(comb: Comb, number: int, implementation: int) -> str:
     return f"{comb.name}_impl{implementation} (Comb{number})"
 
 
-def _as_starpu_reads(model: ModelFile) -> Iterator[tuple[int, Comb, list[tuple[str, Block, Rows]]]]:
-    """Each combination's number, and its blocks with their names and their rows, which the tools list backwards."""
+class _SeenBlock(NamedTuple):
+    """A block as StarPU's tools see it."""
+
+    name: str
+    block: Block
+    rows: Rows
+    """Those that it reads, backwards, as it lists them."""
+
+
+def _as_starpu_reads(model: ModelFile) -> Iterator[tuple[int, Comb, list[_SeenBlock]]]:
+    """Each combination that it reads, after its number and with its blocks."""
     for number, comb in enumerate(model.combs):
-        if not comb.hidden:
-            blocks = enumerate(comb.blocks[:_MOST_IMPLEMENTATIONS])
-            yield number, comb, [(_name(comb, number, i)[:31], b, b.rows[: b.shown][::-1]) for i, b in blocks]
+        if comb.hidden:
+            continue
+        seen = [
+            _SeenBlock(_name(comb, number, index)[:_LONGEST_NAME], block, block.rows[: block.shown][::-1])
+            for index, block in enumerate(comb.blocks[:_MOST_IMPLEMENTATIONS])
+        ]
+        yield number, comb, seen
 
 
 def file_text(model: ModelFile) -> str:
@@ -56,23 +71,27 @@ def file_text(model: ModelFile) -> str:
             ]
         lines += ["# number of implementations", str(len(comb.blocks))]
         for index, block in enumerate(comb.blocks):
-            fit, coefficients = block.regression, block.coefficients
-            lines += [
-                f"# Model for {_name(comb, number, index)}",
-                "# number of entries",
-                str(len(block.rows)),
-                "# " + "\t".join(Regression._fields),
-                f"{_reals(*fit[:6])}\t{fit.n}\t{fit.minx:<15}\t{fit.maxx:<15}",
-                "# a\tb\tc",
-                _reals(*block.abc),
-                "\t".join(["# n", "intercept", *block.terms]) if coefficients else "# number of coefficients",
-                f"{len(coefficients)}\t{_reals(*coefficients)}" if coefficients else "0",
-                "# hash\tsize\tflops\tmean (us)\tdev (us)\tsum\tsum2\tn",
-                *_formatted(
-                    "%08x\t%-15d\t%-15s\t%-15e\t%-15e\t%-15e\t%-15e\t%d", block.rows, *(block.rows.dtype.names or ())
-                ),
-            ]
+            lines += [f"# Model for {_name(comb, number, index)}", *_block_text(block)]
     return "\n".join([*lines, "", ""])
+
+
+def _block_text(block: Block) -> list[str]:
+    fit = block.regression
+    coefficients = ["# number of coefficients", "0"]
+    if block.coefficients:
+        header = "\t".join(["# n", "intercept", *block.terms])
+        coefficients = [header, f"{len(block.coefficients)}\t{_reals(*block.coefficients)}"]
+    return [
+        "# number of entries",
+        str(len(block.rows)),
+        "# " + "\t".join(Regression._fields),
+        f"{_reals(*fit[:6])}\t{fit.n}\t{fit.minx:<15}\t{fit.maxx:<15}",
+        "# a\tb\tc",
+        _reals(*block.abc),
+        *coefficients,
+        "# hash\tsize\tflops\tmean (us)\tdev (us)\tsum\tsum2\tn",
+        *_formatted("%08x\t%-15d\t%-15s\t%-15e\t%-15e\t%-15e\t%-15e\t%d", block.rows, *(block.rows.dtype.names or ())),
+    ]
 
 
 def display(
@@ -81,24 +100,28 @@ def display(
     """starpu_perfmodel_display, for the combinations with these numbers."""
     lines = []
     for number, _, blocks in _as_starpu_reads(model):
-        for name, block, all_rows in blocks if number in combs else ():
-            rows = all_rows if footprint is None else all_rows[all_rows["footprint"] == footprint]
-            if block.regression.n or len(all_rows):
-                lines.append(f"# performance model for {name}")
-            values = dict(zip("abc", block.abc, strict=True), alpha=block.regression.alpha, beta=block.regression.beta)
-            if parameter in values:
-                lines.append(real(values[parameter]))
-            elif parameter == "path-file-debug":
-                lines.append(f"{debug_prefix}.{name}.debug")
-            elif parameter:
-                lines += _formatted("%-15e", rows, "mean" if parameter == "mean" else "dev")
-            else:
-                lines += _fits(block, values)
-                lines += ["# hash\t\tsize\t\tflops\t\tmean (us)\tstddev (us)\t\tn"] * bool(len(all_rows))
-                lines += _formatted(
-                    "%08x\t%-15d\t%-15s\t%-15e\t%-15e\t%d", rows, "footprint", "size", "flops", "mean", "dev", "n"
-                )
+        if number in combs:
+            for seen in blocks:
+                lines += _display_block(seen, parameter, footprint, debug_prefix)
     return lines
+
+
+def _display_block(seen: _SeenBlock, parameter: str | None, footprint: int | None, debug_prefix: str) -> list[str]:
+    name, block, all_rows = seen
+    rows = all_rows if footprint is None else all_rows[all_rows["footprint"] == footprint]
+    lines = [f"# performance model for {name}"] if block.regression.n or len(all_rows) else []
+    values = dict(zip("abc", block.abc, strict=True), alpha=block.regression.alpha, beta=block.regression.beta)
+    if parameter in values:
+        return [*lines, real(values[parameter])]
+    if parameter == "path-file-debug":
+        return [*lines, f"{debug_prefix}.{name}.debug"]
+    if parameter:
+        return lines + _formatted("%-15e", rows, "mean" if parameter == "mean" else "dev")
+    lines += _fits(block, values)
+    if len(all_rows):
+        lines.append("# hash\t\tsize\t\tflops\t\tmean (us)\tstddev (us)\t\tn")
+    fields = ("footprint", "size", "flops", "mean", "dev", "n")
+    return lines + _formatted("%08x\t%-15d\t%-15s\t%-15e\t%-15e\t%d", rows, *fields)
 
 
 def _fits(block: Block, values: dict[str, float]) -> list[str]:
@@ -160,7 +183,7 @@ def combinations(model: ModelFile, symbol: str) -> list[str]:
     """starpu_perfmodel_plot -lc"""
     lines = [f"Model <{printable(symbol)}>"]
     for number, comb in enumerate(model.combs):
-        lines.append(f"\tComb {number}: {len(comb.devices)} device{'s' * (len(comb.devices) > 1)}")
+        lines.append(f"\tComb {number}: {counted(len(comb.devices), 'device')}")
         lines += [
             f"\t\tDevice {i}: type: {d.kind} - devid: {d.id} - ncores: {d.cores}" for i, d in enumerate(comb.devices)
         ]
@@ -171,13 +194,12 @@ def records(model: ModelFile, symbol: str, combs: Sequence[int]) -> list[str]:
     """The timing records of starpu_perfmodel_recdump, which has only implementation 0."""
     lines = []
     for number, comb, blocks in _as_starpu_reads(model):
-        for footprint, size, flops, mean, dev, _, _, n in blocks[0][2].tolist() if blocks and number in combs else ():
-            lines += [
-                f"Model: {printable(symbol)}",
-                f"Architecture: {comb.name}",
-                f"Footprint: {footprint:08x}",
-                f"Size: {size}",
-            ]
-            lines += [] if math.isnan(flops) else [f"Flops: {flops:<15e}"]
+        if not blocks or number not in combs:
+            continue
+        for footprint, size, flops, mean, dev, _sum, _sum2, n in blocks[0].rows.tolist():
+            lines += [f"Model: {printable(symbol)}", f"Architecture: {comb.name}"]
+            lines += [f"Footprint: {footprint:08x}", f"Size: {size}"]
+            if not math.isnan(flops):
+                lines.append(f"Flops: {flops:<15e}")
             lines += [f"Mean: {mean:<15e}", f"Stddev: {dev:<15e}", f"Samples: {n}", ""]
     return lines

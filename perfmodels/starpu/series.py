@@ -1,86 +1,101 @@
 """A StarPU model file as a history."""
 
+import dataclasses
 import math
 import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfmodels.common.text import counted, quoted
+from perfmodels.common.notes import Note
+from perfmodels.common.text import counted
 from perfmodels.errors import DataError
-from perfmodels.model.entries import Entries, Entry
+from perfmodels.model.arch import UNKNOWN
+from perfmodels.model.entries import Entries
 from perfmodels.model.history import History, Series, series_order
+from perfmodels.model.metrics import ENERGY, TIME
 from perfmodels.starpu.folders import Found
-from perfmodels.starpu.lines import read_text
-from perfmodels.starpu.model import Block, Comb, Device, ModelFile, Rows
+from perfmodels.starpu.model import MICROSECOND, Block, Comb, ModelFile, Rows, arch_names
+from perfmodels.starpu.raw_rows import read_raw_rows
 
-MICROSECOND = 1e-6
+_DEFAULT_MINIMUM = 10  # StarPU's
+_MIXED_ROWS = Note("raw-rows", "StarPU's raw rows do not say which device or host they are from, and may mix several.")
+
+
+class _Listed(NamedTuple):
+    """One implementation on one architecture. A file that has been edited may list it several times."""
+
+    arch: str
+    comb: Comb
+    implementation: int
+    blocks: list[Block]
+
+    @property
+    def rows(self) -> Rows:
+        return np.concatenate([block.rows for block in self.blocks])
 
 
 def calibration_minimum() -> int:
+    """The samples that StarPU wants of an entry before it trusts it."""
     value = os.environ.get("STARPU_CALIBRATE_MINIMUM", "")
-    return int(value) if re.fullmatch("[0-9]{1,9}", value) else 10
-
-
-def arch_names(combs: Sequence[Comb]) -> list[str]:
-    """StarPU ignores a CPU's number unless it keeps a model for each core, and then there are several."""
-    per_core = len({device.id for comb in combs for device in comb.devices if device.kind == "cpu"} - {0}) > 0
-
-    def name(device: Device) -> str:
-        cores = f":{device.cores}" if device.cores != 1 else ""
-        if device.kind == "cpu":
-            return f"cpu{cores}@{device.id}" if per_core else f"cpu{cores}"
-        return f"{device.kind}{device.id}{cores}"
-
-    return ["+".join(map(name, comb.devices)) for comb in combs]
+    return int(value) if re.fullmatch("[0-9]{1,9}", value) else _DEFAULT_MINIMUM
 
 
 def to_history(model: ModelFile, found: Found, energy: bool = False) -> History:
     """Nothing in a file says that it holds joules, so the caller does."""
-    named = [(arch, comb) for arch, comb in zip(arch_names(model.combs), model.combs, strict=True)]
-    blocks = [(arch, comb, index, block) for arch, comb in named for index, block in enumerate(comb.blocks)]
-    blocks = [item for item in blocks if not item[3].empty] or blocks[:1]
-    several = any(index for _, _, index, _ in blocks)
-    warnings, unit = list(model.warnings), 1.0 if energy else MICROSECOND
-    merged: dict[tuple[str, int], tuple[Comb, list[Block]]] = {}
-    for arch, comb, index, block in blocks:
-        merged.setdefault((arch, index), (comb, []))[1].append(block)
-    try:
-        raw = _raw_rows(found, unit, warnings) if any(block.coefficients for *_, block in blocks) else None
-    except DataError as error:  # the model itself is whole
-        raw = None
-        warnings.append(f"{error} None of its rows is used.")
-    common: dict[str, Any] = {"metric": "energy" if energy else "time"}
-    series = []
-    for (arch, index), (comb, parts) in merged.items():
-        block, rows = parts[-1], np.concatenate([part.rows for part in parts])
-        if infinite := int(np.count_nonzero(np.isinf(rows["mean"]))):
-            warnings.append(
-                f"{found.path}: {counted(infinite, 'entry', 'entries')} of {arch} with an infinite mean: left out."
-            )
-        # The raw rows name no device, so they are a block's own only where there is no other.
-        own_rows = raw is not None and len(merged) == 1 and not len(rows)
-        series.append(
-            Series(
-                arch=arch,
-                variant={"implementation": f"impl{index}"} if several else {},
-                size_unit=None if block.coefficients and not len(rows) else "bytes",
-                entries=raw if raw is not None and own_rows else _entries(rows[np.isfinite(rows["mean"])], unit),
-                notes=tuple(_remarks(block, rows, len(parts))),
-                extra={"starpu": _kept(comb, index, block), "stored": _stored(block, unit)},
-                **common,
-            )
-        )
-        raw = None if own_rows else raw
-    if raw is not None:
-        note = "StarPU's raw rows do not say which device or host they are from, and may mix several."
-        series.append(Series(arch="unknown", entries=raw, size_unit=None, notes=(note,), **common))
-    if not series:
+    metric, unit = (ENERGY.name, 1.0) if energy else (TIME.name, MICROSECOND)
+    every = _listed_in(model)
+    if not every:
         raise DataError(f"{found.path} holds no model. Run the application with STARPU_CALIBRATE=1 to fill it.")
-    return History(found.symbol, found.host, tuple(sorted(series, key=series_order)), tuple(warnings), found.path)
+    notes, raw = list(model.warnings), None
+    if any(block.coefficients for listed in every for block in listed.blocks):
+        raw = read_raw_rows(found.path, unit, notes.append)
+
+    numbered = any(listed.implementation for listed in every)
+    series = []
+    for listed in every:
+        rows = listed.rows
+        series.append(_series(listed, rows, metric, unit, numbered))
+        if infinite := int(np.count_nonzero(np.isinf(rows["mean"]))):
+            entries = counted(infinite, "entry", "entries")
+            finding = f"{found.path}: {entries} of {listed.arch} with an infinite mean: left out."
+            notes.append(Note("infinite-mean", finding, entries=infinite))
+    if raw is not None:
+        # The raw rows name no device, so they are a block's own only where there is no other.
+        if len(every) == 1 and not len(every[0].rows):
+            series = [dataclasses.replace(series[0], entries=raw)]
+        else:
+            series.append(Series(arch=UNKNOWN, entries=raw, metric=metric, size_unit=None, notes=(_MIXED_ROWS,)))
+    return History(found.symbol, found.host, tuple(sorted(series, key=series_order)), tuple(notes), found.path)
+
+
+def _listed_in(model: ModelFile) -> list[_Listed]:
+    """The blocks that hold something, or if none does the first, so that an empty model still shows its device."""
+    every = [
+        _Listed(arch, comb, index, [block])
+        for arch, comb in zip(arch_names(model.combs), model.combs, strict=True)
+        for index, block in enumerate(comb.blocks)
+    ]
+    merged: dict[tuple[str, int], _Listed] = {}
+    for listed in [one for one in every if not one.blocks[0].empty] or every[:1]:
+        key = listed.arch, listed.implementation
+        merged.setdefault(key, listed._replace(blocks=[])).blocks.extend(listed.blocks)
+    return list(merged.values())
+
+
+def _series(listed: _Listed, rows: Rows, metric: str, unit: float, numbered: bool) -> Series:
+    block = listed.blocks[-1]  # whose fits StarPU uses
+    return Series(
+        arch=listed.arch,
+        variant={"implementation": f"impl{listed.implementation}"} if numbered else {},
+        metric=metric,
+        size_unit=None if block.coefficients and not len(rows) else "bytes",
+        entries=_entries(rows[np.isfinite(rows["mean"])], unit),
+        notes=(*_calibration_notes(block, rows), *_repetition_notes(rows, len(listed.blocks))),
+        extra={"starpu": _original(listed.comb, listed.implementation, block), "stored": _stored(block, unit)},
+    )
 
 
 def _entries(rows: Rows, unit: float) -> Entries:
@@ -116,49 +131,56 @@ def _live(rows: Rows) -> Rows:
 
 
 def _repeats(values: Rows) -> int:
+    """How many of the values equal an earlier one."""
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _remarks(block: Block, rows: Rows, parts: int) -> list[str]:
-    remarks, minimum, regression = [], calibration_minimum(), block.regression
-    if short := int(np.count_nonzero(rows["n"] < minimum)):
-        missing = int((minimum - rows["n"][rows["n"] < minimum].astype(float)).sum())
-        remarks.append(
-            f"For StarPU, {counted(short, 'entry is', 'entries are')} not calibrated enough: it wants {minimum} "
-            f"samples of each, {missing:,} more in all. Run the application with STARPU_CALIBRATE=1."
+def _calibration_notes(block: Block, rows: Rows) -> Iterator[Note]:
+    """Why StarPU would not use what the block has."""
+    minimum, regression = calibration_minimum(), block.regression
+    short = rows["n"][rows["n"] < minimum].astype(float)
+    if len(short):
+        missing = int((minimum - short).sum())
+        finding = (
+            f"For StarPU, {counted(len(short), 'entry is', 'entries are')} not calibrated enough: it wants {minimum} "
+            f"samples of each, {missing:,} more in all."
         )
+        yield Note("too-few-samples", finding, "Run the application with STARPU_CALIBRATE=1.", missing=missing)
     if regression.n and (regression.n < minimum or not regression.wide_enough):
         need = counted(minimum - regression.n, "more sample") if regression.n < minimum else "sizes more than 10% apart"
-        remarks.append(f"StarPU would not use its stored regression: that needs {need}.")
+        yield Note("regression-unused", f"StarPU would not use its stored regression: that needs {need}.")
     if block.coefficients and not any(block.coefficients):
-        remarks.append("StarPU's stored coefficients are all 0, as when it is built without a solver.")
+        yield Note("no-solver", "StarPU's stored coefficients are all 0, as when it is built without a solver.")
+
+
+def _repetition_notes(rows: Rows, times_listed: int) -> Iterator[Note]:
     if repeated := _repeats(_live(rows)["size"]):
-        remarks.append(
+        finding = (
             f"{counted(repeated, 'entry shares its', 'entries share their')} size with another footprint, which may "
             "be another shape. All are shown, and the models run between them."
         )
+        yield Note("shared-size", finding, entries=repeated)
     if repeated := _repeats(rows["footprint"]):
-        remarks.append(
-            f"{counted(repeated, 'footprint is', 'footprints are')} listed again; StarPU uses the later line."
-        )
-    if parts > 1:
-        remarks.append(f"The file lists this architecture {parts} times. All their entries are shown.")
-    return remarks
+        finding = f"{counted(repeated, 'footprint is', 'footprints are')} listed again; StarPU uses the later line."
+        yield Note("repeated-footprint", finding, footprints=repeated)
+    if times_listed > 1:
+        finding = f"The file lists this architecture {times_listed} times. All their entries are shown."
+        yield Note("repeated-architecture", finding, times=times_listed)
 
 
-def _kept(comb: Comb, index: int, block: Block) -> dict[str, Any]:
+def _original(comb: Comb, index: int, block: Block) -> dict[str, Any]:
     """What an export needs to write the block again. NaN is None, so that equal files give equal histories."""
 
-    def listed(values: Sequence[float]) -> list[float | None]:
+    def without_nan(values: Sequence[float]) -> list[float | None]:
         return [None if math.isnan(value) else value for value in values]
 
     return {
         "devices": [list(device) for device in comb.devices],
         "implementation": index,
-        "regression": listed(block.regression),
-        "abc": listed(block.abc),
-        "coefficients": listed(block.coefficients),
+        "regression": without_nan(block.regression),
+        "abc": without_nan(block.abc),
+        "coefficients": without_nan(block.coefficients),
         "terms": list(block.terms),
     }
 
@@ -178,54 +200,3 @@ def _stored(block: Block, unit: float) -> dict[str, Any]:
         names = block.terms or [f"term{index}" for index in range(1, len(block.coefficients))]
         stored["terms"] = [[name, value * unit] for name, value in zip(["1", *names], block.coefficients, strict=True)]
     return stored
-
-
-def raw_rows_path(path: Path) -> Path:
-    return path.absolute().parent.parent / "tmp" / f"{path.name.partition('.')[0]}.out"
-
-
-def _raw_rows(found: Found, unit: float, warnings: list[str]) -> Entries | None:
-    """The samples of a multiple regression: a header of `Duration` and the parameters, then rows."""
-    path = raw_rows_path(found.path)
-    if not path.is_file():
-        warnings.append(f"The samples of this multiple regression would be in {path}, which does not exist.")
-        return None
-    text = read_text(path, lambda _: None)
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    # StarPU ends the file without a newline, after a number with six decimals.
-    if len(lines) > 1 and not re.search(r"(\n|[.,]\d{6})\s*\Z", text[-100:]):
-        warnings.append(f"{path}: its last line may be cut short, so it was left out.")
-        lines.pop()
-    names = [name.strip() for name in lines[0][1].split(",")] if lines else ["Duration"]
-    if names[0] != "Duration" or len(set(names)) < len(names):
-        raise DataError(
-            f"{path}, line {lines[0][0]}: expected 'Duration' and the parameters' names. Correct that line."
-        )
-    samples: dict[tuple[float, ...], list[float]] = {}
-    for number, line in lines[1:]:
-        if line == lines[0][1]:
-            continue
-        # With decimal commas, only the blank after a comma marks it as a separator.
-        cells = (
-            line.split(",") if line.count(",") < len(names) else line.replace(", ", ";").replace(",", ".").split(";")
-        )
-        try:
-            duration, *point = values = [float(cell) for cell in cells]
-            if len(values) != len(names) or not all(0 <= value < 1e30 for value in values):
-                raise ValueError
-        except ValueError:
-            found_text = quoted(line[:70])
-            raise DataError(
-                f"{path}, line {number}: expected {len(names)} numbers from 0 up, found {found_text}."
-            ) from None
-        samples.setdefault(tuple(point), []).append(duration * unit)
-    entries = [
-        Entry.from_samples(
-            np.array(times),
-            np.zeros(len(times), int),
-            np.arange(len(times)),
-            params=dict(zip(names[1:], point, strict=True)),
-        )
-        for point, times in sorted(samples.items())
-    ]
-    return Entries.of(entries) if entries else None

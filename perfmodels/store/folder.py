@@ -145,25 +145,6 @@ class Store:
         self._write(probe, bytes(4096))  # a whole block, since a full disk may still take an empty file
         probe.unlink()
 
-    def save_somewhere(self, run: Run) -> Path:
-        """For timings that exist nowhere else: if the disk has filled up meanwhile, into a store on another."""
-        try:
-            return self.save(run)
-        except PerfModelError as error:
-            for folder in filter(None, (os.environ.get("TMPDIR"), "/tmp", ".", os.environ.get("HOME"), "/dev/shm")):
-                with contextlib.suppress(PerfModelError, OSError):
-                    spare = Store(Path(folder).resolve(strict=True) / f"perfmodels-rescued-{run.info.id}", self.warn)
-                    path = spare.save(run)
-                    cause = str(error).removesuffix(_ELSEWHERE)
-                    self.warn(
-                        Note(
-                            "rescued",
-                            f"{cause} The timings are saved in {spare.path}; copy what it holds into the store.",
-                        )
-                    )
-                    return path
-            raise
-
     def save(self, run: Run) -> Path:
         """Write a run, or save its progress over the file that it already has."""
         path = self.shelf(run.info.symbol, run.info.host).path / name_for(run)

@@ -12,7 +12,7 @@ from perfmodels.common.units import format_size
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
 from perfmodels.model.history import Run, Series, SeriesKey, series_order
 from perfmodels.store.folder import Shelf
-from perfmodels.store.names import RunName, contents_of, digest, id_from
+from perfmodels.store.names import RunName, contents_of, digest
 from perfmodels.store.pooling import pool
 
 PREVIOUS = "previous"
@@ -212,28 +212,6 @@ def sequence_for(names: Sequence[RunName], revision: str) -> int:
         return 1
     newest = names[0]
     return newest.sequence if newest.revision == revision else newest.sequence + 1
-
-
-def assign(
-    shelf: Shelf, series: Sequence[Series], run_id: str, append: bool, label: str | None = None
-) -> list[tuple[str, int]]:
-    """The revision and sequence number that each new series belongs to."""
-    names = shelf.names()
-    fresh = (run_id, sequence_for(names, run_id))
-    current = {old.key: old for old in series_at(shelf)} if append else {}
-    assigned = []
-    for new in series:
-        old = current.get(new.key)
-        if old and (unlike := difference(old, new, label)):
-            shelf.warn(Note("not-appended", f"{new.arch} {unlike}, so it starts a new revision instead of appending."))
-            old = None
-        if old:
-            assigned.append((old.runs[-1].revision, old.runs[-1].sequence))
-        else:
-            # With nothing to append to, processes that start at once must still agree, or one would hide the others.
-            first = append and new.key not in current
-            assigned.append((id_from(["append", label, new.key]), fresh[1]) if first else fresh)
-    return assigned
 
 
 def difference(old: Series, new: Series, label: str | None) -> str | None:
