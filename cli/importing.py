@@ -1,6 +1,7 @@
 """perfmodel-import"""
 
 import gc
+from functools import cached_property
 from typing import Any
 
 import click
@@ -10,19 +11,18 @@ from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.common.units import parse_number, parse_unit, split_list
 
-FORMATS = (
-    "apex",
-    "kokkos",
-    "armci",
-    "csv",
-    "osu",
-    "gbench",
-    "nvbench",
-    "pytest-benchmark",
-    "hyperfine",
-    "extrap",
-    "nsys",
-)
+
+class _Formats(click.Choice):  # type: ignore[type-arg]
+    """The readers' names. They are looked up only when they are needed, so that other commands do not wait."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = False
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from perfmodels.importing.registry import formats
+
+        return tuple(formats())
 
 
 def _unit(text: str) -> str:
@@ -37,7 +37,7 @@ def _unit(text: str) -> str:
     name="import",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--from", "source", type=click.Choice(FORMATS, case_sensitive=False), help="[default: told by content]")
+@click.option("--from", "source", type=_Formats(), help="[default: told by content]")
 @click.option(
     "--size",
     metavar="N",
@@ -78,6 +78,6 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
         Settings(sizes=options["size"] or (), size_from=options["size_from"], arch=arch, label=options["label"])
     gc.disable()  # a large file makes millions of objects, none in a cycle
     click.get_current_context().call_on_close(gc.enable)
-    with ProgressBar(delay=1) as bar:
-        result = import_files(*files, format=source, progress=None if quiet else bar.update, **options)
+    with ProgressBar(delay=1, hidden=quiet) as bar:
+        result = import_files(*files, format=source, progress=bar.update, **options)
     show_result(result, format)

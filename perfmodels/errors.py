@@ -1,7 +1,5 @@
 """Errors that a caller can fix, and the warning category of the library."""
 
-import warnings
-
 
 class PerfModelError(Exception):
     """Base of every error that a caller can fix. The message names the cause and the next step."""
@@ -39,7 +37,3 @@ class PerfModelWarning(UserWarning):
 
     note: str | None = None
     """The same warning as data, with its `kind`, `figures` and `advice`."""
-
-
-def warn_user(message: str) -> None:
-    warnings.warn(message, PerfModelWarning, stacklevel=3)

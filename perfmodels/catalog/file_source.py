@@ -49,14 +49,14 @@ class FileSource:
 
 def refuse_importable(path: Path) -> None:
     """If a file that could not be loaded is another tool's output, raise an error that says to import it."""
-    from perfmodels.importing import readers
     from perfmodels.importing.document import Document
+    from perfmodels.importing.reading import format_of
 
     with contextlib.suppress(OSError), path.open("rb") as file:
         start = file.read(_ENOUGH_TO_RECOGNISE)
         if _LIKE_STARPU.match(start):
             return
-        if format := readers.format_of(Document(str(path), start)):
+        if format := format_of(Document(str(path), start)):
             raise DataError(
                 f"{path} is {format} output. Store its timings with perfmodel-import, and then name a symbol."
             )

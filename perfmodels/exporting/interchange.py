@@ -12,7 +12,8 @@ import numpy as np
 from perfmodels.common.text import guarded, listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.importing.readers.own_csv import NAMES, PARAMETER
-from perfmodels.model.entries import COLUMNS, plain, plain_list
+from perfmodels.model.columns import COLUMNS
+from perfmodels.model.entries import plain, plain_list
 from perfmodels.model.history import History, Series
 from perfmodels.model.metrics import metric_named
 

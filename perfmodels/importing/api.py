@@ -3,34 +3,39 @@
 import math
 import numbers
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from perfmodels.common.notebook import Shown
+from perfmodels.common.notes import Note, as_note, ignore, warn_user
 from perfmodels.common.progress import Progress, counting
 from perfmodels.common.text import counted, listed, near_names, one_or_several, quoted
 from perfmodels.common.units import format_size, parse_unit
-from perfmodels.errors import DataError, warn_user
-from perfmodels.importing import readers, sources
-from perfmodels.importing.duplicates import without_twins
-from perfmodels.importing.placing import UNKNOWN, Placed, place
+from perfmodels.errors import DataError
+from perfmodels.importing import registry, sources
+from perfmodels.importing.duplicates import without_duplicates
+from perfmodels.importing.placed import Placed, grouped
+from perfmodels.importing.placing import place
 from perfmodels.importing.reader import Hints
+from perfmodels.importing.reading import UnknownFormat
 from perfmodels.importing.runs import runs_of, timers
-from perfmodels.importing.saving import Delivery
+from perfmodels.importing.saving import ImportPlan
 from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source
-from perfmodels.model import architectures
+from perfmodels.model.arch import UNKNOWN, Arch
 from perfmodels.model.history import History, Run, Series, SeriesKey, series_order
 from perfmodels.model.profile import Profile
 from perfmodels.store.folder import Store, StorePath, this_host
-from perfmodels.store.pooling import DISAGREE, pool
+from perfmodels.store.pooling import RUNS_DISAGREE, pool
 
-ZERO = "the time is zero as printed, and no other column recovers it"
+_MOST_ERRORS = 20
 
 
 @dataclass(frozen=True)
 class LeftOut:
+    """Something in a file that was not imported, and why."""
+
     file: str
     name: str | None
     """None for a whole file or report."""
@@ -48,7 +53,8 @@ class Imported(Shown):
     new_runs: int
     known_runs: int
     skipped: tuple[LeftOut, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    """What was assumed, and what to do next."""
     store: str
     dry_run: bool
 
@@ -77,105 +83,159 @@ def import_files(
     host: str | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Imported:
-    """Import files or folders, as `perfmodel-import` does; the keywords are its options, with `format` for --from."""
-    if odd := [file for file in files if not isinstance(file, str | os.PathLike)]:
-        raise DataError(f"import_files() takes paths, one by one, and not {repr(odd[0])[:40]}. Unpack a list with *.")
-    sizes = [] if size is None else list(size) if isinstance(size, Iterable) else [size]
-    if not all(isinstance(value, numbers.Real) and 0 < value < math.inf for value in sizes):
-        raise DataError(f"size is {size!r}; it must be a finite number above 0.")
-    if format is not None and format not in (known := [reader.name for reader in readers.all_readers()]):
-        raise DataError(f"{quoted(format)} is not a format. Choose among: {listed(sorted(set(known)))}.")
-    columns, patterns = one_or_several(time_column), one_or_several(match)
+    """Store the timings in other tools' outputs and in tables, as `perfmodel-import` does.
+
+    Args:
+        files: Paths of files or folders, or "-" for standard input.
+        format: The name of a reader, as for --from. By default the content tells.
+        size: The size of timings that have none, or one for each report of a file.
+        size_from: A regular expression whose group finds the size in a file's path, or in the lines above a table.
+        size_column: The column or parameter that is the size.
+        size_unit: What the size counts, such as "bytes".
+        size_log2: Whether the sizes are exponents of two.
+        time_column: The columns or metrics that are times.
+        name_column: The column that names the kernel.
+        unit: That of times which have none: "s", "ms", "us" or "ns".
+        decimal: The decimal mark, where 1,234 could be read either way.
+        symbol: The name to store everything under.
+        arch: What it ran on, such as "cpu:8". By default it is what the file says.
+        match: Import only the names that have one of these texts or patterns.
+        repeats: Whether several reports of the same things are repetitions, which pool.
+        label: A name for the revision. Imports with one label pool.
+        skip_bad: Whether to import the other files even if some cannot be read.
+        replace: Whether to drop earlier imports of these files at another size or architecture.
+        dry_run: Whether to store nothing.
+        store, host: Where to store them, as for `load`. The host is this one by default.
+        progress: Is called before each file.
+
+    Returns:
+        What the files hold, with times in seconds, and what was skipped or assumed.
+
+    Raises:
+        DataError: A file cannot be read, or is ambiguous. Nothing has been stored then.
+
+    Example:
+        >>> import pathlib, perfmodels
+        >>> _ = pathlib.Path("solve.csv").write_text("n,time (ms)\\n100,2\\n200,8\\n")
+        >>> perfmodels.import_files("solve.csv", arch="cpu").histories[0]["cpu"].times.tolist()
+        [0.002, 0.008]
+    """
+    _check_files_and_format(files, format)
     settings = Settings(
         format=format,
         hints=Hints(
             unit=None if unit is None else parse_unit(unit),
             decimal=decimal,
             size_column=size_column,
-            time_columns=columns,
+            time_columns=one_or_several(time_column),
             name_column=name_column,
         ),
-        sizes=[float(value) for value in sizes],
+        sizes=_sizes(size),
         size_from=size_from,
         size_unit=size_unit,
         size_log2=size_log2,
         symbol=symbol,
-        arch=arch and architectures.canonical(arch),
-        match=patterns,
+        arch=arch and Arch.parse(arch).name,
+        match=one_or_several(match),
         repeats=repeats,
         label=label,
     )
     folder = Store(store, warn_user)
-    read, skipped = _read_all(
-        counting(list(sources.expand(files)), "Reading", progress), set(map(str, files)), settings, skip_bad
-    )
-    kept, twins = without_twins(read)
-    skipped += [LeftOut(source.title, None, f"it is the same run as {twin.title}") for source, twin in twins]
-    notes = [note for source in kept for note in source.report.notes]
-    runs = _runs(kept, place(kept, settings, notes), settings, host, skipped)
-    delivery, histories = Delivery.of(runs, kept, folder, replace), _histories(runs)
+    every_file = counting(list(sources.expand(files)), "Reading", progress)
+    read, skipped = _read_all(every_file, set(map(str, files)), settings, skip_bad)
+    kept, duplicates = without_duplicates(read)
+    skipped += [LeftOut(copy.title, None, f"it is the same run as {original.title}") for copy, original in duplicates]
+    notes = [Note("assumed", note) for source in kept for note in source.report.notes]
+    runs = _runs(kept, place(kept, settings, notes.append), settings, host, skipped)
+    plan, histories = ImportPlan.of(runs, kept, folder, replace), _histories(runs)
     if not dry_run:
-        delivery.save()
+        plan.save()
     return Imported(
         histories=tuple(histories),
         files={source.file: source.report.layout for source in read},
-        new_runs=len(delivery.new),
-        known_runs=len(delivery.known),
+        new_runs=len(plan.new),
+        known_runs=len(plan.known),
         skipped=tuple(skipped),
-        notes=tuple(dict.fromkeys([*notes, *_advice(histories, delivery)])),
+        notes=tuple(dict.fromkeys([*notes, *_about_series(histories), *_about_store(plan)])),
         store=str(folder.path),
         dry_run=dry_run,
     )
 
 
+def _check_files_and_format(files: Sequence[object], format: str | None) -> None:
+    for file in files:
+        if not isinstance(file, str | os.PathLike):
+            raise DataError(f"import_files() takes paths, one by one, and not {repr(file)[:40]}. Unpack a list with *.")
+    if format is not None and format not in registry.formats():
+        raise DataError(f"{quoted(format)} is not a format. Choose among: {listed(sorted(registry.formats()))}.")
+
+
+def _sizes(size: float | Sequence[float] | None) -> list[float]:
+    if size is None:
+        return []
+    sizes = list(size) if isinstance(size, Iterable) else [size]
+    if not all(isinstance(value, numbers.Real) and 0 < value < math.inf for value in sizes):
+        raise DataError(f"size is {size!r}; it must be a finite number above 0.")
+    return [float(value) for value in sizes]
+
+
 def _read_all(
     files: Iterable[str], named: set[str], settings: Settings, skip_bad: bool
 ) -> tuple[list[Source], list[LeftOut]]:
-    read, bad, strangers = [], {}, []
+    read: list[Source] = []
+    errors, skipped = {}, []
     for file in files:
         try:
             read += sources.read(file, settings)
         except DataError as error:
-            if isinstance(error, readers.UnknownFormat) and file not in named:  # a folder has its scripts and notes too
-                strangers.append(LeftOut(file, None, "it holds no timings in a known format"))
+            if isinstance(error, UnknownFormat) and file not in named:  # a folder has its scripts and notes too
+                skipped.append(LeftOut(file, None, "it holds no timings in a known format"))
             else:
-                bad[file] = str(error)
-    if bad and not (skip_bad and read):
-        lines = [*list(bad.values())[:20], *[f"{len(bad) - 20:,} more files cannot be read."] * (len(bad) > 20)]
-        raise DataError("\n".join([*lines, "Nothing was stored." + " --skip-bad imports the others." * bool(read)]))
+                errors[file] = str(error)
+    if errors and not (skip_bad and read):
+        raise _unreadable(list(errors.values()), others_work=bool(read))
     if not read:
-        raise DataError("No file there holds timings in a known format." if strangers else "Name a file to import.")
-    return read, strangers + [
-        LeftOut(file, None, error.removeprefix(f"{file}: ").removesuffix(".")) for file, error in bad.items()
-    ]
+        raise DataError("No file there holds timings in a known format." if skipped else "Name a file to import.")
+    for file, message in errors.items():
+        skipped.append(LeftOut(file, None, message.removeprefix(f"{file}: ").removesuffix(".")))
+    return read, skipped
+
+
+def _unreadable(errors: list[str], others_work: bool) -> DataError:
+    lines = errors[:_MOST_ERRORS]
+    if len(errors) > _MOST_ERRORS:
+        lines.append(f"{len(errors) - _MOST_ERRORS:,} more files cannot be read.")
+    lines.append("Nothing was stored. --skip-bad imports the others." if others_work else "Nothing was stored.")
+    return DataError("\n".join(lines))
 
 
 def _runs(
     kept: list[Source], placed: list[Placed], settings: Settings, host: str | None, skipped: list[LeftOut]
 ) -> list[Run]:
-    own: dict[int, list[Placed]] = {}
-    for one in placed:
-        own.setdefault(id(one.source), []).append(one)
+    """The runs of all sources. What they lack is added to `skipped`."""
+    by_source = grouped(placed, lambda one: id(one.source))
     runs = []
     for source in kept:
-        mine = own.get(id(source), [])
+        own = by_source.get(id(source), [])
         skipped += [LeftOut(source.title, name, why) for name, why in source.report.skipped if settings.selects(name)]
-        skipped += [LeftOut(source.title, _name(one), _fault(one)) for one in mine if not sources.usable(one.timing)]
-        runs += runs_of(source, mine, settings, host or source.report.host or this_host())
+        skipped += [_unusable(one) for one in own if not one.timing.is_usable]
+        runs += runs_of(source, own, settings, host or source.report.host or this_host())
     if not runs:
-        names = {timing.name for source in kept for timing in source.report.timings if sources.usable(timing)}
+        names = {timing.name for source in kept for timing in source.report.timings if timing.is_usable}
         near = [name for pattern in settings.match for name in near_names(pattern, names)]
         raise DataError(f"--match selects no timing that has a time. There are: {listed(near or sorted(names))}.")
     return runs
 
 
-def _fault(one: Placed) -> str:
-    return ZERO if one.timing.mean == 0 else "the time is negative, or no duration that a clock could give"
-
-
-def _name(one: Placed) -> str:
-    where = f" on {one.arch}" if architectures.is_device(one.arch) else ""
-    return one.timing.name + where + (f" at {format_size(one.size)}" if one.size is not None else "")
+def _unusable(one: Placed) -> LeftOut:
+    name = one.timing.name
+    if Arch(one.arch).is_accelerator:
+        name += f" on {one.arch}"
+    if one.size is not None:
+        name += f" at {format_size(one.size)}"
+    if one.timing.mean == 0:
+        return LeftOut(one.source.title, name, "the time is zero as printed, and no other column recovers it")
+    return LeftOut(one.source.title, name, "the time is negative, or no duration that a clock could give")
 
 
 def _histories(runs: Sequence[Run]) -> list[History]:
@@ -186,40 +246,50 @@ def _histories(runs: Sequence[Run]) -> list[History]:
     return [History(*names, tuple(sorted(map(pool, own.values()), key=series_order))) for names, own in parts.items()]
 
 
-def _advice(histories: Sequence[History], delivery: Delivery) -> Iterable[str]:
+def _about_series(histories: Sequence[History]) -> Iterator[Note]:
     every = [series for history in histories for series in history.series]
     if unsized := sum(series.is_cost for series in every):
-        yield (
-            f"{counted(unsized, 'series has', 'series have')} no size, and so no model. To get one, import runs at "
-            "several sizes with --size N, or with --size-from 'n(\\d+)' where the size is in the path."
+        yield Note(
+            "no-size",
+            f"{counted(unsized, 'series has', 'series have')} no size, and so no model.",
+            "To get one, import runs at several sizes with --size N, or with --size-from 'n(\\d+)' where the size is "
+            "in the path.",
+            python_advice="To get one, import runs at several sizes with size= or size_from=.",
+            series=unsized,
         )
-    if apart := [
-        history.symbol for history in histories if any(DISAGREE in w for s in history.series for w in s.warnings)
-    ]:
-        yield f"Files that were pooled as repetitions are far apart in {listed(apart, 3)}."
+    if apart := [history.symbol for history in histories if any(map(_has_runs_that_disagree, history.series))]:
+        finding = f"Files that were pooled as repetitions are far apart in {listed(apart, 3)}."
+        yield Note(RUNS_DISAGREE, finding, symbols=apart)
     if any(series.arch == UNKNOWN for series in every):
-        yield f"Where a file does not say what it ran on, the architecture is {quoted(UNKNOWN)}; --arch names it."
-    if delivery.replaced:
-        yield f"This corrects an earlier import of these results, replacing {counted(len(delivery.replaced), 'run')}."
-    if delivery.doubled:
-        yield "The store also has these results at another size or architecture. If that is a mistake, add --replace."
-    if delivery.joined:
-        yield f"Earlier imports of {listed(sorted(delivery.joined), 3)} pool with these. For new code, give a --label."
+        finding = f"Where a file does not say what it ran on, the architecture is {quoted(UNKNOWN)}; --arch names it."
+        yield Note("arch-unknown", finding)
+
+
+def _has_runs_that_disagree(series: Series) -> bool:
+    return any(as_note(warning).kind == RUNS_DISAGREE for warning in series.warnings)
+
+
+def _about_store(plan: ImportPlan) -> Iterator[Note]:
+    if plan.replaced:
+        finding = f"This corrects an earlier import of these results, replacing {counted(len(plan.replaced), 'run')}."
+        yield Note("replaced", finding, runs=len(plan.replaced))
+    if plan.doubled:
+        finding = "The store also has these results at another size or architecture."
+        advice = "If that is a mistake, add --replace."
+        yield Note("imported-twice", finding, advice, python_advice="If that is a mistake, pass replace=True.")
+    if plan.joined:
+        finding = f"Earlier imports of {listed(sorted(plan.joined), 3)} pool with these."
+        yield Note("pooled", finding, "For new code, give a --label.", python_advice="For new code, pass label=.")
 
 
 def profiles_in(file: str) -> list[Profile]:
     """Those of a profiler's output, read in place."""
-    settings = Settings()
-    found = [
-        Profile.of(
-            f"{source.title} ({source.report.layout})",
-            program,
-            timers(place([source], settings, [])),
-            source.report.counters,
-        )
-        for source in sources.read(file, settings)
-        if (program := source.report.program)
-    ]
+    settings, found = Settings(), []
+    for source in sources.read(file, settings):
+        report = source.report
+        if report.program:
+            title = f"{source.title} ({report.layout})"
+            found.append(Profile.of(title, report.program, timers(place([source], settings, ignore)), report.counters))
     if not found:
         raise DataError(
             f"{file} holds a benchmark's results, and no program's profile. Import it, and display a symbol."

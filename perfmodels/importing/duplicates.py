@@ -1,35 +1,49 @@
 """Finding reports that are one run in two layouts, as a .dat file and its printed text are."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from perfmodels.importing.reader import Timing
-from perfmodels.importing.sources import Source, usable
+from perfmodels.importing.sources import Source
 
 _FEWEST = 3  # timings; fewer may agree by chance
-_THREE_DIGITS = 0.006
+# How far apart two printings of one time may be, as a share of it.
+_SIX_DIGITS = 1e-5  # where their rounding is known, and is added to this
+_THREE_DIGITS = 0.006  # where it is not
 
 
-def without_twins(sources: Sequence[Source]) -> tuple[list[Source], list[tuple[Source, Source]]]:
-    """The sources to keep; and each one dropped, with the fuller one that stands for it."""
-    kept: dict[object, dict[str, list[Source]]] = {}
-    copies: dict[object, Source] = {}
-    dropped = []
+class Duplicate(NamedTuple):
+    dropped: Source
+    kept: Source
+    """The one that stands for it, being as full or fuller."""
+
+
+def without_duplicates(sources: Sequence[Source]) -> tuple[list[Source], list[Duplicate]]:
+    """The sources to keep, in their order, and the others."""
+    by_layout: dict[object, dict[str, list[Source]]] = {}
+    by_content: dict[object, Source] = {}
+    duplicates = []
     for source in sorted(sources, key=_vagueness):
-        point = source.size, tuple(source.axes.items())
-        layouts = kept.setdefault((*point, len(source.report.timings)), {})
-        others = (other for layout, some in layouts.items() if layout != source.report.layout for other in some)
-        twin = copies.get((*point, source.digest, source.number)) or next((o for o in others if _same(source, o)), None)
-        if twin:
-            dropped.append((source, twin))
+        point = source.given.size, tuple(source.given.axes.items())
+        content = point, source.digest, source.number
+        comparable = by_layout.setdefault((point, len(source.report.timings)), {})
+        if original := by_content.get(content) or _in_another_layout(source, comparable):
+            duplicates.append(Duplicate(source, original))
         else:
-            copies[*point, source.digest, source.number] = source
-            layouts.setdefault(source.report.layout, []).append(source)
-    gone = {id(source) for source, _ in dropped}
-    return [source for source in sources if id(source) not in gone], dropped
+            by_content[content] = source
+            comparable.setdefault(source.report.layout, []).append(source)
+    dropped = {id(duplicate.dropped) for duplicate in duplicates}
+    return [source for source in sources if id(source) not in dropped], duplicates
+
+
+def _in_another_layout(source: Source, by_layout: dict[str, list[Source]]) -> Source | None:
+    others = (other for layout, some in by_layout.items() if layout != source.report.layout for other in some)
+    return next((other for other in others if _same(source, other)), None)
 
 
 def _vagueness(source: Source) -> tuple[bool, bool, float]:
-    timings = [timing for timing in source.report.timings if usable(timing)]
+    """A sort key that puts first the source with raw samples, then with deviations, then with more digits."""
+    timings = [timing for timing in source.report.timings if timing.is_usable]
     rounding = sum((timing.rounding or 0) / timing.mean for timing in timings)
     return not any(timing.raw for timing in timings), all(timing.stddev is None for timing in timings), rounding
 
@@ -42,5 +56,5 @@ def _same(one: Source, other: Source) -> bool:
 
 def _agree(one: Timing, other: Timing) -> bool:
     exact = one.rounding is not None or other.rounding is not None
-    slack = (one.rounding or 0) + (other.rounding or 0) + (1e-5 if exact else _THREE_DIGITS) * one.mean
+    slack = (one.rounding or 0) + (other.rounding or 0) + (_SIX_DIGITS if exact else _THREE_DIGITS) * one.mean
     return abs(one.mean - other.mean) <= 1.01 * slack

@@ -7,7 +7,16 @@ from typing import Any, Literal
 from perfmodels.importing.document import Document
 from perfmodels.model.profile import Kind, Program
 
-__all__ = ["Hints", "Program", "Reader", "Report", "Timing"]
+__all__ = ["Document", "Hints", "Program", "Reader", "Report", "Timing"]
+
+# No clock gives a time outside these, in seconds.
+SHORTEST_TIME = 1e-30
+LONGEST_TIME = 1e30
+
+# The values of `Reader.precedence`.
+BINARY = -1  # a format whose bytes might look like some text's
+ORDINARY = 0
+LAST_RESORT = 1  # a format that the others are special cases of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +71,10 @@ class Timing:
     warning: str | None = None
     """What to doubt about its series. It is stored, and shown with the model."""
 
+    @property
+    def is_usable(self) -> bool:
+        return SHORTEST_TIME < self.mean < LONGEST_TIME
+
 
 @dataclass(kw_only=True)
 class Report:
@@ -89,9 +102,13 @@ class Report:
 
 @dataclass(frozen=True)
 class Reader:
+    """One layout of one tool's output."""
+
     name: str
     """For --from."""
     recognises: Callable[[Document], bool]
     """Quick, by content, and never raising. It says yes to a damaged file of its format too."""
     read: Callable[[Document, Hints], list[Report]]
     """Raises DataError with the line, what was found and what to do; the caller adds the file's name."""
+    precedence: int = ORDINARY
+    """It is asked only if no reader with a lower value recognises the file."""

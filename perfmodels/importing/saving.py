@@ -1,25 +1,24 @@
 """Putting imported runs into the store: all or none, and each only once."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
-from perfmodels.importing.placing import UNKNOWN
 from perfmodels.importing.runs import SAME_REPORT
 from perfmodels.importing.sources import Source, digest_of
+from perfmodels.model.arch import UNKNOWN
 from perfmodels.model.history import Run, Series
 from perfmodels.store.folder import Shelf, Store
 from perfmodels.store.names import RunName
-from perfmodels.store.revisions import sequence_for, series_at
+from perfmodels.store.revisions import series_at
+from perfmodels.store.writer import save_all_or_none
 
 _FEWEST = 3  # entries; fewer may be equal by chance
 
 
 @dataclass
-class Delivery:
+class ImportPlan:
     """What saving would do. Working it out writes nothing."""
 
     store: Store
@@ -32,56 +31,67 @@ class Delivery:
     """The symbols whose revision already has other runs."""
 
     @classmethod
-    def of(cls, runs: Sequence[Run], sources: Sequence[Source], store: Store, replace: bool) -> "Delivery":
-        delivery, by_digest = cls(store), {source.digest: source for source in sources}
+    def of(cls, runs: Sequence[Run], sources: Sequence[Source], store: Store, replace: bool) -> "ImportPlan":
+        plan, by_digest = cls(store), {source.digest: source for source in sources}
         shelves: dict[tuple[str, str], list[Run]] = {}
         for run in runs:
             shelves.setdefault((run.info.symbol, run.info.host), []).append(run)
         for (symbol, host), own in shelves.items():
-            delivery._sort(_Earlier(store.shelf(symbol, host), own[0].info.revision), own, by_digest, replace)
-        return delivery
+            plan._add_shelf(_Earlier(store.shelf(symbol, host), own[0].info.revision), own, by_digest, replace)
+        return plan
 
-    def _sort(self, earlier: "_Earlier", runs: list[Run], sources: Mapping[str, Source], replace: bool) -> None:
-        ids, related, before = {run.info.id for run in runs}, set(), len(self.new)
+    def _add_shelf(self, earlier: "_Earlier", runs: list[Run], sources: Mapping[str, Source], replace: bool) -> None:
+        ids = {run.info.id for run in runs}
+        accounted_for: set[RunName] = set()
+        has_new = False
         for run in runs:
-            source, same = sources[run.info.extra["digest"]], False
-            others = [(name, old) for name, old in earlier.of_report(run) if name.id not in ids - {run.info.id}]
-            stale = earlier.beginnings_of(source, run)
-            for name, old in others:
-                if old and _timings(old) == _timings(run):
-                    same = True
-                elif name.id == run.info.id or replace or (old and _says_more(run, old)):
-                    stale.append(name)
-            same = same or (not others and earlier.has(run, exported=source.report.host is not None))
-            self.replaced += [
-                (earlier.shelf, name) for name in stale if name not in related and not (same and not others)
-            ]
-            self.doubled += [run] * (not same and any(name not in stale for name, _ in others))
-            related |= {*stale, *(name for name, _ in others)}
-            sequence = sequence_for(earlier.names, run.info.revision)
-            (self.known if same else self.new).append(Run(dataclasses.replace(run.info, sequence=sequence), run.series))
-        if len(self.new) > before and any(name.id not in ids for name in earlier.runs.keys() - related):
+            # Not those of the report's other readings that this very import has too.
+            same_report = {
+                name: old for name, old in earlier.of_report(run) if name.id == run.info.id or name.id not in ids
+            }
+            is_known, outdated = _judge(run, sources[run.info.extra["digest"]], same_report, earlier, replace)
+            if same_report or not is_known:
+                self.replaced += [(earlier.shelf, name) for name in outdated if name not in accounted_for]
+            accounted_for |= {*outdated, *same_report}
+            if is_known:
+                self.known.append(run)
+                continue
+            has_new = True
+            self.new.append(run)
+            if same_report.keys() - set(outdated):
+                self.doubled.append(run)
+        if has_new and any(name.id not in ids for name in earlier.runs.keys() - accounted_for):
             self.joined.add(runs[0].info.symbol)
 
     def save(self) -> None:
-        written: list[Path] = []
-        try:
-            for run in self.new:
-                written.append(self.store.save(run))
-        except BaseException:
-            for path in written:
-                path.unlink(missing_ok=True)
-            raise
+        """Write the new runs, and only then remove those that they replace."""
+        save_all_or_none(self.store, self.new)
         for shelf, name in self.replaced:
             shelf.remove([name])
+
+
+def _judge(
+    run: Run, source: Source, same_report: Mapping[RunName, Run | None], earlier: "_Earlier", replace: bool
+) -> tuple[bool, list[RunName]]:
+    """Whether the store has this run's timings already, and which of its files the run makes outdated."""
+    outdated = earlier.beginnings_of(source, run)
+    if not same_report:
+        return earlier.has(run, exported=source.report.host is not None), outdated
+    is_known = False
+    for name, old in same_report.items():
+        if old and _timings(old) == _timings(run):
+            is_known = True
+        elif name.id == run.info.id or replace or (old and _says_more(run, old)):
+            outdated.append(name)
+    return is_known, outdated
 
 
 class _Earlier:
     """The runs that a shelf already has in the revision that an import joins. None stands for a damaged one."""
 
     def __init__(self, shelf: Shelf, revision: str) -> None:
-        self.shelf, self.names = shelf, shelf.names()
-        self.runs = {name: next(shelf.readable([name]), None) for name in self.names if name.revision == revision}
+        self.shelf = shelf
+        self.runs = {name: next(shelf.readable([name]), None) for name in shelf.names() if name.revision == revision}
         self._by_report: dict[str, list[RunName]] = {}
         self._by_file: dict[tuple[object, str], list[RunName]] = {}
         for name, run in self.runs.items():
@@ -97,9 +107,12 @@ class _Earlier:
         """The imports of this file from before more lines were added to it."""
         found = []
         for name in self._by_file.get(_origin(run), []):
-            facts = old.info.extra if (old := self.runs[name]) else {}
-            if isinstance(end := facts.get("characters"), int) and source.text[end : end + 1].isspace():
-                found += [name] * (digest_of(source.text[:end]) == facts.get("digest"))
+            old = self.runs[name]
+            facts = old.info.extra if old else {}
+            end = facts.get("characters")
+            has_grown = isinstance(end, int) and source.text[end : end + 1].isspace()
+            if has_grown and digest_of(source.text[:end]) == facts.get("digest"):
+                found.append(name)
         return found
 
     def has(self, run: Run, exported: bool) -> bool:
@@ -116,6 +129,7 @@ def _origin(run: Run) -> tuple[object, str]:
 
 
 def _points(series: Series) -> tuple[object, ...]:
+    """Equal for series whose timings agree to the digits that a spreadsheet keeps."""
     columns = (*series.axes.values(), *map(series.entries.column, ("time", "mean", "samples")))
     return series.key, *(np.nan_to_num(column).astype(np.float32).tobytes() for column in columns)
 
@@ -126,5 +140,13 @@ def _timings(run: Run) -> tuple[object, ...]:
 
 def _says_more(new: Run, old: Run) -> bool:
     """Whether it only adds the size or the architecture that the earlier import lacked."""
-    then, now = ({(s.arch, *s.sizes[s.sizes >= 0].tolist()) for s in run.series} for run in (old, new))
-    return then != now and all(any(a[0] in (UNKNOWN, b[0]) and a[1:] in ((), b[1:]) for b in now) for a in then)
+    then, now = _archs_and_sizes(old), _archs_and_sizes(new)
+
+    def is_still_there(arch: str, sizes: tuple[float, ...]) -> bool:
+        return any(arch in (UNKNOWN, new_arch) and sizes in ((), new_sizes) for new_arch, new_sizes in now)
+
+    return then != now and all(is_still_there(*series) for series in then)
+
+
+def _archs_and_sizes(run: Run) -> set[tuple[str, tuple[float, ...]]]:
+    return {(series.arch, tuple(series.sizes[series.sizes >= 0].tolist())) for series in run.series}

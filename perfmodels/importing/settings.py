@@ -11,7 +11,9 @@ from perfmodels.errors import DataError
 from perfmodels.importing.reader import Hints
 from perfmodels.store.revisions import check_label
 
-ARCH = re.compile(r"[a-z][a-z0-9_:@+-]{0,60}")
+STDIN = "-"  # in place of a path
+
+_ARCH = re.compile(r"[a-z][a-z0-9_:@+-]{0,60}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +36,7 @@ class Settings:
         check_label(self.label)
         if self.sizes and self.size_from:
             raise DataError("--size and --size-from each give the size. Give only one.")
-        if self.arch is not None and not ARCH.fullmatch(self.arch):
+        if self.arch is not None and not _ARCH.fullmatch(self.arch):
             raise DataError(f"{quoted(self.arch)} is not an architecture. Write one name, as cpu, cpu:8 or cuda0.")
         if self.size_from is not None:
             try:

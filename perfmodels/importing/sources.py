@@ -1,23 +1,22 @@
-"""Reading the files of an import, and what their names say."""
+"""The files of an import, and the reports in each."""
 
 import hashlib
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from perfmodels.common.files import read_input
-from perfmodels.common.text import counted, listed, quoted
-from perfmodels.common.units import parse_number
+from perfmodels.common.text import counted
 from perfmodels.errors import DataError
-from perfmodels.importing import readers
+from perfmodels.importing import reading
 from perfmodels.importing.document import Document
-from perfmodels.importing.reader import Report, Timing
-from perfmodels.importing.settings import Settings
+from perfmodels.importing.reader import Report
+from perfmodels.importing.settings import STDIN, Settings
+from perfmodels.importing.sizes import Given, given_sizes
 
-STDIN = "-"
+_MOST_REASONS = 3
 
 
 @dataclass
@@ -31,12 +30,7 @@ class Source:
     text: str
     """The file's, by which it is recognised once it has grown."""
     report: Report
-    size: float | None = None
-    """From --size or --size-from."""
-    axes: dict[str, float | str] = field(default_factory=dict)
-    """The further named groups of --size-from."""
-    stem: str = ""
-    """The file's name without its size, for a table that names no kernel."""
+    given: Given
 
     @property
     def title(self) -> str:
@@ -55,80 +49,36 @@ def expand(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
 
 
 def read(file: str, settings: Settings) -> list[Source]:
+    """The file's reports. An error begins with its name."""
     content = read_input("Standard input", sys.stdin.buffer) if file == STDIN else read_input(Path(file))
     document = Document(file, content)
     try:
-        reports = readers.read(document, settings.hints, settings.format)
-        if not any(usable(timing) for report in reports for timing in report.timings):
+        reports = reading.read(document, settings.hints, settings.format)
+        if not any(timing.is_usable for report in reports for timing in report.timings):
             raise DataError(_why_empty(reports))
-        # Of the text, so that a copy with other line ends is still the same file.
-        text = content.decode("latin-1") if "\0" in document.text else document.text.strip()
-        digest = digest_of(text)
-        numbers = range(1, len(reports) + 1) if len(reports) > 1 else [None]
-        sources = [Source(file, number, digest, text, report) for number, report in zip(numbers, reports, strict=True)]
-        _give_sizes(sources, settings)
+        given = given_sizes(file, reports, settings)
     except DataError as error:
         raise type(error)(f"{'standard input' if file == STDIN else file}: {error}") from None
-    return sources
+    # The digest is of the text, so that a copy with other line ends is still the same file.
+    is_binary = not document.text or "\0" in document.text
+    text = content.decode("latin-1") if is_binary else document.text.strip()
+    digest = digest_of(text)
+    if len(reports) == 1:
+        return [Source(file, None, digest, text, reports[0], given[0])]
+    return [Source(file, index + 1, digest, text, report, given[index]) for index, report in enumerate(reports)]
 
 
 def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def usable(timing: Timing) -> bool:
-    return 1e-30 < timing.mean < 1e30
-
-
 def _why_empty(reports: list[Report]) -> str:
-    zeros = sum(len(report.timings) for report in reports)
-    reasons = [
-        f"{counted(zeros, 'time is', 'times are')} zero as printed, with no other column to recover from"
-    ] * bool(zeros)
-    reasons += list(dict.fromkeys(reason for report in reports for _, reason in report.skipped))[:3]
+    reasons = list(dict.fromkeys(reason for report in reports for _, reason in report.skipped))[:_MOST_REASONS]
+    if zeros := sum(len(report.timings) for report in reports):
+        times = counted(zeros, "time is", "times are")
+        reasons.insert(0, f"{times} zero as printed, with no other column to recover from")
+    finding = f"this {reports[0].layout} has no usable time"
+    if reasons:
+        finding += f": {'; '.join(reasons)}"
     advice = next((report.advice for report in reports if report.advice), "Check that the run came to its end.")
-    return f"this {reports[0].layout} has no usable time{': ' * bool(reasons)}{'; '.join(reasons)}. {advice}"
-
-
-def _give_sizes(sources: list[Source], settings: Settings) -> None:
-    sizes = list(settings.sizes)
-    if len(sizes) > 1 and len(sizes) != len(sources):
-        raise DataError(
-            f"it holds {counted(len(sources), 'report')}, and --size gives {len(sizes)} sizes, which is one for each. "
-            "For a size for each file, use --size-from."
-        )
-    for index, source in enumerate(sources):
-        source.size = sizes[index % len(sizes)] if sizes else None
-        if settings.size_from is not None:
-            _size_from(source, re.compile(settings.size_from, re.MULTILINE))
-
-
-def _size_from(source: Source, pattern: re.Pattern[str]) -> None:
-    # The file's own name first, and then more and more of its folders: in run1/n128.txt, n(\d+) means 128.
-    parts = Path(source.file).absolute().parts if source.file != STDIN else ()
-    given = len(Path(source.file).parts)
-    tails = ["/".join(parts[-count:]) for count in range(1, min(len(parts), given + 1))]
-    found = next(filter(None, (list(pattern.finditer(tail)) for tail in [*tails, source.file])), [])
-    if len(values := {match.groups() for match in found}) > 1:
-        raise DataError(
-            f"--size-from matches {listed(quoted(match[0]) for match in found)} in its path. Make it more exact."
-        )
-    if values and (stem := Path(source.file).stem):
-        source.stem = pattern.sub("", stem).strip("-_. ") or "timings"
-    found = found or list(pattern.finditer(source.report.preamble))
-    if not found:
-        if all(timing.size is not None for timing in source.report.timings):
-            return
-        raise DataError(
-            f"--size-from {quoted(pattern.pattern)} matches neither its path nor the lines before its table. "
-            "Correct the pattern, or leave this file out."
-        )
-    match = found[-1]
-    named = {name: text for name, text in match.groupdict().items() if text}
-    unnamed = [match[i] for i in range(1, pattern.groups + 1) if i not in pattern.groupindex.values() and match[i]]
-    key = next((name for name in ("size", "n") if name in named), None)
-    text = named.pop(key) if key else unnamed[0] if unnamed else named.popitem()[1] if len(named) == 1 else None
-    source.size = None if text is None else parse_number(text)
-    source.axes = {
-        name: float(word) if re.fullmatch(r"\d{1,15}", word, re.ASCII) else word for name, word in named.items()
-    }
+    return f"{finding}. {advice}"

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.errors import DataError
+from perfmodels.model.columns import COLUMNS
 
 Floats = NDArray[np.float64]
 
@@ -21,23 +22,6 @@ CONDITIONS = np.dtype([("waited", "<f4"), ("probes", "<f4", len(PROBES))])
 MOST_RAW = 1000  # raw samples kept for an entry; its statistics are of all samples
 
 _LARGEST_EXACT = 2**53  # beyond it a float cannot hold every whole number
-
-COLUMNS = (
-    "size",
-    "time",
-    "mean",
-    "stddev",
-    "samples",
-    "uncertainty",
-    "repeats",
-    "rounding",
-    "launch",
-    "flops",
-    "data_bytes",
-    "moved_bytes",
-    "bytes_in",
-    "bytes_out",
-)
 
 
 @dataclass(frozen=True, kw_only=True)

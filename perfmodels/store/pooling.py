@@ -15,7 +15,6 @@ from perfmodels.model.history import Series
 
 FAR_APART = 2.0  # a ratio of times at one size that noise does not explain
 RUNS_DISAGREE = "runs-disagree"  # the kind of the note that says so
-DISAGREE = "The pooled runs differ"
 
 _CURVES_APART = math.log(1.2)  # a gap between two runs' curves that could pass for an effect of the sizes' kind
 _PROCESS_BITS = 16  # of a raw sample's process number

@@ -13,7 +13,8 @@ import numpy as np
 
 from perfmodels.common.files import read_input
 from perfmodels.errors import DataError, NewerFormatError
-from perfmodels.model.entries import COLUMNS, Entries, Floats, plain_list
+from perfmodels.model.columns import COLUMNS
+from perfmodels.model.entries import Entries, Floats, plain_list
 from perfmodels.model.history import Run, RunInfo, Series
 from perfmodels.store import schema
 from perfmodels.store.stored_notes import details_of, notes_from

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 import perfmodels
-from perfmodels.cli.importing import FORMATS
-from perfmodels.importing.readers import all_readers
-from perfmodels.importing.readers.kokkos_names import demangled
+from perfmodels.importing.readers.kokkos.names import demangled
+from perfmodels.importing.registry import formats
 from support import TESTS, corpus, save, series
 
 FIXTURES = TESTS / "fixtures" / "imports"
@@ -258,7 +257,7 @@ def test_bad_usage(cli, flags):
 
 
 def test_every_format_is_offered_and_has_fixtures():
-    assert {reader.name for reader in all_readers()} == set(FORMATS) == {path.name for path in FIXTURES.iterdir()}
+    assert set(formats()) == {path.name for path in FIXTURES.iterdir()}
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+x", "-y", "@z", "'=quoted", 'a,"b"\nc', "日本", "a->b"])
@@ -345,7 +344,7 @@ def mutated(content, noise):
     return content
 
 
-@pytest.mark.parametrize("folder", FORMATS)
+@pytest.mark.parametrize("folder", formats())
 def test_only_our_own_errors_come_out_of_mutated_files(folder, cli):
     noise, outcomes = random.Random(folder), set()
     originals = [path.read_bytes() for path in sorted((FIXTURES / folder).iterdir())]
@@ -403,7 +402,7 @@ def test_real_files_give_their_right_values(name):
 
 def test_every_real_file_imports_or_is_refused_for_a_true_reason(cli):
     root, refused = corpus("corpus"), {}
-    for path in [path for folder in FORMATS for path in sorted((root / folder).rglob("*.*"))]:
+    for path in [path for folder in formats() for path in sorted((root / folder).rglob("*.*"))]:
         try:
             perfmodels.import_files(path, unit="ms", dry_run=True)
         except perfmodels.DataError as error:

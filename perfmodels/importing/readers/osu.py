@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
+from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
-from perfmodels.importing.cells import NUMBER, Printed, best_of, printed, unexpected
-from perfmodels.importing.document import Document, Line
+from perfmodels.importing.document import Document, Line, preamble
+from perfmodels.importing.parsing.cells import NUMBER, Printed, best_of, printed, unexpected
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
 
 _TITLE = re.compile(r"#[ \t]{0,9}OSU[ \t]([^\n]{1,120}?)\bTest\b(?:[ \t]{1,9}v?(\d[\w.-]{0,20}))?")
@@ -34,11 +35,18 @@ _PROGRAMS = {
     "put_bandwidth": "put_bw",
     "get_bandwidth": "get_bw",
 }
-_NO_LATENCY = "Its times are size/bandwidth with many messages in flight, so they are not the latency of one message."
+# The overall time of a non-blocking collective includes dummy computation, so its pure time is taken.
+_LATENCY = re.compile(r"Pure Comm\. ?\(us\)|(?:Avg )?Latency ?\(us\)")
+_NO_LATENCY = Note(
+    "not-latency",
+    "Its times are size/bandwidth with many messages in flight, so they are not the latency of one message.",
+)
 
 
 @dataclass
 class _Test:
+    """One program's output, as far as it has been read."""
+
     name: str
     report: Report
     variant: dict[str, str] = field(default_factory=dict)
@@ -49,95 +57,116 @@ class _Test:
 def read(document: Document, hints: Hints) -> list[Report]:
     tests: list[_Test] = []
     lines = document.lines_around(_TITLE if _TITLE.search(document.text) else _HEADER)
-    begun = 0
+    after_last_row = 0
     for index, line in enumerate(lines):
         text = " ".join(line.text.split())
         if title := _TITLE.search(text):
             tests.append(_test(title[1], title[2]))
-            tests[-1].report.preamble = "\n".join(above.text for above in lines[max(begun, index - 20) : index])
+            tests[-1].report.preamble = preamble(lines, index, after_last_row)
         elif _HEADER.match(text):
             if not tests:
                 tests.append(_test("Bandwidth" if "MB/s" in text else "", None))
                 tests[-1].report.notes.append("The title is missing, so the test's name is a guess; --as renames it.")
             tests[-1].labels = _LABEL.findall(text[1:1000])
-        elif not tests:
-            continue
-        elif datatype := _DATATYPE.match(text):
-            tests[-1].variant["datatype"] = datatype[1]
-        elif buffers := _BUFFERS.search(text):
-            tests[-1].variant["buffers"] = f"{buffers[1]}-{buffers[2]}"
-        elif text.startswith("#"):
-            tests[-1].params |= {name.split()[0]: float(value) for name, value in _SETTING.findall(text)}
-        elif _ROW.match(text):
+        elif tests and _ROW.match(text):
             _add_row(tests[-1], line)
-            begun = index + 1
-        elif tests[-1].labels and text[:1].isdigit():
-            tests[-1].report.skipped.append((f"line {line.number}", "it is no row of the table"))
+            after_last_row = index + 1
+        elif tests:
+            _take_other_line(tests[-1], line, text)
     return [test.report for test in tests]
 
 
+def _take_other_line(test: _Test, line: Line, text: str) -> None:
+    if datatype := _DATATYPE.match(text):
+        test.variant["datatype"] = datatype[1]
+    elif buffers := _BUFFERS.search(text):
+        test.variant["buffers"] = f"{buffers[1]}-{buffers[2]}"
+    elif text.startswith("#"):
+        test.params |= {name.split()[0]: float(value) for name, value in _SETTING.findall(text)}
+    elif test.labels and text[:1].isdigit():
+        test.report.skipped.append((f"line {line.number}", "it is no row of the table"))
+
+
 def _test(title: str, version: str | None) -> _Test:
+    """It is named as its program is: "MPI Non-blocking Broadcast Latency" is osu_ibcast."""
     variant = {}
     if device := re.search(r"MPI\w*-(CUDA|ROCM|OPENACC|SYCL)", title, re.IGNORECASE):
         variant["mpi"] = f"MPI-{device[1].upper()}"
         title = title.replace(device[0], "")
     title = re.sub(r"all-to-all", "alltoall", title.lower().replace("personalized exchange", ""))
     words = [word for word in re.findall(r"[a-z0-9]+", title) if word not in ("mpi", "mpi3", "latency")]
-    waits = words[:2] != ["non", "blocking"]
-    name = "_".join(words if waits else words[2:])
+    prefix = "osu_"
+    if words[:2] == ["non", "blocking"]:
+        prefix, words = "osu_i", words[2:]
+    name = "_".join(words)
     report = Report(layout="OSU table", versions={"osu": version} if version else {})
     report.advice = "The table has no usable rows. If the benchmark failed or was interrupted, run it again."
-    return _Test(f"osu_{'' if waits else 'i'}{_PROGRAMS.get(name, name)}", report, variant)
+    return _Test(prefix + _PROGRAMS.get(name, name), report, variant)
+
+
+class _Row:
+    """A row's words by the labels of its header."""
+
+    def __init__(self, line: Line, labels: list[str]) -> None:
+        words = line.text.split()
+        if not labels:
+            raise unexpected(line, "a header such as '# Size  Avg Latency(us)' first")
+        if len(words) != len(labels):
+            raise unexpected(line, f"{len(labels)} values, as in the header")
+        self.line = line
+        self.words = dict(zip(labels, words, strict=True))
+
+    def number(self, label: str) -> Printed:
+        found = printed(self.words[label])
+        if found is None or found.value < 0:
+            raise unexpected(self.line, f"a number from 0 up as {label}")
+        return found
+
+    def optional(self, label: str) -> float | None:
+        return self.number(label).value if label in self.words else None
 
 
 def _add_row(test: _Test, line: Line) -> None:
-    words = line.text.split()
-    if not test.labels:
-        raise unexpected(line, "a header such as '# Size  Avg Latency(us)' first")
-    if len(words) != len(test.labels):
-        raise unexpected(line, f"{len(test.labels)} values, as in the header")
-    row = dict(zip(test.labels, words, strict=True))
-
-    def value(label: str) -> Printed:
-        if (found := printed(row[label])) is None or found.value < 0:
-            raise unexpected(line, f"a number from 0 up as {label}")
-        return found
-
-    size = value("Size").value if "Size" in row else None
+    row = _Row(line, test.labels)
+    size = row.optional("Size")
     what = test.name if size is None else f"{test.name} at {size:.0f} bytes"
-    if row.get("Validation", "Pass") != "Pass":
+    if row.words.get("Validation", "Pass") != "Pass":
         test.report.skipped.append((what, "its validation failed"))
         return
-    # The overall time of a non-blocking collective includes dummy computation.
-    timed = [label for label in row if re.fullmatch(r"Pure Comm\. ?\(us\)|(?:Avg )?Latency ?\(us\)", label)]
-    rates = [label for label in row if "MB/s" in label]
-    if timed:
-        time = value(timed[0]).scaled(1e-6)
-    elif not rates or size is None:
-        raise DataError(
-            f"line {line.number}: the header has no latency or bandwidth. Correct it, or run the test again."
-        )
-    else:
-        each = [Printed(size / 1e6, 0).over(rate) for rate in [value(rates[0])] if rate.value]
-        each += [Printed(1, 0).over(value(label)) for label in row if label == "Messages/s" and value(label).value]
-        if not each:
-            test.report.skipped.append((what, "its bandwidth is printed as zero"))
-            return
-        time = best_of(each[:1], each[1:])
+    latency = next(filter(_LATENCY.fullmatch, row.words), None)
+    time = row.number(latency).scaled(1e-6) if latency else _time_from_rates(row, size)
+    if time is None:
+        test.report.skipped.append((what, "its bandwidth is printed as zero"))
+        return
     test.report.timings.append(
         Timing(
             name=test.name,
             mean=time.value,
             rounding=time.slack,
-            calls=(round(value("Iterations").value) or None) if "Iterations" in row else None,
+            calls=round(row.optional("Iterations") or 0) or None,
             size=size,
             size_unit="n" if size is None else "bytes",
             facts={} if size is None else {"moved_bytes": size},
             variant=dict(test.variant),
             params=dict(test.params),
-            warning=None if timed else _NO_LATENCY,
+            warning=None if latency else _NO_LATENCY,
         )
     )
+
+
+def _time_from_rates(row: _Row, size: float | None) -> Printed | None:
+    """The seconds for each message, or None if the rates are printed as zero."""
+    bandwidth = next((label for label in row.words if "MB/s" in label), None)
+    if bandwidth is None or size is None:
+        raise DataError(
+            f"line {row.line.number}: the header has no latency or bandwidth. Correct it, or run the test again."
+        )
+    times = []
+    if row.number(bandwidth).value:
+        times.append(Printed(size / 1e6, 0).over(row.number(bandwidth)))
+    if row.optional("Messages/s"):
+        times.append(Printed(1, 0).over(row.number("Messages/s")))
+    return best_of(times[:1], times[1:]) if times else None
 
 
 def recognises(document: Document) -> bool:

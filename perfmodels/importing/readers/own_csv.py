@@ -4,17 +4,18 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from perfmodels.common.text import listed, quoted, unguarded
 from perfmodels.errors import DataError
-from perfmodels.importing.cells import SUMS_UP, TOTAL, printed
 from perfmodels.importing.document import Document
+from perfmodels.importing.parsing.cells import SUMS_UP, TOTAL, printed
+from perfmodels.importing.parsing.csv_header import delimiter_of, label
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
-from perfmodels.importing.readers.tool_header import delimiter_of, label
 from perfmodels.importing.tables.numbers import Notation, is_missing, is_number
-from perfmodels.model.entries import COLUMNS
+from perfmodels.model.columns import COLUMNS
+from perfmodels.model.metrics import METRICS, TIME
 
 NAMES = ("symbol", "host", "arch", "variant", "size_unit")
 PARAMETER = "param:"
@@ -43,36 +44,50 @@ def read(document: Document, hints: Hints) -> list[Report]:
         try:
             report.timings.append(timing_from({name: cell for name, cell in cells.items() if name not in left_out}))
         except DataError as error:
-            raise DataError(f"line {line}: {str(error).rstrip('.')}. Correct that line.") from None
-    for report in list(reports.values())[:1]:
-        report.skipped = skipped
-        report.notes += [f"Left out, as they hold text: {listed(map(quoted, left_out))}."] if left_out else []
+            raise _faulty(line, error) from None
+    if first := next(iter(reports.values()), None):
+        first.skipped = skipped
+        if left_out:
+            first.notes.append(f"Left out, as they hold text: {listed(map(quoted, left_out))}.")
     return list(reports.values())
 
 
-def _rows(document: Document, above: int, delimiter: str) -> tuple[_Rows, list[tuple[str, str]]]:
+def _faulty(line: int, fault: object) -> DataError:
+    return DataError(f"line {line}: {str(fault).rstrip('.')}. Correct that line.")
+
+
+def _records(document: Document, above: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row from the header on, after the number of its last line."""
     text = document.text.split("\n", above)[-1]
     # A name may begin with a blank, so blanks are padding only if the header has them too.
     padded = any(cell != cell.strip() for cell in text.partition("\n")[0].split(delimiter))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=padded)
-    labels, rows, skipped = list[str](), _Rows(), []
     try:
         for record in reader:
-            row = [unguarded(cell.strip() if padded else cell) for cell in record]
-            if set(NAMES) <= set(map(label, row)):
-                labels = [_label(cell, row) for cell in row]
-                if len(set(labels) - {""}) < len(labels) - labels.count(""):
-                    raise DataError("two columns have the same header")
-            elif any(cell.strip() for cell in row):
-                cells = {name: cell for name, cell in zip(labels, row, strict=False) if cell and name}
-                if "arch" not in cells and TOTAL.fullmatch(row[0]):
-                    skipped.append((f"line {above + reader.line_num} ({row[0]})", SUMS_UP))
-                elif len(row) != len(labels):
-                    raise DataError(f"it has {len(row)} cells where the header has {len(labels)}")
-                else:
-                    rows[above + reader.line_num] = cells
-    except (DataError, csv.Error) as error:
-        raise DataError(f"line {above + reader.line_num}: {str(error).rstrip('.')}. Correct that line.") from None
+            if any(cell.strip() for cell in record):
+                yield above + reader.line_num, [unguarded(cell.strip() if padded else cell) for cell in record]
+    except csv.Error as error:
+        raise _faulty(above + reader.line_num, error) from None
+
+
+def _rows(document: Document, above: int, delimiter: str) -> tuple[_Rows, list[tuple[str, str]]]:
+    """The rows, and the totals that are skipped."""
+    labels: list[str] = []
+    rows, skipped = _Rows(), []
+    for line, row in _records(document, above, delimiter):
+        if set(NAMES) <= set(map(label, row)):
+            labels = [_label(cell, row) for cell in row]
+            named = list(filter(None, labels))
+            if len(set(named)) < len(named):
+                raise _faulty(line, "two columns have the same header")
+            continue
+        cells = {name: cell for name, cell in zip(labels, row, strict=False) if cell and name}
+        if "arch" not in cells and TOTAL.fullmatch(row[0]):
+            skipped.append((f"line {line} ({row[0]})", SUMS_UP))
+        elif len(row) != len(labels):
+            raise _faulty(line, f"it has {len(row)} cells where the header has {len(labels)}")
+        else:
+            rows[line] = cells
     return rows, skipped
 
 
@@ -122,7 +137,7 @@ def timing_from(cells: Any) -> Timing:
         arch=cells["arch"],
         variant=_variant(cells.get("variant")),
         device=_object(cells.get("device")) or {},
-        metric="energy" if cells.get("metric") == "energy" else "time",
+        metric=_metric(cells.get("metric")),
         size=facts.pop("size", None),
         size_unit=str(cells.get("size_unit", "n")),
         params={name.removeprefix(PARAMETER): value for name, value in numbers.items()},
@@ -133,20 +148,25 @@ def timing_from(cells: Any) -> Timing:
     )
 
 
+def _metric(cell: Any) -> str:
+    """One that this version does not know is refused, since its amounts would pass for seconds."""
+    name = str(cell or TIME.name).strip().lower()
+    if name not in METRICS:
+        raise DataError(f"its metric is {quoted(name[:40])}, and not one of: {listed(METRICS)}.")
+    return name
+
+
 def _number(name: str, cell: Any) -> float:
-    number = (
-        printed(str(cell).strip())
-        if isinstance(cell, str | float) or (type(cell) is int and abs(cell) < 1e30)
-        else None
-    )
+    can_be_written = isinstance(cell, str | float) or (type(cell) is int and abs(cell) < 1e30)
+    number = printed(str(cell).strip()) if can_be_written else None
     if number is None or number.value < 0:
-        raise DataError(
-            f"{quoted(name)} is {quoted(str(cell)[:40] if isinstance(cell, str) else '...')}, and no number from 0 up."
-        )
+        shown = cell[:40] if isinstance(cell, str) else "..."
+        raise DataError(f"{quoted(name)} is {quoted(shown)}, and no number from 0 up.")
     return number.value
 
 
 def _object(cell: Any) -> dict[str, Any] | None:
+    """A flat JSON object, or the text of one; None for anything else."""
     try:
         value = json.loads(cell) if isinstance(cell, str) else cell
         flat = isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values())
@@ -161,9 +181,14 @@ def _variant(cell: Any) -> dict[str, str]:
         return {name: str(word) for name, word in (found or {}).items()}
     words: dict[str, list[str]] = {}
     for word in str(cell).split(", "):
-        key = "cache" if word == "cold" else "dtype" if _DTYPE.fullmatch(word) else "implementation"
-        words.setdefault(key, []).append(word)
+        words.setdefault(_key_of(word), []).append(word)
     return {key: ", ".join(own) for key, own in words.items()}
+
+
+def _key_of(word: str) -> str:
+    if word == "cold":
+        return "cache"
+    return "dtype" if _DTYPE.fullmatch(word) else "implementation"
 
 
 READER = Reader("csv", lambda document: _header(document) is not None, read)

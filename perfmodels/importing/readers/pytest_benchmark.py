@@ -5,24 +5,36 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from statistics import fmean
+from typing import Any
+
+import msgspec
 
 from perfmodels.importing.document import Document
+from perfmodels.importing.parsing.axes import Axes, plain_number, with_numbers
+from perfmodels.importing.parsing.json_objects import Count, Json, Name, Time, finite, has_keys, objects_with
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
-from perfmodels.importing.readers.json_fields import Node, has_keys, roots
-from perfmodels.importing.readers.settings import Axes, plain_number, with_numbers
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]++")
 _OBJECT = re.compile(r"<(?:class '([^']++)'|(?:built-in )?function (\S+))>")
-_LONGEST_SHAPE, _DEEPEST, _LONGEST_TEXT = 8, 3, 80
+_LONGEST_SHAPE = 8  # items; a longer list is the input itself, and not its shape
+_DEEPEST = 3  # levels of lists and objects
+_LONGEST_TEXT = 80  # characters
 _FROM_IDS = "The file has no params, so settings are taken from the ids in the tests' names."
 _EDITED = "Some lists of rounds do not match their statistics, so the statistics are used."
 
 
+class _Stats(msgspec.Struct):
+    mean: Time
+    rounds: Count
+    data: list[Any] | None = None
+    """Each round's time. A fault in them is no error, since the statistics will do."""
+
+
 def read(document: Document, hints: Hints) -> list[Report]:
-    return [_report(root) for root in roots(document, "benchmarks")]
+    return [_report(root) for root in objects_with(document, "benchmarks")]
 
 
-def _report(root: Node) -> Report:
+def _report(root: Json) -> Report:
     machine = {
         "hostname": root.remark("machine_info", "node"),
         "processor": root.remark("machine_info", "cpu", "brand_raw") or root.remark("machine_info", "cpu", "brand"),
@@ -33,10 +45,10 @@ def _report(root: Node) -> Report:
         machine={key: fact for key, fact in machine.items() if fact},
         versions={key: fact for key, fact in versions.items() if fact},
     )
-    tests: dict[tuple[str, str], list[Node]] = defaultdict(list)
-    for item in root["benchmarks"].items():
-        name = item["name"].name()
-        place = item["fullname"].text().removesuffix(name) if item["fullname"] else ""
+    tests: dict[tuple[str, str], list[Json]] = defaultdict(list)
+    for item in root.at("benchmarks").items():
+        name = _name(item)
+        place = (item.at("fullname").typed(str | None) or "").removesuffix(name)
         tests[place, name.partition("[")[0] or name].append(item)
     shared = Counter(function for _, function in tests)
     for (place, function), items in tests.items():
@@ -45,14 +57,18 @@ def _report(root: Node) -> Report:
     return report
 
 
-def _timings(name: str, items: list[Node], notes: list[str]) -> list[Timing]:
-    ids = [item["name"].name().partition("[")[2].removesuffix("]") for item in items]
+def _name(item: Json) -> str:
+    return item.at("name").typed(Name).strip()
+
+
+def _timings(name: str, items: list[Json], notes: list[str]) -> list[Timing]:
+    ids = [_name(item).partition("[")[2].removesuffix("]") for item in items]
     labels = _Labels()
     points = with_numbers([_axes(item, id_, labels, notes) for item, id_ in zip(items, ids, strict=True)], notes)
     # Two cases that the file describes alike are still two cases.
     alike = len({tuple(point.items()) for point in points}) < len(set(ids))
     return [
-        _timed(Timing(name=name, mean=0, axes=axes, variant={"id": id_} if alike else {}), item["stats"], notes)
+        _timed(Timing(name=name, mean=0, axes=axes, variant={"id": id_} if alike else {}), item.at("stats"), notes)
         for item, id_, axes in zip(items, ids, points, strict=True)
     ]
 
@@ -73,10 +89,12 @@ class _Labels:
         return label if number == 1 else f"{label} #{number}"
 
 
-def _axes(item: Node, id_: str, labels: _Labels, notes: list[str]) -> Axes:
-    if isinstance(item["params"].value, dict):
-        params = item["params"].members().items()
-        return {name: value for key, node in params for name, value in _flat(key, node, labels, _DEEPEST).items()}
+def _axes(item: Json, id_: str, labels: _Labels, notes: list[str]) -> Axes:
+    if isinstance(item.at("params").value, dict):
+        params = item.at("params").members().items()
+        return {
+            name: value for key, parameter in params for name, value in _flat(key, parameter, labels, _DEEPEST).items()
+        }
     if not id_:
         return {}
     notes.append(_FROM_IDS)
@@ -84,32 +102,34 @@ def _axes(item: Node, id_: str, labels: _Labels, notes: list[str]) -> Axes:
     return {"param": id_} if len(parts) == 1 else {f"param{index}": part for index, part in enumerate(parts)}
 
 
-def _flat(name: str, node: Node, labels: _Labels, depth: int) -> Axes:
-    value = node.value
+def _flat(name: str, parameter: Json, labels: _Labels, depth: int) -> Axes:
+    """A parameter as axes: shape=[2, 3] gives shape0 and shape1."""
+    value = parameter.value
     if isinstance(value, str):
-        return {name: labels.of(node.text())}
+        return {name: labels.of(value)}
     if not isinstance(value, list | dict):
-        return {name: str(value)[:_LONGEST_TEXT] if (number := node.finite()) is None else number}
+        return {name: str(value)[:_LONGEST_TEXT] if (number := finite(value)) is None else number}
     if not (depth and 0 < len(value) <= _LONGEST_SHAPE):
-        return {f"{name}_length": float(len(value))}  # the input itself, not its shape
+        return {f"{name}_length": float(len(value))}
     if isinstance(value, list):
-        parts = {f"{name}{index}": item for index, item in enumerate(node.items())}
+        parts = {f"{name}{index}": item for index, item in enumerate(parameter.items())}
     else:
-        parts = {f"{name}_{key}": member for key, member in node.members().items()}
+        parts = {f"{name}_{key}": member for key, member in parameter.members().items()}
     return {key: one for part, inner in parts.items() for key, one in _flat(part, inner, labels, depth - 1).items()}
 
 
-def _timed(named: Timing, stats: Node, notes: list[str]) -> Timing:
-    mean, rounds = stats["mean"].time(), stats["rounds"].count()
-    stddev = stats["stddev"].time() if stats["stddev"] and rounds > 1 else None
-    raw = None
-    if stats["data"]:
-        data = [item.finite() for item in stats["data"].items()]
-        raw = [time for time in data if time is not None and time >= 0]
-        if not (len(raw) == len(data) == rounds and math.isclose(fmean(raw), mean, rel_tol=1e-3)):
-            raw = None
+def _timed(named: Timing, fields: Json, notes: list[str]) -> Timing:
+    stats = fields.typed(_Stats)
+    timing = replace(named, mean=stats.mean, calls=stats.rounds)
+    if stats.rounds > 1:
+        timing.stddev = fields.at("stddev").typed(Time | None)
+    if stats.data is not None:
+        raw = [time for time in map(finite, stats.data) if time is not None and time >= 0]
+        if len(raw) == len(stats.data) == stats.rounds and math.isclose(fmean(raw), stats.mean, rel_tol=1e-3):
+            timing.raw = raw
+        else:
             notes.append(_EDITED)
-    return replace(named, mean=mean, calls=rounds, stddev=stddev, raw=raw)
+    return timing
 
 
 def recognises(document: Document) -> bool:

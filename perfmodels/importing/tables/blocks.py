@@ -6,10 +6,13 @@ from collections import Counter
 from dataclasses import replace
 
 from perfmodels.importing.reader import Report
-from perfmodels.importing.tables.columns import Column, Roles
-from perfmodels.importing.tables.grid import Table
+from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.numbers import number
+from perfmodels.importing.tables.roles import Roles
+from perfmodels.importing.tables.table import Table
+from perfmodels.importing.tables.vocabulary import Role
 
+_DECORATION = ' \t#/%*=-:,;|"'
 _REPETITION = re.compile(r"(?:run|trial|rep|repeat|repetition|page)\W*+\d+", re.IGNORECASE)
 
 
@@ -19,29 +22,27 @@ def blocks_of(table: Table, columns: list[Column], roles: Roles) -> list[range]:
     gaps = {row for row, line in enumerate(table.lines) if row and line in table.gaps}
     if roles.size is None or not 0 < len(gaps) < count - 1:
         return [range(count)]
-    telling = [roles.size, *filter(None, [roles.name]), *roles.settings, *(c for c in columns if c.role == "index")]
-    keys = list(zip(*(column.cells for column in telling), strict=True))
-    restarts = [row for row in range(1, count) if keys[row] == keys[0] != keys[row - 1]]
+    columns_of_point = [roles.size, *roles.settings, *(column for column in columns if column.role is Role.INDEX)]
+    if roles.name:
+        columns_of_point.append(roles.name)
+    points = list(zip(*(column.cells for column in columns_of_point), strict=True))
     sizes = [float(found.digits) if (found := number(cell)) else 0 for cell in roles.size.cells]
     falls = [row for row in range(1, count) if sizes[row] < sizes[row - 1]]
+    restarts = [row for row in range(1, count) if points[row] == points[0] != points[row - 1]]
     cuts = next((rows for rows in (falls, restarts) if rows and gaps.issuperset(rows)), [])
+    # Only a part that repeats a point needs a block of its own.
     starts, seen = [0], set[tuple[str, ...]]()
     for start, end in itertools.pairwise([0, *cuts, count]):
-        if not seen.isdisjoint(keys[start:end]):
+        if not seen.isdisjoint(points[start:end]):
             starts.append(start)
             seen.clear()
-        seen.update(keys[start:end])
+        seen.update(points[start:end])
     return list(itertools.starmap(range, itertools.pairwise([*starts, count])))
 
 
 def apply_titles(reports: list[Report], default: str) -> None:
     """Differing titles name the curves that have no name, and are variants of those that share one."""
-    lines = [[line.strip(' \t#/%*=-:,;|"') for line in report.preamble.split("\n")] for report in reports]
-    common = set(lines[0]).intersection(*lines) if lines else set()
-    titles = [
-        next((line for line in reversed(own) if line and line not in common and not _REPETITION.fullmatch(line)), "")
-        for own in lines
-    ]
+    titles = _own_titles(reports)
     if len(set(titles) - {""}) < 2:
         return
     tables = Counter(name for report in reports for name in {timing.name for timing in report.timings})
@@ -50,6 +51,20 @@ def apply_titles(reports: list[Report], default: str) -> None:
         title = own or title
         for index, timing in enumerate(report.timings):
             # Without a size, the title may be where --size-from finds one.
-            if title and timing.size is not None and tables[timing.name] > 1:
-                titled = replace(timing, variant={**timing.variant, "table": title})
-                report.timings[index] = replace(timing, name=title) if timing.name == default else titled
+            if not title or timing.size is None or tables[timing.name] == 1:
+                continue
+            if timing.name == default:
+                report.timings[index] = replace(timing, name=title)
+            else:
+                report.timings[index] = replace(timing, variant={**timing.variant, "table": title})
+
+
+def _own_titles(reports: list[Report]) -> list[str]:
+    """For each report the last line above it that not all have, and that does more than number a repetition."""
+    above = [[line.strip(_DECORATION) for line in report.preamble.split("\n")] for report in reports]
+    common = set(above[0]).intersection(*above) if above else set()
+    titles = []
+    for lines in above:
+        own = [line for line in lines if line and line not in common and not _REPETITION.fullmatch(line)]
+        titles.append(own[-1] if own else "")
+    return titles

@@ -1,258 +1,188 @@
 """The tables in a file, told from their titles, comments, repeated headers, totals and footers."""
 
-import itertools
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from perfmodels.common.text import counted, quoted
-from perfmodels.common.units import seconds_in
 from perfmodels.errors import DataError
-from perfmodels.importing.cells import SUMS_UP, TOTAL
-from perfmodels.importing.tables.headers import heading
-from perfmodels.importing.tables.numbers import is_missing, is_number, number
-from perfmodels.importing.tables.split import BLANKS, aligned_cells, cells_of, records
+from perfmodels.importing.parsing.cells import TOTAL
+from perfmodels.importing.tables import header_rows
+from perfmodels.importing.tables.header_rows import Header, count_known
+from perfmodels.importing.tables.numbers import is_missing, is_number
+from perfmodels.importing.tables.split import BLANKS, NumberedLines, aligned_cells, cells_of, count_filled, records
+from perfmodels.importing.tables.table import Table, TextLine
+from perfmodels.importing.tables.totals import drop_totals
 
-_RULE = re.compile(r"[-=+:|_*~`,;\s─-╿]*+|```\w*|\s*\"?sep=.{1,30}")
-_TITLE = 20  # lines
-_WIDEST = 2000
-
-
-class _Words(NamedTuple):
-    """A line without numbers: a title, a header, a comment or a footer."""
-
-    line: int
-    text: str
-    cells: list[str] | None
-    after_gap: bool
+# Lines that say nothing: empty ones, rules, Markdown's fences, and Excel's sep=.
+_DECORATION = re.compile(r"[-=+:|_*~`,;\s─-╿]*+|```\w*|\s*\"?sep=.{1,30}")
+_MOST_COLUMNS = 2000
 
 
-@dataclass
-class Table:
-    header: list[str] | None
-    line: int
-    width: int
-    title: str = ""
-    rows: list[list[str]] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
-    skipped: list[tuple[str, str]] = field(default_factory=list)
-    gaps: set[int] = field(default_factory=set)
-    """The lines of the rows that follow an empty one."""
+def find_tables(lines: NumberedLines, delimiter: str) -> list[Table]:
+    """The tables that have at least one row of numbers, in the file's order.
 
-    def skip(self, line: int, text: str, reason: str) -> None:
-        self.skipped.append((f"line {line} ({quoted(' '.join(text[:60].split()))})", reason))
-
-
-def find_tables(numbers: Sequence[int], texts: list[str], delimiter: str) -> list[Table]:
-    tables: list[Table] = []
-    pending: list[_Words] = []
-    table, probe, gap = None, 0, False
-    for line, text, cells in records(numbers, texts, delimiter):
-        if table and cells and len(cells) == table.width and not (pending or gap) and is_number(cells[probe]):
+    Raises:
+        DataError: If a row does not fit its table, or a quote is left open.
+    """
+    finder = _TableFinder(delimiter)
+    table = None
+    for line, text, cells in records(lines, delimiter):
+        # Nearly every line is a row like the one right above it, and needs no closer look.
+        if table and cells and len(cells) == table.width and is_number(cells[finder.numeric_column]):
             table.rows.append(cells)
             table.lines.append(line)
-            continue
-        if _RULE.fullmatch(text) or (cells is not None and not any(cells)):
-            gap = gap or "--" not in text
-            continue
-        if cells is None or not _is_row(cells, table, pending, delimiter, gap):
-            pending.append(_Words(line, text, cells, gap))
-            gap = False
-            continue
-        gap = gap or any(words.after_gap for words in pending)
-        if pending or table is None:
-            table = _table_for(tables, _join_headers(pending, len(cells)), line, text, cells, delimiter)
-            pending = []
-        if gap:
+        else:
+            finder.take(line, text, cells)
+            table = finder.uninterrupted_table
+    return finder.finish()
+
+
+class _TableFinder:
+    """Takes a file's lines in turn. It holds back those of words until a row of numbers shows what they are."""
+
+    def __init__(self, delimiter: str) -> None:
+        self.numeric_column = 0
+        """Where the last row that it took has its first number."""
+        self._delimiter = delimiter
+        self._tables: list[Table] = []
+        self._above: list[TextLine] = []
+        self._after_gap = False
+
+    @property
+    def _current(self) -> Table | None:
+        return self._tables[-1] if self._tables else None
+
+    @property
+    def uninterrupted_table(self) -> Table | None:
+        """The current table, unless words or an empty line have come since its last row."""
+        return None if self._above or self._after_gap else self._current
+
+    def take(self, line: int, text: str, cells: list[str] | None) -> None:
+        if _DECORATION.fullmatch(text) or (cells is not None and not any(cells)):
+            if "--" not in text:  # a rule, as under a header, sets nothing apart
+                self._after_gap = True
+            return
+        if cells is not None and self._is_row(cells):
+            self._add_row(line, text, cells)
+        else:
+            self._above.append(TextLine(line, text, cells, self._after_gap))
+        self._after_gap = False
+
+    def finish(self) -> list[Table]:
+        if self._current:
+            _skip_lines(self._current, self._above)
+        for table in self._tables:
+            drop_totals(table)
+        return [table for table in self._tables if table.rows]
+
+    def _is_row(self, cells: list[str]) -> bool:
+        """Whether a line is data. Titles, headers and prose may have numbers too."""
+        if not any(map(is_number, cells)):
+            return False
+        table = self._current
+        above = (self._above[-1].cells or []) if self._above else []
+        may_start_table = table is None or self._after_gap
+        is_under_header = len(above) == len(cells) and all(above[1:])
+        if may_start_table and not is_under_header and header_rows.is_header_of_sizes(cells):
+            return False
+        if self._delimiter == BLANKS and not (table and table.width == len(cells)):
+            return not _is_prose(cells, above)
+        return table is not None or count_filled(cells) > 1 or len(cells) == 1 or count_known(above) > 0
+
+    def _add_row(self, line: int, text: str, cells: list[str]) -> None:
+        table = self._current
+        if self._above or table is None:
+            table = self._table_for(line, text, cells)
+        if self._after_gap or any(above.after_gap for above in self._above):
             table.gaps.add(line)
-        gap = False
-        if fitted := _fit(table, line, text, cells, delimiter):
-            table.rows.append(fitted)
+        self._above = []
+        if row := _fit_to_width(table, line, text, cells, self._delimiter):
+            table.rows.append(row)
             table.lines.append(line)
-            probe = next((index for index, cell in enumerate(fitted) if is_number(cell)), 0)
-    if table:
-        _leave_out(table, pending)
-    for table in tables:
-        _drop_totals(table)
-    return [table for table in tables if table.rows]
+            self.numeric_column = next((index for index, cell in enumerate(row) if is_number(cell)), 0)
+
+    def _table_for(self, line: int, text: str, row: list[str]) -> Table:
+        """The table of a row that follows lines of words: the current one, or a new one."""
+        current = self._current
+        above = header_rows.join_two_line_header(self._above, len(row))
+        header = header_rows.find_header(above, text, row, self._delimiter, current)
+        titles = above[: header.position] if header else above
+        if current and _continues(current, header, titles, row):
+            _skip_lines(current, titles)
+            return current
+
+        title = "\n".join(title.text for title in titles[-header_rows.MOST_LINES_ABOVE :])
+        if header:
+            table = Table(header.cells, above[header.position].line, len(header.cells), title)
+            below = above[header.position + 1 :]
+            _skip_lines(table, [one for one in below if not header_rows.is_row_of_units(one.cells or [])])
+        elif current:
+            table = Table(current.header, line, current.width, title)
+        else:
+            table = Table(None, line, len(row), title)
+        if table.width > _MOST_COLUMNS:
+            raise DataError(
+                f"line {table.line}: it has more than {_MOST_COLUMNS:,} columns. Write one measurement a row."
+            )
+        if current:
+            _skip_lines(current, [one for one in titles if one.filled > 1])
+        self._tables.append(table)
+        return table
 
 
-def _is_row(cells: list[str], table: Table | None, pending: list[_Words], delimiter: str, gap: bool) -> bool:
-    if not any(map(is_number, cells)):
+def _is_prose(cells: list[str], above: list[str]) -> bool:
+    """Whether cells between blanks are mostly words, with no known header of about their width right above."""
+    words = sum(not is_number(cell) and not is_missing(cell) for cell in cells)
+    if 2 * words <= len(cells):
         return False
-    above = pending[-1].cells if pending else None
-    filled = [cell for cell in cells if cell]
-    if (table is None or gap) and not (above and len(above) == len(cells) and all(above[1:])) and _has_sizes(cells):
-        return False
-    if delimiter == BLANKS and not (table and table.width == len(cells)):
-        # Prose has numbers too.
-        words = sum(not is_number(cell) and not is_missing(cell) for cell in cells)
-        return 2 * words <= len(cells) or (above is not None and len(above) >= len(cells) - 2 and _is_known(above, 2))
-    return table is not None or len(filled) > 1 or len(cells) == 1 or bool(above and _is_known(above))
+    return len(above) < len(cells) - 2 or count_known(above) < 2
 
 
-def _has_sizes(cells: list[str]) -> bool:
-    """Whether it is a header such as `kernel,64,128,256`."""
-    if len(cells) < 3 or (cells[0] and heading(cells[0]).role not in ("name", "size")):
-        return False
-    found = [number(cell) for cell in cells[1:]]
-    whole = all(one and one.digits.isdigit() and not seconds_in(one.suffix) for one in found)
-    plain = [int(one.digits) for one in found if whole and one and not one.suffix]
-    return whole and all(low < high for low, high in itertools.pairwise(plain))
-
-
-def _is_known(cells: list[str], least: int = 1) -> bool:
-    return sum(bool(heading(cell).role) for cell in cells) >= least
-
-
-def _join_headers(above: list[_Words], width: int) -> list[_Words]:
-    """Kernels in one row, perhaps in merged cells, over a row that repeats `mean` and `std` for each."""
-    for index, (upper, lower) in enumerate(itertools.pairwise(above)):
-        tops, cells = upper.cells or [], lower.cells or []
-        filled = list(filter(None, cells))
-        if len(tops) > len(cells) or len(cells) != width or len(set(tops) - {""}) < 2 or _is_units(cells):
-            continue
-        if len(set(filled)) < len(filled) and _is_known(cells, 2):
-            left = ""
-            spread = [left := top or left for top in tops + [""] * (width - len(tops))]
-            joined = [
-                cell if heading(cell).role not in ("", "time", "repeat") else f"{top} {cell}".strip()
-                for top, cell in zip(spread, cells, strict=True)
-            ]
-            return [*above[:index], lower._replace(cells=joined, after_gap=upper.after_gap), *above[index + 2 :]]
-    return above
-
-
-def _table_for(tables: list[Table], above: list[_Words], line: int, text: str, row: list[str], delimiter: str) -> Table:
-    """The table that a row after some lines of words belongs to: the last one, or a new one."""
-    last = tables[-1] if tables else None
-    header, index = _find_header(above, text, row, delimiter, last)
-    others = above if header is None else above[:index]
-    repeated = last is not None and (header is None or _same(header, last.header))
-    # Under a label of their own, sizes that start again are another kernel's.
-    restarts = bool(last and last.rows and others and next(filter(None, row)) in last.rows[0][:1] + last.rows[0][1:2])
-    label = others[-1] if last and last.title and others else None
-    titled = label and label.after_gap and not any(map(is_number, re.split(r"[,;\s#]+", label.text)))
-    titled = titled and label and len(list(filter(None, label.cells or ()))) <= 1
-    if last and repeated and not (others and (header or restarts or titled)):
-        _leave_out(last, others)
-        return last
-    title = "\n".join(words.text for words in others[-_TITLE:])
-    if last and header is None:
-        table = Table(last.header, line, last.width, title)
-    else:
-        table = Table(header, above[index].line if header else line, len(header or row), title)
-    if table.width > _WIDEST:
-        raise DataError(f"line {table.line}: it has more than {_WIDEST:,} columns. Write one measurement a row.")
-    if last:
-        _leave_out(last, [words for words in others if words.cells and len(list(filter(None, words.cells))) > 1])
+def _continues(table: Table, header: Header | None, titles: list[TextLine], row: list[str]) -> bool:
+    """Whether a row belongs to the table before it, in spite of the header and the titles between them."""
     if header:
-        _leave_out(table, [words for words in above[index + 1 :] if not _is_units(words.cells)])
-    tables.append(table)
-    return table
+        return table.has_header(header.cells) and not titles
+    if not titles:
+        return True
+    # Under a label of their own, sizes that start again are another kernel's.
+    first_cell = next(filter(None, row))
+    if table.rows and first_cell in table.rows[0][:2]:
+        return False
+    return not (table.title and _is_title(titles[-1]))
 
 
-def _same(header: list[str], other: list[str] | None) -> bool:
-    return [cell.lower() for cell in header] == [cell.lower() for cell in other or ()]
+def _is_title(line: TextLine) -> bool:
+    has_numbers = any(map(is_number, re.split(r"[,;\s#]+", line.text)))
+    return line.after_gap and line.filled <= 1 and not has_numbers
 
 
-def _is_units(cells: list[str] | None) -> bool:
-    bare = [cell.strip("()[]") for cell in cells or () if not is_missing(cell)]
-    return any(map(seconds_in, bare)) and all(seconds_in(b) or b.lower() in ("bytes", "b", "elements") for b in bare)
-
-
-def _find_header(
-    above: list[_Words], text: str, row: list[str], delimiter: str, last: Table | None
-) -> tuple[list[str] | None, int]:
-    found: list[tuple[bool, int, list[str]]] = []
-    for index, words in list(enumerate(above))[-_TITLE:]:
-        bare = words.text.lstrip("#/% \t") if words.cells is None else words.text
-        cells = cells_of(bare, delimiter) if words.cells is None else words.cells
-        if delimiter == BLANKS and len(cells) != len(row):
-            cells = aligned_cells(bare)
-            if len(cells) not in (len(row), len(aligned_cells(text))) or len(cells) == 1:
-                continue
-        filled, known = [cell for cell in cells if cell], _is_known(cells)
-        if (len(filled) < 2 and len(row) > 1 and not (known and len(cells) == 2 and cells[1])) or not filled:
-            continue
-        if (found and _is_units(cells)) or any(cell and cell != "#" and is_missing(cell) for cell in cells):
-            continue
-        if words.cells is None and not (known and len(cells) == len(row) and not any(map(is_number, cells))):
-            continue
-        if last is None or known or words.after_gap or index or _same(cells, last.header):
-            found.append((known, index, cells))
-    if not found:
-        return None, 0
-
-    # A row of failures may stand between the header and the first numbers; a comment is a header as a last resort.
-    def rank(one: tuple[bool, int, list[str]]) -> tuple[bool, bool, bool, int]:
-        known, index, cells = one
-        full = len(cells) - cells.count("") >= len(row) - row.count("") - 1
-        return above[index].cells is not None, full, known and not any(w.after_gap for w in above[index + 1 :]), index
-
-    _, index, header = max(found, key=rank)
-    if index + 1 < len(above) and _is_units(units := above[index + 1].cells) and len(units or ()) == len(header):
-        pairs = zip(header, units or (), strict=True)
-        header = [_with_unit(name, unit.strip("()[]"), above[index + 1].line) for name, unit in pairs]
-    return header, index
-
-
-def _with_unit(name: str, unit: str, line: int) -> str:
-    stated = heading(name).unit
-    if is_missing(unit) or (stated and stated == seconds_in(unit)):
-        return name
-    if stated:
-        raise DataError(f"line {line}: the unit {quoted(unit)} contradicts the header {quoted(name)}. Correct one.")
-    return f"{name} ({unit})"
-
-
-def _fit(table: Table, line: int, text: str, cells: list[str], delimiter: str) -> list[str] | None:
+def _fit_to_width(table: Table, line: int, text: str, cells: list[str], delimiter: str) -> list[str] | None:
+    """The row with as many cells as its table has columns. A footer is skipped, and gives None."""
     width = table.width
     if delimiter == BLANKS and len(cells) != width:
-        bare = text.partition(" #")[0]
-        cells = next((c for c in (cells_of(bare, BLANKS), aligned_cells(bare)) if len(c) == width), cells)
-    if len(cells) == width or (len(cells) > width and not any(cells[width:])):
+        uncommented = text.partition(" #")[0]
+        attempts = (cells_of(uncommented, BLANKS), aligned_cells(uncommented))
+        cells = next((attempt for attempt in attempts if len(attempt) == width), cells)
+    if len(cells) >= width and not any(cells[width:]):
         return cells[:width]
     if len(cells) < width and delimiter != BLANKS:
         return cells + [""] * (width - len(cells))
-    numbered = table.rows and is_number(table.rows[0][0]) and not is_number(cells[0])
-    if TOTAL.fullmatch(cells[0]) or numbered:
+    lacks_leading_number = table.rows and is_number(table.rows[0][0]) and not is_number(cells[0])
+    if TOTAL.fullmatch(cells[0]) or lacks_leading_number:
         table.skip(line, text, "it is no row of the table")
         return None
+    reference = f"the header on line {table.line}" if table.header else f"line {table.line}"
     advice = "Put quotes around a cell that holds a comma, such as 1,5 or 1,000" if delimiter == "," else "Correct it"
     raise DataError(
-        f"line {line}: {quoted(text.strip()[:100])} has {counted(len(cells), 'cell')}, but "
-        f"{'the header on ' * bool(table.header)}line {table.line} has {width}. {advice}."
+        f"line {line}: {quoted(text.strip()[:100])} has {counted(len(cells), 'cell')}, but {reference} has {width}. "
+        f"{advice}."
     )
 
 
-def _leave_out(table: Table, lines: list[_Words]) -> None:
-    for words in lines:
-        if words.cells is not None and not _same(words.cells, table.header):
-            table.skip(words.line, words.text, "it is no row of numbers")
-        elif words.cells is None and re.search(r"\d", words.text):
-            table.skip(words.line, words.text, "it is a comment")
-
-
-def _drop_totals(table: Table) -> None:
-    """A timer may be called `total` too, but then it has a size like the others, or comes again."""
-    firsts = [row[0] or next(filter(None, row), "") for row in table.rows]
-    seen = Counter(firsts)
-    words = {first for first in seen if first[:1].isalpha() and TOTAL.fullmatch(first)}
-    if not words or len(words) == len(seen):
-        return
-    usual = next(row for row, first in zip(table.rows, firsts, strict=True) if first not in words)
-    numbered, gaps = is_number(next(filter(None, usual), "")), usual.count("")
-    dropped = {i for i, first in enumerate(firsts) if first in words and (numbered or table.rows[i].count("") > gaps)}
-    repeating = all(count > 1 for first, count in seen.items() if first not in words)
-    for index in reversed(range(len(firsts))):
-        first = firsts[index]
-        if first not in words or seen[first] > 1 or not (repeating or "total" in first.lower()):
-            break
-        dropped.add(index)
-    for index in sorted(dropped):
-        table.skip(table.lines[index], " ".join(table.rows[index]), SUMS_UP)
-    table.rows = [row for index, row in enumerate(table.rows) if index not in dropped]
-    table.lines = [line for index, line in enumerate(table.lines) if index not in dropped]
+def _skip_lines(table: Table, lines: list[TextLine]) -> None:
+    """Record the lines as left out, except for repeated headers and comments that have no digit."""
+    for line in lines:
+        if line.cells is None:
+            if re.search(r"\d", line.text):
+                table.skip(line.line, line.text, "it is a comment")
+        elif not table.has_header(line.cells):
+            table.skip(line.line, line.text, "it is no row of numbers")

@@ -5,211 +5,252 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from perfmodels.common.units import seconds_in
+from perfmodels.importing.tables import vocabulary
 from perfmodels.importing.tables.numbers import number, scale_of
+from perfmodels.importing.tables.vocabulary import DERIVED_WORDS, STATISTICS, TIME_WORDS, Role, Statistic
 
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
+# Words end at blanks and punctuation, and where the case changes: timeMs, GPUTime.
 _WORD = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|(?:[A-Z]|[^\W\d_A-Z])[^\W\d_A-Z]*[0-9]*|[0-9]+")
 _BRACKETS = re.compile(r"[(\[]\s*(?:in )?([^()\[\]]{1,20})[)\]]")
+_DIGIT_IN_BRACKETS = re.compile(r"[(\[][^)\]]*\d")
+_BYTES = re.compile(r"[kmgt]i?b|b|bytes?", re.IGNORECASE)
+_ENDS_IN_BYTES = re.compile(r"[ _]([kmgt]i?b)$", re.IGNORECASE)
 _PER_CALL = re.compile(r"(?:/|[ _]per[ _])(?:op|call|iter|iteration|run|rep|loop)(?![a-z])", re.IGNORECASE)
+_DENOMINATOR = re.compile(r"(?:/|\bper\b|_per_)(.*)", re.IGNORECASE)
 _REPEAT = re.compile(r"(?:run|trial|rep|repeat|repetition|sample|try|attempt|measurement|iter|iteration|time|t|r)\d+")
-_MULTIPLES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "mio": 10**6, "billion": 10**9}
+# The ways to end a header with what its sizes are counted in: n (millions), n [k], n_k, n x1000.
 _MULTIPLE = re.compile(
-    rf"(?i:[ _(\[]+(?:in[ _])?({'|'.join(_MULTIPLES)})s?\b[\w ]*[)\]]?)$"
-    r"|[(\[](?:in )?([kKMG]i?)[)\]]$|(?<=\b[nN])[ _]([kKM]i?)$"
-    r"|(?:[(\[] ?(?:in |[xX×*/] ?)?|[ _][xX×*] ?|/ ?)([12][\d,.^*eE]{2,12})s?[)\]]?$"
+    rf"(?i:[ _(\[]+(?:in[ _])?(?P<word>{'|'.join(vocabulary.MULTIPLES)})s?\b[\w ]*[)\]]?)$"
+    r"|[(\[](?:in )?(?P<bracketed>[kKMG]i?)[)\]]$"
+    r"|(?<=\b[nN])[ _](?P<bare>[kKM]i?)$"
+    r"|(?:[(\[] ?(?:in |[xX×*/] ?)?|[ _][xX×*] ?|/ ?)(?P<number>[12][\d,.^*eE]{2,12})s?[)\]]?$"
 )
-_TIME = _set(
-    "time times timing timings runtime walltime cputime duration elapsed latency zeit laufzeit dauer temps "
-    "durée tiempo tempo czas"
-)
-_GENERAL = _set("wall clock wallclock real exec execution run running taken measured total spent kernel t in of")
-_STATISTICS = {
-    word: statistic
-    for statistic, words in {
-        "mean": "mean avg average mittelwert moyenne",
-        "stddev": "stddev stdev std sd sigma stddeviation standarddeviation",
-        "median": "median med p50",
-        "min": "min minimum best fastest",
-        "other": "max maximum worst slowest var variance p5 p10 p25 p75 p90 p95 p99 "
-        "q1 q3 iqr mad cv ci ci95 lower upper",
-        "error": "error err stderr sem se uncertainty",
-    }.items()
-    for word in words.split()
-}
-# Roles that the whole header must spell, and roles that its last word gives.
-_WHOLE = {
-    "size": _set(
-        "n len dim dimension dimensions elements elems items größe groesse taille tamaño tamanho numelements "
-        "nelements nelems nbytes numitems"
-    ),
-    "setting": _set(
-        "m k p np nb steps timesteps iterations iters blocksize tilesize chunksize gridsize batch stride "
-        "blockdim griddim windowsize kernelsize worldsize nthreads nprocs depth order rank"
-    ),
-    "index": _set(
-        "run trial rep repeat repetition sample iteration iter attempt round i id idx index no nr seed row "
-        "unnamed0 runid runno runindex runnumber trialid trialno trialnumber repid measurement try"
-    ),
-    "count": _set(
-        "count calls ncalls numcalls samples nsamples numsamples runs nruns numruns reps nreps repeats "
-        "repetitions trials ntrials numtrials rounds samplecount samplesize callcount instances"
-    ),
-    "name": _set(
-        "name kernel function func fn funcname algorithm algo alg benchmark bench test method routine "
-        "operation op symbol label task program timer algorithmus"
-    ),
-    "arch": _set("arch architecture device"),
-    "unit": _set("unit units timeunit"),
-    "status": _set("status ok valid validation passed success correct verified"),
-    "remark": _set(
-        "note notes comment comments remark remarks description date datetime timestamp start end "
-        "starttime endtime started finished"
-    ),
-}
-_LAST = {
-    "size": _set("size length bytes elements n"),
-    "setting": _set("threads thread blocks ranks procs processes cores nodes workers gpus cpus steps tile block"),
-    "name": _set("name"),
-    "variant": _set("type dtype datatype precision host hostname machine compiler flags version mode layout backend"),
-    "remark": _set("date timestamp"),
-}
-_DERIVED = _set(
-    "gflops mflops tflops flops gflop flop speedup efficiency bandwidth bw throughput rate ratio percent "
-    "pct gbps mbps gbs fps ops ipc checksum residual accuracy memory mem rss energy power cycles "
-    "comparisons swaps misses temperature improvement"
-)
-ROLES_OF_TIMES = ("time", "repeat")
+_UNIT_IN_TITLE = re.compile(r"(?:\bin |[(\[]|\bunits?: ?)([^\W\d_]{2,12})\b", re.IGNORECASE)
+
+_LONGEST_HEADER = 300  # characters that are looked at
+_LONGEST_TITLE = 2000
+_LARGEST_MULTIPLE = 1e19
 
 
 @dataclass(frozen=True)
 class Heading:
-    role: str = ""
-    """A key of `_WHOLE`, "time", "repeat" (as run3), "derived", or "" if the words do not tell."""
+    """What a header says. The examples are for `gemm mean time (ms)`."""
+
+    role: Role = Role.UNKNOWN
     unit: float | None = None
-    statistic: str = ""
+    """The length in seconds of the unit of time that it states: 0.001."""
+    statistic: Statistic = Statistic.NONE
     stem: str = ""
-    """The header without its unit, its statistic and words such as "time": the kernel's name, if any."""
+    """The header without its unit, its statistic and words such as "time". It is the kernel's name, if any: gemm."""
     label: str = ""
-    """The header without its unit and words such as "time"."""
+    """The header without its unit and words such as "time": gemm mean."""
     bracket: str = ""
-    """The unit of a size, as `KiB`."""
+    """The unit as it is written, which for a size may be `KiB`."""
     words: frozenset[str] = frozenset()
+    """All its words, in lower case."""
     factor: float = 1
     """What a size is counted in, as in `n (millions)`."""
 
     @property
-    def general(self) -> bool:
+    def is_generic(self) -> bool:
         """Whether it names no kernel, as `wall time`."""
-        return all(word.lower() in _GENERAL for word in _WORD.findall(self.stem))
+        return all(word.lower() in vocabulary.GENERIC_WORDS for word in _WORD.findall(self.stem))
 
 
 @lru_cache(maxsize=4096)
 def heading(header: str) -> Heading:
-    if (found := _MULTIPLE.search(header[:300])) and (factor := _factor(found)) > 1:
-        rest = _heading(header[: found.start()])
+    """What a header says of its column, by its words alone.
+
+    Example:
+        >>> says = heading("gemm mean time (ms)")
+        >>> says.role.value, says.unit, says.statistic.value, says.stem
+        ('time', 0.001, 'mean', 'gemm')
+    """
+    multiple = _MULTIPLE.search(header[:_LONGEST_HEADER])
+    if multiple and (factor := _factor(multiple)) > 1:
+        rest = _interpret(header[: multiple.start()])
         # A bare k, as in top_k, is a multiple only behind a size.
-        if rest.role == "size" or (not rest.role and not found[3]):
+        if rest.role is Role.SIZE or (rest.role is Role.UNKNOWN and not multiple["bare"]):
             return replace(rest, stem=header, label=header, factor=factor)
-    return _heading(header)
-
-
-def _factor(found: re.Match[str]) -> float:
-    if found[1]:
-        return _MULTIPLES.get(found[1].lower(), 1)
-    if scale := not found[4] and scale_of(found[2] or found[3]):
-        return scale[0]
-    given = number(found[4] or "")
-    factor = float(given.digits.replace(".", "") if given.doubtful else given.digits) if given else 1
-    return factor if factor < 1e19 else 1
-
-
-def _heading(header: str) -> Heading:
-    text = _PER_CALL.sub("", " ".join(header[:300].split()))
-    text = re.sub(r"(?i)(std|standard)[ ._-]{0,2}dev(?:iation)?\.?", "stddev", text)
-    text = re.sub(r"(?i)speed[ _-]up", "speedup", text)
-    unit, bracket = None, ""
-    for found in _BRACKETS.finditer(text):
-        inner = found[1].strip().rstrip(".")
-        if seconds_in(inner) or re.fullmatch(r"(?i)[kmgt]i?b|b|bytes?", inner):
-            unit, bracket, text = seconds_in(inner), inner, text.replace(found[0], " ")
-            break
-    spans = list(_WORD.finditer(text))
-    words = [span[0].lower() for span in spans]
-    if not bracket and len(words) > 1 and (sized := re.search(r"(?i)[ _]([kmgt]i?b)$", text)):
-        bracket, words = sized[1], [word.lower() for word in _WORD.findall(text[: sized.start()])]
-    every = frozenset(words)
-    # "thread(s)" is a plural, but "kernel (ms)" is a time.
-    role = _role(words) if unit is None or bracket == "s" else ""
-    if role and not (unit and role in ("name", "arch", "index")):
-        return Heading(role, stem=header, label=header, bracket="" if unit else bracket, words=every)
-    over = re.search(r"(?i)(?:/|\bper\b|_per_)(.*)", text)
-    timed = bool(every & _TIME) or words == ["t"]
-    rate = over and not ((timed or words[0:1] == ["t"]) and seconds_in(over[1].strip()))
-    if "%" in text or (rate and (timed or any(map(seconds_in, words)))) or (bracket and not unit):
-        return Heading("derived", stem=header, label=header, words=every)
-    dropped = {index for index, word in enumerate(words) if word in _TIME}
-    if unit is None and not re.search(r"[(\[][^)\]]*\d", text):
-        # A lone "s" or a final "min" or "h" means something else more often than not.
-        for index in reversed(range(len(words))):
-            word, last = words[index], index == len(words) - 1
-            if seconds_in(word) and word not in ("min", "h") and (word != "s" or (index and (last or timed))):
-                if word == "second" and not last:
-                    continue
-                unit = seconds_in(word)
-                dropped |= {index} | ({index - 1} if words[index - 1 : index] == ["in"] else set())
-                break
-    # ops_ms counts operations, and rate_limiter_ms times something.
-    before_unit = [word for index, word in enumerate(words) if index not in dropped][-1:]
-    if every & _DERIVED and not (timed or (unit and not {"gflops", "flops", "ops", "rate"} & set(before_unit))):
-        return Heading("derived", stem=header, label=header, words=every)
-    if unit == 1 and not timed and every & {"gb", "mb", "kb", "bytes", "items", "elements"}:
-        return Heading("derived", stem=header, label=header, words=every)
-    label = _without(text, spans, dropped)
-    left = [index for index in range(len(words)) if index not in dropped]
-    if left and _role([words[index] for index in left]) == "remark":
-        return Heading("remark", label=header, words=every)
-    for count in (1, 2):
-        if _REPEAT.fullmatch("".join(words[index] for index in left[-count:])) and (
-            len(left) == count or len(words[left[-count]]) > 2
-        ):
-            return Heading("repeat", unit, "", _without(text, spans, dropped | set(left[-count:])), label, words=every)
-    edge = next((index for index in left[-1:] + left[:1] if words[index] in _STATISTICS), None)
-    statistic = "" if edge is None else _STATISTICS[words[edge]]
-    stem = label if edge is None else _without(text, spans, dropped | {edge})
-    role = "time" if timed or unit or (statistic and not stem) or statistic == "mean" else ""
-    if not role and _PER_CALL.search(header[:300]):
-        return Heading("derived", stem=header, label=header, words=every)
-    return Heading(role, unit, statistic, stem, label, bracket, every)
-
-
-def _role(words: list[str]) -> str:
-    joined = "".join(words)
-    for role, known in _WHOLE.items():
-        if joined in known:
-            return role
-    if not words or any(word in _TIME or word in _DERIVED or word == "per" for word in words):
-        return ""
-    if words[0] in ("num", "number", "n", "nb") and words[-1] in _WHOLE["count"]:
-        return "count"
-    if len(words) == 2 and words[1] in ("count", "num") and words[0] in ("thread", "core", "node", "process", "rank"):
-        return "setting"
-    return next(
-        (role for role, known in _LAST.items() if words[-1] in known), "size" if joined.endswith("size") else ""
-    )
-
-
-def _without(text: str, spans: list[re.Match[str]], dropped: set[int]) -> str:
-    for index in sorted(dropped, reverse=True):
-        text = text[: spans[index].start()].rstrip(" _-.") + text[spans[index].end() :]
-    return re.sub(r"\(\s*\)|\[\s*\]", "", text).strip(" _-./,:")
+    return _interpret(header)
 
 
 def unit_in_title(title: str) -> str | None:
-    """The one unit that a title gives, as in `Timings (ms)` or `all times in seconds`."""
-    found = re.findall(r"(?:\bin |[(\[]|\bunits?: ?)([^\W\d_]{2,12})\b", title[-2000:], re.IGNORECASE)
-    units = {seconds_in(word): word for word in found if seconds_in(word) and word.lower() != "min"}
+    """The one unit of time that a title gives, as in `Timings (ms)` or `all times in seconds`."""
+    words = _UNIT_IN_TITLE.findall(title[-_LONGEST_TITLE:])
+    units = {seconds_in(word): word for word in words if seconds_in(word) and word.lower() != "min"}
     return next(iter(units.values())) if len(units) == 1 else None
+
+
+def _factor(multiple: re.Match[str]) -> float:
+    """What a match of `_MULTIPLE` multiplies the sizes by."""
+    if multiple["word"]:
+        return vocabulary.MULTIPLES.get(multiple["word"].lower(), 1)
+    if prefix := multiple["bracketed"] or multiple["bare"]:
+        scale = scale_of(prefix)
+        return scale.factor if scale else 1
+    given = number(multiple["number"])
+    if given is None:
+        return 1
+    factor = float(given.digits.replace(".", "") if given.doubtful else given.digits)
+    return factor if factor < _LARGEST_MULTIPLE else 1
+
+
+class _Header:
+    """A header cut into words, with any unit in brackets set aside."""
+
+    def __init__(self, header: str) -> None:
+        self.text = _normalised(header)
+        self.bracket = ""
+        for brackets in _BRACKETS.finditer(self.text):
+            inner = brackets[1].strip().rstrip(".")
+            if seconds_in(inner) or _BYTES.fullmatch(inner):
+                self.bracket = inner
+                self.text = self.text.replace(brackets[0], " ")
+                break
+        self.unit = seconds_in(self.bracket)
+        self._spans = list(_WORD.finditer(self.text))
+        self.words = [span[0].lower() for span in self._spans]
+        if not self.bracket and len(self.words) > 1 and (in_bytes := _ENDS_IN_BYTES.search(self.text)):
+            self.bracket = in_bytes[1]
+            self.words = [word.lower() for word in _WORD.findall(self.text[: in_bytes.start()])]
+        self.word_set = frozenset(self.words)
+        self.says_time = bool(self.word_set & TIME_WORDS) or self.words == ["t"]
+
+    def without(self, positions: set[int]) -> str:
+        """The text without the words at these positions."""
+        text = self.text
+        for position in sorted(positions, reverse=True):
+            span = self._spans[position]
+            text = text[: span.start()].rstrip(" _-.") + text[span.end() :]
+        return re.sub(r"\(\s*\)|\[\s*\]", "", text).strip(" _-./,:")
+
+
+def _normalised(header: str) -> str:
+    """The header without "per call", and with one spelling for terms of two words."""
+    text = _PER_CALL.sub("", " ".join(header[:_LONGEST_HEADER].split()))
+    text = re.sub(r"(?i)(std|standard)[ ._-]{0,2}dev(?:iation)?\.?", "stddev", text)
+    return re.sub(r"(?i)speed[ _-]up", "speedup", text)
+
+
+def _interpret(text: str) -> Heading:
+    header = _Header(text)
+    if role := _stated_role(header):
+        return Heading(
+            role, stem=text, label=text, bracket="" if header.unit else header.bracket, words=header.word_set
+        )
+    derived = Heading(Role.DERIVED, stem=text, label=text, words=header.word_set)
+    if _has_other_unit(header):
+        return derived
+
+    unit, time_words = _unit_and_time_words(header)
+    others = [position for position in range(len(header.words)) if position not in time_words]
+    other_words = [header.words[position] for position in others]
+    if _names_other_quantity(header, unit, other_words):
+        return derived
+    if _role_of_words(other_words) is Role.REMARK:
+        return Heading(Role.REMARK, label=text, words=header.word_set)
+
+    label = header.without(time_words)
+    if count := _length_of_repeat(other_words):
+        stem = header.without(time_words | set(others[-count:]))
+        return Heading(Role.REPEAT, unit, stem=stem, label=label, words=header.word_set)
+
+    statistic, stem = Statistic.NONE, label
+    for position in others[-1:] + others[:1]:  # a statistic stands last or first
+        if header.words[position] in STATISTICS:
+            statistic, stem = STATISTICS[header.words[position]], header.without(time_words | {position})
+            break
+    is_time = header.says_time or unit or (statistic and not stem) or statistic is Statistic.MEAN
+    if not is_time and _PER_CALL.search(text[:_LONGEST_HEADER]):
+        return derived
+    role = Role.TIME if is_time else Role.UNKNOWN
+    return Heading(role, unit, statistic, stem, label, header.bracket, header.word_set)
+
+
+def _stated_role(header: _Header) -> Role:
+    """The role of a header that is no time. `thread(s)` is a plural, but `kernel (ms)` and `run (s)` are times."""
+    if header.unit and header.bracket != "s":
+        return Role.UNKNOWN
+    role = _role_of_words(header.words)
+    if header.unit and role in (Role.NAME, Role.ARCH, Role.INDEX):
+        return Role.UNKNOWN
+    return role
+
+
+def _role_of_words(words: list[str]) -> Role:
+    joined = "".join(words)
+    for role, headers in vocabulary.WHOLE_HEADERS.items():
+        if joined in headers:
+            return role
+    if not words or any(word in TIME_WORDS or word in DERIVED_WORDS or word == "per" for word in words):
+        return Role.UNKNOWN
+    first, last = words[0], words[-1]
+    if first in vocabulary.NUMBER_OF_WORDS and last in vocabulary.WHOLE_HEADERS[Role.COUNT]:
+        return Role.COUNT
+    if len(words) == 2 and first in vocabulary.WORKER_WORDS and last in ("count", "num"):
+        return Role.SETTING
+    for role, last_words in vocabulary.LAST_WORDS.items():
+        if last in last_words:
+            return role
+    return Role.SIZE if joined.endswith("size") else Role.UNKNOWN
+
+
+def _has_other_unit(header: _Header) -> bool:
+    """Whether it is a percentage, in bytes, or a quotient with a time in it, such as `GB/s` or `time per element`."""
+    if "%" in header.text or (header.bracket and not header.unit):
+        return True
+    denominator = _DENOMINATOR.search(header.text)
+    if denominator is None:
+        return False
+    # Physicists write t/ms for a time in milliseconds.
+    if (header.says_time or header.words[:1] == ["t"]) and seconds_in(denominator[1].strip()):
+        return False
+    return header.says_time or any(map(seconds_in, header.words))
+
+
+def _unit_and_time_words(header: _Header) -> tuple[float | None, set[int]]:
+    """The unit in seconds, and the positions of the words that say only that it is a time, as in `time in ms`."""
+    positions = {position for position, word in enumerate(header.words) if word in TIME_WORDS}
+    # Digits in brackets may scale the unit, as in (10^-3 s).
+    if header.unit or _DIGIT_IN_BRACKETS.search(header.text):
+        return header.unit, positions
+    for position in reversed(range(len(header.words))):
+        if _is_unit(header, position):
+            positions.add(position)
+            if position > 0 and header.words[position - 1] == "in":
+                positions.add(position - 1)
+            return seconds_in(header.words[position]), positions
+    return None, positions
+
+
+def _is_unit(header: _Header, position: int) -> bool:
+    """Whether a word outside brackets is a unit of time. Some of those mean something else more often than not."""
+    word = header.words[position]
+    is_last = position == len(header.words) - 1
+    if word in ("min", "h"):
+        return False
+    if word == "s":
+        return position > 0 and (is_last or header.says_time)
+    if word == "second":
+        return is_last
+    return seconds_in(word) is not None
+
+
+def _names_other_quantity(header: _Header, unit: float | None, other_words: list[str]) -> bool:
+    """Whether its words name a result that is no time. `ops_ms` counts operations, but `rate_limiter_ms` is a time."""
+    if header.says_time:
+        return False
+    is_rate = not vocabulary.RATE_WORDS.isdisjoint(other_words[-1:])
+    if header.word_set & DERIVED_WORDS and (not unit or is_rate):
+        return True
+    return unit == 1 and bool(header.word_set & vocabulary.AMOUNT_WORDS)
+
+
+def _length_of_repeat(words: list[str]) -> int:
+    """How many of the last words number a repetition: one in `run3`, two in `run 3`, or none."""
+    for count in (1, 2):
+        # Behind other words, one as short as t1 is part of a kernel's name.
+        if _REPEAT.fullmatch("".join(words[-count:])) and (len(words) == count or len(words[-count]) > 2):
+            return count
+    return 0

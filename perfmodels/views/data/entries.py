@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from perfmodels.model.entries import COLUMNS, Entries, plain_list
+from perfmodels.model.columns import COLUMNS
+from perfmodels.model.entries import Entries, plain_list
 from perfmodels.model.history import History
 from perfmodels.views.data.encoding import csv_text
 

@@ -10,19 +10,16 @@ import pytest
 
 from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
+from perfmodels.importing.parsing.axes import with_numbers
 from perfmodels.importing.reader import Hints
-from perfmodels.importing.readers import (
-    extrap_json,
-    extrap_text,
-    gbench_json,
-    gbench_names,
-    gbench_text,
-    hyperfine,
-    nvbench,
-    pytest_benchmark,
-)
-from perfmodels.importing.readers.hyperfine_names import templates
-from perfmodels.importing.readers.settings import with_numbers
+from perfmodels.importing.readers import nvbench, pytest_benchmark
+from perfmodels.importing.readers.extrap import json_file as extrap_json
+from perfmodels.importing.readers.extrap import text as extrap_text
+from perfmodels.importing.readers.gbench import json_file as gbench_json
+from perfmodels.importing.readers.gbench import names as gbench_names
+from perfmodels.importing.readers.gbench import text as gbench_text
+from perfmodels.importing.readers.hyperfine import exports as hyperfine
+from perfmodels.importing.readers.hyperfine.templates import templates
 from support import TESTS, corpus
 
 IMPORTS = TESTS / "fixtures" / "imports"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from perfmodels.errors import DataError
-from perfmodels.importing import readers
+from perfmodels.importing import reading
 from perfmodels.importing.document import Document
 from perfmodels.importing.reader import Hints
 from support import TESTS
@@ -21,7 +21,7 @@ RATES = " 2.000 4.000 976.562 488.281 244.141\n"
 
 
 def read(text):
-    return readers.read(Document("k.txt", text.encode()), Hints())
+    return reading.read(Document("k.txt", text.encode()), Hints())
 
 
 def micros(text):

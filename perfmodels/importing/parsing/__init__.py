@@ -1,0 +1,1 @@
+"""What readers share: printed numbers, JSON objects, CSV headers and settings."""

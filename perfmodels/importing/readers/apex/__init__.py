@@ -1,0 +1,1 @@
+"""The profiles of APEX, which also times StarPU's codelets."""

@@ -1,0 +1,79 @@
+"""Google Benchmark's JSON."""
+
+import re
+
+import msgspec
+
+from perfmodels.importing.parsing.json_objects import Count, Index, Json, Name, Time, has_keys, objects_with
+from perfmodels.importing.reader import Document, Hints, Reader, Report
+from perfmodels.importing.readers.gbench.rows import COMPLEXITY, REPETITION, Row, failure, fill, unit_of
+
+_CONTEXT = re.compile(r'"context"\s*+:\s*+\{\s*+"(?:date|host_name|executable|num_cpus|caches)"')
+
+
+class _Benchmark(msgspec.Struct):
+    name: Name
+    run_type: str | None = None
+    aggregate_name: Name | None = None
+
+
+class _Timed(msgspec.Struct):
+    """The further fields of a row whose time is used. Those of other rows may be ratios, or NaN."""
+
+    iterations: Index
+    real_time: Time
+    time_unit: str | None = None
+    threads: Count | None = None
+
+
+def read(document: Document, hints: Hints) -> list[Report]:
+    return [_report(root, hints) for root in objects_with(document, "benchmarks")]
+
+
+def _report(root: Json, hints: Hints) -> Report:
+    machine = {"hostname": root.remark("context", "host_name"), "mhz": root.remark("context", "mhz_per_cpu")}
+    report = Report(layout="Google Benchmark JSON", machine={key: fact for key, fact in machine.items() if fact})
+    if version := root.remark("context", "library_version"):
+        report.versions["google-benchmark"] = version
+    rows = []
+    for item in root.at("benchmarks").items():
+        benchmark = item.typed(_Benchmark)
+        name = benchmark.name.strip()
+        if item.at("error_occurred").value:
+            report.skipped.append((name, failure(item.remark("error_message"))))
+        elif item.at("skipped").value:
+            report.skipped.append((name, failure(item.remark("skip_message"), skipped=True)))
+        elif item.at("real_time").value is not None or not name.endswith(COMPLEXITY):
+            rows.append(_row(item, benchmark, hints))
+    return fill(report, rows)
+
+
+def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> Row:
+    if benchmark.run_type not in (None, "iteration", "aggregate"):
+        raise item.at("run_type").wrong('"iteration" or "aggregate"')
+    name, aggregate = benchmark.name.strip(), None
+    if benchmark.aggregate_name or benchmark.run_type == "aggregate":
+        aggregate = (benchmark.aggregate_name or name.rpartition("_")[2]).strip()
+        name = name.removesuffix(f"_{aggregate}")
+        if aggregate not in ("mean", "stddev"):
+            return Row(name, 0, 0, aggregate=aggregate or "other")
+    elif benchmark.run_type:
+        aggregate = REPETITION
+    timed = item.typed(_Timed)
+    return Row(
+        name,
+        timed.real_time * unit_of(timed.time_unit or "", hints, item.path),
+        timed.iterations,
+        threads=timed.threads,
+        aggregate=aggregate,
+        # Before rows named their aggregate, this field held the iterations of one repetition.
+        repetitions=timed.iterations if benchmark.aggregate_name and timed.iterations else None,
+    )
+
+
+def recognises(document: Document) -> bool:
+    has_rows = has_keys(document, "benchmarks", "real_time", "cpu_time") and not has_keys(document, "machine_info")
+    return has_rows or bool(_CONTEXT.search(document.text))
+
+
+READER = Reader("gbench", recognises, read)

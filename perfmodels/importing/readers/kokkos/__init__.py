@@ -1,0 +1,1 @@
+"""The outputs of Kokkos's simple-kernel-timer."""

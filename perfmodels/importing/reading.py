@@ -1,0 +1,76 @@
+"""Reading one file with the readers that recognise it. A log may hold the outputs of several tools."""
+
+import bisect
+from collections.abc import Sequence
+
+from perfmodels.errors import DataError
+from perfmodels.importing.document import Document
+from perfmodels.importing.reader import Hints, Reader, Report
+from perfmodels.importing.registry import all_readers
+
+MOST_LINES = 10_000_000
+
+
+class UnknownFormat(DataError):
+    """The file is no tool's output, as opposed to a damaged one."""
+
+
+def format_of(document: Document) -> str | None:
+    readers = _recognising(document, all_readers())
+    return readers[0].name if readers else None
+
+
+def read(document: Document, hints: Hints, format: str | None = None) -> list[Report]:
+    """The file's reports, in its own order. With a `format`, only the readers of that name are asked."""
+    if not document.content.strip():
+        raise DataError("it is empty. If the program was interrupted, run it again.")
+    if max(document.content.count(b"\n"), document.content.count(b"\r")) > MOST_LINES:
+        raise DataError(f"it has more than the limit of {MOST_LINES:,} lines. Split it, and import the parts.")
+    readers = _readers_for(document, format)
+    reports: list[Report] = []
+    for reader in readers:
+        read_already = [_times(report) for report in reports if report.timings]
+        reports += [report for report in reader.read(document, hints) if _times(report) not in read_already]
+    if not reports:
+        advice = "Check the file, or drop --from." if format else "Check the file."
+        raise DataError(f"it holds no {readers[0].name} results. {advice}")
+    layouts = dict.fromkeys(report.layout for report in reports)
+    if len(readers) > 1 and len(layouts) > 1:
+        reports[0].notes.append(f"The file's reports are counted format by format: {'; then '.join(layouts)}.")
+    return reports
+
+
+def _readers_for(document: Document, format: str | None) -> list[Reader]:
+    candidates = [reader for reader in all_readers() if format in (None, reader.name)]
+    readers = _recognising(document, candidates)
+    if len(readers) > 1:  # --size N,N follows the file's order
+        return sorted(readers, key=lambda reader: _first_line(reader, document))
+    if readers or format:
+        return readers or candidates[-1:]
+    raise UnknownFormat(
+        "it holds no table of timings that is known here. 'perfmodel-import --help' lists the formats; "
+        "StarPU's models and our own run files need no import, as every command takes their paths."
+    )
+
+
+def _recognising(document: Document, readers: Sequence[Reader]) -> list[Reader]:
+    """Those of the lowest `precedence` that recognise it."""
+    for precedence in sorted({reader.precedence for reader in readers}):
+        found = [reader for reader in readers if reader.precedence == precedence and reader.recognises(document)]
+        if found:
+            return found
+    return []
+
+
+def _first_line(reader: Reader, document: Document) -> int:
+    """How many lines it needs to recognise the file."""
+    lines = document.text.split("\n")
+
+    def recognises(count: int) -> bool:
+        return reader.recognises(Document.of_text(document.name, "\n".join(lines[:count])))
+
+    return bisect.bisect_left(range(len(lines)), True, key=recognises)
+
+
+def _times(report: Report) -> list[tuple[str, float]]:
+    return [(timing.name, timing.mean) for timing in report.timings]

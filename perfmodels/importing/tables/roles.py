@@ -1,0 +1,249 @@
+"""Which column of a table is the name, the size, a time, a setting, or none of these."""
+
+from dataclasses import dataclass, field
+
+from perfmodels.common.text import quoted
+from perfmodels.errors import DataError
+from perfmodels.importing.reader import Hints
+from perfmodels.importing.tables.columns import Column, choices, headers_of, states_times
+from perfmodels.importing.tables.measures import Measure, make_measures
+from perfmodels.importing.tables.numbers import is_number
+from perfmodels.importing.tables.table import Table
+from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role, Statistic
+
+_NEVER_NAMES = (Role.SIZE, Role.SETTING, Role.VARIANT, Role.INDEX)
+_NEVER_SETTINGS = (Role.DERIVED, Role.REMARK, Role.STATUS, *ROLES_OF_TIMES)
+_USABLE_AS_TIME = (Statistic.NONE, Statistic.MEAN, Statistic.MEDIAN, Statistic.MIN)
+
+# Telling results from settings.
+_FEWEST_VALUES = 3
+_MOSTLY_DISTINCT = 0.8  # of the rows; nobody chooses so many different fractions
+_SIZES_PER_VALUE = 1.2  # a column with fewer follows from the size
+
+
+@dataclass
+class Roles:
+    """What the columns of one table are for."""
+
+    measures: list[Measure] = field(default_factory=list)
+    name: Column | None = None
+    size: Column | None = None
+    count: Column | None = None
+    unit: Column | None = None
+    status: Column | None = None
+    settings: list[Column] = field(default_factory=list)
+    sizes_across: bool = False
+    """The headers of the times are the sizes."""
+    notes: list[str] = field(default_factory=list)
+    """What was assumed."""
+
+
+def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
+    """Follow the user's options first, then the headers, and then the shape of the numbers."""
+    roles, chosen = _as_named(columns, hints)
+    free = [column for column in columns if column not in (roles.size, roles.name)]
+    if across := _sizes_in_header(roles, free):
+        roles.sizes_across = True
+        roles.notes.append("The numbers in the header were taken as the sizes.")
+        chosen = chosen or across
+        free = [column for column in free if column not in across or column in chosen]
+    _choose_size(roles, [column for column in free if column not in chosen])
+
+    times = chosen or [column for column in free if column.role in ROLES_OF_TIMES and column is not roles.size]
+    if not chosen and not any(column.says.statistic in _USABLE_AS_TIME for column in times):
+        times += _guess_times(roles, table, [column for column in free if column is not roles.size], columns)
+    free = [column for column in free if column is not roles.size and column not in times]
+    spreads = _statistics_of(times, free)
+    if roles.sizes_across:
+        roles.measures = [Measure(column.header, [column]) for column in times]
+    else:
+        roles.measures = make_measures(times, spreads, chosen, roles.notes.append)
+    _check_measures(roles.measures, table, columns)
+    _place_others(roles, [column for column in free if column not in spreads])
+    return roles
+
+
+def _as_named(columns: list[Column], hints: Hints) -> tuple[Roles, list[Column]]:
+    """The size and the name that the options give, and their times."""
+    size = _find(columns, hints.size_column, "--size-column") if hints.size_column else None
+    name = _find(columns, hints.name_column, "--name-column") if hints.name_column else None
+    times = list(dict.fromkeys(_find(columns, wanted, "--time-column") for wanted in hints.time_columns))
+    if (size and size is name) or size in times or name in times:
+        raise DataError("--size-column, --name-column and --time-column must name different columns.")
+    return Roles(size=size, name=name), times
+
+
+def _find(columns: list[Column], wanted: str, option: str) -> Column:
+    folded = wanted.strip().casefold()
+    by_header = [column for column in columns if column.header.casefold() == folded]
+    by_number = [column for column in columns if str(column.position) == folded]
+    without_unit = [column for column in columns if folded in _short_names(column)]
+    for found in (by_header, by_number, without_unit):
+        if len(found) == 1:
+            return found[0]
+    raise DataError(f"{option} {quoted(wanted)} names no one column. Give a header or a number: {choices(columns)}.")
+
+
+def _short_names(column: Column) -> tuple[str, ...]:
+    return column.key, column.says.label.casefold(), column.header.casefold().split(" (")[0]
+
+
+def _sizes_in_header(roles: Roles, free: list[Column]) -> list[Column]:
+    """The columns of a table such as `kernel,64,128,256`, or none."""
+    across = [column for column in free if is_number(column.header)]
+    has_other_numbers = any(column.numeric for column in free if column not in across)
+    return across if len(across) > 1 and not roles.size and not has_other_numbers else []
+
+
+def _choose_size(roles: Roles, free: list[Column]) -> None:
+    sizes = [column for column in free if column.role is Role.SIZE]
+    statistics = {column.says.statistic for column in free}
+    has_another_size = len(sizes) > 1 or roles.size is not None
+    if has_another_size and statistics >= {Statistic.MEAN, Statistic.STDDEV}:
+        # Beside a size and a mean, n is what statisticians mean by it.
+        for column in [column for column in sizes if column.key == "n"]:
+            column.role = Role.COUNT
+            sizes.remove(column)
+    if roles.size or roles.sizes_across:
+        return
+    if not sizes and not any(map(_belongs_to_profile, free)):
+        sizes = [column for column in free if column.key == "count" and column.varies]
+    unknown = [column for column in free if column.numeric and column.whole and column.role is Role.UNKNOWN]
+    if sizes:
+        roles.size = max(sizes, key=lambda column: (column.varies, column.key in ("n", "size")))
+    elif len(unknown) == 1 and states_times(free) and unknown[0].varies:
+        roles.size = unknown[0]
+    if roles.size and len(sizes) != 1:
+        roles.notes.append(f"The size is {roles.size}; --size-column chooses another.")
+
+
+def _belongs_to_profile(column: Column) -> bool:
+    """Beside such a column, `count` counts calls and is no size."""
+    return column.role in (Role.NAME, Role.TEXT) or bool(column.says.statistic) or "total" in column.says.words
+
+
+def _guess_times(roles: Roles, table: Table, free: list[Column], columns: list[Column]) -> list[Column]:
+    """Where no header says "time": the first numbers are the sizes, and the other columns are kernels."""
+    unknown = [column for column in free if column.numeric and column.role is Role.UNKNOWN]
+    if roles.size is None and len(unknown) > 1 and unknown[0].whole:
+        first = next(column for column in free if column.numeric and column.role is not Role.INDEX)
+        if first is unknown[0]:
+            roles.size = unknown.pop(0)
+            roles.notes.append(f"The size is {first}; --size-column chooses another.")
+    if not table.header and len(unknown) > 1:
+        raise DataError(
+            f"line {table.line}: the table has no header to say which column is the time. Give --size-column and "
+            f"--time-column by number: {choices(columns)}."
+        )
+    if unknown:
+        verb = "was" if len(unknown) == 1 else "were"
+        roles.notes.append(
+            f"No header says which is a time, so {headers_of(unknown)} {verb} taken as such; --time-column chooses."
+        )
+    return unknown
+
+
+def _statistics_of(times: list[Column], others: list[Column]) -> list[Column]:
+    """The columns such as `gemm stddev` that go with one of the times."""
+    stems = {"", *(column.says.stem.lower() for column in times)}
+    statistics = [column for column in others if column.numeric and column.says.statistic]
+    return [one for one in statistics if one.role in (Role.UNKNOWN, Role.TIME) and one.says.stem.lower() in stems]
+
+
+def _check_measures(measures: list[Measure], table: Table, columns: list[Column]) -> None:
+    if not measures:
+        raise DataError(f"line {table.line}: no column is a time. Name one with --time-column: {choices(columns)}.")
+    if len({measure.name for measure in measures}) < len(measures):
+        raise DataError(
+            f"line {table.line}: several columns of times have the same name. Give each a header of its own, or "
+            f"choose one by its number with --time-column: {choices(columns)}."
+        )
+
+
+def _place_others(roles: Roles, others: list[Column]) -> None:
+    roles.name = roles.name or _choose_name(roles, others)
+    unused = []
+    for column in others:
+        if column is roles.name or _takes_special_role(roles, column):
+            continue
+        if column.role in _NEVER_SETTINGS or _is_result(column, roles.size, others):
+            unused.append(column)
+        else:
+            _add_setting(roles, column)
+    if unused:
+        roles.notes.append(
+            f"Left out, as neither settings nor times: {headers_of(unused)}. --time-column makes one a time."
+        )
+
+
+def _choose_name(roles: Roles, others: list[Column]) -> Column | None:
+    candidates = [column for column in others if column.role is Role.NAME]
+    # In a wide table the kernels have their names already.
+    if roles.sizes_across or not any(measure.name for measure in roles.measures):
+        candidates += [one for one in others if one.role is Role.TEXT and one.says.role not in _NEVER_NAMES]
+    return candidates[0] if candidates else None
+
+
+def _takes_special_role(roles: Roles, column: Column) -> bool:
+    """Make it the unit, the status or the count, or pass over a number of the trial. Tell whether it is any of them."""
+    if column.role is Role.UNIT and roles.unit is None:
+        roles.unit = column
+    elif column.role is Role.STATUS and roles.status is None:
+        roles.status = column
+    elif _may_count(column) and roles.count is None and _counts_calls(roles, column):
+        roles.count = column
+    elif column.role is Role.INDEX or (column.role is Role.COUNT and column.key != "calls" and _counts_up(column)):
+        roles.notes.append(f"Rows that differ only in {column} were taken as samples of one thing.")
+    else:
+        return False
+    return True
+
+
+def _add_setting(roles: Roles, column: Column) -> None:
+    roles.settings.append(column)
+    if _may_count(column):
+        roles.notes.append(f"The times were taken as they stand, and not divided by {column}.")
+    if column.says.role is Role.SIZE and not column.numeric:
+        roles.notes.append(f"{column} holds texts such as {quoted(column.cells[0][:40])}, so it is no size.")
+
+
+def _may_count(column: Column) -> bool:
+    return column.role is Role.COUNT or (column.numeric and column.key in ("iterations", "iters"))
+
+
+def _counts_up(column: Column) -> bool:
+    """Whether its values first come as 0, 1, 2... or 1, 2, 3..."""
+    seen = list(dict.fromkeys(column.cells))
+    return len(seen) > 2 and any(seen == [str(first + step) for step in range(len(seen))] for first in (0, 1))
+
+
+def _counts_calls(roles: Roles, column: Column) -> bool:
+    """Whether it counts the calls behind each time. If the only time is their total, that is marked."""
+    if all(measure.summarised for measure in roles.measures):
+        return True
+    first = roles.measures[0]
+    if len(roles.measures) == 1 and "total" in first.columns[0].says.words and column.key.endswith(("calls", "count")):
+        first.total = first.summarised = True
+        roles.notes.append(f"{first.columns[0]} was divided by {column}.")
+    return first.total
+
+
+def _is_result(column: Column, size: Column | None, others: list[Column]) -> bool:
+    """Whether unknown numbers were measured, or follow from the size. As settings they would leave no curve."""
+    may_be_either = column.role in (Role.UNKNOWN, Role.SIZE) or column.key in ("m", "k")
+    if not (column.numeric and may_be_either and size and size.varies):
+        return False
+    values = _combinations([column])
+    if values < _FEWEST_VALUES:
+        return False
+    if not column.whole and values > _MOSTLY_DISTINCT * len(column.cells):
+        return True
+    surely_chosen = [one for one in others if not one.numeric or (one.role is Role.SETTING and len(one.key) > 1)]
+    adds_no_points = _combinations([column, size, *surely_chosen]) == _combinations([size, *surely_chosen])
+    follows_size = values >= _combinations([size]) and _combinations([column, size]) < _SIZES_PER_VALUE * values
+    return adds_no_points and follows_size
+
+
+def _combinations(columns: list[Column]) -> int:
+    """How many different rows these columns have."""
+    return len(set(zip(*(column.cells for column in columns), strict=True)))
