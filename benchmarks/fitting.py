@@ -31,15 +31,21 @@ def constant_band_score(score: Any, curves: Any, side: bool, task: str) -> float
     return 100 * float(np.mean([np.mean(scores, axis=0) for scores in by_source.values()], axis=0).min())
 
 
-def accuracy(report: Report, folder: Path) -> None:
+def load_scoring(folder: Path) -> Any:
+    """The script that comes with the outside curves."""
     sys.dont_write_bytecode = True
     spec = importlib.util.spec_from_file_location("score", folder / "score.py")
     score = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(score)
-    curves = score.load(folder / "curves.csv")
     warnings.simplefilter("ignore")
+    return score
+
+
+def accuracy(report: Report, folder: Path) -> None:
+    score = load_scoring(folder)
+    curves = score.load(folder / "curves.csv")
     for side in (False, True):
-        tag = ", --side" * side
+        tag = ", --side" if side else ""
         best, formula = (score.score(score.fitter(name), curves, side) for name in ("best", "offset_power"))
         report.figure(f"failures{tag}", best["failures"], most=0)
         for task, most in TARGETS.items():

@@ -1,4 +1,4 @@
-"""The manual's commands and code run, in the order in which a reader meets them."""
+"""The manual's commands and code run, in the order in which a reader meets them, and print what it shows."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from perfmodels.calibration.plan import planning
+from perfmodels.calibration.plan.options import Options
 from perfmodels.cli.main import main
 from perfmodels.sample_models import PATH
 from support import ROOT, TESTS, need, save, series
@@ -47,7 +47,7 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
         Path(name).write_text(text)
     Path("solver").chmod(0o755)
     git("init", "--initial-branch", "main")
-    typed, real = [], planning.Options.__post_init__
+    typed, real = [], Options.__post_init__
 
     def hurried(options):
         real(options)
@@ -55,7 +55,7 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
         if typed[:1] == ["calibrate"] and not any(".py" in word for word in typed):
             object.__setattr__(options, "workers", False)
 
-    monkeypatch.setattr(planning.Options, "__post_init__", hurried)
+    monkeypatch.setattr(Options, "__post_init__", hurried)
 
     def type_in(line):
         words = shlex.split(line.replace("perfmodel-", "perfmodel ", 1), comments=True)[1:]
@@ -63,7 +63,10 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
             git("add", "bench.py")
             git("commit", "--allow-empty", "-m", "test")
         words = typed[:] = shrunk(words)
-        cli(*words, code=(0, 3, 4) if "--fail-above" in words else 0)
+        result = cli(*words, code=(0, 3, 4) if "--fail-above" in words else 0)
+        assert result.output.strip(), line
+        if "-o" in words:
+            assert Path(words[words.index("-o") + 1]).expanduser().exists(), line
 
     return type_in
 
@@ -105,6 +108,22 @@ def test_what_a_page_shows_runs(page, reader, store):
     names = follow(page, reader)
     if page.name == "python.md":
         assert (names["several"].formula(), names["entry"].size) == ("1*m*n + 2", 1000)
+
+
+def sessions():
+    """Each command of a `console` block, with the output that the page shows below it."""
+    for page in PAGES:
+        for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
+            for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+                yield pytest.param(command, output, id=f"{page.name}: {command}")
+
+
+@pytest.mark.parametrize(("command", "output"), list(sessions()))
+def test_a_command_prints_what_the_page_shows(command, output, cli):
+    """A line of three dots stands for lines that the page leaves out."""
+    printed = cli(*shlex.split(command.replace("perfmodel-", "perfmodel ", 1))[1:]).stdout
+    pattern = r"(?:.*\n)+".join(map(re.escape, re.split(r"(?m)^ *\.\.\.\n", output)))
+    assert re.fullmatch(pattern, printed), printed
 
 
 def test_the_readmes_first_steps_run(reader):

@@ -152,6 +152,13 @@ def test_only_our_errors_are_raised(pairs, at):
         assert 0 < model.offset_power.predict(at) < math.inf
 
 
+@given(st.dictionaries(st.integers(1, 10**9), st.floats(1e-9, 1e4), min_size=2, max_size=12), st.floats(1, 1e10))
+def test_any_curve_of_ordinary_sizes_and_times_is_fitted(curve, at):
+    model = fit(list(curve), list(curve.values()))
+    low, high = model.interval(at)
+    assert 0 < low <= model.predict(at) <= high < math.inf
+
+
 @pytest.mark.parametrize("level", [0.5, 0.9])
 def test_intervals_cover_their_share_of_plain_noise(level):
     between, covered = np.sqrt(SIZES[1:] * SIZES[:-1]), []

@@ -93,3 +93,10 @@ def test_only_our_errors_are_raised(rows):
         model = fit_terms({"m": m, "n": n}, times)
         low, high = model.interval(m=m[0], n=n[1])
         assert 0 < low <= model.predict(m=m[0], n=n[1]) <= high < np.inf
+
+
+@given(st.lists(st.floats(1e-9, 1e4), min_size=9, max_size=9))
+def test_any_ordinary_times_on_a_grid_are_fitted(times):
+    model = fit_terms({"m": np.repeat([8, 64, 512], 3), "n": np.tile([10, 30, 90], 3)}, times)
+    low, high = model.interval(m=100, n=20)
+    assert 0 < low <= model.predict(m=100, n=20) <= high < np.inf

@@ -37,6 +37,16 @@ def test_three_ranks_print_one_table_and_store_each_target(cli):
     ]
 
 
+def test_a_run_has_its_commit_and_counters():
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "First"], check=True)
+    assert mpirun("-n", 2, "perfmodel-calibrate", "rma_get", *QUICK).returncode == 0
+    (run,) = perfmodels.load("rma_get").runs
+    assert run.commit == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    assert run.counters["peak memory"]["maximum"] > 1
+
+
 def test_ranks_starts_a_launcher_and_resume_skips_what_is_there():
     need(shutil.which("mpirun"), "mpirun")
 

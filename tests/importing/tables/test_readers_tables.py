@@ -9,7 +9,7 @@ from perfmodels.importing.document import Document
 from perfmodels.importing.reader import Hints
 from perfmodels.importing.readers import nsys, osu
 from perfmodels.importing.tables import reader as table
-from support import ROOT, TESTS, corpus
+from support import TESTS, corpus
 
 approx = pytest.approx
 FIXTURES = TESTS / "fixtures" / "imports"
@@ -211,17 +211,27 @@ def test_nsys_headers_of_other_versions(text):
     assert points(text, "nsys") == [("f(a, b)", None, 1.5)]
 
 
-def test_prose_and_code_are_no_tables():
-    paths = [*ROOT.glob("perfmodels/formats/**/*.py"), *TESTS.glob("*.c"), ROOT / "pyproject.toml"]
-    texts = [b"It took 3 days.\nWe ran 4 tests, and 2 failed.\n", b'[{"n": 1,\n"ms": 2}]', bytes(range(256))]
-    for content in texts + [path.read_bytes() for path in paths]:
-        assert not table.READER.recognises(Document("k", content)), content[:80]
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"It took 3 days.\nWe ran 4 tests, and 2 failed.\n",
+        b'[{"n": 1,\n"ms": 2}]',
+        b"def timed(size, time):\n    sizes = [64, 128, 256]\n    plot(\n        1, 2,\n        3, 4,\n    )\n",
+        b"int main(void) {\n    int n = 10, time = 0;\n    f(1, 2, 3);\n    f(4, 5, 6);\n    return 0;\n}\n",
+        b'[project]\nname = "size, time"\nversion = "1.2"\nline-length = 120\nwidths = [1, 2]\n',
+        bytes(range(256)),
+    ],
+    ids=["prose", "json", "python", "c", "toml", "binary"],
+)
+def test_prose_and_code_are_no_tables(content):
+    assert not table.READER.recognises(Document("k", content))
 
 
 @pytest.mark.parametrize("format", READERS)
 def test_damage_gives_only_our_errors(format):
     chance = random.Random(1)
     for path in sorted((FIXTURES / format).iterdir()):
+        accepted = 0
         for _ in range(60):
             content = bytearray(path.read_bytes())
             for _ in range(chance.randint(1, 5)):
@@ -234,6 +244,8 @@ def test_damage_gives_only_our_errors(format):
             except DataError:
                 continue
             assert all(0 <= timing.mean < 1e200 for report in reports for timing in report.timings)
+            accepted += any(report.timings for report in reports)
+        assert 10 <= accepted < 60, path  # slight damage is mostly read, but not all of it
 
 
 @pytest.mark.parametrize(
