@@ -11,9 +11,12 @@ from perfmodels.cli.options import format_option, host_option, parsed_by, quiet_
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.common.units import parse_number, parse_unit, split_list
 
+# Written out, since loading the readers would double the time of --help. --from takes every reader's name.
+_FORMATS_IN_HELP = "[apex|kokkos|armci|csv|osu|gbench|nvbench|pytest-benchmark|hyperfine|extrap|nsys]"
+
 
 class _Formats(click.Choice):  # type: ignore[type-arg]
-    """The readers' names. They are looked up only when they are needed, so that other commands do not wait."""
+    """The readers' names. They are looked up only when --from is given."""
 
     def __init__(self) -> None:
         self.case_sensitive = False
@@ -37,7 +40,7 @@ def _unit(text: str) -> str:
     name="import",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--from", "source", type=_Formats(), help="[default: told by content]")
+@click.option("--from", "source", type=_Formats(), metavar=_FORMATS_IN_HELP, help="[default: told by content]")
 @click.option(
     "--size",
     metavar="N",

@@ -5,26 +5,18 @@ measured sizes, the doubt between them, and the doubt outside them. Each is set 
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.exponents import USUAL_ROWS
-from perfmodels.fitting.levels import deviations, widening
+from perfmodels.fitting.levels import Band, deviations, widening
 from perfmodels.fitting.numerics import NORMAL_90, Floats
 from perfmodels.fitting.points import kinks
 from perfmodels.fitting.tuning import LEAST_NOISE
 
 _FURTHEST = 30  # in ln size past the data; the band grows no further, which keeps it within floats
-
-
-class Band(NamedTuple):
-    """The distances in ln time from the curve to the two ends of an interval."""
-
-    below: Floats
-    above: Floats
 
 
 def band_around(curve: Curve, x: Floats, level: float) -> Band:

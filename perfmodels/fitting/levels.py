@@ -1,13 +1,22 @@
-"""How an interval's width depends on its level."""
+"""An interval's width, and how it depends on its level."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from perfmodels.errors import DataError
 from perfmodels.fitting import tuning
+from perfmodels.fitting.numerics import Floats
 
 _ODDS_AT_90 = 9
+
+
+class Band(NamedTuple):
+    """The distances in ln time from the curve to the two ends of an interval."""
+
+    below: Floats
+    above: Floats
 
 
 def require_level(level: float) -> None:

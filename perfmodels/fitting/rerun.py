@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perfmodels.fitting.bands import Band
 from perfmodels.fitting.inputs import column
-from perfmodels.fitting.levels import deviations, widening
+from perfmodels.fitting.levels import Band, deviations, widening
 from perfmodels.fitting.numerics import Floats
 
 _MOST_SCATTER = 3  # in ln time; it bounds what one absurd deviation can do to the interval

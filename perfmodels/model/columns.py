@@ -1,4 +1,4 @@
-"""The numeric fields of an entry. They stand apart from `entries`, so that a reader can know them without NumPy."""
+"""The numeric fields of an entry. Run files, JSON and CSV have them under these names."""
 
 COLUMNS = (
     "size",

@@ -1,18 +1,14 @@
 """One run of a program as its profiler saw it: every timer, and the totals that can be given without counting twice."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from perfmodels.common.notes import Note, as_note
 from perfmodels.errors import DataError
 from perfmodels.model.arch import CPU, UNKNOWN, Arch, in_order
-
-if TYPE_CHECKING:  # readers import this module, and need no NumPy
-    from perfmodels.model.history import RunInfo
+from perfmodels.model.history import RunInfo
 
 Kind = Literal["kernel", "region", "runtime"]
 
@@ -104,7 +100,7 @@ class Profile:
         timers: Sequence[Timer],
         counters: Mapping[str, Mapping[str, Any]],
         notes: Sequence[str] = (),
-    ) -> Profile:
+    ) -> "Profile":
         """Add up a program's timers, as far as that counts nothing twice."""
         kernels = [timer for timer in timers if timer.kind == "kernel"]
         total = program.seconds or None
@@ -125,7 +121,7 @@ class Profile:
         )
 
     @classmethod
-    def stored_in(cls, title: str, runs: Sequence[RunInfo]) -> Profile:
+    def stored_in(cls, title: str, runs: Sequence[RunInfo]) -> "Profile":
         """From the runs that a program and its children left, each of which holds its own symbol's timers."""
         try:
             return cls._from_runs(title, runs)
@@ -135,7 +131,7 @@ class Profile:
             ) from None
 
     @classmethod
-    def _from_runs(cls, title: str, runs: Sequence[RunInfo]) -> Profile:
+    def _from_runs(cls, title: str, runs: Sequence[RunInfo]) -> "Profile":
         # A recorder saves along the way, so the part with the longest time knows the whole program's.
         parts = sorted((run.extra["profile"] for run in runs), key=lambda part: part["program"]["seconds"] or 0)
         program = Program(**parts[-1]["program"])

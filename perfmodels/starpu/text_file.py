@@ -28,11 +28,11 @@ def read_text(path: Path, on_fault: OnFault = lambda fault: None) -> str:
             content = read_input(path, file)
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from None
-    text = decode(content)
     if content.startswith(_BYTE_ORDER_MARKS):
         on_fault("it starts with a byte-order mark, on which StarPU aborts")
-    elif content and not text:
-        raise DataError(f"{path} is not text, as StarPU's files are. Check that it is the right file, or restore it.")
+        text = decode(content)
+    else:  # StarPU writes ASCII, and any other byte is in a comment or is damage that the parser will name
+        text = content.decode(errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

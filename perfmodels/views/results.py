@@ -49,8 +49,7 @@ class NetworkModels(Models):
     """What a calibration of the network measured. People get latencies and bandwidths, and programs the models."""
 
 
-@dataclass(frozen=True)
-class Fleets:
+class Fleets(NamedTuple):
     """The comparison of hosts, for each of some symbols."""
 
     fleets: Sequence[Fleet]
@@ -58,15 +57,13 @@ class Fleets:
     """Whether several symbols were asked for. JSON is then a list, however many were found."""
 
 
-@dataclass(frozen=True)
-class Profiles:
+class Profiles(NamedTuple):
     """The profiles of some program runs. JSON is a list unless there is exactly one."""
 
     profiles: Sequence[Profile]
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(NamedTuple):
     """A plain list, such as that of a store's symbols or of the built-in kernels."""
 
     rows: Sequence[Mapping[str, Any]]
@@ -74,8 +71,7 @@ class Records:
     """The keys that a table shows. JSON has all keys."""
 
 
-@dataclass(frozen=True)
-class Revisions:
+class Revisions(NamedTuple):
     """The revisions of a symbol on a host, newest first."""
 
     symbol: str
@@ -108,8 +104,7 @@ class ClusterOutcome(Protocol):
     def nodes(self) -> Sequence[NodeOutcome]: ...
 
 
-@dataclass(frozen=True)
-class ClusterSummary:
+class ClusterSummary(NamedTuple):
     """The calibration of a cluster, and the comparison of its nodes for each symbol that has one."""
 
     outcome: ClusterOutcome

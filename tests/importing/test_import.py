@@ -256,7 +256,8 @@ def test_bad_usage(cli, flags):
     cli("import", KOKKOS, *flags.split(), code=2)
 
 
-def test_every_format_is_offered_and_has_fixtures():
+def test_every_format_is_offered_and_has_fixtures(cli):
+    assert f"--from [{'|'.join(formats())}]" in cli("import", "--help").stdout
     assert set(formats()) == {path.name for path in FIXTURES.iterdir()}
 
 
