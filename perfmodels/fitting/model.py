@@ -17,9 +17,10 @@ from perfmodels.fitting.inputs import numbers
 from perfmodels.fitting.numerics import NORMAL_90, Floats
 
 ONE_SIZE = ("size",)
+"""The `names` of a model of time against size alone."""
+
 LEVEL = 0.9  # of the intervals in pictures and comparisons; they are best calibrated there
 DEVIATIONS = NORMAL_90  # the standard deviations of normal noise in half of such an interval
-"""The `names` of a model of time against size alone."""
 
 Sizes = ArrayLike | Mapping[str, ArrayLike]
 """One size, an array of sizes, or either as `{"size": ...}`."""

@@ -34,7 +34,7 @@ class SizedCurve:
 
     def __init__(self, sizes: Floats, points: Points, *, seek_kinds: bool) -> None:
         """`sizes` are those that the points were made from, in any order and with repeats."""
-        distinct = np.unique(sizes)
+        distinct, _ = np.unique(sizes, return_counts=True)  # without counts it loads numpy.ma, which slows start-up
         kinds = find_kinds(distinct, points) if seek_kinds and len(distinct) == len(points.x) else None
         self.padding = kinds if isinstance(kinds, Padding) else None
         self.effects = kinds if isinstance(kinds, Effects) else None
