@@ -107,7 +107,7 @@ class StarPUSource:
 
 
 def _at_path(path: Path) -> list[Found]:
-    if runfile.looks_like_one(path):
+    if runfile.looks_like_json(path):
         return []
     if path.suffix in folders.BUS_SUFFIXES:
         return [Found(path, "bus", path.stem)]

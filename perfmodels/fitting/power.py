@@ -39,7 +39,10 @@ class PowerFit:
         return times_from(math.log(self.alpha) + self.beta * np.log(checked_sizes(sizes)))
 
     def within(self, time: float, *, fixed: Mapping[str, float] | None = None) -> float | None:
-        """The largest size that takes at most `time`: None if none does, and infinity if there is no limit."""
+        """The largest size that takes at most `time`: None if none does, and infinity if there is no limit.
+
+        `fixed` is for models of several parameters, and must be empty here.
+        """
         require_nothing_fixed(fixed)
         return largest_by_formula(self.alpha, self.beta, 0.0, time)
 
@@ -63,9 +66,11 @@ def fit_power(sizes: ArrayLike, times: ArrayLike) -> PowerFit:
         >>> round(formula.alpha, 6), round(formula.beta, 6)
         (0.002, 2.0)
     """
-    x, y = logarithms(sizes, times)
-    require_sizes(x, 2, _NAME)
-    centred = x - x.mean()
-    beta = float(centred @ (y - y[0]) / (centred @ centred))
-    log_alpha = float(y.mean() - beta * x.mean())
-    return PowerFit(coefficient(log_alpha, _NAME), beta, *relative_errors(log_alpha + beta * x - y))
+    log_sizes, log_times = logarithms(sizes, times)
+    require_sizes(log_sizes, 2, _NAME)
+    centred = log_sizes - log_sizes.mean()
+    # Any offset gives the same slope. With the first time, equal times give exactly 0.
+    beta = float(centred @ (log_times - log_times[0]) / (centred @ centred))
+    log_alpha = float(log_times.mean() - beta * log_sizes.mean())
+    residuals = log_alpha + beta * log_sizes - log_times
+    return PowerFit(coefficient(log_alpha, _NAME), beta, *relative_errors(residuals))

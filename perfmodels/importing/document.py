@@ -50,7 +50,10 @@ class Document:
 
     @cached_property
     def lines(self) -> list[Line]:
-        """Without the prefixes of CTest, mpirun, srun and logs. Where those name several writers, each in turn."""
+        """Without the prefixes of CTest, mpirun, srun and timestamps, where several lines have them.
+
+        Where the prefixes name several writers, each one's lines come in turn. `lines_around` removes other prefixes.
+        """
         return prefixes.without_known_prefixes(self.text.replace("\xa0", " ").split("\n"))
 
     def lines_around(self, anchor: re.Pattern[str]) -> list[Line]:

@@ -43,6 +43,7 @@ class Timing:
     mean: float
     """0 where the file rounds it away; such a row is skipped and reported."""
     calls: int | None = None
+    """How many calls `mean` averages: 1 for a single measurement."""
     stddev: float | None = None
     """Of one call, with the divisor n − 1."""
     raw: Sequence[float] | None = None
@@ -59,11 +60,17 @@ class Timing:
     params: Mapping[str, float] = field(default_factory=dict)
     """Numbers that are known to be no size, such as a thread count."""
     variant: Mapping[str, str] = field(default_factory=dict)
+    """Texts that set its series apart, under any keys: `{"dtype": "float32"}`."""
     arch: str | None = None
+    """Where it ran, as `cpu:8` or `cuda0`."""
     device: Mapping[str, Any] = field(default_factory=dict)
+    """That processor's `name`, and any other key of a series' `device` in docs/file-format.md."""
     metric: str = "time"
+    """The name of a `Metric`, in whose unit the times then are."""
     kind: Kind = "kernel"
+    """In a profile: a "kernel", a "region" that holds others, or the "runtime" library's own work."""
     worker: str | None = None
+    """In a profile: the thread or rank that ran it."""
     facts: Mapping[str, float] = field(default_factory=dict)
     """Further fields of an `Entry`, such as `moved_bytes`."""
     cut: bool = False
@@ -90,6 +97,7 @@ class Report:
     advice: str = ""
     """What to do if no timing is usable."""
     counters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """This, `machine` and `versions` become the run's keys of those names in docs/file-format.md."""
     program: Program | None = None
     """Set by a profiler, whose rows are the timers of one program; two with one name are then two timers."""
     machine: dict[str, Any] = field(default_factory=dict)

@@ -22,7 +22,8 @@ from perfmodels.importing.tables import reader as any_table
 
 ENTRY_POINTS = "perfmodels.readers"
 
-# Of the readers with one name, the last reads a file that --from names and that none of them recognises.
+# Several readers may share a name. If --from gives that name and none of them recognises the file, the last is used.
+# Otherwise the order only decides that of the help.
 _REGISTRY = [
     apex_screen.READER,
     apex_csv.READER,

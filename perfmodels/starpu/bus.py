@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from perfmodels.common.notes import Note, Warn
+from perfmodels.common.text import listed
 from perfmodels.errors import DataError, NotFoundError
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries
@@ -26,7 +27,8 @@ def read(found: Found) -> History:
     bandwidths, latencies = (_matrix(found.path.with_suffix(suffix), notes.append) for suffix in BUS_SUFFIXES)
     if len(bandwidths) != len(latencies):
         raise DataError(
-            f"{found.path} and its twin have {len(bandwidths)} and {len(latencies)} rows. Measure the bus again."
+            f"{found.path}: the bandwidths have {len(bandwidths)} rows and the latencies {len(latencies)}. "
+            "Measure the bus again."
         )
     memories = _memories(found.path.with_suffix(".config"), len(bandwidths), notes.append)
     series = []
@@ -37,7 +39,7 @@ def read(found: Found) -> History:
         if is_measured and is_wanted:
             series.append(_series(found.symbol, source, target, bandwidth, latency))
     if not series:
-        raise NotFoundError(f"{found.path} has no such transfer: its memories are {', '.join(memories[:8])}.")
+        raise NotFoundError(f"{found.path} has no such transfer: its memories are {listed(memories, 8)}.")
     return History(found.symbol, found.host, tuple(sorted(series, key=series_order)), tuple(notes), found.path)
 
 
@@ -54,6 +56,7 @@ def _series(symbol: str, source: str, target: str, bandwidth: float, latency: fl
         arch, host_memory = source, target
     else:
         arch, host_memory = Arch.link(Arch(source), Arch(target)).name, _HOST
+    # size / bandwidth + latency, as the a * size^b + c of a `StoredModel`.
     formula = {"a": MICROSECOND / bandwidth, "b": 1.0, "c": MICROSECOND * latency}
     return Series(
         arch=arch,
@@ -85,7 +88,10 @@ def _memories(path: Path, count: int, warn: Warn) -> list[str]:
 
 
 def _named_memories(path: Path, most: int) -> list[str]:
-    """In the matrices' order. The labels decide, since the lines differ between versions."""
+    """In the matrices' order: the host or its NUMA nodes, CUDA, OpenCL, and then the rest.
+
+    The counts are found by their labels, since the lines' positions differ between versions.
+    """
     counts = {label.lower(): min(int(count), most) for count, label in _COUNT.findall(read_text(path))}
     if counts.pop("cpus", None) is None:
         raise DataError(f"{path} has no line such as '2 # Number of CPUs'. {_MEASURE_AGAIN}")

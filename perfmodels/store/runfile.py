@@ -32,7 +32,7 @@ class Head(NamedTuple):
     symbol: str
     host: str
     architectures: list[str]
-    """Of each series that has entries."""
+    """The architecture of each series that has entries. Names may repeat."""
     empty_series: int
 
 
@@ -44,14 +44,14 @@ def head_of(run: Run) -> Head:
 def read_head(path: Path) -> Head:
     """A run's head, from the first lines of its file if they are as `encode` wrote them."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError, msgspec.ValidationError):
-        fields = _first_fields(path, count=2 + len(Head._fields))
+        fields = _first_fields(path, count=len(("format", "format_version", *Head._fields)))
         if fields["format"] == FORMAT and fields["format_version"] == VERSION:
             return msgspec.convert([fields[name] for name in Head._fields], Head)
     return head_of(read(path))  # it is laid out in another way, or has a fault to be named
 
 
 def _first_fields(path: Path, count: int) -> Any:
-    with path.open("rb", buffering=256) as file:
+    with path.open("rb", buffering=256) as file:  # a listing opens thousands, and needs little of each
         lines = [file.readline(_LONGEST_HEAD_LINE) for _ in range(1 + count)]  # the first is the opening brace
     return json.loads(b"".join(lines).rstrip().removesuffix(b",") + b"}")
 
@@ -80,7 +80,7 @@ def _encode_series(series: Series) -> dict[str, Any]:
     return {**encoded, "entries": columns}
 
 
-def looks_like_one(path: Path) -> bool:
+def looks_like_json(path: Path) -> bool:
     """Whether a file is meant as JSON, damaged or not."""
     if path.suffix == ".json":
         return True
@@ -131,7 +131,7 @@ def _parse(content: bytes) -> dict[str, Any]:
 
 def _check_version(version: int) -> None:
     if version > VERSION:
-        raise NewerFormatError(
+        raise NewerFormatError(  # `read` puts the file's name first
             f"was written by a newer perfmodels: it has format version {version}, and this one reads up to "
             f"{VERSION}. Upgrade perfmodels to read it."
         )

@@ -119,3 +119,18 @@ def test_a_float_for_a_number_and_an_array_for_an_array(fit):
     for size in (0, -1.0, np.nan, np.inf, [1, 0], "big"):
         with pytest.raises(DataError):
             model.predict(size)
+
+
+@pytest.mark.parametrize(("growth", "is_flat"), [(0.0, True), (0.005, False)])
+def test_a_slight_growth_is_kept_only_where_noise_would_not_give_it(growth, is_flat):
+    sizes = np.geomspace(10, 1e5, 40)
+    times = sizes**growth * np.exp(0.015 * np.resize([1, -1, -1, 1], 40))
+    assert (fit_offset_power(sizes, times).b == 0) == is_flat
+
+
+@pytest.mark.parametrize("exponent", [0.5, 2])
+def test_an_exact_power_goes_on_far_past_the_sizes(exponent):
+    sizes = np.geomspace(1e6, 1e9, 12)
+    model = perfmodels.fit(sizes, 1e-9 * sizes**exponent)
+    far = np.array([1e12, 1e18, 1e30])
+    assert model.predict(far) == pytest.approx(1e-9 * far**exponent, rel=1e-3)

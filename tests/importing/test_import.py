@@ -416,3 +416,8 @@ def test_every_real_file_imports_or_is_refused_for_a_true_reason(cli):
     assert {name: reasons.get(name, "?") in error for name, error in refused.items()} == dict.fromkeys(reasons, True)
     text = cli("display", root / "kokkos/seed-kokkos.txt", "--profile").stdout
     assert "Time in kernels: 0.03339 s (6.20%)\n  Time outside kernels: 0.50485 s\n  Calls to kernels: 9" in text
+
+
+def test_merging_several_names_under_one_symbol_is_pointed_out(cli):
+    assert "names become implementations of k" in cli("import", KOKKOS, "--as", "k", "--dry-run").output
+    assert "become implementations" not in cli("import", KOKKOS, "--as", "k", "--match", "tiny", "--dry-run").output

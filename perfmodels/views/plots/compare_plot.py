@@ -29,6 +29,7 @@ def picture(result: Ranking | Changes | Fleet, format: str) -> bytes:
 def _picture(
     result: Result, draw: Callable[[Figure, Result, Safe], None], title: str, names: Sequence[str], format: str
 ) -> bytes:
+    """`names` are the texts that will be drawn, for which fonts are chosen."""
     with styled([title, *names]) as safe:
         figure = Figure(figsize=(7, 5), layout="constrained")
         draw(figure, result, safe)

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import contextlib
 import ctypes
 import dataclasses
 import functools
@@ -15,9 +16,14 @@ import threadpoolctl
 import perfmodels
 from perfmodels import CalibrationError, DataError, PerfModelWarning
 from perfmodels.calibration import calibrate, kernel
+from perfmodels.calibration.bench import trial
+from perfmodels.calibration.bench.local import LocalBench
 from perfmodels.calibration.devices import cpu, machine
 from perfmodels.calibration.devices.counters import Counters
 from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.planning import make_plan
+from perfmodels.calibration.plan.sources import Given
 from perfmodels.store.folder import Store
 from support import Clock, measure, only_series
 
@@ -401,3 +407,18 @@ def test_a_function_of_arrays_that_is_given_a_size_is_told_so():
     assert "build them in a setup" in flat.warnings[0]
     (failure,) = measure(kernel(lambda x: x.sum()), clock, sizes=[1]).failures
     assert "build them in a setup" in str(failure)
+
+
+def test_a_sample_keeps_only_its_own_wait_for_a_core(clock, monkeypatch):
+    waited = [100.0]
+    monkeypatch.setattr(trial, "waited_for_a_core", lambda: waited[0])
+
+    def work(n):
+        clock.sleep(1e-3)
+        waited[0] += 2.5e-4
+
+    job = make_plan([Given(kernel(work))], Options(archs=["cpu"], sizes=[1])).jobs[0]
+    bench = LocalBench(job, clock)
+    bench.start()
+    with contextlib.closing(bench):
+        assert bench.visit(job.points[0]).waits[0] == pytest.approx(2.5e-4)

@@ -199,3 +199,12 @@ def test_the_raw_kernel_example_is_checked_against_its_cpu_version(gpu, cli):
     assert "results agree" in cli("calibrate", "sort", "--sizes", "64", "--check", "--budget", "0.1").stderr
     cli("calibrate", path, "--sizes", "64", "--budget", "0.1")
     assert [(found.arch, found.variant) for found in load("square").series] == [("cpu", {}), ("cuda0", {})]
+
+
+def test_the_hold_outlasts_a_host_that_is_slow_to_launch(gpu):
+    def work(n):
+        gpu.state.now += 0.02
+        gpu.launch(1e-5)
+
+    found = on_device(gpu, kernel(work))
+    assert (found.times[0], gpu.state.hold_timeouts) == (pytest.approx(1e-5, rel=0.01), 0)

@@ -276,3 +276,12 @@ def test_children_neither_lose_nor_repeat_samples(ending, expected, cli):
     done = subprocess.run([sys.executable, "program.py", ending, "0.05" if ending == "kill" else "30"], timeout=100)
     assert (done.returncode, counts("k")) == (-signal.SIGKILL if ending == "kill" else 0, expected)
     assert profile(cli)["calls"] == sum(expected.values())
+
+
+def test_calls_close_in_time_share_a_round(recorder, clock):
+    for _ in range(320):
+        with recorder.timed("solve", size=1):
+            clock.sleep(0.01)
+    recorder.save()
+    (entry,) = perfmodels.load("solve")["cpu"].entries
+    assert sorted(set(entry.raw["round"])) == list(range(32))

@@ -43,7 +43,9 @@ def _report(root: Json, hints: Hints) -> Report:
             report.skipped.append((name, failure(item.remark("error_message"))))
         elif item.at("skipped").value:
             report.skipped.append((name, failure(item.remark("skip_message"), skipped=True)))
-        elif item.at("real_time").value is not None or not name.endswith(COMPLEXITY):
+        elif item.at("real_time").value is None and name.endswith(COMPLEXITY):
+            continue  # a fit of Google Benchmark's own, which has no time
+        else:
             rows.append(_row(item, benchmark, hints))
     return fill(report, rows)
 
@@ -56,7 +58,7 @@ def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> Row:
         aggregate = (benchmark.aggregate_name or name.rpartition("_")[2]).strip()
         name = name.removesuffix(f"_{aggregate}")
         if aggregate not in ("mean", "stddev"):
-            return Row(name, 0, 0, aggregate=aggregate or "other")
+            return Row(name, 0, 0, aggregate=aggregate or "other")  # its figures are not used
     elif benchmark.run_type:
         aggregate = REPETITION
     timed = item.typed(_Timed)
@@ -66,12 +68,13 @@ def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> Row:
         timed.iterations,
         threads=timed.threads,
         aggregate=aggregate,
-        # Before rows named their aggregate, this field held the iterations of one repetition.
+        # An aggregate's `iterations` counts its repetitions, but only in versions that write `aggregate_name`.
         repetitions=timed.iterations if benchmark.aggregate_name and timed.iterations else None,
     )
 
 
 def recognises(document: Document) -> bool:
+    # Only pytest-benchmark's JSON, which also has "benchmarks", has "machine_info".
     has_rows = has_keys(document, "benchmarks", "real_time", "cpu_time") and not has_keys(document, "machine_info")
     return has_rows or bool(_CONTEXT.search(document.text))
 

@@ -29,7 +29,7 @@ class Row:
     rounding: float | None = None
     threads: int | None = None
     aggregate: str | None = None
-    """`REPETITION` for a row that is none, and None where only the name's suffix can tell."""
+    """The aggregate's name; `REPETITION` for a plain measurement; None if the file does not say."""
     repetitions: int | None = None
     """Of an aggregate."""
 

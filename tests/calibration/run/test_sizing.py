@@ -1,0 +1,13 @@
+import pytest
+
+from perfmodels.calibration.run.search.sizing import stands_apart
+
+CURVE = {100: [0.9, 1, 1.1], 400: [3.6, 4, 4.4]}
+
+
+@pytest.mark.parametrize(
+    ("times", "apart"),
+    [([1, 1.1, 1.2], True), ([3, 3.1, 3.2], True), ([1, 1.1, 2], False), ([2, 3.1, 3.2], False), ([2.3] * 3, False)],
+)
+def test_a_size_stands_apart_only_if_it_is_far_off_the_curve_in_every_visit(times, apart):
+    assert stands_apart(200, times, CURVE) == apart
