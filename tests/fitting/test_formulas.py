@@ -121,7 +121,7 @@ def test_a_float_for_a_number_and_an_array_for_an_array(fit):
             model.predict(size)
 
 
-@pytest.mark.parametrize(("growth", "is_flat"), [(0.0, True), (0.005, False)])
+@pytest.mark.parametrize(("growth", "is_flat"), [(0.0015, True), (0.005, False)])
 def test_a_slight_growth_is_kept_only_where_noise_would_not_give_it(growth, is_flat):
     sizes = np.geomspace(10, 1e5, 40)
     times = sizes**growth * np.exp(0.015 * np.resize([1, -1, -1, 1], 40))
