@@ -2,7 +2,7 @@
 
     PERFMODELS_CORPUS=FOLDER python benchmarks/retune.py [STEP...]
 
-A STEP is a class of `perfmodels/fitting/tuning.py`, such as Beyond. By default all are tried, in about ten minutes.
+A STEP is a class of `perfmodels/fitting/tuning.py`, such as Beyond. By default all are tried, which takes an hour.
 
 Each constant is tried a little lower and a little higher. Then each source is left out in turn: the changes that help
 the other sources are made together, and the fitter is scored on the one that was left out. The changes that help all

@@ -34,6 +34,7 @@ def calibrate(
     metric: str = "time",
     aim: int | str | None = None,
     check: bool = False,
+    graph: bool = False,
     symbol: str | None = None,
     label: str | None = None,
     append: bool = False,
@@ -52,7 +53,7 @@ def calibrate(
             implementations of one symbol.
         sizes: Numbers, or text such as "1k..1M". By default they are chosen to fit the budget.
         params: The values of each further axis, by its name.
-        arch: "cpu", "cpu:8", "cpu@3", "cuda0" or "cuda", or several of them. By default all that suit the kernel.
+        arch: "cpu", "cpu:8", "cpu@3", "cuda0", "cuda" or "opencl0", or several. By default all that suit the kernel.
         dtype: One dtype or several, for a kernel that takes one.
         budget: The seconds for each implementation, architecture and dtype.
         precision: Sampling stops once each median is known to this fraction, which is 0.02 by default.
@@ -61,6 +62,7 @@ def calibrate(
         metric: What the series hold: "time", or the name of a metric that has a meter.
         aim: Spend the budget on predicting this one size.
         check: Whether to check first that the implementations give the same result.
+        graph: Whether a CUDA device launches each batch of calls as one graph, which suits kernels of a few µs.
         symbol: The name to store it under. By default it is the kernel's.
         label: A name for this revision.
         append: Whether to add to the current revision instead of starting one.
@@ -97,6 +99,7 @@ def calibrate(
         metric=metric,
         aim=aim,
         check=check,
+        graph=graph,
         symbol=symbol,
         label=label,
         append=append,

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
     from perfmodels.calibration.request import Request
 
 _NOT_FOR_THE_NETWORK = (
-    *("param", "archs", "dtype", "cache", "clock", "aim", "check"),
+    *("param", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
     *("programs", "shell", "time_from", "unit", "symbol"),
 )
+_ONLY_FOR_TIMING = ("aim", "budget", "precision", "graph", "label", "append", "resume", "ranks", "plot")
 
 
 @command(
@@ -47,7 +48,12 @@ _NOT_FOR_THE_NETWORK = (
 )
 @param_option
 @text_option(
-    "-a", "--arch", "archs", metavar="A", multiple=True, help="cpu, cpu:8, cpu@3, cuda0, cuda. [default: all that suit]"
+    "-a",
+    "--arch",
+    "archs",
+    metavar="A",
+    multiple=True,
+    help="cpu, cpu:8, cpu@3, cuda0, cuda, opencl0. [default: all that suit]",
 )
 @dtype_option
 @click.option(
@@ -62,6 +68,8 @@ _NOT_FOR_THE_NETWORK = (
 )
 @timeout_option
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")
+@click.option("--graph", is_flag=True, help="On CUDA, launch the calls as one graph. For kernels of a few µs.")
+@click.option("--once", is_flag=True, help="For a profiler: call once at each size, and time and store nothing.")
 @text_option(
     "--command", "programs", metavar="COMMAND", multiple=True, help="Time a program; {size} is the size. Repeatable."
 )
@@ -88,6 +96,7 @@ def calibrate(
     time_from: str | None,
     unit: str | None,
     ranks: int | None,
+    once: bool,
     plot: bool,
     listing: bool,
     quiet: bool,
@@ -112,6 +121,9 @@ def calibrate(
             refuse(_NOT_FOR_THE_NETWORK, "does not apply to the network")
         commands = Commands(programs, shell, time_from, unit)
         request = make_request(kernels, commands, ranks=ranks, params=param, dtypes=dtype, **settings)
+    if once:
+        _once(request, format)
+        return
     outcome = _carry_out(request, store, host, format, quiet)
     if plot:
         for history in outcome.histories:
@@ -137,6 +149,20 @@ def _carry_out(request: "Request", folder: str | None, host: str | None, format:
     if request.mode is Mode.NETWORK:
         return network(request, store, host, format, quiet)
     return every_node(request, store, host, format, quiet)
+
+
+def _once(request: "Request", format: str) -> None:
+    from perfmodels.calibration.once import run_once
+    from perfmodels.calibration.plan.planning import make_plan
+    from perfmodels.views.results import Records
+
+    refuse(_ONLY_FOR_TIMING, "does not go with --once, which times and stores nothing")
+    with bad_usage():
+        plan = make_plan(request.sources, request.options)
+        for note in plan.notes:
+            tell(note)
+        rows = run_once(plan.jobs)
+    show_result(Records(rows, ["ran", "at"]), format)
 
 
 def _list(format: str) -> None:

@@ -19,6 +19,7 @@ from perfmodels.cli.options import (
     baseline_option,
     format_option,
     held_value,
+    launch_option,
     parsed_by,
     picture_path,
     quiet_option,
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 
 # The options that only some kinds of comparison take; None is the side-by-side one.
 _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
-    ("with_transfers", "pinned", "at"): (None,),
+    ("with_transfers", "pinned", "launch", "at"): (None,),
     ("fail_above",): ("baseline", "measure"),
     ("against", "build", "sizes", "param", "dtype", "budget", "timeout"): ("measure",),
     ("variant", "revision", "energy", "salvage", "samples"): (None, "baseline", "hosts"),
@@ -58,6 +59,7 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
 @click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
 @click.option("--pinned", is_flag=True, help="The same, from pinned memory.")
+@launch_option
 @click.option(
     "--at",
     metavar="NAME=VALUE",
@@ -142,7 +144,9 @@ def _side_by_side(
 
     if not names:
         raise click.UsageError("Name a SYMBOL, or give --baseline, --hosts or --measure.")
-    result = side_by_side(names, selection, dict(given["at"]), given["with_transfers"], given["pinned"])
+    result = side_by_side(
+        names, selection, dict(given["at"]), given["with_transfers"], given["pinned"], given["launch"]
+    )
     show_result(result, format)
     _draw(result, output)
 

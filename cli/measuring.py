@@ -48,7 +48,9 @@ param_option = click.option(
     callback=parsed_by(_parameters, together=True),
     help="A further axis.",
 )
-dtype_option = click.option("--dtype", metavar="T", multiple=True, help="float32 or float64. [default: float64]")
+dtype_option = click.option(
+    "--dtype", metavar="T", multiple=True, help="float64, float32, float16 or bfloat16. [default: float64]"
+)
 timeout_option = click.option(
     "--timeout",
     metavar="SECONDS",

@@ -141,3 +141,10 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         )
 
     return with_selection
+
+
+launch_option = click.option(
+    "--launch/--no-launch",
+    default=None,
+    help="Add the launch to a GPU's time, as its caller waits for it. [default: beside a CPU]",
+)

@@ -39,7 +39,11 @@ def _factor(text: str) -> float:
     "-o", "--output", metavar="FILE", callback=parsed_by(picture_path), help="PNG, SVG or PDF. [default: SYMBOL.png]"
 )
 @click.option(
-    "--show", "quantity", type=click.Choice(["time", "flops", "bandwidth"]), default="time", help="The y axis."
+    "--show",
+    "quantity",
+    type=click.Choice(["time", "flops", "bandwidth", "roofline"]),
+    default="time",
+    help="The y axis.",
 )
 @click.option("--model", "models", type=MODELS, multiple=True, help="The curves. Repeatable.")
 @click.option("--extend", metavar="10x", default="1", callback=parsed_by(_factor), help="Go on past the largest size.")

@@ -7,7 +7,7 @@ import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show_result
-from perfmodels.cli.options import MODELS, format_option, parsed_by, selects, terms_option
+from perfmodels.cli.options import MODELS, format_option, launch_option, parsed_by, selects, terms_option
 from perfmodels.common.notes import warn_user
 from perfmodels.common.text import quoted
 from perfmodels.common.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
@@ -41,6 +41,7 @@ def _level(text: str) -> float:
 )
 @click.option("--level", metavar="P", default="0.9", callback=parsed_by(_level), help="Of the interval. [default: 0.9]")
 @click.option("--model", type=MODELS, default="best", help="The predictor, or one of the formulas. [default: best]")
+@launch_option
 @terms_option
 @format_option
 @selects
@@ -50,6 +51,7 @@ def predict(
     within: float | None,
     level: float,
     model: str,
+    launch: bool | None,
     terms: str | None,
     format: str,
     selection: "Selection",
@@ -67,7 +69,9 @@ def predict(
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
     from perfmodels.prediction import predicting
 
-    result = predicting.predict(selection.load(symbol), grid, within=within, level=level, model=model, terms=terms)
+    result = predicting.predict(
+        selection.load(symbol), grid, within=within, level=level, model=model, terms=terms, launch=launch
+    )
     show_result(result, format)
     for note in result.warnings:
         warn_user(note)

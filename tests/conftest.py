@@ -1,14 +1,19 @@
+import contextlib
 import gc
 import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from perfmodels import CalibrationError
+from perfmodels.calibration.devices import cuda_driver
+from perfmodels.calibration.devices.opencl import OpenCL
 from perfmodels.cli.main import main
-from support import STANDIN
+from support import STANDIN, need
 
 # Otherwise every process that a test starts spins up a pool of threads that it never uses.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -61,6 +66,7 @@ def gpu(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(STANDIN))
     import simulation
 
+    monkeypatch.setattr(cuda_driver, "library", lambda: simulation)
     yield simulation
     take_out()
     sys.modules.update(real)
@@ -69,3 +75,23 @@ def gpu(monkeypatch):
 @pytest.fixture
 def no_gpu(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
+
+
+@pytest.fixture(scope="session")
+def opencl_cache(tmp_path_factory):
+    """The drivers read these variables once, as they load."""
+    os.environ["POCL_CACHE_DIR"] = str(tmp_path_factory.mktemp("pocl"))
+    os.environ["PYOPENCL_NO_CACHE"] = "1"
+
+
+@pytest.fixture
+def opencl(opencl_cache):
+    """A real OpenCL device, open."""
+    try:
+        places = OpenCL.places()
+    except CalibrationError as error:
+        places = []
+        print(error)
+    need(places, "An OpenCL driver")
+    with contextlib.closing(OpenCL(places[0], time.perf_counter)) as device:
+        yield device

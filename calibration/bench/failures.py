@@ -1,12 +1,17 @@
 """Describing what went wrong in a kernel, without the frames of the code that called it."""
 
+import re
 import traceback
 from pathlib import Path
 
+from perfmodels.calibration.devices.libraries import is_out_of_memory
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.errors import PerfModelError
 
 _CALIBRATION = Path(__file__).resolve().parents[1]
+# In the name or the message of an error of PyOpenCL, CuPy or Triton.
+_COMPILE_FAILURE = re.compile("BUILD_PROGRAM_FAILURE|CompileException|CompilationError")
+_COMPILER_ERROR = re.compile(r".*\berror\b.*")
 
 
 def failure_from(error: BaseException) -> VisitFailed:
@@ -17,10 +22,19 @@ def failure_from(error: BaseException) -> VisitFailed:
         return VisitFailed(str(error))
     described = traceback.TracebackException.from_exception(error)
     described.stack[:] = [frame for frame in described.stack if not _is_harness(frame.filename)]
-    kind = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
-    first_line = str(error).strip().partition("\n")[0]
-    reason = f"{kind}: {first_line}" if first_line else kind
-    return VisitFailed(reason, "".join(described.format()).rstrip())
+    return VisitFailed(_reason(error), "".join(described.format()).rstrip())
+
+
+def _reason(error: BaseException) -> str:
+    name, message = type(error).__name__, str(error).strip()
+    first_line = message.partition("\n")[0]
+    if _COMPILE_FAILURE.search(f"{name} {first_line}"):
+        compiler_error = _COMPILER_ERROR.search(message)
+        # The compiler's temporary file has another name each time, and equal reasons are reported together.
+        words = re.sub(r"\S*/\S+\.cl?u?\b", "source", compiler_error[0].strip()) if compiler_error else first_line
+        return f"it does not compile: {words}"
+    kind = "out of memory" if is_out_of_memory(error) else name
+    return f"{kind}: {first_line}" if first_line else kind
 
 
 def _is_harness(filename: str) -> bool:

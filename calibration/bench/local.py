@@ -9,7 +9,7 @@ from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.bench.opening import open_device, provided_for
 from perfmodels.calibration.bench.trial import SAMPLE_SECONDS, VISIT_SECONDS, Sample, Trial
 from perfmodels.calibration.definition import Function, Point, call_at
-from perfmodels.calibration.devices import machine
+from perfmodels.calibration.devices import libraries, machine
 from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.cpu import processor_time
 from perfmodels.calibration.devices.pending import Background
@@ -21,6 +21,9 @@ from perfmodels.model.metrics import metric_named
 
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
 REWARM_BELOW = 0.01  # seconds; a longer call reloads its data in a small part of its time
+
+# An accelerator lowers its clocks when idle. After so many seconds of that, it runs the kernel for so many more.
+_IDLE, _WARMING = 0.25, 0.05
 
 _USABLE_MEMORY = 0.9  # the share of the free memory that one point may need
 _KEPT_FREE = 0.5  # the share of the memory free at the start that other points' inputs must leave free
@@ -38,12 +41,14 @@ class _Readied(NamedTuple):
     first_call: float | None = None
     background: Background | None = None
     """In a point's first visit, the threads and processes from before its batches."""
+    warming: float = 0.0
+    """The seconds that bringing the device up to speed took."""
 
 
 class LocalBench:
     """A `Bench` in this process. It keeps each point's inputs between visits, as far as memory allows.
 
-    `heartbeat` is called after a setup and after a warm-up, so that a worker's timeout applies to each on its own.
+    `heartbeat` is called after a setup and after each slow call, so that a worker's timeout applies to each on its own.
     """
 
     process = 0
@@ -56,6 +61,7 @@ class LocalBench:
         self._meter = metric_named(job.metric).meter
         self._trials: dict[Point, Trial] = {}
         self._device: Device | None = None
+        self._busy_until = -math.inf
 
     @property
     def device(self) -> Device:
@@ -87,14 +93,18 @@ class LocalBench:
             return self._visit_within_memory(point)
         except (Exception, SystemExit) as error:
             self._trials.pop(point, None)
-            raise failure_from(error) from None
+            failure = failure_from(error)
+        if self.device.is_lost():
+            raise VisitFailed(f"{failure.reason} (the device is lost to this process)", failure.details, crashed=True)
+        raise failure
 
     def _visit_within_memory(self, point: Point) -> Visit:
-        """If memory runs out, try once more without the inputs of the other points."""
+        """If memory runs out, try once more without the inputs of the other points and the libraries' pools."""
         try:
             return self._visit(point)
-        except MemoryError:
-            if not self._trials.keys() - {point}:
+        except Exception as error:
+            nothing_to_free = self.job.place.is_cpu and not self._trials.keys() - {point}
+            if nothing_to_free or not libraries.is_out_of_memory(error):
                 raise
         self._trials.clear()
         self.device.release_memory()
@@ -102,13 +112,15 @@ class LocalBench:
 
     def _visit(self, point: Point) -> Visit:
         start = self.clock()
-        threads = int(dict(point.params).get("threads", 0)) or None
+        threads = point.threads
         self.device.limit_threads(threads)
         readied = self._revisit(point) if point in self._trials else self._first_visit(point, threads, start)
         trial = readied.trial
 
         samples = list(readied.samples)
         busy_cores = self._add_samples(trial, samples)
+        throttled = self.device.is_throttled()
+        self._busy_until = self.clock()
         left_running = readied.background.left_running() if readied.background else None
         if left_running:
             self.device.notes.append(left_running)
@@ -125,11 +137,15 @@ class LocalBench:
             launch=trial.stopwatch.launch,
             floor=trial.floor,
             preparation=readied.preparation,
+            overhead=readied.warming,
+            throttled=throttled,
+            may_compile=not self.job.place.is_cpu or libraries.may_compile(),
             memory_share=max(trial.memory, host_growth) / self._free_at_start,
             busy_threads=busy_cores / (threads or self.job.place.threads),
             peak_memory=peak,
             notes=tuple(dict.fromkeys(self.device.notes)),
             versions=self._versions,
+            settings=self.device.settings(),
         )
 
     def _first_visit(self, point: Point, threads: int | None, start: float) -> _Readied:
@@ -137,17 +153,29 @@ class LocalBench:
         background = Background(processes=not self._trials)  # listing processes is slow, so only one point does
         self._trials[point] = trial
         probes = self._probes.read() if self._probes else ()
+        warming = self._warm_device(trial, busy_for=trial.stopwatch.first_call)
         samples = trial.choose_batch()
-        preparation = self.clock() - start - len(samples) * trial.sample_seconds
+        preparation = self.clock() - start - warming - len(samples) * trial.sample_seconds
         first_call = None if self.kernel.timer == "self" else trial.stopwatch.first_call
-        return _Readied(trial, probes, tuple(samples), preparation, first_call, background)
+        return _Readied(trial, probes, tuple(samples), preparation, first_call, background, warming)
 
     def _revisit(self, point: Point) -> _Readied:
         trial = self._trials[point]
         probes = self._probes.recent() if self._probes else ()
+        warming = self._warm_device(trial)
         if trial.sample_seconds < REWARM_BELOW and not self.job.cold:
             trial.sample(1)  # other points have been in the cache since
-        return _Readied(trial, probes)
+        return _Readied(trial, probes, warming=warming)
+
+    def _warm_device(self, trial: Trial, busy_for: float = 0.0) -> float:
+        """Run the kernel on an accelerator that was idle until `busy_for` seconds ago, and give the seconds spent."""
+        if self.job.place.is_cpu or self.kernel.timer == "self":
+            return 0.0
+        began = self.clock()
+        if began - busy_for - self._busy_until > _IDLE:
+            while self.clock() - began < _WARMING:
+                trial.run_untimed()
+        return self.clock() - began
 
     def _add_samples(self, trial: Trial, samples: list[Sample]) -> float:
         """Add samples while they fit into the visit, so that it has one at least. Give the cores that were busy."""
@@ -163,9 +191,9 @@ class LocalBench:
         """Run the setup and the first call."""
         needed = self._evaluate(self.kernel.memory, point) or 0.0
         self._make_room(needed)
-        trial = Trial(self.job, self.kernel, self.device, point, self._provided, self.clock)
+        trial = Trial(self.job, self.kernel, self.device, point, self._provided, self.clock, self.heartbeat)
         self.heartbeat()
-        traffic = trial.warm_up(threads, self.heartbeat)
+        traffic = trial.warm_up(threads)
         trial.facts = {
             "flops": self._evaluate(self.kernel.flops, point),
             "moved_bytes": self._evaluate(self.kernel.moved_bytes, point),

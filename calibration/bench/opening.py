@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from perfmodels.calibration.definition import Kernel
+from perfmodels.calibration.definition.inputs import numpy_dtype
 from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.cpu import Cpu, processor_time
 from perfmodels.calibration.devices.registry import kind_of
@@ -23,5 +22,5 @@ def open_device(job: Job, kernel: Kernel, clock: Clock) -> Device:
 
 def provided_for(job: Job, device: Device) -> dict[str, Any]:
     """The values of the arguments `xp`, `dtype`, `itemsize` and `arch`."""
-    dtype = np.dtype(job.dtype or "float64")
+    dtype = numpy_dtype(job.dtype or "float64")
     return {"xp": device.xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": job.place.local_name}

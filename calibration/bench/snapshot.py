@@ -12,7 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from perfmodels.calibration.definition.inputs import QueueView, SlotsView, is_array, is_jax_array, is_torch_tensor
+from perfmodels.calibration.definition.inputs import (
+    AttributesView,
+    QueueView,
+    SlotsView,
+    is_array,
+    is_jax_array,
+    is_torch_tensor,
+    mutable_parts,
+    numpy_copy,
+)
 
 _SMALL_BLOCK = 1 << 16  # bytes; blocks this small never change how malloc treats larger ones
 
@@ -33,6 +42,7 @@ class Snapshot:
     def keep_changed(self) -> list[Any]:
         """Give the parts that have changed. If there are any, only those are restored from here on."""
         changed = [(part, saved) for part, saved in self._saved if not _same(part, saved)]
+        changed = self._without_caches(changed)
         if changed:
             self._saved = changed
         for part, saved in changed:
@@ -41,12 +51,25 @@ class Snapshot:
                 self.restorable = False
         return [part for part, _ in changed]
 
+    def _without_caches(self, changed: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        """Leave out the objects that have only gained attributes, as a sparse matrix does in its first product.
+
+        What an object has learnt of data that is put back would no longer hold, so that is put back too.
+        """
+        gained_only = {id(part) for part, saved in changed if _has_only_gained(part, saved)}
+        rewritten = {_identity(part) for part, _ in changed if id(part) not in gained_only}
+        kept = []
+        for part, saved in changed:
+            if id(part) not in gained_only or rewritten & set(map(_identity, mutable_parts(saved.values()))):
+                kept.append((part, saved))
+        return kept
+
     def restore(self) -> None:
         for part, saved in self._saved:
             if is_array(part):
                 writable = part.detach() if is_torch_tensor(part) else part
                 writable[...] = saved
-            elif isinstance(part, SlotsView):
+            elif isinstance(part, AttributesView | SlotsView):
                 part.update(saved)
             elif isinstance(part, dict | set):
                 part.clear()
@@ -56,6 +79,19 @@ class Snapshot:
                 part.extend(saved)
             else:
                 part[:] = saved
+
+
+def _has_only_gained(part: Any, saved: Any) -> bool:
+    if not isinstance(part, AttributesView):
+        return False
+    return all(name in part.attributes and part.attributes[name] is value for name, value in saved.items())
+
+
+def _identity(part: Any) -> int:
+    """The same for two views of one object."""
+    if isinstance(part, AttributesView):
+        return id(part.attributes)
+    return id(part.owner) if isinstance(part, SlotsView) else id(part)
 
 
 def _copy(part: Any) -> Any:
@@ -103,7 +139,7 @@ def _same(part: Any, saved: Any) -> bool:
         return _same_array(part, saved)
     if isinstance(part, QueueView):
         return bool(part.copy() == saved)
-    if isinstance(part, dict | SlotsView):
+    if isinstance(part, dict | AttributesView | SlotsView):
         current = part if isinstance(part, dict) else part.copy()
         return _same(list(current), list(saved)) and _same(list(current.values()), list(saved.values()))
     if isinstance(part, list | collections.deque):
@@ -118,11 +154,16 @@ def _same_array(array: Any, saved: Any) -> bool:
         return _same(array.ravel().tolist(), saved.ravel().tolist())
     if _is_large_block(array) and array.strides == saved.strides:
         return _same_bytes(array, saved)
-    equal = array == saved
+    equal = _on_host(array == saved)
     if equal.all():
         return True
-    both_nan = (array != array) & (saved != saved)  # NaN is the one value that differs from itself
+    both_nan = _on_host(array != array) & _on_host(saved != saved)  # NaN is the one value that differs from itself
     return bool((equal | both_nan).all())
+
+
+def _on_host(mask: Any) -> Any:
+    """A mask is reduced on the host: CuPy takes seconds to compile a reduction."""
+    return numpy_copy(mask) if hasattr(mask, "get") else mask
 
 
 def _same_bytes(array: Any, saved: Any) -> bool:

@@ -20,6 +20,7 @@ SAMPLE_SECONDS = 5e-4  # thousands of clock reads, yet short enough that most sa
 VISIT_SECONDS = 2.5e-3  # a visit takes samples for about this long
 
 _MOST_CALLS = 10**6  # a batch stops growing here, even if the clock has not moved
+_SLOW_BATCH = 0.1  # seconds; a timeout is for one call, so it starts again after a batch this long
 _MOST_GROWTH = 10.0  # of a batch in one step
 _OVERSHOOT = 1.2  # a batch aims at this many times SAMPLE_SECONDS, so as not to fall just short
 
@@ -36,15 +37,23 @@ class Trial:
     """One point's inputs and stopwatch. Making it runs the setup; `warm_up` and `choose_batch` come before `sample`."""
 
     def __init__(
-        self, job: Job, kernel: Kernel, device: Device, point: Point, provided: Mapping[str, Any], clock: Clock
+        self,
+        job: Job,
+        kernel: Kernel,
+        device: Device,
+        point: Point,
+        provided: Mapping[str, Any],
+        clock: Clock,
+        heartbeat: Callable[[], None],
     ) -> None:
+        self.heartbeat = heartbeat
         self.job = job
         self.kernel = kernel
         self.device = device
         self.clock = clock
         self._set_up = functools.partial(kernel.prepare, point, provided)
         self._function, self._args = self._set_up()
-        self.stopwatch = device.stopwatch(kernel.timer)
+        self.stopwatch = device.graph_stopwatch() if job.graph else device.stopwatch(kernel.timer)
 
         self.calls = 1
         """The calls in one sample."""
@@ -63,7 +72,7 @@ class Trial:
         self._unchanged_so_far: Snapshot | None = None
         """A snapshot that the first call gave no reason to use. It is kept until the batch has been chosen."""
 
-    def warm_up(self, threads: int | None, heartbeat: Callable[[], None]) -> dict[str, Any]:
+    def warm_up(self, threads: int | None) -> dict[str, Any]:
         """Make the first call, see whether it changes its inputs, and give the facts of its arrays."""
         inputs = list(mutable_parts(self._args))
         snapshot = Snapshot(inputs) if self.kernel.mutates is None else None
@@ -71,7 +80,7 @@ class Trial:
         self.device.limit_threads(threads)
         result = self.stopwatch.warm_up(self._function, self._args)
         self.device.limit_threads(threads)
-        heartbeat()
+        self.heartbeat()
         note = check_result(result)
         if note:
             self.device.notes.append(note)
@@ -132,10 +141,20 @@ class Trial:
             self._reset()
             waited_before = waited_for_a_core() if with_waiting else 0.0
             seconds = self.stopwatch.time(self._function, self._args, calls)
+            if seconds is None or seconds > _SLOW_BATCH:
+                self.heartbeat()
         waited = waited_for_a_core() - waited_before if with_waiting else 0.0
         if not 0 < waited < seconds:
             waited = 0.0  # a wait as long as the sample fell outside the timer
         return Sample(seconds / calls, waited / calls)
+
+    def run_untimed(self) -> None:
+        """Make one call on fresh inputs, and wait for it."""
+        began = self.clock()
+        self._reset()
+        self.stopwatch.call_untimed(self._function, self._args)
+        if self.clock() - began > _SLOW_BATCH:
+            self.heartbeat()
 
     def read_meter(self, meter: Meter) -> float:
         """Make one untimed call under a metric's meter, and give the amount that it took."""

@@ -1,6 +1,7 @@
 """Measuring in fresh processes, which may crash or hang without taking the calibration with them."""
 
 import contextlib
+import dataclasses
 import math
 import os
 import signal
@@ -8,7 +9,8 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ from typing import Any, TypeVar
 from perfmodels.calibration.bench import worker_main
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.machine import environment_with
+from perfmodels.calibration.devices.registry import kind_of
 from perfmodels.calibration.plan.job import Job, Visit, VisitFailed
 from perfmodels.common.units import format_time
 
@@ -38,7 +41,7 @@ T = TypeVar("T")
 class Worker:
     """One process that answers requests. `worker_main` is its other end, and describes the messages."""
 
-    def __init__(self, threads: int = 1) -> None:
+    def __init__(self, threads: int = 1, environment: Mapping[str, str] | None = None) -> None:
         # Kept, not shown: a kernel's prints are no results, and a terminal's speed must not enter its time.
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         our_socket, its_socket = socket.socketpair()
@@ -51,7 +54,7 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
-                env=environment_with(threads),
+                env={**environment_with(threads), **(environment or {})},
                 pass_fds=descriptors,
                 start_new_session=True,  # a group of its own, to be ended with all that it started
             )
@@ -167,20 +170,29 @@ class WorkerBench:
         self.process += 1
         # A library sizes its thread pool as it loads, so the worker starts with the most that any point asks for.
         threads = [value for point in self.job.points or () for name, value in point.params if name == "threads"]
-        self._worker = Worker(int(max(threads, default=self.job.place.threads)))
-        self._worker.ask("start", self.job, STARTING_TIMEOUT)
+        place = self.job.place
+        environment, as_it_sees_it = kind_of(place).confined(place)
+        self._worker = Worker(int(max(threads, default=place.threads)), environment)
+        try:
+            self._worker.ask("start", dataclasses.replace(self.job, place=as_it_sees_it), STARTING_TIMEOUT)
+        except VisitFailed:
+            self.close()  # or the next visit would go to a worker that has no device
+            raise
 
     def visit(self, point: Point, timeout: float | None) -> Visit:
+        restart = 0.0
         if self._worker is None or not self._worker.alive:
+            began = time.perf_counter()
             self.start()
+            restart = time.perf_counter() - began
         assert self._worker is not None
         try:
             visit: Visit = self._worker.ask("visit", point, timeout)
-        except VisitFailed:
-            if not self.job.place.is_cpu:
-                self.close()  # after an illegal access an accelerator may stay broken until the process ends
+        except VisitFailed as failure:
+            if failure.crashed:
+                self.close()
             raise
-        return visit
+        return dataclasses.replace(visit, overhead=visit.overhead + restart)
 
     def call(self, function: Callable[..., T], *args: Any) -> T | None:
         """Run a function in the current worker, if it is alive."""

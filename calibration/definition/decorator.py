@@ -21,7 +21,7 @@ from perfmodels.common.units import parse_size
 from perfmodels.errors import DataError
 from perfmodels.model.arch import CPU
 
-_USUAL_DTYPES = ("float64", "float32")
+_USUAL_DTYPES = ("float64", "float32", "float16", "bfloat16")
 
 
 class KernelOptions(TypedDict, total=False):
@@ -52,17 +52,17 @@ def kernel(**options: Unpack[KernelOptions]) -> Callable[[Function], Kernel]: ..
 def kernel(function: Function | None = None, /, **options: Unpack[KernelOptions]) -> Any:
     """Declare a function as a kernel, as `@kernel`, `@kernel(...)` or `kernel(function, ...)`.
 
-    The arguments of `setup`, `flops`, `moved_bytes` and `memory` are filled by name where they are called `xp` (NumPy
-    or CuPy), `dtype`, `itemsize` (bytes) or `arch`, or like a parameter. Of the others, the first without a default
-    gets the size. A function without a setup gets its own arguments in the same way, and is timed whole.
+    The arguments of `setup`, `flops`, `moved_bytes` and `memory` are filled by name where they are called `xp` (the
+    device's arrays), `dtype`, `itemsize` (bytes) or `arch`, or like a parameter. Of the others, the first without a
+    default gets the size. A function without a setup gets its own arguments in the same way, and is timed whole.
 
     Args:
         function: The function to time.
         setup: Builds the inputs, untimed. A tuple that it returns is spread over the function's arguments. If it
-            takes `xp`, the kernel also runs on every GPU.
+            takes `xp`, the kernel also runs on every CUDA device.
         symbol: The name to store the timings under. The default is the function's.
         implementation: Which of the symbol's implementations this is.
-        devices: The only kinds of device that it runs on: "cpu", "cuda" or both.
+        devices: The only kinds of device that it runs on: "cpu", "cuda", "opencl", or several.
         threaded: Whether it uses a BLAS or OpenMP thread pool, and so also runs on all cores by default.
         sizes: Its default sizes, as a list or as text like "1k..1M". Without them the calibration chooses.
         smallest: The size at which that choice starts.
@@ -122,6 +122,7 @@ def _traits(function: Function, options: Mapping[str, Any]) -> Traits:
         portable=not devices,
         has_result=not self_timed,
         self_timed=self_timed,
+        timed_by_events=options.get("timer", "device") == "device",
         gets_size=setup is None and bool(free) and not self_timed,
         threaded=options.get("threaded", False),
         dtypes=_dtypes(options.get("dtypes"), [*parameters, *parameters_of(function)]),

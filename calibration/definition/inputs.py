@@ -6,7 +6,7 @@ import ctypes
 import functools
 import sys
 from collections.abc import Iterable, Iterator
-from types import BuiltinMethodType, MemberDescriptorType, MethodType, SimpleNamespace
+from types import BuiltinMethodType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,37 @@ _IMMUTABLE = frozenset({int, float, complex, bool, str, bytes, type(None), range
 
 
 def is_array(value: object) -> bool:
-    """Whether it is an array of NumPy, CuPy, PyTorch or JAX."""
+    """Whether it is an array of NumPy, CuPy, PyTorch, JAX or PyOpenCL."""
     kind = type(value)
-    return hasattr(kind, "shape") and hasattr(kind, "nbytes") and hasattr(kind, "dtype")
+    return (hasattr(kind, "shape") and hasattr(kind, "nbytes") and hasattr(kind, "dtype")) or is_opencl_array(value)
+
+
+def is_opencl_array(value: object) -> bool:
+    return hasattr(type(value), "with_queue")
+
+
+def numpy_copy(array: Any) -> Any:
+    """A copy, on the host, of any kind of array."""
+    if is_torch_tensor(array):
+        tensor = array.detach().cpu()
+        if str(tensor.dtype) == "torch.bfloat16":  # which PyTorch does not hand to NumPy
+            return tensor.float().numpy().astype(numpy_dtype("bfloat16"))
+        array = tensor
+    elif is_opencl_array(array) and array.ndim and array.flags.c_contiguous:
+        return array.view(np.uint8).get().view(array.dtype)  # as bytes, since Python's buffers do not know bfloat16
+    elif hasattr(array, "get"):  # how an accelerator's array, such as CuPy's, is fetched
+        return array.get()
+    return np.asarray(array).copy()
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    """The dtype of that name. NumPy knows bfloat16 only through the package that CuPy and JAX use for it."""
+    if name != "bfloat16":
+        return np.dtype(name)
+    import ml_dtypes
+
+    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return bfloat16
 
 
 def is_torch_tensor(value: object) -> bool:
@@ -26,6 +54,20 @@ def is_torch_tensor(value: object) -> bool:
 
 def is_jax_array(value: object) -> bool:
     return hasattr(value, "block_until_ready")
+
+
+class AttributesView:
+    """An object's `__dict__`. Unlike a dictionary's keys, attributes that a call adds may be only a cache."""
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        self.attributes = attributes
+
+    def copy(self) -> dict[str, Any]:
+        return dict(self.attributes)
+
+    def update(self, saved: dict[str, Any]) -> None:
+        self.attributes.clear()
+        self.attributes.update(saved)
 
 
 class SlotsView:
@@ -103,17 +145,18 @@ def _parts_of_object(value: Any) -> _Parts:
         return _Parts(nested=[value.__self__])
     if isinstance(value, functools.partial):
         return _Parts(nested=[value.func, *value.args, *value.keywords.values()])
-    # The insides of a lock, a pool or a logger are no input, and must not be wound back.
+    # The insides of a lock, a pool, a logger or a compiled kernel are no input, and must not be wound back.
     kind: type = type(value)
-    is_standard = kind.__module__.partition(".")[0] in sys.stdlib_module_names
-    if isinstance(value, type) or (is_standard and not isinstance(value, SimpleNamespace)):
+    package = kind.__module__.partition(".")[0]
+    is_machinery = package in sys.stdlib_module_names or package == "pyopencl"
+    if isinstance(value, type | ModuleType) or (is_machinery and not isinstance(value, SimpleNamespace)):
         return _Parts()
-    attributes = [vars(value)] if isinstance(getattr(value, "__dict__", None), dict) else []
-    slot_names = _slot_names(kind)
-    if not slot_names:
-        return _Parts(nested=attributes)
-    slots = SlotsView(value, slot_names)
-    return _Parts([slots], [*attributes, *slots.copy().values()])
+    views: list[AttributesView | SlotsView] = []
+    if isinstance(getattr(value, "__dict__", None), dict):
+        views.append(AttributesView(vars(value)))
+    if slot_names := _slot_names(kind):
+        views.append(SlotsView(value, slot_names))
+    return _Parts(views, [inner for view in views for inner in view.copy().values()])
 
 
 @functools.lru_cache(maxsize=256)

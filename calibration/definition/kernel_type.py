@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from perfmodels.calibration.definition.arguments import Arguments, bind, call_at, parameters_of
@@ -35,6 +35,7 @@ class Kernel:
         mutates: Whether a call changes its inputs; None to detect it.
         access: "r", "w" or "rw" for each array argument.
         timer: "device", "host" or "self".
+        versions: What a built-in kernel runs in its place on some kinds of device.
 
     Example:
         >>> from perfmodels.calibration import kernel
@@ -52,6 +53,7 @@ class Kernel:
     mutates: bool | None = None
     access: str | None = None
     timer: TimerKind = "device"
+    versions: Mapping[str, "Kernel"] = field(default_factory=dict, compare=False)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)

@@ -25,6 +25,11 @@ class Point(NamedTuple):
     size: int | None
     params: Params = ()
 
+    @property
+    def threads(self) -> int | None:
+        """The parameter `threads`, which also sets the size of the thread pools."""
+        return int(dict(self.params).get("threads", 0)) or None
+
     def as_dict(self) -> dict[str, float]:
         if self.size is None:
             return dict(self.params)
@@ -53,10 +58,14 @@ class Traits:
     """The kinds of device on which it runs by default."""
     portable: bool = True
     """Whether --arch may also send it to a kind that is not among its `devices`."""
+    on_request: tuple[str, ...] = ()
+    """Further kinds to which --arch may send it, even if it is not `portable`."""
     has_result: bool = True
     """Whether a call computes something that --check can compare."""
     self_timed: bool = False
     """Whether it gives its own time, on a clock that a calibration cannot choose."""
+    timed_by_events: bool = True
+    """Whether an accelerator times it on its own clock."""
     gets_size: bool = False
     """Whether it has no setup, so that the function itself is called with the size."""
     threaded: bool = False
@@ -68,9 +77,13 @@ class Traits:
 
 
 def dtype_name(dtype: Any) -> str:
-    """NumPy's name for a dtype in any form that it accepts."""
+    """NumPy's name for a dtype in any form that it accepts, or for one of PyTorch's."""
     import numpy as np
 
+    if type(dtype).__module__ == "torch":
+        dtype = str(dtype).removeprefix("torch.")
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        return dtype  # NumPy knows it only once another package is loaded
     try:
         return str(np.dtype(dtype).name)
     except TypeError:

@@ -1,9 +1,10 @@
 """What every kind of processor provides. No kind inherits from another: what they share is here."""
 
 import contextlib
+import importlib
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from perfmodels.calibration.devices.place import Facts, Place
 from perfmodels.calibration.devices.sensors import Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch, SynchronizingStopwatch
 from perfmodels.common.notes import Note
+from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
 
 
@@ -22,6 +24,9 @@ class Device(ABC):
 
     kind: ClassVar[str]
     """Its name in architectures and in `@kernel(devices=...)`, in lower-case letters: "cuda"."""
+
+    has_graphs: ClassVar[bool] = False
+    """Whether it implements `graph_stopwatch`."""
 
     xp: Any = np
     """The array module that a kernel's argument `xp` gets."""
@@ -39,6 +44,10 @@ class Device(ABC):
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
         """A new stopwatch, for one point of a kernel with that option `timer`."""
 
+    def graph_stopwatch(self) -> Stopwatch:
+        """A new stopwatch that launches each batch of calls as one graph."""
+        raise NotImplementedError
+
     @abstractmethod
     def free_memory(self) -> int:
         """The bytes that are left for a kernel's inputs."""
@@ -54,6 +63,28 @@ class Device(ABC):
     def program_environment(cls, number: int | None) -> dict[str, str]:
         """The environment variables that send a --command to the device with that number. The CPU has no number."""
         return {}
+
+    @classmethod
+    def confined(cls, place: Place) -> tuple[dict[str, str], Place]:
+        """The environment variables that keep a worker to this place, and the place as that worker then sees it."""
+        return {}, place
+
+    def is_throttled(self) -> bool:
+        """Whether it is running far below its usual speed just now, for heat or for lack of power."""
+        return False
+
+    def is_lost(self) -> bool:
+        """After a failure, whether only a new process can use it again."""
+        return False
+
+    def settings(self) -> dict[str, Any]:
+        """What a series should record, in its `extra`, of the libraries that a kernel has used on it."""
+        return {}
+
+    @contextlib.contextmanager
+    def profiled(self) -> Iterator[None]:
+        """Tell a profiler that what happens inside is the part to look at."""
+        yield
 
     @classmethod
     def sensors(cls, place: Place) -> list[Sensor]:
@@ -121,3 +152,20 @@ class Accelerator(Device):
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
         """By default each call is timed on the host's clock, up to a `synchronize`."""
         return SynchronizingStopwatch(self.clock, self.notes, self.synchronize)
+
+    def is_lost(self) -> bool:
+        try:
+            self.synchronize()
+        except Exception:
+            return True
+        return False
+
+
+def import_library(module: str, title: str, extra: str) -> Any:
+    """An accelerator's library, for `Accelerator.find`. `extra` is the one of ours that installs it."""
+    try:
+        return importlib.import_module(module)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == module:
+            raise CalibrationError(f"{title} is not installed (it comes with the extra {extra})") from None
+        raise CalibrationError(f"{title} is installed but cannot be imported ({first_line(error)})") from None

@@ -1,20 +1,24 @@
-"""NVIDIA's GPUs, through CuPy. `cuda_events` has their stopwatch, and `nvml` their sensors."""
+"""NVIDIA's GPUs, through CuPy. `cuda_events` has their timer, and `nvml` their sensors."""
 
 import contextlib
+import dataclasses
 import os
 import sys
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import TimerKind
-from perfmodels.calibration.devices import nvml
-from perfmodels.calibration.devices.base import Accelerator
-from perfmodels.calibration.devices.cuda_events import EventStopwatch, EventTimer
+from perfmodels.calibration.devices import libraries, nvml
+from perfmodels.calibration.devices.base import Accelerator, import_library
+from perfmodels.calibration.devices.cuda_events import CudaTimer, GraphStopwatch
+from perfmodels.calibration.devices.events import EventStopwatch
 from perfmodels.calibration.devices.place import Place
-from perfmodels.calibration.devices.sensors import Sensor
+from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
+from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
 
 # Values of cudaError_t.
@@ -22,6 +26,7 @@ _INSUFFICIENT_DRIVER = 35
 _NO_DEVICE = 100
 
 _NONE_FOUND = "the driver finds no CUDA device (check CUDA_VISIBLE_DEVICES)"
+_JAX_PREALLOCATES = "XLA_PYTHON_CLIENT_PREALLOCATE"
 _UUID_BYTES = 16
 _UNLIMITED = -1  # as the size of CuPy's cache of FFT plans
 
@@ -32,12 +37,13 @@ class Cuda(Accelerator):
     kind = "cuda"
     title = "CUDA"
     has_numpy_interface = True
+    has_graphs = True
 
     @classmethod
     def find(cls) -> list[dict[str, Any]]:
-        runtime = _import_cupy().cuda.runtime
+        runtime = import_library("cupy", "CuPy", "cuda12 or cuda13").cuda.runtime
         try:
-            devices = [_facts(runtime.getDeviceProperties(index)) for index in range(runtime.getDeviceCount())]
+            devices = [_facts(runtime, index) for index in range(runtime.getDeviceCount())]
         except runtime.CUDARuntimeError as error:
             raise CalibrationError(_why_no_device(runtime, error)) from None
         if not devices:
@@ -49,6 +55,15 @@ class Cuda(Accelerator):
         # Where this process sees only some devices, the number counts among those.
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         return {"CUDA_VISIBLE_DEVICES": visible.split(",")[number or 0] if visible else str(number)}
+
+    @classmethod
+    def confined(cls, place: Place) -> tuple[dict[str, str], Place]:
+        if place.is_group:
+            return {}, place
+        # Otherwise a library that picks its own device takes the first, and JAX takes most of its memory too.
+        preallocate = os.environ.get(_JAX_PREALLOCATES, "false")
+        environment = {**cls.program_environment(place.index), _JAX_PREALLOCATES: preallocate}
+        return environment, dataclasses.replace(place, index=0)
 
     @classmethod
     def sensors(cls, place: Place) -> list[Sensor]:
@@ -69,28 +84,45 @@ class Cuda(Accelerator):
         self.on_close.callback(plans.set_size, plans.get_size())
         plans.set_size(_UNLIMITED)
         self._eviction_buffer: Any = None
-        self._events = EventTimer(cupy, self._device, clock, self.notes)
-        try:
-            self._events.compile_hold()
-        except Exception as error:
-            self._events.stop_holding(f"The kernel that holds the stream did not compile ({_first_line(error)})")
+        self._timer = CudaTimer(cupy, self._device, clock, self.notes)
 
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
-        return EventStopwatch(self._events, by_events=timer == "device")
+        return EventStopwatch(self._timer) if timer == "device" else super().stopwatch(timer)
+
+    def graph_stopwatch(self) -> Stopwatch:
+        return GraphStopwatch(self._timer)
+
+    def is_throttled(self) -> bool:
+        try:
+            return nvml.is_throttled(self.place.device.get("uuid") or "")
+        except Absent:
+            return False
+
+    def settings(self) -> dict[str, Any]:
+        return {"tf32": libraries.allowing_tf32()}
+
+    @contextlib.contextmanager
+    def profiled(self) -> Iterator[None]:
+        self.xp.cuda.runtime.profilerStart()
+        try:
+            yield
+        finally:
+            self.xp.cuda.runtime.profilerStop()
 
     def synchronize(self) -> None:
         self._device.synchronize()
 
     def free_memory(self) -> int:
         free, _total = self.xp.cuda.runtime.memGetInfo()
-        # Blocks that CuPy's pool keeps count as used, but can be reused.
-        return int(free + self.xp.get_default_memory_pool().free_bytes())
+        # Blocks that a library's pool keeps count as used, but can be reused.
+        return int(free + self.xp.get_default_memory_pool().free_bytes() + libraries.pooled_gpu_bytes())
 
     def release_memory(self) -> None:
         with contextlib.suppress(RuntimeError):  # after an illegal access every CUDA call fails
             self.xp.fft.config.get_plan_cache().clear()
             self.xp.get_default_memory_pool().free_all_blocks()
             self.xp.get_default_pinned_memory_pool().free_all_blocks()
+            libraries.release_gpu_memory()
 
     def flush_cache(self) -> None:
         if self._eviction_buffer is None:
@@ -99,49 +131,52 @@ class Cuda(Accelerator):
         self.xp.cuda.runtime.memsetAsync(self._eviction_buffer.data.ptr, 0, self._eviction_buffer.nbytes, stream.ptr)
 
 
-def _import_cupy() -> Any:
-    try:
-        import cupy
-    except Exception as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            raise CalibrationError("CuPy is not installed (it comes with the extra cuda12 or cuda13)") from None
-        raise CalibrationError(f"CuPy is installed but cannot be imported ({_first_line(error)})") from None
-    return cupy
-
-
 def _why_no_device(runtime: Any, error: Any) -> str:
     if error.status == _NO_DEVICE:
         return _NONE_FOUND
     if error.status != _INSUFFICIENT_DRIVER:
-        return f"CUDA does not start ({_first_line(error)})"
+        return f"CUDA does not start ({first_line(error)})"
     # CUDA gives this one error both for no driver and for an old one.
     version = runtime.driverGetVersion()
     if not version:
         return "no NVIDIA driver is installed"
-    major, minor = version // 1000, version % 1000 // 10
-    return f"the NVIDIA driver, for CUDA {major}.{minor}, is too old for this CuPy"
+    return f"the NVIDIA driver, for CUDA {_dotted(version)}, is too old for this CuPy"
 
 
-def _first_line(error: Exception) -> str:
-    """The first line of an error's message that is not blank and not a rule of equals signs."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip(" =")]
-    return lines[0] if lines else type(error).__name__
+def _dotted(version: int) -> str:
+    """CUDA writes 12.4 as 12040."""
+    return f"{version // 1000}.{version % 1000 // 10}"
 
 
-def _facts(properties: dict[str, Any]) -> dict[str, Any]:
+def _facts(runtime: Any, index: int) -> dict[str, Any]:
+    properties = runtime.getDeviceProperties(index)
     return {
         "name": properties["name"].decode(errors="replace"),
-        "uuid": _uuid(properties.get("uuid")),
+        "uuid": _uuid(properties.get("uuid") or b"", runtime.deviceGetPCIBusId(index)),
         "memory_bytes": properties["totalGlobalMem"],
         "cache_bytes": properties["l2CacheSize"],
         "compute_capability": f"{properties['major']}.{properties['minor']}",
+        "driver": _driver(runtime),
     }
 
 
-def _uuid(raw: bytes | None) -> str | None:
-    """A device's UUID as NVML writes it."""
+def _driver(runtime: Any) -> str:
+    supports = f"CUDA {_dotted(runtime.driverGetVersion())}"
+    try:
+        return f"{nvml.driver_version()} ({supports})"
+    except Absent:
+        return supports
+
+
+def _uuid(raw: bytes, pci_address: str) -> str | None:
+    """A device's UUID as NVML writes it. CuPy reads its bytes as a C string, so `raw` may run on or be cut short."""
+    if len(raw) < _UUID_BYTES:
+        with contextlib.suppress(Absent):
+            whole = nvml.uuid_at(pci_address)
+            # A MIG instance shares its card's address, but not its UUID.
+            if whole.removeprefix("GPU-").replace("-", "").startswith(raw.hex()):
+                return whole
     if not raw:
         return None
-    # CuPy reads the 16 bytes as a C string, so they may run on, or stop at a zero byte.
     exact = raw[:_UUID_BYTES].ljust(_UUID_BYTES, b"\0")
     return f"GPU-{uuid.UUID(bytes=exact)}"

@@ -12,7 +12,7 @@ import psutil
 from perfmodels.common.version import __version__
 
 _CGROUP = Path("/sys/fs/cgroup")
-_LIBRARIES = ("numpy", "scipy", "cupy", "torch", "jax", "numba")
+_LIBRARIES = ("numpy", "scipy", "cupy", "torch", "jax", "numba", "triton", "pyopencl")
 _THREAD_VARIABLES = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")),
     "VECLIB_MAXIMUM_THREADS",

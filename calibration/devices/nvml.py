@@ -1,4 +1,4 @@
-"""The clock frequency and power of an NVIDIA GPU, through NVML."""
+"""What NVML knows of an NVIDIA GPU. Each function raises `Absent` where it cannot tell."""
 
 import contextlib
 import functools
@@ -6,6 +6,34 @@ from collections.abc import Iterator
 from typing import Any
 
 from perfmodels.calibration.devices.sensors import Absent, Sensor
+
+# A card at its power limit gives up a little speed under any heavy kernel, and that is its real speed.
+_THROTTLED_BELOW = 0.75  # of its highest clock frequency
+
+
+def is_throttled(uuid: str) -> bool:
+    """Whether heat or power holds its clock far down. A clock that is idle, or was set low, does not count."""
+    with _using_nvml() as nvml:
+        card = nvml.nvmlDeviceGetHandleByUUID(uuid)
+        slowdowns = (
+            nvml.nvmlClocksThrottleReasonSwPowerCap
+            | nvml.nvmlClocksThrottleReasonSwThermalSlowdown
+            | nvml.nvmlClocksThrottleReasonHwSlowdown
+        )
+        if not nvml.nvmlDeviceGetCurrentClocksThrottleReasons(card) & slowdowns:
+            return False
+        highest = nvml.nvmlDeviceGetMaxClockInfo(card, nvml.NVML_CLOCK_SM)
+        return bool(nvml.nvmlDeviceGetClockInfo(card, nvml.NVML_CLOCK_SM) < _THROTTLED_BELOW * highest)
+
+
+def uuid_at(pci_address: str) -> str:
+    with _using_nvml() as nvml:
+        return str(nvml.nvmlDeviceGetUUID(nvml.nvmlDeviceGetHandleByPciBusId(pci_address)))
+
+
+def driver_version() -> str:
+    with _using_nvml() as nvml:
+        return str(nvml.nvmlSystemGetDriverVersion())
 
 
 def sensors(uuid: str) -> list[Sensor]:
@@ -31,6 +59,8 @@ def _watts(uuid: str) -> float:
 def _using_nvml() -> Iterator[Any]:
     """Give the library, and turn its errors into `Absent`."""
     nvml = _start_nvml()
+    if isinstance(nvml, str):
+        raise Absent(nvml)
     try:
         yield nvml
     except nvml.NVMLError as error:
@@ -39,12 +69,13 @@ def _using_nvml() -> Iterator[Any]:
 
 @functools.cache
 def _start_nvml() -> Any:
+    """The library, or why it does not start. That is given and not raised, so that it is tried only once."""
     try:
         import pynvml
     except ImportError:
-        raise Absent("nvidia-ml-py is not installed") from None
+        return "nvidia-ml-py is not installed"
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError as error:
-        raise Absent(f"NVML does not start: {error}") from None
+        return f"NVML does not start: {error}"
     return pynvml

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
-from perfmodels.calibration.devices import cpu, cuda
+from perfmodels.calibration.devices import cpu, cuda, opencl
 from perfmodels.calibration.devices.base import Accelerator, Device
 from perfmodels.calibration.devices.place import Place
 from perfmodels.errors import CalibrationError
@@ -11,6 +11,7 @@ from perfmodels.model.arch import Arch
 
 _REGISTRY: list[type[Accelerator]] = [
     cuda.Cuda,
+    opencl.OpenCL,
 ]
 
 ACCELERATORS = {accelerator.kind: accelerator for accelerator in _REGISTRY}

@@ -77,10 +77,15 @@ class Stopwatch:
         self.leaves_threads = background.threads_end(expected=left_threads_before)
         if self.leaves_threads:
             self.notes.append(pending.JOINED)
-        self.waits = libraries.waits()
-        self.wait()
+        self.waits = self.waits_for(function, (*args, result))
+        if self.waits:
+            self.first_call += repeat(self.wait, (), 1, self.clock)  # a driver may compile only as the work starts
         self.check_where_it_ran(args, result)
         return result
+
+    def waits_for(self, function: Function, values: tuple[Any, ...]) -> list[libraries.Wait]:
+        """What has to be waited for after a call with these arguments and this result."""
+        return libraries.waits(function, values)
 
     def wait(self) -> None:
         """Wait for all that has been queued on devices."""
@@ -148,11 +153,8 @@ class SynchronizingStopwatch(Stopwatch):
         super().__init__(clock, notes)
         self.synchronize = synchronize
 
-    def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
-        result = super().warm_up(function, args)
-        self.waits = [self.synchronize]
-        self.wait()
-        return result
+    def waits_for(self, function: Function, values: tuple[Any, ...]) -> list[libraries.Wait]:
+        return [self.synchronize, *(queue.finish for queue in libraries.opencl_queues(function, values))]
 
     def check_where_it_ran(self, args: tuple[Any, ...], result: Any) -> None:
         """Here a kernel is meant to use the accelerator."""

@@ -10,7 +10,7 @@ from perfmodels.calibration.kernels import arrays, startup, transfers
 DEFAULT = ("axpy", "gemm", "fft")  # what the command measures when no kernel is named
 GROUPS = {
     "transfers": ("h2d", "d2h", "d2d", "memcpy"),
-    "startup": ("cuda_context", "cublas_init", "cublas_shutdown", "blas_init"),
+    "startup": ("cuda_context", "cublas_init", "cublas_shutdown", "opencl_context", "opencl_build", "blas_init"),
 }
 
 ALL = [value for module in (arrays, transfers, startup) for value in vars(module).values() if isinstance(value, Kernel)]
@@ -36,7 +36,7 @@ def _row(name: str, description: str) -> dict[str, Any]:
     traits = [kernel.traits for kernel in named(name)]
     return {
         "kernel": name,
-        "devices": [kind for kind in KINDS if any(kind in one.devices for one in traits)],
+        "devices": [kind for kind in KINDS if any(kind in (*one.devices, *one.on_request) for one in traits)],
         "threaded": any(one.threaded for one in traits),
         "description": description,
     }

@@ -1,5 +1,7 @@
 """Array kernels, each written once for NumPy and CuPy.
 
+Where CuPy would make temporaries, and on OpenCL, they run as the versions in `on_device`.
+
 Those with `mutates=False` may be repeated on their own output: its values neither overflow nor turn subnormal, and
 the time does not depend on them. `memory` allows for the temporaries.
 """
@@ -8,9 +10,14 @@ import math
 from typing import Any
 
 from perfmodels.calibration.definition import kernel
+from perfmodels.calibration.kernels import on_device
 from perfmodels.calibration.kernels.buffers import Array, random
+from perfmodels.calibration.kernels.versions import with_versions
+
+_FULL_WIDTH = ("float64", "float32")  # for the routines that the libraries do not have in 16 bits
 
 
+@with_versions(cuda=on_device.axpy, opencl=on_device.axpy)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, n, n),
     flops=lambda n: 2 * n,
@@ -25,6 +32,7 @@ def axpy(x: Array, y: Array) -> None:
     y += 0.5 * x
 
 
+@with_versions(opencl=on_device.scal)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, n),
     flops=lambda n: n,
@@ -39,6 +47,7 @@ def scal(x: Array) -> None:
     x *= -1.0  # any other magnitude ends in infinities or in slow subnormals
 
 
+@with_versions(cuda=on_device.dot, opencl=on_device.dot)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, n, n),
     flops=lambda n: 2 * n,
@@ -54,6 +63,7 @@ def dot(x: Array, y: Array) -> Array:
     return x.dot(y)
 
 
+@with_versions(opencl=on_device.copy)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, n, n),
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,
@@ -67,6 +77,7 @@ def copy(x: Array, y: Array) -> None:
     y[...] = x
 
 
+@with_versions(opencl=on_device.gemv)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, (n, n), n, n),
     flops=lambda n: 2 * n * n,
@@ -82,6 +93,7 @@ def gemv(a: Array, x: Array, y: Array) -> None:
     a.dot(x, out=y)
 
 
+@with_versions(opencl=on_device.gemm)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, (n, n), (n, n), (n, n)),
     flops=lambda n: 2 * n**3,
@@ -97,6 +109,7 @@ def gemm(a: Array, b: Array, c: Array) -> None:
     a.dot(b, out=c)
 
 
+@with_versions(opencl=on_device.gemm)
 @kernel(
     setup=lambda m, n, k, xp, dtype: random(xp, dtype, (m, k), (k, n), (m, n)),
     params={"m": "16..1024:x4", "n": "16..1024:x4", "k": "16..1024:x4"},
@@ -117,6 +130,7 @@ def _positive_definite(n: int, xp: Any, dtype: Any) -> Array:
     return (a + a.T) / 2 + n * xp.eye(n, dtype=dtype)  # the diagonal dominates
 
 
+@with_versions()
 @kernel(
     setup=_positive_definite,
     flops=lambda n: n**3 / 3 + n**2 / 2 + n / 6,
@@ -126,6 +140,7 @@ def _positive_definite(n: int, xp: Any, dtype: Any) -> Array:
     mutates=False,
     threaded=True,
     smallest=8,
+    dtypes=_FULL_WIDTH,
 )
 def cholesky(a: Array, xp: Any) -> Array:
     """The Cholesky factor of an n by n matrix."""
@@ -137,6 +152,7 @@ def _complex(n: int, xp: Any, dtype: Any) -> Array:
     return real + 1j * imaginary
 
 
+@with_versions()
 @kernel(
     setup=_complex,
     flops=lambda n: 5 * n * math.log2(n),  # the customary count, whatever the algorithm
@@ -145,24 +161,28 @@ def _complex(n: int, xp: Any, dtype: Any) -> Array:
     access="r",
     mutates=False,
     smallest=16,
+    dtypes=_FULL_WIDTH,
 )
 def fft(x: Array, xp: Any) -> Array:
     """The Fourier transform of n complex numbers."""
     return xp.fft.fft(x)
 
 
+@with_versions()
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, n),
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,
     memory=lambda n, itemsize: 4 * n * itemsize,
     access="rw",
     smallest=64,
+    dtypes=_FULL_WIDTH,
 )
 def sort(x: Array) -> None:
     """Sort n random numbers in place."""
     x.sort()
 
 
+@with_versions(cuda=on_device.stencil, opencl=on_device.stencil)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, (n, n), (n, n)),
     flops=lambda n: 4 * max(n - 2, 0) ** 2,

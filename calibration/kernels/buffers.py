@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
-Array = Any  # NumPy's or CuPy's
+Array = Any  # NumPy's, CuPy's or PyOpenCL's
 
 _CACHE_LINE = 64  # bytes
+
+
+def is_opencl(xp: Any) -> bool:
+    return hasattr(xp, "queue")
 
 
 def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -26,6 +30,10 @@ def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 def random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, ...]:
     """For each shape, an array of numbers from 0 to 1. They are the same in every run."""
+    if is_opencl(xp):  # which has no generator that needs no compiling
+        return tuple(xp.asarray(array) for array in random(np, dtype, *shapes))
+    if np.dtype(dtype).itemsize < np.float32().itemsize:  # the generators have no 16-bit types
+        return tuple(array.astype(dtype) for array in random(xp, np.float32, *shapes))
     generator = xp.random.default_rng(0)
     arrays = tuple(empty(xp, shape, dtype) for shape in shapes)
     for array in arrays:
@@ -35,6 +43,8 @@ def random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, 
 
 def filled_bytes(xp: Any, count: int) -> Array:
     """An array of `count` bytes that has been written to, so that no page is first touched inside the timer."""
+    if is_opencl(xp):
+        return xp.ones(count, np.uint8)
     array = empty(xp, count, np.uint8)
     array.fill(1)
     return array

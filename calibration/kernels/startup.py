@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from perfmodels.calibration.definition import kernel
+from perfmodels.calibration.devices import opencl
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.errors import CalibrationError
 from perfmodels.model.arch import Arch
@@ -47,6 +48,23 @@ def cublas_init(arch: str) -> float:
 def cublas_shutdown(arch: str) -> float:
     """Destroy the cuBLAS handle."""
     return _cuda_step("shutdown", arch)
+
+
+@kernel(devices="opencl", timer="self", mutates=False)
+def opencl_context(arch: str) -> float:
+    """Load the OpenCL drivers, and create a context and a queue."""
+    return _opencl_step("context", arch)
+
+
+@kernel(devices="opencl", timer="self", mutates=False)
+def opencl_build(arch: str) -> float:
+    """Build a one-line OpenCL kernel that no cache has, and launch it once."""
+    return _opencl_step("build", arch)
+
+
+def _opencl_step(step: str, arch: str) -> float:
+    platform, device = opencl.position_of(Arch(arch).number or 0)
+    return _probe("opencl", step, str(platform), str(device))[step]
 
 
 @kernel(devices="cpu", timer="self", mutates=False)

@@ -1,11 +1,14 @@
 """Copies, with the size in bytes. Those to and from the host are timed on its clock, up to their completion."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import kernel
-from perfmodels.calibration.kernels.buffers import Array, filled_bytes
+from perfmodels.calibration.kernels.buffers import Array, filled_bytes, is_opencl
+from perfmodels.calibration.kernels.on_device import Launch
+from perfmodels.calibration.kernels.versions import with_versions
 
 # The decorator `kernel`, with the options that all copies share, and those that copies between host and GPU add.
 _copy = functools.partial(
@@ -14,29 +17,55 @@ _copy = functools.partial(
 _over_the_bus = functools.partial(_copy, devices="cuda", timer="host")
 
 
-def _pinned(n: int) -> Array:
+def _pinned(n: int, xp: Any) -> Array:
     """n bytes of host memory that cannot be paged out, which a GPU reads and writes directly."""
-    import cupyx
+    if not is_opencl(xp):
+        import cupyx
 
-    return cupyx.zeros_pinned(n, dtype=np.uint8)
+        return cupyx.zeros_pinned(n, dtype=np.uint8)
+    import pyopencl as cl
+
+    # OpenCL's drivers pin a buffer that they allocate on the host themselves.
+    buffer = cl.Buffer(xp.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, n)
+    array, _ = cl.enqueue_map_buffer(xp.queue, buffer, cl.map_flags.READ | cl.map_flags.WRITE, 0, (n,), np.uint8)
+    array.fill(0)
+    return array
 
 
+def _opencl_copy(xp: Any, source: Array, target: Array) -> Launch:
+    import pyopencl as cl
+
+    to, from_ = (array if isinstance(array, np.ndarray) else array.data for array in (target, source))
+
+    def launch() -> None:
+        cl.enqueue_copy(xp.queue, to, from_)
+
+    return launch
+
+
+_also_on_opencl = with_versions(opencl=_opencl_copy)
+
+
+@_also_on_opencl
 @_over_the_bus(symbol="h2d", implementation="pageable", setup=lambda n, xp: (filled_bytes(np, n), filled_bytes(xp, n)))
 def h2d(host: Array, device: Array) -> None:
     """Copy n bytes from the host to the device, from pageable and from pinned memory."""
     device.set(host)  # cupy.asarray would also allocate, and stage through a buffer
 
 
+@_also_on_opencl
 @_over_the_bus(symbol="d2h", implementation="pageable", setup=lambda n, xp: (filled_bytes(xp, n), filled_bytes(np, n)))
 def d2h(device: Array, host: Array) -> None:
     """Copy n bytes from the device to the host, into pageable and into pinned memory."""
     device.get(out=host)
 
 
-h2d_pinned = _over_the_bus(h2d.function, implementation="pinned", setup=lambda n, xp: (_pinned(n), filled_bytes(xp, n)))
-d2h_pinned = _over_the_bus(d2h.function, implementation="pinned", setup=lambda n, xp: (filled_bytes(xp, n), _pinned(n)))
+_pinned_copy = functools.partial(_over_the_bus, implementation="pinned")
+h2d_pinned = _also_on_opencl(_pinned_copy(h2d.function, setup=lambda n, xp: (_pinned(n, xp), filled_bytes(xp, n))))
+d2h_pinned = _also_on_opencl(_pinned_copy(d2h.function, setup=lambda n, xp: (filled_bytes(xp, n), _pinned(n, xp))))
 
 
+@_also_on_opencl
 @_copy(devices="cuda", setup=lambda n, xp: (filled_bytes(xp, n), filled_bytes(xp, n)))
 def d2d(source: Array, target: Array) -> None:
     """Copy n bytes within a device."""

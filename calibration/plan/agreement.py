@@ -11,6 +11,7 @@ _INEXACT = set("fc")
 _NUMERIC = set("fciub")
 
 _CANCELLATION = 200  # a value that cancels to nearly 0 may be off by this many roundings of the largest value
+_BFLOAT16_ROUNDING = 2.0**-7
 _SHOWN = 60  # characters of a value in a message
 
 
@@ -49,12 +50,25 @@ def _first_in_arrays(expected: NDArray[Any], found: NDArray[Any], where: str) ->
     return f"{where} is {str(found[index])[:_SHOWN]} against {str(expected[index])[:_SHOWN]}"
 
 
+def as_builtin_type(array: NDArray[Any]) -> NDArray[Any]:
+    """The same values in one of NumPy's own dtypes, which bfloat16 is not."""
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+def _rounding(dtype: np.dtype[Any]) -> float:
+    """The relative spacing of its numbers, which is 0 for a type that is exact."""
+    if dtype.name == "bfloat16":
+        return _BFLOAT16_ROUNDING
+    return float(np.finfo(dtype).eps) if dtype.kind in _INEXACT else 0.0
+
+
 def _agreeing_elements(expected: NDArray[Any], found: NDArray[Any]) -> NDArray[np.bool_]:
-    inexact = [array.dtype for array in (expected, found) if array.dtype.kind in _INEXACT]
-    if not inexact or not {expected.dtype.kind, found.dtype.kind} <= _NUMERIC:
+    rounding = max(_rounding(expected.dtype), _rounding(found.dtype))
+    expected, found = as_builtin_type(expected), as_builtin_type(found)
+    if not rounding or not {expected.dtype.kind, found.dtype.kind} <= _NUMERIC:
         return np.asarray(expected == found)
-    rounding = max(float(np.finfo(dtype).eps) for dtype in inexact)
     half_the_digits = rounding**0.5  # another order of summation loses some, and a wrong algorithm loses all
     largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    near_zero = _CANCELLATION * rounding * largest
+    # In a 16-bit type, so many roundings would let anything pass.
+    near_zero = min(_CANCELLATION * rounding, half_the_digits) * largest
     return np.asarray(np.isclose(found, expected, rtol=half_the_digits, atol=near_zero, equal_nan=True))

@@ -12,8 +12,14 @@ import numpy as np
 from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.bench.opening import open_device, provided_for
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.definition.inputs import is_array, is_jax_array, is_torch_tensor
-from perfmodels.calibration.plan.agreement import first_difference
+from perfmodels.calibration.definition.inputs import (
+    is_array,
+    is_jax_array,
+    is_opencl_array,
+    is_torch_tensor,
+    numpy_copy,
+)
+from perfmodels.calibration.plan.agreement import as_builtin_type, first_difference
 from perfmodels.calibration.plan.job import Job, VisitFailed
 
 _AUTOMATIC_SIZE = 16  # small enough for an exponential kernel, large enough to tell two algorithms apart
@@ -93,7 +99,7 @@ def _seeded() -> Iterator[None]:
 def _on_host(value: Any) -> Any:
     """A deep copy in which every kind of array is NumPy's."""
     if is_array(value):
-        return _numpy_copy(value)
+        return numpy_copy(value)
     if isinstance(value, list):
         return [_on_host(item) for item in value]
     if isinstance(value, tuple):
@@ -104,14 +110,6 @@ def _on_host(value: Any) -> Any:
         return copy.deepcopy(value)
     except (TypeError, ValueError):  # a pointer, a lock or a file
         return value
-
-
-def _numpy_copy(array: Any) -> Any:
-    if is_torch_tensor(array):
-        array = array.detach().cpu()
-    elif hasattr(array, "get"):  # how an accelerator's array, such as CuPy's, is fetched
-        array = array.get()
-    return np.asarray(array).copy()
 
 
 def _shapes(inputs: tuple[Any, ...]) -> list[tuple[int, ...]]:
@@ -142,9 +140,11 @@ def _filled_array(own: Any, shared: Any, xp: Any) -> Any:
     if is_jax_array(own):
         return own.at[...].set(np.asarray(shared))  # it is immutable
     if is_torch_tensor(own):
-        own.detach()[...] = own.new_tensor(shared)
+        own.detach()[...] = own.new_tensor(as_builtin_type(np.asarray(shared)))
     elif isinstance(own, np.ndarray):
         own[...] = np.asarray(shared)
+    elif is_opencl_array(own):
+        own.view(np.uint8).set(np.ascontiguousarray(shared, own.dtype).view(np.uint8))
     else:
         own[...] = xp.asarray(shared)
     return own

@@ -37,6 +37,8 @@ class Job:
     dtype: str | None = None
     cold: bool = False
     """Whether the caches are flushed before each call."""
+    graph: bool = False
+    """Whether each batch of calls is launched as one graph."""
     cpu_clock: bool = False
     """Whether CPU time is measured instead of wall time."""
     aim: int | None = None
@@ -49,7 +51,8 @@ class Job:
     """The one that it completes, when resuming."""
 
     def load_kernel(self) -> Kernel:
-        return self.source.load()[self.index]
+        kernel = self.source.load()[self.index]
+        return kernel.versions.get(self.place.kind, kernel)
 
     @property
     def variant(self) -> dict[str, str]:
@@ -59,6 +62,8 @@ class Job:
             variant["dtype"] = self.dtype
         if self.cold:
             variant["cache"] = "cold"
+        if self.graph:
+            variant["launch"] = "graph"
         if self.cpu_clock:
             variant["clock"] = CPU_TIME
         return variant
@@ -111,6 +116,12 @@ class Visit:
     """The seconds that the same stopwatch reports for a call that does nothing."""
     preparation: float = 0.0
     """Seconds spent on setup and warm-up, which a process pays once for a point."""
+    overhead: float = 0.0
+    """Seconds that are no cost of this point: replacing a dead worker, or bringing an idle device up to speed."""
+    throttled: bool = False
+    """Whether the device was running far below its usual speed."""
+    may_compile: bool = False
+    """Whether a first call at another size may take seconds longer, to compile."""
     memory_share: float = 0.0
     """The part of the free memory that measuring up to this size takes."""
     busy_threads: float = 0.0
@@ -120,12 +131,15 @@ class Visit:
     notes: tuple[Note, ...] = ()
     versions: Mapping[str, str] = field(default_factory=dict)
     """Those of the numerical libraries in the measuring process."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The device's `settings`."""
 
 
 class VisitFailed(Exception):
     """The kernel failed at one point. Others may still work.
 
     `reason` is a clause that follows "failed at size N: ", and `details` is a traceback or the end of the output.
+    `crashed` says that the process has died, or has lost its device.
     """
 
     def __init__(self, reason: str, details: str = "", timed_out: bool = False, crashed: bool = False) -> None:

@@ -35,6 +35,7 @@ class Options:
     append: bool = False
     resume: bool = False
     check: bool = False
+    graph: bool = False
     workers: bool = False
     metric: str = TIME.name
     """What the series hold: time, or a metric that has a meter."""

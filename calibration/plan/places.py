@@ -32,7 +32,9 @@ class Places:
     def of(self, traits: Traits) -> list[Place]:
         """Where a kernel runs: the architectures asked for that suit it, or else its default ones."""
         if self.wanted:
-            return [place for place in self.wanted if traits.portable or place.kind in traits.devices]
+            return [
+                place for place in self.wanted if traits.portable or place.kind in (*traits.devices, *traits.on_request)
+            ]
         places = _default_cpu_places(traits) if CPU in traits.devices else []
         for kind in ACCELERATORS:
             if kind in traits.devices:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from perfmodels.calibration.bench.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.calibration.definition import Traits
 from perfmodels.calibration.devices.place import Place
-from perfmodels.calibration.devices.registry import ACCELERATORS
+from perfmodels.calibration.devices.registry import ACCELERATORS, kind_of
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan import checking, naming
 from perfmodels.calibration.plan.grid import grid_for
@@ -60,9 +60,13 @@ def make_plan(sources: Sequence[Source], options: Options, accelerators: Sequenc
     skipped = tuple(symbol for symbol in symbols if symbol not in measured)
     if not jobs:
         raise CalibrationError(f"Nothing to measure: {listed(skipped)} {_why_none_runs(places.why_missing)}.")
-    notes = []
+    if options.graph and not any(job.graph for job in jobs):
+        raise DataError(
+            "--graph needs a kernel that is timed by events on a CUDA device. Drop it, or use --arch cuda0."
+        )
+    notes = _really_cpus(jobs)
     if skipped or places.why_missing:
-        notes.append(_left_out(skipped, places.why_missing))
+        notes.append(_left_out(skipped, places.why_missing, jobs))
     if options.check:
         notes.append(_check_results(jobs, options))
     return Plan(jobs, notes, skipped)
@@ -133,7 +137,11 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
         points=grid.points,
         params=grid.params,
     )
-    return [job_at(place=place, dtype=dtype) for place, dtype in itertools.product(suitable, _dtypes(traits, options))]
+    jobs = []
+    for place, dtype in itertools.product(suitable, _dtypes(traits, options)):
+        graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events
+        jobs.append(job_at(place=place, dtype=dtype, graph=graph))
+    return jobs
 
 
 def _on_cpu_clock(places: list[Place], traits: Traits, options: Options) -> list[Place]:
@@ -161,12 +169,25 @@ def _dtypes(traits: Traits, options: Options) -> Sequence[str | None]:
 def _why_none_runs(why_missing: Mapping[str, str]) -> str:
     if not why_missing:
         return "does not run on that --arch"
-    return "; or ".join(f"needs a {ACCELERATORS[kind].title} device, and {why}" for kind, why in why_missing.items())
+    return "; or ".join(f"needs {_a_device_of(kind)}, and {why}" for kind, why in why_missing.items())
 
 
-def _left_out(skipped: Sequence[str], why_missing: Mapping[str, str]) -> Note:
+def _a_device_of(kind: str) -> str:
+    title = ACCELERATORS[kind].title
+    return f"{'an' if title[0] in 'AEIOU' else 'a'} {title} device"
+
+
+def _really_cpus(jobs: Sequence[Job]) -> list[Note]:
+    names = {job.place.name: job.place.device["name"] for job in jobs if job.place.device.get("is_cpu")}
+    return [Note("device-is-cpu", f"{arch} is a CPU ({name}), and no GPU.", arch=arch) for arch, name in names.items()]
+
+
+def _left_out(skipped: Sequence[str], why_missing: Mapping[str, str], jobs: Sequence[Job]) -> Note:
     if why_missing:
-        kind, finding = "no-accelerator", f"No GPU is measured: {'; '.join(why_missing.values())}."
+        what = "GPU"
+        if not all(job.place.is_cpu for job in jobs):
+            what = " or ".join(ACCELERATORS[kind].title for kind in why_missing) + " device"
+        kind, finding = "no-accelerator", f"No {what} is measured: {'; '.join(why_missing.values())}."
     else:
         kind, finding = "kernels-skipped", "Not every kernel runs on that --arch."
     if skipped:

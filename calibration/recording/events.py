@@ -1,12 +1,20 @@
 """Timing GPU work without waiting for it: two events a call, which are read once the device has passed them."""
 
 import contextlib
+import sys
 from collections import deque
 from typing import Any
 
+from perfmodels.calibration.devices.cuda_driver import beside_captures
 from perfmodels.calibration.recording.log import Log
 
 MOST_IN_FLIGHT = 8192  # calls; CUDA's own queue is shorter, so the program would have had to wait by then
+
+
+def _torch_is_capturing() -> bool:
+    """PyTorch captures on a stream that is current only for itself."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
 
 
 class Events:
@@ -27,7 +35,7 @@ class Events:
         """An event on the current stream; None while that is captured into a graph, since nothing runs then."""
         with self._on_device():
             stream = self._cuda.get_current_stream()
-            if stream.is_capturing():
+            if stream.is_capturing() or _torch_is_capturing():
                 return None
             try:
                 event = self._spare.pop()
@@ -43,7 +51,7 @@ class Events:
 
     def collect(self, wait_above: int) -> None:
         """Log the calls that have finished, and wait for the oldest while more than `wait_above` have not."""
-        with self._log.lock:
+        with self._log.lock, beside_captures():
             while self._in_flight and (len(self._in_flight) > wait_above or self._in_flight[0][1].done):
                 start, stop, (timer, size, now, worker, role) = self._in_flight.popleft()
                 for event in (start, stop):

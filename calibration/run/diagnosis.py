@@ -51,13 +51,15 @@ def diagnose(job: Job, samples: JobSamples, *, precision: float | None, renewabl
 
 def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, renewable: bool) -> list[Note | None]:
     measured = samples.measured()
-    noise, cached = _noise(measured), first_call_note(measured)
+    noise, cached = _noise(job, measured), first_call_note(measured)
     if precision is None:
         precision = math.inf if noise else _TOLERATED  # the warning about noise says enough
     return [
         *(note for visit in samples.last_visits() for note in visit.notes),
         cached or _flat(job, measured),
         *samples.notes,
+        _throttled_dropped(measured),
+        _throttled_kept(measured),
         _drift(measured),
         noise,
         _one_round(measured) or _imprecise(measured, precision),
@@ -104,6 +106,32 @@ def _flat(job: Job, measured: Measured) -> Note | None:
     return None
 
 
+def _throttled_dropped(measured: Measured) -> Note | None:
+    dropped = sum(found.dropped_as_throttled for found in measured.values())
+    if not dropped:
+        return None
+    taken = dropped + sum(len(found.samples) for found in measured.values())
+    return Note(
+        "throttled",
+        f"The device was throttled for heat or power in {dropped:,} of {taken:,} samples, which are dropped. A long "
+        "run of this kernel may be slower than these times.",
+        dropped=dropped,
+        taken=taken,
+    )
+
+
+def _throttled_kept(measured: Measured) -> Note | None:
+    always = [point for point, found in measured.items() if found.visits[-1].throttled]
+    if not always:
+        return None
+    return Note(
+        "always-throttled",
+        f"The device was throttled in every sample at {_where(always)}, so those are the times of a slowed device.",
+        "Check its cooling and its power limit.",
+        points=_as_figures(always),
+    )
+
+
 def _drift(measured: Measured) -> Note | None:
     """Compare the first third of the rounds with the last, over all points together."""
     levels = _round_levels(measured)
@@ -138,7 +166,7 @@ def _round_levels(measured: Measured) -> list[float]:
     return [statistics.median(log_ratios[number]) for number in sorted(log_ratios)]
 
 
-def _noise(measured: Measured) -> Note | None:
+def _noise(job: Job, measured: Measured) -> Note | None:
     spreads = {}
     for point, found in measured.items():
         if len(found.samples) >= _FEWEST_FOR_NOISE and found.median > 0:
@@ -147,11 +175,14 @@ def _noise(measured: Measured) -> Note | None:
     noisy = _worst_first(spreads, above=_NOISY)
     if not noisy:
         return None
+    pin, pin_in_python = ", pin to a core with --arch cpu@0,", ", pin to a core with arch='cpu@0',"
+    if not job.place.is_cpu:
+        pin = pin_in_python = ""
     return Note(
         "noisy",
         f"The times are noisy at {_where(noisy)}: they scatter by up to ±{format_percent(spreads[noisy[0]])}.",
-        "Stop other programs, pin to a core with --arch cpu@0, or raise --budget.",
-        python_advice="Stop other programs, pin to a core with arch='cpu@0', or raise budget=.",
+        f"Stop other programs{pin} or raise --budget.",
+        python_advice=f"Stop other programs{pin_in_python} or raise budget=.",
         points=_as_figures(noisy),
         spread=spreads[noisy[0]],
     )

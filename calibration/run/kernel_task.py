@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from perfmodels.calibration import peaks
 from perfmodels.calibration.bench.local import LocalBench
 from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.definition import Point
@@ -23,9 +24,11 @@ from perfmodels.calibration.run.sampling import OnVisit, Schedule
 from perfmodels.calibration.run.schedule import PrecisionSchedule
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
+from perfmodels.common.notes import Note
 from perfmodels.model.metrics import TIME
 
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
+_LEAST_BUDGET_FOR_PEAKS = 1.0  # seconds; measuring them takes longer, which a quick look should not wait for
 
 # Unless the user sets a timeout, a call counts as hung after so many budgets, but never in less than so many seconds.
 _TIMEOUT_BUDGETS = 6
@@ -111,6 +114,8 @@ class KernelTask(Task):
         self._save()
         if self._finished and self._run.draft.writer.store:
             self._remember_speed()
+        if self._finished and self._find_peaks():
+            self._save()
 
     @property
     def _depends_on_host_speed(self) -> bool:
@@ -146,12 +151,32 @@ class KernelTask(Task):
             findings["refused"] = self.samples.refused
         if self.job.metric != TIME.name:
             return findings
+        for visit in self.samples.last_visits():
+            findings.update(visit.settings)
+        if dropped := sum(found.dropped_as_throttled for found in self.samples.measured().values()):
+            findings["throttled"] = dropped
         if first_calls := slow_first_calls(self.samples.measured()):
             findings["first_calls"] = [{**point.as_dict(), "time": time} for point, time in first_calls.items()]
         busy = self.samples.busy_share()
         if busy is not None:
             findings["busy"] = busy
         return findings
+
+    def _find_peaks(self) -> bool:
+        """Give the series its architecture's peaks, or the reason for having none. Tell whether it has changed."""
+        dtype = peaks.dtype_of_peaks(self.job, self.series.entries)
+        if dtype is None:
+            return False
+        writer = self._run.draft.writer
+        may_measure = writer.store is not None and self._options.budget >= _LEAST_BUDGET_FOR_PEAKS
+        try:
+            found = peaks.peaks_of(self.job.place, dtype, writer.host, may_measure=may_measure)
+        except VisitFailed as failure:
+            self.samples.notes.append(Note("no-peaks", f"The peaks could not be measured: {failure.reason}"))
+            return True
+        if found:
+            self.series = dataclasses.replace(self.series, extra={**self.series.extra, "peaks": found._asdict()})
+        return found is not None
 
     def _remember_speed(self) -> None:
         if self._clock() - self._began >= host_speed.SHORTEST_RUN and self.series.speed:

@@ -38,9 +38,26 @@ def _columns(samples: list[Sample]) -> Columns:
     return Columns(np.array(values, float), np.array(processes, np.int64), np.array(rounds, np.int64))
 
 
+class _Conditions(NamedTuple):
+    """Visits to one point that differ in these do not measure the same thing."""
+
+    throttled: bool
+    launch_included: bool
+
+
+@dataclass
+class _Group:
+    visits: list[Visit] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+
+
 @dataclass
 class PointSamples:
-    """The visits to one point, their samples, and what a further visit would cost."""
+    """The visits to one point, their samples, and what a further visit would cost.
+
+    Only visits under the same conditions count: those that were not throttled if there are any, and of them those that
+    were timed in the most common way.
+    """
 
     visits: list[Visit] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
@@ -48,12 +65,30 @@ class PointSamples:
     """The wall seconds of setup and warm-up, which only a process's first visit takes."""
     cost: float = 0.0
     """The wall seconds of a later visit."""
+    last_process: int | None = None
+    _groups: dict[_Conditions, _Group] = field(default_factory=dict)
 
     def add(self, visit: Visit, process: int, round_number: int) -> None:
         """Keep a visit. Its samples are its times, or what the meter read if the job has another metric."""
-        self.visits.append(visit)
+        self.last_process = process
+        group = self._groups.setdefault(_Conditions(visit.throttled, visit.launch is None), _Group())
+        group.visits.append(visit)
         values = visit.times if visit.amount is None else [visit.amount]
-        self.samples += [Sample(value, process, round_number) for value in values]
+        group.samples += [Sample(value, process, round_number) for value in values]
+
+        def preference(conditions: _Conditions) -> tuple[bool, int, bool]:
+            candidate = self._groups[conditions]
+            return not conditions.throttled, len(candidate.visits), candidate is group
+
+        counting = self._groups[max(self._groups, key=preference)]
+        self.visits, self.samples = counting.visits, counting.samples
+
+    @property
+    def dropped_as_throttled(self) -> int:
+        """How many samples do not count for that reason."""
+        if self.visits[-1].throttled:
+            return 0
+        return sum(len(group.samples) for conditions, group in self._groups.items() if conditions.throttled)
 
     @property
     def first_visit_cost(self) -> float:

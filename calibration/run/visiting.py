@@ -41,6 +41,7 @@ class Visitor:
         self.on_visit = on_visit
         self.start_cost = 0.0
         """The seconds that the budget was charged for starting the current process."""
+        self._last_process: int | None = None
 
     def start_process(self) -> None:
         """Get the bench ready, in a fresh process if it can have one."""
@@ -65,7 +66,7 @@ class Visitor:
         known = self.samples.by_point.get(point)
         if known is None:
             return 0.0
-        prepared = known.samples[-1].process == self.bench.process
+        prepared = known.last_process == self.bench.process
         return known.cost if prepared else known.first_visit_cost
 
     def visit_if_time(self, point: Point, reserve: float) -> None:
@@ -86,11 +87,12 @@ class Visitor:
             self.budget.extend(clock() - began)  # a hang must not cost the other points their samples
             return None
         one_time_cost = self._one_time_cost(point, visit)
-        self.charge_to_start(one_time_cost)
+        self.charge_to_start(one_time_cost + visit.overhead)
+        self._last_process = self.bench.process
         found = self.samples.add(point, visit, self.bench.process, self.rounds.number)
         if own_preparation := visit.preparation - one_time_cost:
             found.preparation = own_preparation
-        found.cost = max(clock() - began - visit.preparation, 0.0)
+        found.cost = max(clock() - began - visit.preparation - visit.overhead, 0.0)
         self.on_visit(point, self.budget.fraction_spent)
         return found
 
@@ -102,7 +104,7 @@ class Visitor:
             # Another process has shown what this point needs.
             if visit.preparation > _NOISE_FACTOR * known.preparation:
                 excess = visit.preparation - known.preparation
-        elif not self.samples.by_point and visit.first_call is not None:
-            # This is the job's very first call.
+        elif self._last_process != self.bench.process and visit.first_call is not None:
+            # This is the process's very first call.
             excess = min(visit.first_call - _NOISE_FACTOR * statistics.median(visit.times), visit.preparation)
         return excess if excess > self.budget.share(_LEAST_ONE_TIME_COST) else 0.0

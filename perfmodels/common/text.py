@@ -70,3 +70,9 @@ def near_names(name: str, known: Iterable[str], limit: int = 5) -> list[str]:
     found = [candidate for match in close for candidate in candidates if candidate.casefold() == match]
     found += [candidate for candidate in candidates if wanted in candidate.casefold()]
     return list(dict.fromkeys(found))[:limit]
+
+
+def first_line(error: BaseException) -> str:
+    """The first line of an error's message that is not blank and not a rule of equals signs."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip(" =")]
+    return lines[0] if lines else type(error).__name__

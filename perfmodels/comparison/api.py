@@ -29,6 +29,7 @@ def compare(  # type: ignore[misc]
     *what: Subject,
     with_transfers: bool = False,
     pinned: bool = False,
+    launch: bool | None = None,
     at: Mapping[str, float] | None = None,
     baseline: Subject | None = None,
     fail_above: float | None = None,
@@ -45,6 +46,7 @@ def compare(  # type: ignore[misc]
         what: Symbols, paths or histories. With a `baseline`, none means every symbol of the store.
         with_transfers: Whether to add the time to move the data to each GPU and back.
         pinned: The same, from pinned memory.
+        launch: Whether an accelerator's time includes its launch. By default it does if a CPU is among the rivals.
         at: The values at which to hold some parameters, by their names.
         baseline: A label, a revision's id, "previous", the path of a store or a file, or a history.
         fail_above: The slowdown from the baseline that counts as a regression, as a fraction: 0.05 for 5%.
@@ -71,9 +73,11 @@ def compare(  # type: ignore[misc]
         if not isinstance(one, str | os.PathLike | History):
             raise DataError(f"compare() takes symbols, paths or histories, one by one, and not {repr(one)[:40]}.")
     subjects = [one if isinstance(one, History) else os.fspath(one) for one in what]
-    kinds_asked_for = [baseline is not None, bool(hosts), bool(with_transfers or pinned or at)]
+    kinds_asked_for = [baseline is not None, bool(hosts), bool(with_transfers or pinned or at) or launch is not None]
     if kinds_asked_for.count(True) > 1:
-        raise DataError("baseline, hosts, and with_transfers or at each belong to another comparison. Pass one.")
+        raise DataError(
+            "baseline, hosts, and with_transfers, launch or at each belong to another comparison. Pass one."
+        )
     if baseline is not None:
         from perfmodels.comparison.regression.baselines import against_baseline
 
@@ -86,7 +90,7 @@ def compare(  # type: ignore[misc]
         from perfmodels.comparison.hosts.api import across_hosts
 
         return across_hosts(subjects, selection)
-    return side_by_side(subjects, selection, at, with_transfers, pinned)
+    return side_by_side(subjects, selection, at, with_transfers, pinned, launch)
 
 
 def side_by_side(
@@ -95,10 +99,11 @@ def side_by_side(
     at: Mapping[str, float] | None,
     with_transfers: bool,
     pinned: bool,
+    launch: bool | None = None,
 ) -> "Ranking":
     """Rank all the selected series of these subjects."""
     from perfmodels.comparison.ranking.rank import rank
     from perfmodels.comparison.ranking.transfers import Transfers
 
     transfers = Transfers(selection.store, pinned) if with_transfers or pinned else None
-    return rank([selection.apply(subject) for subject in subjects], at, transfers)
+    return rank([selection.apply(subject) for subject in subjects], at, transfers, launch)

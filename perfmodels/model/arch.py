@@ -50,7 +50,7 @@ class Arch:
         name = typed.strip().lower()
         if name == "cpu:1":
             return cls(CPU)
-        return cls(re.sub(r"^cuda[:_](?=\d)", "cuda", name))
+        return cls(re.sub(r"^(cuda|opencl)[:_](?=\d)", r"\1", name))
 
     @classmethod
     def cpu(cls, threads: int = 1, core: int | None = None) -> Self:

@@ -19,6 +19,7 @@ from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
 from perfmodels.model.metrics import TIME
 from perfmodels.model.noise import run_scatter, standard_errors
+from perfmodels.model.peaks import Peaks
 from perfmodels.model.speed import Speed, State, states_from
 from perfmodels.model.stored import StoredModel
 
@@ -152,6 +153,11 @@ class Series(Shown):
     def stored(self) -> StoredModel | None:
         """The model that the source had fitted itself."""
         return StoredModel(**self.extra["stored"]) if self.extra.get("stored") and not self.runs else None
+
+    @property
+    def peaks(self) -> Peaks | None:
+        """The best rates of its architecture, if they were measured along with it."""
+        return Peaks.from_stored(self.extra.get("peaks"))
 
     def curve(self) -> tuple[Floats, Floats]:
         """The usable sizes and times. Entries that differ in a parameter are not one curve, and are refused."""

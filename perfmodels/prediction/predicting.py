@@ -7,6 +7,7 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.history import History
+from perfmodels.model.launch import as_rivals
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import compare_at
 from perfmodels.prediction.results import Prediction, Predictions
@@ -21,6 +22,7 @@ def predict(
     level: float = 0.9,
     model: str = "best",
     terms: str | None = None,
+    launch: bool | None = None,
 ) -> Predictions:
     """Predict each series of a history, and mark the fastest.
 
@@ -31,6 +33,7 @@ def predict(
         level: The probability that a new run falls in the interval.
         model: "best", or a formula: "power", "offset_power", or "stored" for the one in a StarPU file.
         terms: As for `Series.fit`.
+        launch: Whether an accelerator's time includes its launch. By default it does if the history also has a CPU.
 
     Raises:
         InvalidFitError: No series has a model.
@@ -42,7 +45,9 @@ def predict(
         >>> [row.size for row in predict(history, {"size": [1000, 2000]}).rows]
         [1000, 2000]
     """
+    (history,), launch_notes = as_rivals([history], launch)
     analyses, warnings = _with_models(analyse(history, terms), model)
+    warnings += launch_notes
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     rows: Sequence[Prediction]
     if within is None:

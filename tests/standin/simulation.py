@@ -3,6 +3,7 @@
 Launching costs the host LAUNCH and only queues work. Nothing runs, and no event completes, until the host waits.
 """
 
+import ctypes
 import os
 from dataclasses import dataclass, field
 
@@ -10,7 +11,12 @@ LAUNCH = 20e-6
 KERNEL = 2e-6  # of device time for every operation, and PER_BYTE for each byte of its result
 PER_BYTE = 1e-11
 EVENT = 0.5e-6
-FIRST_CALL = 0.3
+FIRST_CALL = float(os.environ.get("STANDIN_FIRST_CALL", 0.3))
+REDUCTION_COMPILE = 5.4  # of the host's time, at the first reduction of more than one element
+GRAPH_NODE = 0.5  # a kernel's share of KERNEL when it is launched from a graph
+IDLE_AFTER = 0.2  # seconds without work after which the clocks fall...
+RAMP = 0.03  # ...and seconds that they then take to rise
+GLOBAL, RELAXED = 0, 2  # modes of capturing
 
 
 @dataclass
@@ -20,17 +26,34 @@ class Gpu:
     other_streams_until: float = 0.0
     flushes: int = 0
     warm: bool = False
+    number: int = 0
+    ramp_ends: float = 0.0
 
 
 class State:
     def __init__(self):
         self.now = 0.0
-        self.gpus = [Gpu() for _ in range(int(os.environ.get("STANDIN_GPUS", "1")))]
+        self.gpus = [Gpu(number=number) for number in range(int(os.environ.get("STANDIN_GPUS", "1")))]
+        if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
+            self.gpus = [self.gpus[int(number)] for number in visible.split(",")]
         self.current = 0
         self.memory = int(os.environ.get("STANDIN_MEMORY", 2**30))
         self.used = 0
         self.broken = False
         self.hold_timeouts = 0
+        self.opened = False
+        self.compiled_reductions = False
+        self.slowdown = 1.0
+        self.idle_slowdown = 1.0
+        self.launches = 0
+        self.allocations = 0
+        self.captured = None
+        """The durations of the kernels in the graph that is being captured on the current stream."""
+        self.capturing_elsewhere = False
+        self.capture_spoilt = False
+        self.capture_mode = GLOBAL
+        self.profiled = None
+        """The launches since the profiler was started."""
 
 
 state = State()
@@ -44,21 +67,45 @@ def gpu():
     return state.gpus[state.current]
 
 
-def enqueue(work):
-    """`work` maps the time at which it starts on the device to that at which it ends."""
+def check_device():
     if state.broken:
         from cupy.cuda.runtime import CUDARuntimeError
 
         raise CUDARuntimeError(700)
+
+
+def unsafe_for_captures():
+    """A query or a wait, which spoils a capture on any stream unless this thread is in the relaxed mode."""
+    state.capture_spoilt |= state.capturing_elsewhere and state.capture_mode != RELAXED
+
+
+def cuThreadExchangeStreamCaptureMode(mode):
+    assert isinstance(mode.contents, ctypes.c_int)
+    mode[0], state.capture_mode = state.capture_mode, mode[0]
+
+
+def enqueue(work):
+    """`work` maps the time at which it starts on the device to that at which it ends."""
+    check_device()
     state.now += LAUNCH
     gpu().queue.append((state.now, work))
 
 
 def launch(seconds):
     """A kernel. Each further device is slower, so that a mix-up shows, and the first on each is slow to start."""
-    duration = seconds * (1 + state.current) + (0 if gpu().warm else FIRST_CALL)
-    gpu().warm = True
-    enqueue(lambda start: start + duration)
+    device = gpu()
+    state.launches += 1
+    if state.captured is not None:
+        state.now += LAUNCH
+        state.captured.append(seconds)
+        return
+    if not device.warm:
+        state.now += FIRST_CALL  # the host compiles or loads it
+    if not device.warm or (not device.queue and state.now > device.free_at + IDLE_AFTER):
+        device.ramp_ends = state.now + RAMP
+    device.warm = True
+    duration = seconds * (1 + max(state.current, device.number)) * state.slowdown
+    enqueue(lambda start: start + duration * (state.idle_slowdown if start < device.ramp_ends else 1))
 
 
 def launch_on_another_stream(seconds):
@@ -67,6 +114,11 @@ def launch_on_another_stream(seconds):
 
 
 def wait_for_stream():
+    check_device()
+    if state.captured is not None:
+        from cupy.cuda.runtime import CUDARuntimeError
+
+        raise CUDARuntimeError(900)
     device = gpu()
     for queued, work in device.queue:
         device.free_at = work(max(queued, device.free_at))

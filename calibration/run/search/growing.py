@@ -70,6 +70,7 @@ class Growth:
         self.steps: list[Step] = []
         self._rounder_candidates = [size_kinds.round_in_binary(), size_kinds.powers_of_two()]
         self._suspected: _SuspectedOneTimeCost | None = None
+        self._may_compile = False
 
     def run(self, limits: Limits) -> None:
         """Grow the size until a limit is reached, the memory would be short, or the kernel fails."""
@@ -90,15 +91,17 @@ class Growth:
     def try_size(self, size: int) -> PointSamples | None:
         """Visit a size, and give its samples, or None if it failed.
 
-        Should the growth so far mislead, the call is given up rather than the budget, where a worker makes it.
+        Should the growth so far mislead, the call is given up rather than the budget, where a worker makes it. That is
+        not done to one that may be compiling: it would never get to write its cache, and so fail in every run.
         """
         timeout = self.visitor.timeout
-        if self.steps and self.visitor.bench.renewable:
+        if self.steps and self.visitor.bench.renewable and not self._may_compile:
             fraction = _AIM_TIMEOUT if size == self.search.aim else _TRIAL_TIMEOUT
             timeout = self.budget.share(fraction) + TIMEOUT_FACTOR * self.steps[-1].cost
         return self.visitor.visit(self.search.point(size), timeout)
 
     def _add_step(self, size: int, found: PointSamples) -> None:
+        self._may_compile = found.visits[-1].may_compile
         self._separate_one_time_cost(found)
         if is_surprising(self.steps, size, found.median_time) and found.cost < self.budget.share(LONG_CALL):
             # One garbage collection or interruption must not pass for a cliff, which would end the growth.

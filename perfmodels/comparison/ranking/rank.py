@@ -20,6 +20,7 @@ from perfmodels.comparison.ranking.transfers import Transfers
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.entries import Floats, plain
 from perfmodels.model.history import History
+from perfmodels.model.launch import as_rivals
 
 __all__ = ["Crossover", "Ranking", "Row", "Span", "Timing", "rank"]
 
@@ -102,7 +103,10 @@ class Ranking(Shown):
 
 
 def rank(
-    histories: Sequence[History], at: Mapping[str, float] | None = None, transfers: Transfers | None = None
+    histories: Sequence[History],
+    at: Mapping[str, float] | None = None,
+    transfers: Transfers | None = None,
+    launch: bool | None = None,
 ) -> Ranking:
     """Set all series of the histories side by side.
 
@@ -110,8 +114,11 @@ def rank(
         histories: Together they must have two series or more, with the same metric, size unit and parameters.
         at: The values at which to hold some axes.
         transfers: How to add the moving of the data to each GPU's time. By default it is not added.
+        launch: Whether an accelerator's time includes its launch. By default it does if a CPU is among the rivals.
     """
+    histories, launch_notes = as_rivals(histories, launch)
     contenders, startup, notes = gather(histories, transfers)
+    notes += launch_notes
     first = contenders[0].series
     held = _held_axes(contenders, at or {})
     free = [axis for axis in first.axes if axis not in held]

@@ -12,13 +12,15 @@ from perfmodels.comparison.curves import comparable
 from perfmodels.comparison.ranking.contenders import Contender, Points, Values, count_of
 from perfmodels.errors import DataError, NotFoundError
 from perfmodels.fitting import fit_terms
+from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Floats
 from perfmodels.model.history import History, Series
 from perfmodels.model.metrics import TIME
 from perfmodels.starpu import folders
 
-_CONTEXT = "cuda_context"  # the symbol without which the start-up counts as not measured
-_STARTUP_SYMBOLS = (_CONTEXT, "cublas_init")
+# The costs of starting each kind of device. Without the first, its start-up counts as not measured.
+_CUDA_STARTUP = ("cuda_context", "cublas_init")
+_STARTUP_SYMBOLS = {"opencl": ("opencl_context",)}
 _FAR = 100.0  # in ln size: how far past its ends the line of bytes is drawn, which is beyond any real size
 _MOST_LOG_BYTES = 200  # so that exp does not overflow
 
@@ -62,11 +64,12 @@ class Overheads:
     def startup(self, series: Series) -> float | None:
         """The seconds that a process pays once to use the GPU of this series."""
         costs = {}
-        for symbol in _STARTUP_SYMBOLS:
+        symbols = _STARTUP_SYMBOLS.get(Arch(series.arch).family, _CUDA_STARTUP)
+        for symbol in symbols:
             found = self._on_same_device(symbol, series)
             if found and found[0].is_cost:
                 costs[symbol] = float(np.median(found[0].times))
-        if _CONTEXT not in costs:
+        if symbols[0] not in costs:
             finding = "The start-up cost is not measured, so the calls that repay it are unknown."
             self._note(Note("startup-unknown", finding, "Run 'perfmodel-calibrate startup' on that host."))
             return None

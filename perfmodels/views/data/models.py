@@ -6,7 +6,8 @@ from typing import Any
 
 from perfmodels.common.notes import as_note
 from perfmodels.fitting import Predictor, TermModel
-from perfmodels.model.history import History, RunInfo
+from perfmodels.model.entries import plain_list
+from perfmodels.model.history import History, RunInfo, Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.data.encoding import MOST_INDENTED_ENTRIES, Asides, csv_text, json_text
 from perfmodels.views.data.entries import entries_csv, entry_records
@@ -81,8 +82,23 @@ def _series(analysis: Analysis) -> dict[str, Any]:
         "stored": _fields(series.stored),
         "transfer": _fields(transfer),
         "warnings": [*invalid, *analysis.warnings],
-        "entries": entry_records(series.entries),
+        **_of_the_device(series),
+        "entries": _entries(series),
     }
+
+
+def _of_the_device(series: Series) -> dict[str, Any]:
+    """Return what only some calibrations record."""
+    recorded = {key: series.extra[key] for key in ("tf32", "throttled") if key in series.extra}
+    return {**recorded, "peaks": series.peaks._asdict()} if series.peaks else recorded
+
+
+def _entries(series: Series) -> list[dict[str, Any]]:
+    records = entry_records(series.entries)
+    if series.peaks:
+        for record, share in zip(records, plain_list(series.peaks.shares(series.entries)), strict=True):
+            record["share_of_peak"] = share
+    return records
 
 
 def _fields(value: Any) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
 from perfmodels.model.history import History, Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
-from perfmodels.views.plots import panels
+from perfmodels.views.plots import panels, roofline
 from perfmodels.views.plots.figure import (
     TITLE_SIZE,
     LegendItem,
@@ -33,7 +33,7 @@ class PlotOptions:
     """What a plot shows. The fields are the flags of `perfmodel-plot`."""
 
     show: str = AS_MEASURED
-    """The y axis: "time" for the amounts as measured, or a rate, "flops" or "bandwidth"."""
+    """The y axis: "time" for the amounts as measured, a rate ("flops" or "bandwidth"), or a "roofline"."""
     models: Sequence[str] | None = None
     """The curves. By default they are the predictor, and the source's own model where it has one."""
     extend: float = 1.0
@@ -64,6 +64,8 @@ def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: S
     """The figure of these series, all of which must be `drawable`. Call it while the style is set."""
     if not analyses:
         raise DataError("There is nothing to plot: no entry has a size and a time above zero.")
+    if options.show == roofline.ROOFLINE:
+        return _draw_roofline(analyses, title, options, safe)
     first = analyses[0].series
     options = _with_axis_keys(options, first)
     _check_shared_axes(analyses, options)
@@ -77,6 +79,15 @@ def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: S
     else:
         main = _draw_with_residuals(figure, analyses, axis, options, safe)
     main.set_title(wrapped_title(safe(title)), fontsize=TITLE_SIZE)
+    return figure
+
+
+def _draw_roofline(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: Safe) -> Figure:
+    if options.models or options.along or options.at or options.extend != 1:
+        raise DataError("A roofline has no size axis and no model. Drop --model, --along, --at and --extend.")
+    figure = Figure(figsize=(7, 4.9), layout="constrained")
+    axes = roofline.draw(figure, analyses, _labels([dots(analysis) for analysis in analyses]), safe)
+    axes.set_title(wrapped_title(safe(title)), fontsize=TITLE_SIZE)
     return figure
 
 

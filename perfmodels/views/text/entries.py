@@ -61,6 +61,7 @@ def _figures(series: Series) -> list[_Column]:
         _Column("launch", column("launch"), TIME.format),
         _Column(f"GFLOP/{metric.unit}", _rounded(column("flops") / amounts / 1e9), three_digits),
         _Column(f"GB/{metric.unit}", _rounded(column("moved_bytes") / amounts / 1e9), three_digits),
+        _Column("of peak", series.peaks.shares(series.entries) if series.peaks else np.empty(0), format_percent),
     ]
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.common.text import counted, short_date
-from perfmodels.common.units import LARGEST_SIZE, format_bytes, format_percent, format_size
+from perfmodels.common.text import counted, listed, short_date
+from perfmodels.common.units import LARGEST_SIZE, format_bytes, format_percent, format_size, three_digits
 from perfmodels.fitting import LEVEL, OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History, RunInfo, Series
 from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.peaks import Peaks
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.results import Models
@@ -87,6 +88,8 @@ def heading(analysis: Analysis) -> str:
     if not series.device:
         return analysis.name
     words = [str(series.device.get("name") or "unknown device")]
+    if series.device.get("is_cpu"):
+        words.append("which is a CPU")
     threads = series.device.get("threads")
     if isinstance(threads, int) and "threads" not in series.entries.params:
         words.append(counted(threads, "thread"))
@@ -96,7 +99,21 @@ def heading(analysis: Analysis) -> str:
         words.append(dtype)
     if "clock" in series.variant:
         words.append("CPU time")
+    if Arch(series.arch).is_accelerator:
+        words += _accelerator_settings(series)
     return f"{analysis.name}: {', '.join(words)}"
+
+
+def _accelerator_settings(series: Series) -> list[str]:
+    """What else decides its times, as far as the run recorded it."""
+    words = []
+    cache = series.runs[-1].settings.get("cache") if series.runs else None
+    if cache and not series.is_cost:
+        words.append(f"{cache} {'cache' if series.device.get('is_cpu') else 'L2 cache'}")
+    libraries = series.extra.get("tf32")
+    if libraries and isinstance(libraries, list) and series.variant.get("dtype", "float32") == "float32":
+        words.append(f"TF32 allowed in {listed(map(str, libraries))}")
+    return words
 
 
 def model_lines(analysis: Analysis) -> list[Line]:
@@ -114,7 +131,16 @@ def model_lines(analysis: Analysis) -> list[Line]:
         lines += _stored(series.stored, unit)
     if isinstance(analysis.model, Predictor):
         lines += _predictor(analysis, analysis.model)
+    if series.peaks:
+        lines += _peaks(series, series.peaks)
     return lines
+
+
+def _peaks(series: Series, peaks: Peaks) -> Iterator[Line]:
+    flops, bandwidth = three_digits(peaks.flops / 1e9), gigabytes_per_second(peaks.bandwidth)
+    yield Line(f"Peaks, as measured: {flops} GFLOP/s in {peaks.dtype}, and {bandwidth} from main memory")
+    if (peaks.shares(series.entries) > 1).any():
+        yield Line("Over 100% of peak, the data comes from a cache or the kernel beats the ones that set the peak", 2)
 
 
 def _revision(runs: Sequence[RunInfo]) -> Line:

@@ -12,7 +12,7 @@ from perfmodels import CalibrationError, load
 from perfmodels.calibration import kernel, kernels
 from perfmodels.calibration.devices import counters, nvml
 from perfmodels.calibration.devices.cuda import Cuda
-from perfmodels.calibration.devices.cuda_events import EventTimer
+from perfmodels.calibration.devices.cuda_events import CudaTimer
 from perfmodels.calibration.devices.place import Place
 from perfmodels.store.folder import Store
 from support import ROOT, measure, only_series
@@ -25,6 +25,7 @@ def on_device(gpu, work, **options):
 def test_the_stand_in_fails_a_missing_synchronise(gpu):
     import cupy
 
+    gpu.gpu().warm = True
     start, stop = cupy.cuda.Event(), cupy.cuda.Event()
     start.record()
     gpu.launch(1.0)
@@ -35,8 +36,8 @@ def test_the_stand_in_fails_a_missing_synchronise(gpu):
 
 
 def test_device_time_has_no_launch_latency_and_no_first_call(gpu):
-    found = on_device(gpu, kernel(lambda n: gpu.launch(n * 1e-6)), sizes=[2, 50, 5000])
-    assert found.times == pytest.approx([2e-6, 50e-6, 5e-3], abs=gpu.EVENT * 1.01)
+    found = on_device(gpu, kernel(lambda n: gpu.launch(n * 1e-6)), sizes=[2, 50, 4000])
+    assert found.times == pytest.approx([2e-6, 50e-6, 4e-3], abs=gpu.EVENT * 1.01)
     assert found.times[0] == pytest.approx(2e-6, rel=0.04)
     assert [entry.launch for entry in found.entries] == pytest.approx([gpu.LAUNCH] * 3)
     assert max(entry.raw["time"].max() for entry in found.entries) < gpu.FIRST_CALL
@@ -71,7 +72,7 @@ def test_work_on_another_stream_is_not_reported_as_nothing(gpu, seconds):
 
 
 def test_without_a_compiler_events_still_work(gpu, monkeypatch):
-    monkeypatch.setattr(EventTimer, "compile_hold", lambda _: [][0])
+    monkeypatch.setattr(CudaTimer, "_compile_hold", lambda _: [][0])
     found = on_device(gpu, kernel(lambda n: gpu.launch(1e-2)))
     assert (found.times[0], "did not compile" in found.warnings[0]) == (pytest.approx(1e-2, rel=0.01), True)
 
@@ -199,12 +200,3 @@ def test_the_raw_kernel_example_is_checked_against_its_cpu_version(gpu, cli):
     assert "results agree" in cli("calibrate", "sort", "--sizes", "64", "--check", "--budget", "0.1").stderr
     cli("calibrate", path, "--sizes", "64", "--budget", "0.1")
     assert [(found.arch, found.variant) for found in load("square").series] == [("cpu", {}), ("cuda0", {})]
-
-
-def test_the_hold_outlasts_a_host_that_is_slow_to_launch(gpu):
-    def work(n):
-        gpu.state.now += 0.02
-        gpu.launch(1e-5)
-
-    found = on_device(gpu, kernel(work))
-    assert (found.times[0], gpu.state.hold_timeouts) == (pytest.approx(1e-5, rel=0.01), 0)

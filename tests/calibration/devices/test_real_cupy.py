@@ -12,6 +12,7 @@ import types
 import pytest
 
 from perfmodels.calibration.devices.cuda_events import HOLD_SOURCE
+from perfmodels.calibration.kernels import device_source
 from support import ROOT, need
 
 # Objects that the stand-in reaches through a call, and the real classes that they stand for.
@@ -117,6 +118,8 @@ print(json.dumps(names))
         "square": source_in("examples/raw_kernel.py"),
         "spin": source_in("benchmarks/gpu.py"),
     }
+    built_in = {"axpy": "float64", "dot_parts": "float32", "add_parts": "float16", "stencil": "bfloat16"}
+    sources |= {name: device_source.source("cuda", dtype) for name, dtype in built_in.items()}  # each holds them all
     assert with_real_cupy(code, sources) == list(sources)
 
 

@@ -61,6 +61,8 @@ def host(array):
 def prepared(found, xp, dtype):
     point = Point(None, (("m", 2), ("n", 3), ("k", 4))) if found.traits.params else Point(N)
     provided = {"xp": xp, "dtype": dtype, "itemsize": np.dtype(dtype).itemsize}
+    if xp is not np:
+        found = found.versions.get("cuda", found)
     return *found.prepare(point, provided), lambda amount: amount and call_at(amount, point, provided)
 
 
@@ -122,6 +124,40 @@ def test_a_kernel_that_synchronises_on_a_device():
     need_a_device()
     work = kernel(lambda x: float(x.sum()), setup=lambda n, xp: xp.ones(n))
     assert "synchronises" in " ".join(calibrate(work, [1000], arch="cuda0", budget=1)["cuda0"].warnings)
+
+
+@pytest.mark.gpu
+def test_work_on_another_stream_of_a_device():
+    need_a_device()
+    import cupy
+
+    other = cupy.cuda.Stream(non_blocking=True)
+
+    @kernel(setup=lambda n, xp: (xp.ones(1), xp.ones(n)), mutates=False)
+    def work(small, large):
+        small += 1
+        with other:
+            large += 1
+
+    found = calibrate(work, [2**27], arch="cuda0", budget=1)["cuda0"]
+    assert (16 * 2**27 / found.times[0] < 20e12, "not on the current" in " ".join(found.warnings)) == (True, True)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float64", "float16", "bfloat16"])
+@pytest.mark.parametrize("name", ["axpy", "dot", "stencil", "gemm"])
+def test_a_device_agrees_with_the_cpu(name, dtype):
+    need_a_device()
+    history = calibrate(name, [77], arch=["cpu", "cuda0"], dtype=dtype, check=True, budget=0.1, save=False)
+    assert "results-agree" in {note.kind for note in history.warnings}
+
+
+@pytest.mark.gpu
+def test_a_graph_on_a_device():
+    need_a_device()
+    found = calibrate("axpy", [1024, 2**25], arch="cuda0", graph=True, budget=1)["cuda0"]
+    assert (3e-7 < found.times[0] < found.times[1] / 3, found.variant["launch"]) == (True, "graph")
+    assert found.peaks.bandwidth < 20e12
 
 
 @pytest.mark.gpu

@@ -200,6 +200,16 @@ def test_a_gpu_is_timed_by_events_and_not_waited_for(gpu):
     assert one.times == pytest.approx([2e-3, 4e-3], rel=0.01)
 
 
+def test_a_graph_that_is_being_captured_on_another_stream_is_not_spoilt(gpu):
+    with Recorder(clock=gpu.clock) as recorder:
+        gpu.state.capturing_elsewhere = True
+        for _ in range(3):
+            with recorder.timed("k", size=1, arch="cuda"):
+                gpu.launch(1e-3)
+    assert (gpu.state.capture_spoilt, gpu.state.capture_mode) == (False, gpu.GLOBAL)
+    assert perfmodels.load("k")["cuda0"].samples == 3
+
+
 def test_without_a_gpu_the_block_still_runs(recorder, no_gpu):
     ran = []
     with pytest.warns(perfmodels.PerfModelWarning, match="not timed"), recorder.timed("k", arch="cuda0"):

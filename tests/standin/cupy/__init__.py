@@ -46,6 +46,7 @@ class ndarray:
             if _sim.state.used + _array.nbytes > _sim.state.memory:
                 raise cuda.memory.OutOfMemoryError(_array.nbytes, _sim.state.used)
             self._owned = _array.nbytes
+            _sim.state.allocations += 1
         self._state = _sim.state
         self._state.used += self._owned
         self._array = _array
@@ -77,6 +78,8 @@ class ndarray:
         _computed(self._array[key])
 
     def dot(self, b, out=None):
+        if _sim.state.captured is not None:
+            raise NotImplementedError("calling cuBLAS API during stream capture is currently unsupported")
         return _computed(self._array.dot(_host(b), out=_host(out))[...])
 
     def sort(self, axis=-1):
@@ -86,7 +89,13 @@ class ndarray:
     def fill(self, value):
         self[...] = value
 
+    def astype(self, dtype):
+        return _computed(self._array.astype(dtype))
+
     def all(self, axis=None):
+        if self._array.size > 1 and not _sim.state.compiled_reductions:
+            _sim.state.compiled_reductions = True
+            _sim.state.now += _sim.REDUCTION_COMPILE
         return _computed(self._array.all(axis))
 
     def copy(self, order="C"):
@@ -183,9 +192,22 @@ def get_default_pinned_memory_pool():
     return _Pool()
 
 
+def _stencil(grid, out):
+    out[1:-1, 1:-1] = (grid[:-2, 1:-1] + grid[2:, 1:-1] + grid[1:-1, :-2] + grid[1:-1, 2:]) / 4
+
+
+# What the built-in kernels' source does. The source itself is run on OpenCL.
+_COMPUTED = {
+    "axpy": lambda x, y: _np.add(y, x / 2, out=y),
+    "dot_parts": lambda x, y, parts: parts.fill(x.dot(y) / len(parts)),
+    "add_parts": lambda parts, total: total.fill(parts.sum()),
+    "stencil": _stencil,
+}
+
+
 class RawKernel:
     def __init__(self, code, name, options=()):
-        assert f'extern "C" __global__ void {name}(' in code
+        assert f'extern "C" __global__ void {name}(' in code or f"KERNEL {name}(" in code
         self._name = name
 
     def __call__(self, grid, block, args):
@@ -195,7 +217,11 @@ class RawKernel:
         elif self._name == "hold_stream":
             self._hold(*args)
         else:
-            _sim.launch(_sim.KERNEL)
+            arrays = [arg._array for arg in args if isinstance(arg, ndarray)]
+            assert all(isinstance(arg, ndarray | _np.generic) for arg in args), "a Python number has no C type"
+            if self._name in _COMPUTED:
+                _COMPUTED[self._name](*arrays)
+            _sim.launch(_sim.KERNEL + _sim.PER_BYTE * max((array.nbytes for array in arrays), default=0))
 
     def _hold(self, address, patience_ns):
         assert isinstance(address, _np.uint64), "an array would go by value"

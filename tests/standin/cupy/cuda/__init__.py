@@ -25,6 +25,7 @@ class Device:
     attributes = property(lambda self: {"L2CacheSize": 2**20})
 
     def __enter__(self):
+        _sim.state.opened = True
         self._before, _sim.state.current = _sim.state.current, self._index
         return self
 
@@ -52,9 +53,13 @@ class Event:
 
         _sim.enqueue(reach)
 
-    done = property(lambda self: self._time is not None and self._time <= _sim.clock())
+    @property
+    def done(self):
+        _sim.unsafe_for_captures()
+        return self._time is not None and self._time <= _sim.clock()
 
     def synchronize(self):
+        _sim.unsafe_for_captures()
         with Device(self._device):
             _sim.wait_for_stream()
 
@@ -68,11 +73,39 @@ def get_elapsed_time(start_event, end_event):
 class Stream:
     ptr = 0
 
+    def __init__(self, null=False, non_blocking=False):
+        self._may_capture = non_blocking
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
     def is_capturing(self):
-        return False
+        return _sim.state.captured is not None
+
+    def begin_capture(self, mode=None):
+        assert self._may_capture
+        _sim.state.captured = []
+
+    def end_capture(self):
+        durations, _sim.state.captured = _sim.state.captured, None
+        return Graph(durations)
 
     def synchronize(self):
         _sim.wait_for_stream()
+
+
+class Graph:
+    def __init__(self, _durations):
+        self._seconds = sum(duration - (1 - _sim.GRAPH_NODE) * _sim.KERNEL for duration in _durations)
+
+    def upload(self, stream=None):
+        pass
+
+    def launch(self, stream=None):
+        _sim.launch(self._seconds)
 
 
 def get_current_stream():

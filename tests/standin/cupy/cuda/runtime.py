@@ -16,14 +16,28 @@ def getDeviceCount():
 
 
 def getDeviceProperties(device):
+    uuid = bytes([device + 1 + int(_os.environ.get("STANDIN_FIRST_GPU", 0))] * 16)
+    uuid = bytes.fromhex(_os.environ.get("STANDIN_UUID", uuid.hex()))
     return {
         "name": b"Stand-in GPU",
-        "uuid": bytes([device + 1 + int(_os.environ.get("STANDIN_FIRST_GPU", 0))] * 16) + b"runs on",
+        "uuid": (uuid + b"runs on").partition(b"\0")[0],  # as a C string
         "totalGlobalMem": _sim.state.memory,
         "l2CacheSize": 2**20,
         "major": 9,
         "minor": 0,
     }
+
+
+def deviceGetPCIBusId(device):
+    return f"0000:{device:02X}:00.0"
+
+
+def profilerStart():
+    _sim.state.profiled = _sim.state.launches
+
+
+def profilerStop():
+    _sim.state.profiled = _sim.state.launches - _sim.state.profiled
 
 
 def driverGetVersion():

@@ -1,0 +1,108 @@
+"""OpenCL devices, through PyOpenCL. `opencl_events` has their timer, and `opencl_arrays` their `xp`."""
+
+from typing import Any
+
+import numpy as np
+
+from perfmodels.calibration.definition import TimerKind
+from perfmodels.calibration.devices import machine
+from perfmodels.calibration.devices.base import Accelerator, import_library
+from perfmodels.calibration.devices.events import EventStopwatch
+from perfmodels.calibration.devices.opencl_events import OpenCLTimer
+from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
+from perfmodels.common.text import first_line
+from perfmodels.errors import CalibrationError
+
+_PLATFORM_NOT_FOUND = -1001  # what the loader answers when no driver has registered with it
+_NO_DRIVER = "no OpenCL driver is installed (Debian's pocl-opencl-icd is one that needs no GPU)"
+_LEAST_CACHE = 32 << 20  # bytes; many drivers report their first level as the cache's size
+
+# Each work-item reads one word. The store never happens, but the compiler cannot know that.
+_READ_SOURCE = "__kernel void read_all(__global uint* words) { if (words[get_global_id(0)]) words[0] = 0; }"
+
+
+class OpenCL(Accelerator):
+    """One OpenCL device, with a context and a queue of its own."""
+
+    kind = "opencl"
+    title = "OpenCL"
+
+    @classmethod
+    def find(cls) -> list[dict[str, Any]]:
+        return [_facts(device) for device in all_devices()]
+
+    def __init__(self, place: Place, clock: Clock) -> None:
+        super().__init__(place, clock)
+        devices = all_devices()
+        if (place.index or 0) >= len(devices):
+            raise CalibrationError(f"the device {place.name} is no longer there")
+        import pyopencl as cl
+
+        from perfmodels.calibration.devices.opencl_arrays import OpenCLArrays
+
+        self._device = devices[place.index or 0]
+        queue = cl.CommandQueue(cl.Context([self._device]), properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self.xp = OpenCLArrays(queue)
+        self._timer = OpenCLTimer(cl, queue, clock, self.notes)
+        self._eviction_buffer: Any = None
+
+    def stopwatch(self, timer: TimerKind) -> Stopwatch:
+        return EventStopwatch(self._timer) if timer == "device" else super().stopwatch(timer)
+
+    def synchronize(self) -> None:
+        self.xp.queue.finish()
+
+    def free_memory(self) -> int:
+        free: int = self._device.global_mem_size - self.xp.bytes_in_use()
+        if self._device.host_unified_memory:
+            free = min(free, machine.free_memory())
+        return max(free, 1)
+
+    def flush_cache(self) -> None:
+        # By reading, since a fill may bypass the caches.
+        if self._eviction_buffer is None:
+            size = 2 * max(self._device.global_mem_cache_size, _LEAST_CACHE)
+            self._eviction_buffer = self.xp.zeros(size // np.uint32().itemsize, np.uint32)
+        words = self._eviction_buffer
+        self.xp.program(_READ_SOURCE).read_all(self.xp.queue, words.shape, None, words.data)
+
+
+def all_devices() -> list[Any]:
+    """The devices of all platforms. Those that are CPUs come last, so that `opencl0` is a GPU where there is one."""
+    cl = import_library("pyopencl", "PyOpenCL", "opencl")
+    try:
+        platforms = cl.get_platforms()
+        devices = [device for platform in platforms for device in platform.get_devices()]
+    except cl.Error as error:
+        why = _NO_DRIVER if error.code == _PLATFORM_NOT_FOUND else f"OpenCL does not start ({first_line(error)})"
+        raise CalibrationError(why) from None
+    if not devices:
+        raise CalibrationError("the OpenCL drivers find no device" if platforms else _NO_DRIVER)
+    return sorted(devices, key=_is_cpu)
+
+
+def position_of(number: int) -> tuple[int, int]:
+    """Where the drivers list the device `openclN`: the index of its platform, and its index there."""
+    import pyopencl as cl
+
+    device = all_devices()[number]
+    return cl.get_platforms().index(device.platform), device.platform.get_devices().index(device)
+
+
+def _is_cpu(device: Any) -> bool:
+    import pyopencl as cl
+
+    return bool(device.type & cl.device_type.CPU)
+
+
+def _facts(device: Any) -> dict[str, Any]:
+    return {
+        "name": device.name.strip(),
+        "is_cpu": _is_cpu(device),
+        "platform": device.platform.name.strip(),
+        "driver": device.driver_version.strip(),
+        "compute_units": device.max_compute_units,
+        "memory_bytes": device.global_mem_size,
+        "cache_bytes": device.global_mem_cache_size,
+    }
