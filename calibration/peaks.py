@@ -60,24 +60,38 @@ def dtype_of_peaks(job: Job, entries: Entries) -> str | None:
     return "float32" if buffers and max(buffer["itemsize"] for buffer in buffers) < 8 else "float64"
 
 
-def peaks_of(place: Place, dtype: str, host: str, *, may_measure: bool) -> Peaks | None:
+def known_flops(job: Job, entries: Entries, dtype: str) -> float:
+    """The flops a second that a job has shown to be possible. Only a built-in kernel's count is known to be right."""
+    if not isinstance(job.source, BuiltIn) or job.dtype != dtype:
+        return 0.0
+    rates = [entry.flops / entry.time for entry in entries if entry.flops and entry.time]
+    return max(rates, default=0.0)
+
+
+def peaks_of(place: Place, dtype: str, host: str, *, may_measure: bool, least_flops: float = 0.0) -> Peaks | None:
     """Those in the user's cache folder if they are recent, and otherwise new ones if `may_measure`.
 
     Raises:
         VisitFailed: They could not be measured.
     """
     path = cache_folder() / "peaks" / f"{digest([host, place.name, dict(place.device), dtype], 12)}.json"
-    if known := _recent(path):
-        return known
-    if not may_measure or os.name != "posix":
+    known = _recent(path)
+    peaks = known or (_measure_in_worker(place, dtype) if may_measure and os.name == "posix" else None)
+    if peaks is None:
         return None
-    # In a process of its own, since such large arrays change how malloc serves any later kernel.
+    peaks = peaks._replace(flops=max(peaks.flops, least_flops))
+    if peaks != known:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, json.dumps(peaks._asdict()).encode())
+    return peaks
+
+
+def _measure_in_worker(place: Place, dtype: str) -> Peaks:
+    """In a process of its own, since such large arrays change how malloc serves any later kernel."""
     environment, as_it_sees_it = kind_of(place).confined(place)
     with contextlib.closing(Worker(place.threads, environment)) as worker:
         peaks: Peaks = worker.ask("call", (measure, as_it_sees_it, dtype), STARTING_TIMEOUT)
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, json.dumps(peaks._asdict()).encode())
     return peaks
 
 

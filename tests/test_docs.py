@@ -149,5 +149,9 @@ def test_links_and_flags_exist(page):
         assert not anchor or anchor in anchors(path), f"{target}#{anchor}"
     for name, rest in re.findall(r"(?:^|`|\d |pmix )perfmodel[- ](\w+)([^#\n`]*)", text, re.MULTILINE):
         if name in main.commands:
-            known = {flag for parameter in main.commands[name].params for flag in parameter.opts}
+            known = {
+                flag
+                for parameter in main.commands[name].params
+                for flag in (*parameter.opts, *parameter.secondary_opts)
+            }
             assert set(re.findall(r" (--[\w-]+)", rest)) <= {*known, "--help"}

@@ -169,8 +169,9 @@ class KernelTask(Task):
             return False
         writer = self._run.draft.writer
         may_measure = writer.store is not None and self._options.budget >= _LEAST_BUDGET_FOR_PEAKS
+        least_flops = peaks.known_flops(self.job, self.series.entries, dtype)
         try:
-            found = peaks.peaks_of(self.job.place, dtype, writer.host, may_measure=may_measure)
+            found = peaks.peaks_of(self.job.place, dtype, writer.host, may_measure=may_measure, least_flops=least_flops)
         except VisitFailed as failure:
             self.samples.notes.append(Note("no-peaks", f"The peaks could not be measured: {failure.reason}"))
             return True

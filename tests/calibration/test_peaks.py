@@ -59,6 +59,11 @@ def test_peaks_are_measured_once_a_day(asked):
     assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True) == KNOWN
 
 
+def test_a_rate_that_has_been_seen_raises_the_peak_for_later_kernels_too(asked):
+    assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True, least_flops=5e9).flops == 5e9
+    assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True, least_flops=1e9).flops == 5e9
+
+
 def test_only_a_saved_kernel_that_declares_its_work_has_them_measured(asked):
     options = {"sizes": [100], "arch": "cpu", "precision": 0.9, "budget": 1}
     assert calibrate(kernel(lambda n: n, symbol="plain"), **options)["cpu"].peaks is None
