@@ -43,7 +43,7 @@ def _call(job: Job, point: Point) -> None:
         stopwatch = device.stopwatch("host")
         if job.cold:
             device.flush_cache()
-        for wait in stopwatch.waits_for(function, args):
+        for wait in stopwatch.all_waits():
             wait()  # so that the setup's work stays out of the profile
         with device.profiled():
             stopwatch.warm_up(function, args)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import math
 import os
 import time
 from pathlib import Path
@@ -26,9 +27,11 @@ from perfmodels.calibration.plan.sources import BuiltIn
 from perfmodels.calibration.run.host_speed import cache_folder
 from perfmodels.common.files import write_atomically
 from perfmodels.model.entries import Entries
+from perfmodels.model.history import Series
 from perfmodels.model.peaks import Peaks
 from perfmodels.store.names import digest
 
+_TF32 = "TF32"  # in place of float32, where a library may use it
 _REMEMBERED = 86400  # seconds; peaks that were measured on a busy machine must not stay for long
 
 # The bandwidth is measured on arrays that each hold so many caches, and at least so many bytes.
@@ -45,19 +48,23 @@ _FEWEST_SIZES = 3  # on a busy machine, even the first may take that long
 _FEWEST_CALLS, _SECONDS_EACH = 3, 0.06
 
 
-def dtype_of_peaks(job: Job, entries: Entries) -> str | None:
+def dtype_of_peaks(job: Job, series: Series) -> str | None:
     """The dtype whose peaks a job's times are set against, or None if they have nothing to do with peaks."""
+    entries = series.entries
     declares_work = not entries.columns.keys().isdisjoint(("flops", "moved_bytes"))
     is_transfer = isinstance(job.source, BuiltIn) and job.traits.size_unit == "bytes"
     if not declares_work or is_transfer or job.cpu_clock or job.place.is_group or "threads" in entries.params:
         return None
-    # Only CUDA's library reaches what the hardware can do in 16 bits.
-    if job.dtype in ("float16", "bfloat16") and job.place.kind == Cuda.kind:
-        return job.dtype
-    if job.dtype:
-        return "float64" if job.dtype in ("float64", "complex128") else "float32"
-    buffers = entries[-1].extra.get("buffers") or []
-    return "float32" if buffers and max(buffer["itemsize"] for buffer in buffers) < 8 else "float64"
+    # Without a dtype, the largest of its arrays decides; the others may be indices or scales.
+    buffers = entries[-1].extra.get("buffers") or [{"shape": [], "itemsize": 8}]
+    largest = max(buffers, key=lambda buffer: math.prod(buffer["shape"]))
+    dtype = job.dtype or {1: "float16", 2: "float16", 4: "float32"}.get(largest["itemsize"], "float64")
+    if dtype in ("float64", "complex128"):
+        return "float64"
+    # Only CUDA's library reaches what the hardware can do with fewer bits.
+    if dtype in ("float16", "bfloat16") and job.place.kind == Cuda.kind:
+        return dtype
+    return _TF32 if series.extra.get("tf32") else "float32"
 
 
 def known_flops(job: Job, entries: Entries, dtype: str) -> float:
@@ -83,16 +90,20 @@ def peaks_of(place: Place, dtype: str, host: str, *, may_measure: bool, least_fl
     if peaks != known:
         with contextlib.suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
+            measured = path.stat().st_mtime if known else time.time()
             write_atomically(path, json.dumps(peaks._asdict()).encode())
+            os.utime(path, (measured, measured))  # raising one peak does not renew the other
     return peaks
 
 
 def _measure_in_worker(place: Place, dtype: str) -> Peaks:
     """In a process of its own, since such large arrays change how malloc serves any later kernel."""
     environment, as_it_sees_it = kind_of(place).confined(place)
+    environment["CUPY_TF32"] = str(int(dtype == _TF32))
     with contextlib.closing(Worker(place.threads, environment)) as worker:
-        peaks: Peaks = worker.ask("call", (measure, as_it_sees_it, dtype), STARTING_TIMEOUT)
-    return peaks
+        call = measure, as_it_sees_it, "float32" if dtype == _TF32 else dtype
+        peaks: Peaks = worker.ask("call", call, STARTING_TIMEOUT)
+    return peaks._replace(dtype=dtype)
 
 
 def _recent(path: Path) -> Peaks | None:

@@ -68,7 +68,7 @@ _ONLY_FOR_TIMING = ("aim", "budget", "precision", "graph", "label", "append", "r
 )
 @timeout_option
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")
-@click.option("--graph", is_flag=True, help="On CUDA, launch the calls as one graph. For kernels of a few µs.")
+@click.option("--graph", is_flag=True, help="On CUDA, launch the calls as one graph. For kernels of a few us.")
 @click.option("--once", is_flag=True, help="For a profiler: call once at each size, and time and store nothing.")
 @text_option(
     "--command", "programs", metavar="COMMAND", multiple=True, help="Time a program; {size} is the size. Repeatable."

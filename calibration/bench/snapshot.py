@@ -18,6 +18,7 @@ from perfmodels.calibration.definition.inputs import (
     SlotsView,
     is_array,
     is_jax_array,
+    is_opencl_array,
     is_torch_tensor,
     mutable_parts,
     numpy_copy,
@@ -66,7 +67,9 @@ class Snapshot:
 
     def restore(self) -> None:
         for part, saved in self._saved:
-            if is_array(part):
+            if is_opencl_array(part) and part.ndim and part.flags.c_contiguous:
+                part.view(np.uint8)[...] = saved.view(np.uint8)  # as bytes, since PyOpenCL knows no 16-bit types
+            elif is_array(part):
                 writable = part.detach() if is_torch_tensor(part) else part
                 writable[...] = saved
             elif isinstance(part, AttributesView | SlotsView):
@@ -152,6 +155,8 @@ def _same_array(array: Any, saved: Any) -> bool:
         return False
     if isinstance(array, np.ndarray) and array.dtype == object:
         return _same(array.ravel().tolist(), saved.ravel().tolist())
+    if is_opencl_array(array):  # PyOpenCL's own comparison compiles a kernel, and knows no 16-bit types
+        return bool(numpy_copy(array).tobytes() == numpy_copy(saved).tobytes())
     if _is_large_block(array) and array.strides == saved.strides:
         return _same_bytes(array, saved)
     equal = _on_host(array == saved)

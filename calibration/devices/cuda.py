@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 import uuid
@@ -84,7 +85,11 @@ class Cuda(Accelerator):
         self.on_close.callback(plans.set_size, plans.get_size())
         plans.set_size(_UNLIMITED)
         self._eviction_buffer: Any = None
-        self._timer = CudaTimer(cupy, self._device, clock, self.notes)
+
+    @functools.cached_property
+    def _timer(self) -> CudaTimer:
+        """Made only when it is needed, so that a profiler sees no kernel of ours."""
+        return CudaTimer(self.xp, self._device, self.clock, self.notes)
 
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
         return EventStopwatch(self._timer) if timer == "device" else super().stopwatch(timer)

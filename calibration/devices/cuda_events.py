@@ -48,20 +48,20 @@ class CudaTimer(EventTimer):
         self._start, self._stop = cupy.cuda.Event(), cupy.cuda.Event()
         try:
             self._compile_hold()
+            if not self.try_hold():  # CuPy compiles at the first launch
+                self._stop_holding("Each launch is waited for, as with CUDA_LAUNCH_BLOCKING or under a profiler")
         except Exception as error:
-            self.can_hold = False
-            finding = (
-                f"The kernel that holds the stream did not compile ({first_line(error)}), so the times include the "
-                "host's delay in launching."
-            )
-            notes.append(Note("launch-included", finding))
+            self._stop_holding(f"The kernel that holds the stream did not compile ({first_line(error)})")
+
+    def _stop_holding(self, reason: str) -> None:
+        self.can_hold = False
+        self.notes.append(Note("launch-included", f"{reason}, so the times include the host's delay in launching."))
 
     def _compile_hold(self) -> None:
         import cupyx
 
         self._flags = cupyx.zeros_pinned(2, dtype=np.int32)
         self._hold_kernel = self.cupy.RawKernel(HOLD_SOURCE, "hold_stream")
-        self.idle_time(held=True)  # CuPy compiles at the first launch
 
     def _hold(self, patience: float) -> None:
         self._flags[:] = 0

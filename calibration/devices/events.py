@@ -1,26 +1,30 @@
 """Timing calls on an accelerator's own clock, between two events, and checking that the events saw all the work."""
 
 import enum
+import statistics
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.devices.libraries import Wait
+from perfmodels.calibration.devices.opencl_queues import all_queues
 from perfmodels.calibration.devices.stopwatch import FLOOR_TRIES, Clock, SynchronizingStopwatch, repeat
 from perfmodels.common.notes import Note
 
 # The hold's patience is this many seconds, and so many times what the host should need to launch the calls.
 _LEAST_PATIENCE = 4e-3
 _PATIENCE_PER_LAUNCH = 3
-_EMPTY_PATIENCE = 1.0  # seconds, with nothing between the events
+_EMPTY_PATIENCE = 0.1  # seconds, with nothing between the events
 
 _LONG_CALL = 5e-3  # seconds; the delay in launching is too small a part of such a call to be worth a hold
 _SLIGHT_LAUNCH = 0.02  # of a long call; a launch that takes more is inside its time, and not stored beside it
 _MOSTLY_HOST = 0.8  # of a long call; the host is then working itself, or waiting for the device
 
-# The host may see a call end this much later than the events do: seconds, a multiple of what it does with no call,
-# and a share of the call. Anything more is work that ran elsewhere.
-_LAG, _LAG_PER_IDLE_LAG, _LAG_SHARE = 3e-5, 2, 0.05
+# Once the second event is done, waiting for the rest of the device may take so many seconds, a multiple of what it does
+# after no call, and a share of the call. Anything more is work that ran elsewhere.
+_STRAY, _STRAY_PER_IDLE, _STRAY_SHARE = 3e-5, 2, 0.05
+# The events and the host's clock may differ by so many seconds and such a share, since a sleeping host wakes late.
+_DISAGREEMENT, _DISAGREEMENT_SHARE = 2e-3, 0.25
 _HOST_WORK = 2e-4  # seconds; no launch takes the host this much longer than the device needs for the work
 _NEAR_IDLE = 1.5  # a full batch that takes less than this many times an empty one has queued nothing
 _OVERLAPPING = 0.1  # of the device's time; a launch that takes more may be several, which overlap with the work
@@ -50,6 +54,8 @@ class Interval(NamedTuple):
     """That the host took to launch the calls."""
     wall: float
     """On the host's clock, until the whole device was idle."""
+    left_running: float = 0.0
+    """The part of `wall` after the second event."""
     gave_up: bool = False
     """Whether the hold ended before all the calls were queued."""
 
@@ -69,7 +75,7 @@ class EventTimer(ABC):
         self.notes = notes
         self.synchronize = synchronize
         self.can_hold = True
-        self._idle: dict[bool, list[Interval]] = {}
+        self._idle: dict[bool, Interval] = {}
 
     @abstractmethod
     def _hold(self, patience: float) -> None:
@@ -112,22 +118,23 @@ class EventTimer(ABC):
             if held:
                 self._release()
         device = self._elapsed()
-        wait()
-        return Interval(device, host, self.clock() - began, held and self._gave_up())
+        left_running = repeat(wait, (), 1, self.clock)
+        return Interval(device, host, self.clock() - began, left_running, held and self._gave_up())
 
-    def idle_time(self, held: bool) -> float:
-        """The seconds that the events report with nothing between them."""
-        return min(interval.device for interval in self._empty_intervals(held))
-
-    def idle_lag(self) -> float:
-        """By how many seconds the host's time then exceeds the events'."""
-        return max(min(interval.wall - interval.device for interval in self._empty_intervals(held=False)), 0.0)
-
-    def _empty_intervals(self, held: bool) -> list[Interval]:
+    def idle(self, held: bool) -> Interval:
+        """The median of each figure, with nothing between the events."""
         if held not in self._idle:
             patience = _EMPTY_PATIENCE if held else None
-            self._idle[held] = [self.time(lambda: None, (), 1, patience, self.synchronize) for _ in range(FLOOR_TRIES)]
+            tries = [self.time(lambda: None, (), 1, patience, self.synchronize) for _ in range(FLOOR_TRIES)]
+            self._idle[held] = Interval(*map(statistics.median_low, zip(*tries, strict=True)))
         return self._idle[held]
+
+    def try_hold(self) -> bool:
+        """Whether the hold works. It cannot where each launch is waited for, as under a profiler or a debugger."""
+        tries = (
+            self.time(lambda: None, (), 1, _EMPTY_PATIENCE, self.synchronize) for _ in range(_REPEATS_OF_LONG_CALL)
+        )
+        return not all(interval.gave_up for interval in tries)
 
 
 class _Method(enum.Enum):
@@ -151,6 +158,7 @@ class EventStopwatch(SynchronizingStopwatch):
         """One call, as the check saw it."""
         self._faults_in_a_row = 0
         self._calls_on_host = 0
+        self._near_idle_lead = 0
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         result = super().warm_up(function, args)
@@ -171,8 +179,7 @@ class EventStopwatch(SynchronizingStopwatch):
         """Compare the events with the synchronised host time. That is a long call's sample, and a short one's trial."""
         interval = self.timer.time(function, args, calls, None, self.wait)
         is_long = interval.wall >= _LONG_CALL
-        allowed_lag = _LAG + _LAG_PER_IDLE_LAG * self.timer.idle_lag() + _LAG_SHARE * interval.device
-        if abs(interval.wall - interval.device) > allowed_lag:
+        if self._misses_work(interval):
             repeats = _REPEATS_OF_LONG_CALL if is_long else _REPEATS_OF_SHORT_CALL
             self._count_fault(repeats, _Method.HOST, self.timer.elsewhere)
             return None
@@ -182,6 +189,12 @@ class EventStopwatch(SynchronizingStopwatch):
         self._unheld_call = Interval(interval.device / calls, interval.host / calls, interval.wall / calls)
         self._switch_to(_Method.HELD if self.timer.can_hold else _Method.UNHELD)
         return None
+
+    def _misses_work(self, interval: Interval) -> bool:
+        usual_wait = _STRAY + _STRAY_PER_IDLE * self.timer.idle(held=False).left_running
+        if interval.left_running > usual_wait + _STRAY_SHARE * interval.device:
+            return True
+        return abs(interval.wall - interval.device) > _DISAGREEMENT + _DISAGREEMENT_SHARE * interval.wall
 
     def _long_sample(self, interval: Interval, calls: int) -> float:
         self.launch = interval.host / calls if interval.host < _SLIGHT_LAUNCH * interval.wall else None
@@ -201,13 +214,22 @@ class EventStopwatch(SynchronizingStopwatch):
             self._count_fault(repeats, _Method.UNHELD, _SYNCHRONISES)
         elif interval.host > interval.device + calls * _HOST_WORK:
             self._count_fault(_REPEATS_OF_SHORT_CALL, _Method.HOST, _HOST_BOUND)
-        elif calls == self.most_calls and interval.device < _NEAR_IDLE * self.timer.idle_time(held=True):
+        elif self._seems_to_queue_nothing(interval, calls):
             self._count_fault(_REPEATS_OF_SHORT_CALL, _Method.HOST, self.timer.elsewhere)
         else:
             self._faults_in_a_row = 0
             self.launch = self._launch_not_hidden(interval.host / calls, interval.device / calls)
             return interval.device
         return None
+
+    def _seems_to_queue_nothing(self, interval: Interval, calls: int) -> bool:
+        """Whether most batches so far were as quick as an empty one. Noise may lift any single one above that."""
+        # A few tiny kernels are as quick too, so a short batch counts only where there is another queue to suspect.
+        if calls < self.most_calls and len(all_queues()) < 2:
+            return False
+        is_near_idle = interval.device < _NEAR_IDLE * self.timer.idle(held=True).device
+        self._near_idle_lead += 1 if is_near_idle else -1
+        return self._near_idle_lead > 0
 
     def _held_interval(self, function: Function, args: tuple[Any, ...], calls: int, patience: float) -> Interval:
         return self.timer.time(function, args, calls, patience, self.wait)
@@ -233,4 +255,4 @@ class EventStopwatch(SynchronizingStopwatch):
     def floor(self, calls: int) -> float:
         if self._method is _Method.HOST:
             return super().floor(calls)
-        return self.timer.idle_time(held=self._method is _Method.HELD) / calls
+        return self.timer.idle(held=self._method is _Method.HELD).device / calls

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from perfmodels.calibration.definition.inputs import is_opencl_array, mutable_parts
+from perfmodels.calibration.devices.opencl_queues import all_queues
 from perfmodels.common.notes import Note
 
 Wait = Callable[[], object]
@@ -17,8 +18,8 @@ Wait = Callable[[], object]
 USES_A_GPU = Note(
     "uses-gpu",
     "The kernel uses a GPU, so this is the host's wait for it and no CPU time.",
-    "Declare @kernel(devices='cuda') or pass --arch cuda0 to get the device's time.",
-    python_advice="Declare @kernel(devices='cuda') or pass arch='cuda0' to get the device's time.",
+    "Declare @kernel(devices='cuda') or pass --arch cuda0 (or opencl) to get the device's time.",
+    python_advice="Declare @kernel(devices='cuda') or pass arch='cuda0' (or opencl) to get the device's time.",
 )
 
 # Only CuPy's allocator raises Python's MemoryError. These are the words of the others, in a class's name or a message.
@@ -28,12 +29,9 @@ _OUT_OF_MEMORY = re.compile(
 )
 
 
-def waits(function: Callable[..., Any], values: tuple[Any, ...]) -> list[Wait]:
-    """For each library that is in use, a function that waits for all that it has queued.
-
-    `values` are the arguments and the result of a call of `function`.
-    """
-    found: list[Wait] = [queue.finish for queue in opencl_queues(function, values)]
+def waits() -> list[Wait]:
+    """For each library that is in use, a function that waits for all that it has queued."""
+    found: list[Wait] = [queue.finish for queue in all_queues()]
     cupy = sys.modules.get("cupy")
     if cupy is not None and cupy.cuda.is_available() and cupy.get_default_memory_pool().total_bytes():
         found.append(lambda: cupy.cuda.Device().synchronize())
@@ -44,24 +42,6 @@ def waits(function: Callable[..., Any], values: tuple[Any, ...]) -> list[Wait]:
     if jax is not None:
         found.append(lambda: jax.block_until_ready(jax.live_arrays()))  # a kernel may keep its result
     return found
-
-
-def opencl_queues(function: Callable[..., Any], values: tuple[Any, ...]) -> list[Any]:
-    """OpenCL cannot wait for a whole device, so these are the queues that the function is seen to reach."""
-    cl = sys.modules.get("pyopencl")
-    if cl is None:
-        return []
-    function = getattr(function, "func", function)
-    reached = [*values, *mutable_parts(values), *getattr(function, "__globals__", {}).values()]
-    queues = []
-    for value in reached:
-        if isinstance(value, cl.CommandQueue):
-            queues.append(value)
-        elif isinstance(value, cl.Event):
-            queues.append(value.command_queue)
-        elif is_opencl_array(value):
-            queues.append(value.queue)
-    return list({queue.int_ptr: queue for queue in queues if queue is not None}.values())
 
 
 def has_gpu_array(values: tuple[Any, ...]) -> bool:

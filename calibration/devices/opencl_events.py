@@ -13,8 +13,8 @@ class OpenCLTimer(EventTimer):
 
     elsewhere = Note(
         "other-stream",
-        "The kernel's work is not on xp.queue, so it is timed on the host's clock, launch included, until the queues "
-        "among its arguments, results and global variables are empty. Work on any other queue is missed.",
+        "The kernel's work is not on xp.queue, so it is timed on the host's clock until all queues are empty, launch "
+        "included.",
         "Launch on xp.queue to get the device's own time.",
     )
 

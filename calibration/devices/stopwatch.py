@@ -9,6 +9,7 @@ import numpy as np
 
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.devices import libraries, pending
+from perfmodels.calibration.devices.opencl_queues import all_queues
 from perfmodels.common.notes import Note
 from perfmodels.errors import CalibrationError
 
@@ -16,6 +17,8 @@ Clock = Callable[[], float]
 """Gives seconds from any fixed moment."""
 
 FLOOR_TRIES = 5  # the timer's floor is the quickest of this many
+_QUEUE_WAS_BUSY = 2e-4  # seconds; waiting for an empty one takes microseconds
+_LONG_WAITS_IN_A_ROW = 2  # one may be a preempted host
 _MOST_FLOOR_CALLS = 1000  # in one try
 
 
@@ -62,6 +65,7 @@ class Stopwatch:
         self.waits: list[libraries.Wait] = []
         self.returns_futures = False
         self.leaves_threads = False
+        self._long_waits = 0
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         """Make the first call, which is never a sample, and give its result."""
@@ -77,15 +81,15 @@ class Stopwatch:
         self.leaves_threads = background.threads_end(expected=left_threads_before)
         if self.leaves_threads:
             self.notes.append(pending.JOINED)
-        self.waits = self.waits_for(function, (*args, result))
+        self.waits = self.all_waits()
         if self.waits:
             self.first_call += repeat(self.wait, (), 1, self.clock)  # a driver may compile only as the work starts
         self.check_where_it_ran(args, result)
         return result
 
-    def waits_for(self, function: Function, values: tuple[Any, ...]) -> list[libraries.Wait]:
-        """What has to be waited for after a call with these arguments and this result."""
-        return libraries.waits(function, values)
+    def all_waits(self) -> list[libraries.Wait]:
+        """What has to be waited for after a call."""
+        return libraries.waits()
 
     def wait(self) -> None:
         """Wait for all that has been queued on devices."""
@@ -95,6 +99,12 @@ class Stopwatch:
     def check_where_it_ran(self, args: tuple[Any, ...], result: Any) -> None:
         """Point out a kernel that works on a GPU while it is timed as the CPU's."""
         if self.waits and libraries.has_gpu_array((args, result)):
+            self.notes.append(libraries.USES_A_GPU)
+
+    def check_wait(self, seconds: float) -> None:
+        """Likewise, by the wait after a batch. An OpenCL kernel's buffers may be anywhere, but its queue is busy."""
+        self._long_waits = self._long_waits + 1 if seconds > _QUEUE_WAS_BUSY else 0
+        if self._long_waits == _LONG_WAITS_IN_A_ROW and all_queues():
             self.notes.append(libraries.USES_A_GPU)
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
@@ -112,7 +122,10 @@ class Stopwatch:
 
             return repeat(finished_call, (), calls, self.clock)
         # One wait for the batch, so that a CPU kernel pays next to nothing for a GPU library that is merely loaded.
-        return repeat(function, args, calls, self.clock) + repeat(self.wait, (), 1, self.clock)
+        calling = repeat(function, args, calls, self.clock)
+        waiting = repeat(self.wait, (), 1, self.clock)
+        self.check_wait(waiting)
+        return calling + waiting
 
     def call_untimed(self, function: Function, args: tuple[Any, ...]) -> Any:
         """Make one call, wait for all of its work as a timed call would, and give its result."""
@@ -153,11 +166,14 @@ class SynchronizingStopwatch(Stopwatch):
         super().__init__(clock, notes)
         self.synchronize = synchronize
 
-    def waits_for(self, function: Function, values: tuple[Any, ...]) -> list[libraries.Wait]:
-        return [self.synchronize, *(queue.finish for queue in libraries.opencl_queues(function, values))]
+    def all_waits(self) -> list[libraries.Wait]:
+        return [self.synchronize, *(queue.finish for queue in all_queues())]
 
     def check_where_it_ran(self, args: tuple[Any, ...], result: Any) -> None:
         """Here a kernel is meant to use the accelerator."""
+
+    def check_wait(self, seconds: float) -> None:
+        """Likewise."""
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         # Each call is waited for: a copy's latency is the time until it is done.

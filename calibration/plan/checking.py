@@ -79,7 +79,7 @@ def _result(returned: Any, args: tuple[Any, ...]) -> Any:
     if returned is not None:
         return _on_host(returned)
     if not any(is_array(arg) or isinstance(arg, list | dict) for arg in args):
-        raise VisitFailed("it returns nothing and has no inputs to change, so there is nothing to check")
+        raise VisitFailed("it returns nothing and has no array, list or dict to change, so there is nothing to check")
     return inputs_afterwards[0] if len(args) == 1 else inputs_afterwards
 
 

@@ -59,11 +59,14 @@ def first_call_note(measured: Mapping[Point, PointSamples]) -> Note | None:
         return None
     largest = list(first_calls)[-1]
     first, later = first_calls[largest], measured[largest].median_time
+    or_compiles = (
+        " Or it compiles for each size, and they are right." if measured[largest].visits[-1].may_compile else ""
+    )
     return Note(
         "slow-first-call",
         f"The first call at each size is far slower than the rest, and grows with the size: at {largest} it took "
         f"{format_time(first)}, and later ones {format_time(later)}. The kernel caches its results or uses up an "
-        "input, so these times are those of a repeated call.",
+        f"input, so these times are those of a repeated call.{or_compiles}",
         "To time the work, clear the cache or rebuild the input in a setup that runs before every call: "
         "@kernel(setup=lambda n: f.cache_clear() or n, mutates=True).",
         point=largest.as_dict(),

@@ -164,7 +164,7 @@ class KernelTask(Task):
 
     def _find_peaks(self) -> bool:
         """Give the series its architecture's peaks, or the reason for having none. Tell whether it has changed."""
-        dtype = peaks.dtype_of_peaks(self.job, self.series.entries)
+        dtype = peaks.dtype_of_peaks(self.job, self.series)
         if dtype is None:
             return False
         writer = self._run.draft.writer

@@ -13,7 +13,8 @@ from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.run.host_speed import cache_folder
 from perfmodels.model.peaks import Peaks
-from support import save, series
+from perfmodels.store.folder import Store
+from support import measure, only_series, save, series
 
 KNOWN = Peaks(flops=4e9, bandwidth=32e9, dtype="float64")
 
@@ -72,6 +73,18 @@ def test_only_a_saved_kernel_that_declares_its_work_has_them_measured(asked):
     assert asked == []
     calibrate("axpy", dtype="float32", **options)
     assert load("axpy")["cpu"].peaks == KNOWN._replace(dtype="float32")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tf32", "expected"), [("float16", "0", "float16"), ("float32", "0", "float32"), ("float32", "1", "TF32")]
+)
+def test_on_cuda_the_arrays_and_tf32_choose_the_peak(gpu, asked, monkeypatch, dtype, tf32, expected):
+    monkeypatch.setenv("CUPY_TF32", tf32)
+    work = kernel(
+        lambda x, scale: gpu.launch(1e-3), setup=lambda n, xp: (xp.ones(n, dtype), xp.ones(1)), flops=lambda n: n
+    )
+    runner = measure(work, gpu.clock, Store(None), archs=["cuda0"], sizes=[8])
+    assert only_series(runner).peaks.dtype == expected
 
 
 def test_a_failure_to_measure_them_loses_no_timing(monkeypatch):

@@ -96,7 +96,7 @@ def test_where_the_machine_kept_one_speed_a_busy_core_tells_which_kernel_follows
 
 
 def test_a_calibration_records_that_a_kernel_sleeps():
-    found = calibrate(lambda n: threading.Event().wait(n / 1e4), [9, 11, 13], budget=0.3, arch="cpu", symbol="k")["cpu"]
+    found = calibrate(lambda n: threading.Event().wait(n / 1e4), [9, 11, 13], budget=1.5, arch="cpu", symbol="k")["cpu"]
     assert found.extra["busy"] < 0.5
 
 

@@ -131,6 +131,14 @@ def test_a_size_that_blocks_leaves_the_hold_to_the_others(gpu):
     assert (blocking.launch, first.launch) == (None, pytest.approx(gpu.LAUNCH))
 
 
+def test_blocking_launches_are_not_blamed_on_the_kernel(gpu, monkeypatch):
+    enqueue = gpu.enqueue
+    monkeypatch.setattr(gpu, "enqueue", lambda work: enqueue(work) or gpu.wait_for_stream())
+    found = on_device(gpu, kernel(lambda n: gpu.launch(1e-3)))
+    assert [warning.startswith("Each launch is waited for") for warning in found.warnings] == [True]
+    assert gpu.state.hold_timeouts == 2
+
+
 def test_a_slow_kernel_that_synchronises_is_called_thrice_and_never_looks_hung(gpu):
     calls, beats = [], [0.0]
     work = kernel(lambda n: calls.append(n) or gpu.launch(2.5) or gpu.wait_for_device())

@@ -121,6 +121,42 @@ def test_work_on_another_queue_is_waited_for_and_pointed_out():
     assert (found.times[0] > 20 * LEAST, "other-stream" in kinds(found)) == (True, True)
 
 
+HIDDEN = """
+import functools, numpy as np
+
+@functools.cache
+def helper():
+    import pyopencl as cl
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(1, np.float32))
+    return {{"queue": cl.CommandQueue(context)}}, cl.Program(context, {source!r}).build().spin, buffer
+
+def work(n):
+    holder, compiled, buffer = helper()
+    compiled(holder["queue"], (1,), None, buffer, np.int32(n))
+"""
+
+
+@pytest.mark.parametrize(("arch", "kind"), [("opencl0", "other-stream"), ("cpu", "uses-gpu")])
+def test_a_queue_in_a_cached_helper_is_found(arch, kind):
+    Path("hidden.py").write_text(HIDDEN.format(source=SPIN))
+    found = calibrate("hidden.py:work", [10 * STEPS], arch=arch, budget=2, workers=True, save=False)[arch]
+    assert (found.times[0] > 10 * LEAST, kind in kinds(found)) == (True, True)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_16_bit_inputs_are_put_back(dtype):
+    seen = set()
+
+    @kernel(setup=lambda n, xp, dtype: xp.ones(n, dtype), devices="opencl")
+    def clear(x):
+        seen.add(float(numpy_copy(x)[0]))
+        x.view(np.uint8).fill(0)
+
+    calibrate(clear, [4], dtype=dtype, budget=0.05, save=False)
+    assert seen == {1}
+
+
 @pytest.mark.parametrize("seconds", [1e-3, 2e-2])
 def test_work_on_the_host_is_not_lost(seconds):
     found = measured(lambda x, n, xp: (spin(xp, x, 1), time.sleep(seconds)), budget=2)
