@@ -31,10 +31,10 @@ def constant_band_score(score: Any, curves: Any, side: bool, task: str) -> float
     return 100 * float(np.mean([np.mean(scores, axis=0) for scores in by_source.values()], axis=0).min())
 
 
-def load_scoring(folder: Path) -> Any:
+def load_scoring(folder: Path, name: str = "score") -> Any:
     """The script that comes with the outside curves."""
     sys.dont_write_bytecode = True
-    spec = importlib.util.spec_from_file_location("score", folder / "score.py")
+    spec = importlib.util.spec_from_file_location(name, folder / f"{name}.py")
     score = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(score)
     warnings.simplefilter("ignore")

@@ -5,13 +5,14 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
+from perfmodels.errors import DataError
 from perfmodels.fitting import tuning
 from perfmodels.fitting.bands import band_around
 from perfmodels.fitting.cautions import cautions_about
@@ -29,6 +30,9 @@ from perfmodels.fitting.power import PowerFit, fit_power
 from perfmodels.fitting.regimes import Regime, regimes_of
 from perfmodels.fitting.rerun import Rerun
 from perfmodels.fitting.sized import BetterSize, SizedCurve
+
+if TYPE_CHECKING:
+    from perfmodels.fitting.terms import TermModel
 
 _FOLDS = 5  # of the cross-validation
 _MEAN_OVER_DEVIATION = 0.8  # the mean absolute value of normal noise, in standard deviations
@@ -331,22 +335,33 @@ class Predictor(Shown):
         return f"<Predictor of {len(self._points.x)} sizes from {low:g} to {high:g}: {self.growth}>"
 
 
+@overload
+def fit(sizes: Mapping[str, ArrayLike], times: ArrayLike) -> "TermModel": ...
+@overload
 def fit(
     sizes: ArrayLike, times: ArrayLike, *, stddevs: ArrayLike | None = None, samples: ArrayLike | None = None
-) -> Predictor:
-    """Fit the best predictor of time from size.
+) -> Predictor: ...
+def fit(
+    sizes: ArrayLike | Mapping[str, ArrayLike],
+    times: ArrayLike,
+    *,
+    stddevs: ArrayLike | None = None,
+    samples: ArrayLike | None = None,
+) -> "Predictor | TermModel":
+    """Fit the best predictor of time from size, or from several parameters.
 
     Where each time summarises several samples, pass `stddevs` and `samples`: well-measured points then count for more,
     and the intervals are those of one new sample.
 
     Args:
-        sizes: The size of each measurement. They may come in any order, and repeated.
+        sizes: The size of each measurement. They may come in any order, and repeated. For several parameters it is
+            a mapping from each one's name to its values.
         times: The time of each, in any one unit.
         stddevs: The standard deviation of each one's samples, in that unit; NaN where it is unknown.
         samples: How many samples each had; NaN where that is unknown.
 
     Returns:
-        The model, which answers in the unit of `times`.
+        A `Predictor`, or for a mapping a `TermModel`. It answers in the unit of `times`.
 
     Raises:
         DataError: A size or time is not a finite number above zero, or the lists differ in length.
@@ -356,5 +371,13 @@ def fit(
         >>> model = fit([100, 200, 400, 800], [0.001, 0.004, 0.016, 0.064])
         >>> round(model.predict(1600), 3), str(model.growth)
         (0.256, 'grows like size^2.00 ± 0.01')
+        >>> fit({"m": [1, 2, 4, 8, 3], "n": [4, 1, 8, 2, 3]}, [4, 2, 32, 16, 9]).formula()
+        '1*m*n'
     """
-    return Predictor(sizes, times, stddevs, samples)
+    if not isinstance(sizes, Mapping):
+        return Predictor(sizes, times, stddevs, samples)
+    if stddevs is not None or samples is not None:
+        raise DataError("stddevs and samples are for one size. With several parameters, pass each sample as a point.")
+    from perfmodels.fitting.surface import SurfaceModel
+
+    return SurfaceModel(sizes, times)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.numerics import TINY, Floats
@@ -11,6 +12,8 @@ from perfmodels.fitting.numerics import TINY, Floats
 # These bound the cost of the search.
 _MOST_CANDIDATES = 1500
 _BEAM_WIDTH = 8
+_MOST_RIVALS = 24
+_CROSS_VALIDATED = 48  # of the columns that could extend a sum, those that look best by their residuals alone
 _EXTENDED_TWICE = 2  # the best replacements of a term, which are tried with a further term too
 
 _EXACT = 1e-9  # smaller misses are rounding
@@ -24,7 +27,7 @@ class Candidates(NamedTuple):
     """The terms that a sum may have. The first is the constant."""
 
     exponents: Floats
-    """With a row for each term and a column for each parameter."""
+    """With a row for each term and a column for each factor."""
     penalties: Floats
     """What each term adds to the score of a sum, and so has to earn by fitting better."""
 
@@ -32,15 +35,19 @@ class Candidates(NamedTuple):
 def candidate_terms(varies: list[bool]) -> Candidates:
     """The plainest products of powers of the parameters that vary."""
     tuned = tuning.Terms
-    # Pairs of a penalty and the exponents of the parameters so far.
-    plainest: list[tuple[float, tuple[float, ...]]] = [(0.0, ())]
+    # The power of a parameter, that of its logarithm, and their penalty.
+    forms = [(power, 0, penalty) for power, penalty in tuned.EXPONENT_PENALTIES]
+    forms += [(power, 1, penalty) for power, penalty in tuned.LOGARITHM_PENALTIES]
+    # A penalty, with the powers of the parameters so far and those of their logarithms.
+    plainest: list[tuple[float, tuple[float, ...], tuple[float, ...]]] = [(0.0, (), ())]
     for parameter_varies in varies:
-        options = tuned.EXPONENT_PENALTIES if parameter_varies else ((0, 0.0),)
-        longer = [(penalty + more, (*row, exponent)) for penalty, row in plainest for exponent, more in options]
+        longer = []
+        for power, log_power, more in forms if parameter_varies else [(0, 0, 0.0)]:
+            longer += [(penalty + more, (*powers, power), (*logs, log_power)) for penalty, powers, logs in plainest]
         plainest = sorted(longer)[:_MOST_CANDIDATES]
-    penalties = np.array([penalty for penalty, _ in plainest])
-    exponents = np.array([row for _, row in plainest], dtype=float)
-    degrees = exponents.clip(0).sum(axis=1)
+    penalties = np.array([penalty for penalty, _, _ in plainest])
+    exponents = np.array([powers + logs for _, powers, logs in plainest], dtype=float)
+    degrees = exponents[:, : len(varies)].clip(0).sum(axis=1)
     penalties += tuned.DEGREE_PENALTY * np.maximum(degrees - tuned.USUAL_DEGREE, 0)
     gain_by_chance = 2 * math.log(len(plainest))  # the best of so many candidates fits noise about this well
     penalties[1:] += gain_by_chance + tuned.TERM_PENALTY
@@ -48,8 +55,9 @@ def candidate_terms(varies: list[bool]) -> Candidates:
     return Candidates(exponents, penalties)
 
 
-def choose(design: Floats, target: Floats, penalties: Floats) -> Sum:
-    """The columns of `design` whose non-negative sum best predicts `target` at rows that are left out.
+def choose(design: Floats, target: Floats, penalties: Floats) -> list[Sum]:
+    """The columns of `design` whose non-negative sum best predicts `target` at rows that are left out, and then the
+    other sums that do so as well.
 
     A beam search adds one column at a time. Columns are then exchanged while that helps, since an early choice
     may only have stood in for the sum of two later ones.
@@ -64,7 +72,7 @@ def choose(design: Floats, target: Floats, penalties: Floats) -> Sum:
         best = min(search.scores, key=search.rank)
         search.try_exchanges(best, most_terms)
         if min(search.scores.values()) >= search.scores[best]:
-            return best
+            return [best, *search.rivals_of(best)]
 
 
 class _Search:
@@ -81,6 +89,18 @@ class _Search:
         """Sorts by score, and breaks ties in favour of the plainer terms."""
         return self.scores[chosen], chosen
 
+    def rivals_of(self, best: Sum) -> list[Sum]:
+        """The plainest other sums that the data cannot tell from it."""
+
+        def misfit(chosen: Sum) -> float:
+            return self.scores[chosen] - float(self._penalties[list(chosen)].sum())
+
+        highest_score = self.scores[best] + tuning.Surface.RIVAL_PENALTY
+        highest_misfit = misfit(best) + tuning.Surface.RIVAL_MISFIT
+        plausible = [chosen for chosen, score in self.scores.items() if chosen != best and score <= highest_score]
+        rivals = [chosen for chosen in plausible if misfit(chosen) <= highest_misfit]
+        return sorted(rivals, key=self.rank)[:_MOST_RIVALS]
+
     def try_exchanges(self, chosen: Sum, most_terms: int) -> None:
         """Score sums in which one or two terms are replaced by one or two others."""
         for without_one in _each_without_one(chosen):
@@ -92,36 +112,52 @@ class _Search:
     def extend(self, chosen: Sum) -> list[Sum]:
         """Score the sums with one more term, and give the best few, the best first."""
         if chosen not in self._extensions:
-            scores = self._scores_with_each_column(chosen)
+            columns, scores = self._scores_with_a_column(chosen)
             self._extensions[chosen] = []
-            for column in scores.argsort(kind="stable")[:_BEAM_WIDTH].tolist():
-                if np.isfinite(scores[column]):
-                    longer = tuple(sorted((*chosen, column)))
-                    self.scores[longer] = float(scores[column])
+            for index in scores.argsort(kind="stable")[:_BEAM_WIDTH].tolist():
+                if np.isfinite(scores[index]):
+                    longer = tuple(sorted((*chosen, int(columns[index]))))
+                    self.scores[longer] = float(scores[index])
                     self._extensions[chosen].append(longer)
         return self._extensions[chosen]
 
-    def _scores_with_each_column(self, chosen: Sum) -> Floats:
-        """The score of the sum with each column added, or infinity where a coefficient would not be positive."""
-        design, target = self._design, self._target
-        basis, triangle = np.linalg.qr(design[:, chosen])
+    def _misfits(self, mean_squares: Floats) -> Floats:
+        misfits: Floats = min(len(self._target), tuning.Terms.MOST_EVIDENCE) * np.log(mean_squares + _EXACT**2)
+        return misfits
+
+    def _promising_columns(self, basis: Floats, triangle: Floats, residual: Floats) -> NDArray[np.intp]:
+        """Those that would leave the least residual, with every coefficient positive. This needs no large array."""
+        along_basis = basis.T @ self._design
+        squared_norms = np.maximum(1 - (along_basis * along_basis).sum(axis=0), _DEPENDENT)
+        new_coefficient = residual @ self._design / squared_norms
+        others = np.linalg.inv(triangle) @ ((basis.T @ self._target)[:, None] - along_basis * new_coefficient)
+        left = np.maximum(residual @ residual - new_coefficient**2 * squared_norms, 0)
+        scores = self._misfits(left / len(residual)) + self._penalties
+        scores[(squared_norms <= _DEPENDENT) | (new_coefficient <= 0) | (others <= 0).any(axis=0)] = np.inf
+        return np.sort(scores.argsort(kind="stable")[:_CROSS_VALIDATED])
+
+    def _scores_with_a_column(self, chosen: Sum) -> tuple[NDArray[np.intp], Floats]:
+        """Some columns, and the score of the sum with each added: infinity where a coefficient is not positive."""
+        target = self._target
+        basis, triangle = np.linalg.qr(self._design[:, chosen])
+        residual = target - basis @ (basis.T @ target)
+        columns = self._promising_columns(basis, triangle, residual)
+        design = self._design[:, columns]
         # What each column has that the chosen ones lack is fitted to what they leave of the target.
         along_basis = basis.T @ design
         new_parts = design - basis @ along_basis
         squared_norms = (new_parts * new_parts).sum(axis=0)
         independent = squared_norms > _DEPENDENT
         squared_norms[~independent] = 1
-        residual = target - basis @ (basis.T @ target)
         new_coefficient = residual @ new_parts / squared_norms
         other_coefficients = np.linalg.solve(triangle, (basis.T @ target)[:, None] - along_basis * new_coefficient)
         # A row's miss when it is left out follows from its residual and its leverage, with no refit.
         leverage = (basis * basis).sum(axis=1)[:, None] + new_parts * new_parts / squared_norms
         misses = (residual[:, None] - new_parts * new_coefficient) / np.maximum(1 - leverage, 1e-6)
-        evidence = min(len(target), tuning.Terms.MOST_EVIDENCE)
-        misfits = evidence * np.log((misses * misses).mean(axis=0) + _EXACT**2)
-        scores: Floats = misfits + self._penalties + self._penalties[list(chosen)].sum()
+        penalties = self._penalties[columns] + self._penalties[list(chosen)].sum()
+        scores: Floats = self._misfits((misses * misses).mean(axis=0)) + penalties
         scores[~(independent & (new_coefficient > 0) & (other_coefficients > 0).all(axis=0))] = np.inf
-        return scores
+        return columns, scores
 
 
 def _each_without_one(chosen: Sum) -> list[Sum]:

@@ -1,4 +1,7 @@
-"""Terms as text, such as `m*n*k + m^2 + n/threads`."""
+"""Terms as text, such as `m*n*k + n*log(n) + n/threads`.
+
+A term is a product of powers of *factors*: the parameters, and after them their logarithms.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +14,7 @@ from perfmodels.fitting.numerics import Floats
 
 _FACTOR = re.compile(
     r"""(?P<operator> [*/]? ) \s*
-        (?P<name> [^\W\d]\w* | 1 ) \s*
+        (?: log2? \s* \( \s* (?P<logarithm_of> [^\W\d]\w* ) \s* \) | (?P<name> [^\W\d]\w* | 1 ) ) \s*
         (?: \^ \s* \(? (?P<exponent> -?\d+\.?\d* ) \)? )? \s*""",
     re.VERBOSE,
 )
@@ -24,7 +27,7 @@ class Term:
 
     coefficient: float
     powers: Mapping[str, float]
-    """Without the parameters whose power is 0; the constant has none."""
+    """Without the parameters whose power is 0; the constant has none. A logarithm has a key such as "log(n)"."""
 
     @property
     def name(self) -> str:
@@ -33,22 +36,32 @@ class Term:
         return "*".join(factors) or "1"
 
 
+def factor_names(names: Sequence[str]) -> list[str]:
+    return [*names, *(f"log({name})" for name in names)]
+
+
+def log_factors(log_values: Floats) -> Floats:
+    """ln of each factor, from ln of each parameter along the last axis. A logarithm is to base 2, and at least 1."""
+    logarithms = np.maximum(log_values / np.log(2), 1)
+    return np.concatenate([log_values, np.log(logarithms)], axis=-1)
+
+
 def term_names(terms: Iterable[str]) -> list[str]:
     """The parameters that these terms mention, in order."""
-    mentioned = [factor["name"] for term in terms for factor in _FACTOR.finditer(term)]
+    mentioned = [factor["name"] or factor["logarithm_of"] for term in terms for factor in _FACTOR.finditer(term)]
     return [name for name in dict.fromkeys(mentioned) if name != "1"]
 
 
 def parse_terms(terms: str | Sequence[str], names: Sequence[str]) -> Floats:
-    """The exponents of a sum, with a row for each term and a column for each name. The constant is always the first."""
+    """The exponents of a sum, with a row for each term and a column for each factor. The constant comes first."""
     whole_sum = terms if isinstance(terms, str) else "+".join(terms)
-    constant = (0.0,) * len(names)
+    constant = (0.0,) * len(factor_names(names))
     rows = [constant, *(_parse_term(text.strip(), names) for text in re.split(r"[+,]", whole_sum))]
     return np.array(list(dict.fromkeys(rows)))
 
 
 def _parse_term(text: str, names: Sequence[str]) -> tuple[float, ...]:
-    exponents = dict.fromkeys(names, 0.0)
+    exponents = dict.fromkeys(factor_names(names), 0.0)
     # With an operator before the first factor too, all are read alike.
     rest = "*" + text.replace("**", "^").replace("·", "*")
     while rest:
@@ -60,11 +73,12 @@ def _parse_term(text: str, names: Sequence[str]) -> tuple[float, ...]:
             )
         if factor["name"] != "1":
             exponent = float(factor["exponent"] or 1)
-            exponents[factor["name"]] += -exponent if factor["operator"] == "/" else exponent
+            name = factor["name"] or f"log({factor['logarithm_of']})"
+            exponents[name] += -exponent if factor["operator"] == "/" else exponent
         rest = rest[factor.end() :]
     return tuple(exponents.values())
 
 
 def _is_valid(factor: re.Match[str], names: Sequence[str]) -> bool:
-    is_known = factor["name"] == "1" or factor["name"] in names
+    is_known = factor["name"] == "1" or (factor["name"] or factor["logarithm_of"]) in names
     return bool(factor["operator"]) and is_known and abs(float(factor["exponent"] or 1)) < _EXPONENT_LIMIT

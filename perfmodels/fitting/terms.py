@@ -17,14 +17,15 @@ from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import term_search, tuning
 from perfmodels.fitting.inputs import coefficient, column, numbers
 from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within
-from perfmodels.fitting.levels import require_level, widening
+from perfmodels.fitting.levels import Band, require_level, widening
 from perfmodels.fitting.model import require_names
+from perfmodels.fitting.neighbours import Neighbours
 from perfmodels.fitting.numerics import LOG_LIMIT, Floats, median, times_from
 from perfmodels.fitting.rerun import Swing
-from perfmodels.fitting.term_syntax import Term, parse_terms
+from perfmodels.fitting.term_syntax import Term, factor_names, log_factors, parse_terms
 from perfmodels.fitting.tuning import LEAST_NOISE
 
-_SEARCH_ROWS = 1000  # the terms are chosen on a sample; their coefficients use every row
+_SEARCH_ROWS = 400  # the terms are chosen on a sample; their coefficients use every row
 _REWEIGHTINGS = 8  # rounds of the robust fit
 _WIDEST = 100  # in ln time; it keeps the products and squares of terms and times within floats
 _NEGLIGIBLE = 1e-9  # a term that is never a larger share of the time is rounding
@@ -64,14 +65,16 @@ class TermModel:
         self._y_centre = float(y.min() + y.max()) / 2
         x, y = x - self._x_centre, np.clip(y - self._y_centre, -_WIDEST, _WIDEST)
 
+        self._measured = Neighbours(x)
+
         weights = np.ones(len(y))
         for _ in range(2):  # the second pass chooses without the pull of outliers
-            exponents = self._chosen_exponents(x, y, weights) if given is None else given
-            factors, weights = _robust_fit(_term_values(x, exponents), y)
+            exponents, *rivals = self._chosen_exponents(x, y, weights) if given is None else [given]
+            factors, weights = robust_fit(self._term_values(x, exponents), y)
         is_used = factors > 0
         self._exponents, self._factors = exponents[is_used], factors[is_used]
         self.terms = tuple(sorted(map(self._term, self._exponents, self._factors), key=_degree, reverse=True))
-        self._cross_validate(x, y, weights)
+        self._learn_errors(x, y, weights, rivals)
 
         notes = []
         if given is not None:
@@ -103,21 +106,32 @@ class TermModel:
         """The parameters that were measured at more than one value."""
         return [name for name, (low, high) in self.ranges.items() if low < high]
 
-    def _chosen_exponents(self, x: Floats, y: Floats, weights: Floats) -> Floats:
+    def _chosen_exponents(self, x: Floats, y: Floats, weights: Floats) -> list[Floats]:
+        """Those of the best sum, and then of its rivals."""
         candidates = term_search.candidate_terms([name in self._varying for name in self.names])
         rows = np.random.default_rng(0).permutation(len(y))[:_SEARCH_ROWS]
         root_weights = np.sqrt(weights[rows])
         # Dividing each row by its time makes the errors relative.
-        design = _term_values(x[rows], candidates.exponents) * (root_weights * np.exp(-y[rows]))[:, None]
-        return candidates.exponents[list(term_search.choose(design, root_weights, candidates.penalties))]
+        design = self._term_values(x[rows], candidates.exponents) * (root_weights * np.exp(-y[rows]))[:, None]
+        sums = term_search.choose(design, root_weights, candidates.penalties)
+        return [candidates.exponents[list(chosen)] for chosen in sums]
+
+    def _log_factors(self, x: Floats) -> Floats:
+        """The centred ln of each factor."""
+        return log_factors(x + self._x_centre) - log_factors(self._x_centre)
+
+    def _term_values(self, x: Floats, exponents: Floats) -> Floats:
+        """The products of powers, with a row for each point and a column for each term."""
+        return np.exp(np.clip(self._log_factors(x) @ exponents.T, -_WIDEST, _WIDEST))
 
     def _term(self, exponents: Floats, factor: float) -> Term:
         """A term in the user's units, from its coefficient `factor` in the centred ones."""
-        scale = coefficient(math.log(factor) + self._y_centre - exponents @ self._x_centre, "A sum of terms")
-        return Term(scale, {name: float(power) for name, power in zip(self.names, exponents, strict=True) if power})
+        log_scale = math.log(factor) + self._y_centre - float(exponents @ log_factors(self._x_centre))
+        powers = dict(zip(factor_names(self.names), exponents.tolist(), strict=True))
+        return Term(coefficient(log_scale, "A sum of terms"), {name: power for name, power in powers.items() if power})
 
-    def _cross_validate(self, x: Floats, y: Floats, weights: Floats) -> None:
-        """Set `cv_error`, and the covariance and the misses that intervals rest on."""
+    def _learn_errors(self, x: Floats, y: Floats, weights: Floats, rivals: list[Floats]) -> None:
+        """Set `cv_error`, and what intervals rest on. `rivals` are the exponents of other sums that fit as well."""
         shares, fitted = self._evaluate(x)
         self._covariance = np.linalg.pinv((shares.T * weights) @ shares)
         leverage = np.minimum(self._leverage(shares) * weights, tuning.Terms.MOST_LEVERAGE)
@@ -138,7 +152,7 @@ class TermModel:
 
     def _evaluate(self, x: Floats) -> tuple[Floats, Floats]:
         """Each term's share of the time, and the centred ln time."""
-        log_terms = x @ self._exponents.T + np.log(self._factors)
+        log_terms = self._log_factors(x) @ self._exponents.T + np.log(self._factors)
         y = np.logaddexp.reduce(log_terms, axis=-1)
         return np.exp(log_terms - y[..., None]), y
 
@@ -160,16 +174,29 @@ class TermModel:
             raise DataError(f"The parameters have the shapes {shapes}. Make them equal.") from None
         return x
 
+    @property
+    def _half_widths(self) -> Floats:
+        """Of each parameter's measured range, in ln units."""
+        half_widths: Floats = np.log([high for _, high in self.ranges.values()]) - self._x_centre
+        return half_widths
+
     def _distance_outside(self, x: Floats) -> Floats:
         """How far the parameters lie outside their measured ranges, summed in ln units."""
-        half_widths = np.log([high for _, high in self.ranges.values()]) - self._x_centre
-        distance: Floats = np.maximum(np.abs(x) - half_widths - 1e-12, 0).sum(axis=-1)
+        distance: Floats = np.maximum(np.abs(x) - self._half_widths - 1e-12, 0).sum(axis=-1)
         return distance
 
     def predict(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
         """The typical time at a point, as in `predict(m=64, n=8)` or `predict({"m": 64, "n": 8})`."""
-        _, y = self._evaluate(self._x_of(point, named))
-        return times_from(y + self._y_centre)
+        return times_from(self._log_time(self._x_of(point, named)) + self._y_centre)
+
+    def _log_time(self, x: Floats) -> Floats:
+        return self._evaluate(x)[1]
+
+    def _band(self, x: Floats, level: float) -> Band:
+        shares, _ = self._evaluate(x)
+        inside = self._miss_at(level) * np.sqrt(1 + np.maximum(self._leverage(shares), 0))
+        half_width = inside + widening(level) * tuning.Terms.OUTSIDE * self._distance_outside(x)
+        return Band(half_width, half_width)
 
     def interval(
         self, point: Mapping[str, ArrayLike] | None = None, /, level: float = 0.9, **named: ArrayLike
@@ -177,11 +204,9 @@ class TermModel:
         """The lower and upper bounds between which a measurement at a point should fall with probability `level`."""
         require_level(level)
         x = self._x_of(point, named)
-        shares, y = self._evaluate(x)
-        inside = self._miss_at(level) * np.sqrt(1 + np.maximum(self._leverage(shares), 0))
-        half_width = inside + widening(level) * tuning.Terms.OUTSIDE * self._distance_outside(x)
+        y, band = self._log_time(x), self._band(x, level)
         down, up = self._swing.bands(level)
-        low, high = y - np.hypot(half_width, down), y + np.hypot(half_width, up)
+        low, high = y - np.hypot(band.below, down), y + np.hypot(band.above, up)
         return times_from(low + self._y_centre), times_from(high + self._y_centre)
 
     def _miss_at(self, level: float) -> float:
@@ -199,19 +224,20 @@ class TermModel:
         return wider
 
     def extrapolates(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
-        """Whether any parameter lies outside its measured range."""
-        outside = self._distance_outside(self._x_of(point, named)) > 0
+        """Whether a parameter lies outside its measured range, or the point is far from every measured combination."""
+        x = self._x_of(point, named)
+        outside = (self._distance_outside(x) > 0) | self._measured.are_far(x)
         return outside if outside.ndim else bool(outside)
 
     def within(
-        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
+        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None, **named: float
     ) -> float | None:
         """The largest value of one parameter that takes at most `time`.
 
         Args:
             time: The limit, in the unit of the times fitted.
             level: If given, the upper end of the interval at this level has to meet the limit.
-            fixed: The values of all the other parameters.
+            fixed: The values of all the other parameters. They may also be given as keywords.
 
         Returns:
             The value. It is None if even the smallest values take longer, and infinity if there is no limit.
@@ -221,7 +247,8 @@ class TermModel:
             >>> round(model.within(100, fixed={"n": 5}))
             20
         """
-        point: dict[str, Any] = {**(fixed or {}), free_parameter(self._varying, fixed): np.exp(_WITHIN_GRID)}
+        fixed = {**(fixed or {}), **named}
+        point: dict[str, Any] = {**fixed, free_parameter(self._varying, fixed): np.exp(_WITHIN_GRID)}
         times = self.predict(point) if level is None else self.interval(point, level)[1]
         return largest_within(_WITHIN_GRID, np.log(times), math.log(checked_limit(time)))
 
@@ -246,12 +273,7 @@ def _dropped(term: Term) -> Note:
     return Note("term-dropped", finding, term=term.name)
 
 
-def _term_values(x: Floats, exponents: Floats) -> Floats:
-    """The products of powers, with a row for each point and a column for each term."""
-    return np.exp(np.clip(x @ exponents.T, -_WIDEST, _WIDEST))
-
-
-def _robust_fit(term_values: Floats, y: Floats) -> tuple[Floats, Floats]:
+def robust_fit(term_values: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The terms' non-negative coefficients on relative error, and the points' weights, which are low for outliers."""
     from scipy.optimize import nnls
 

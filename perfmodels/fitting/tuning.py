@@ -359,6 +359,7 @@ class Terms:
     MOST_TERMS = 6  # in a sum that the search chooses
     # Each exponent and its penalty: of two terms that fit alike, the plainer is the likelier.
     EXPONENT_PENALTIES = ((0, 0.0), (1, 0.5), (2, 2.0), (-1, 3.0), (3, 3.0), (0.5, 4.0), (1.5, 5.0))
+    LOGARITHM_PENALTIES = ((1, 3.0), (0, 6.0))  # the same for the powers that may also come with a logarithm
     TERM_PENALTY = 2.0  # for any term, on top of how well the best of so many candidates fits noise
     CONSTANT_PENALTY = 0.5  # nearly every kernel has a constant, so it needs little evidence
     # A steep term can mimic a cache effect in one corner of the data, and then ruins every extrapolation.
@@ -369,3 +370,20 @@ class Terms:
     OUTLIER_MARGIN = 0.01  # ... plus this
     MOST_LEVERAGE = 0.9  # bounds how much larger a point's miss is taken to be when it is left out
     OUTSIDE = 0.12  # added to the 90% half-width for each unit of ln parameter outside its measured range
+
+
+class Surface:
+    """The predictor in several parameters: a law, and a smooth correction towards the measurements."""
+
+    LENGTHS = (3.0, 9.0)  # in ln parameter, over which corrections may be alike
+    NOISE_RATIOS = (1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)  # of the variances, noise to signal
+    LEVEL_DOUBT = 3.0  # the prior deviation of a shift of all ln times, in those of the local correction
+    SLOPE_DOUBT = 2.5  # likewise of a change to an exponent, over one length
+    TRUSTED_BELOW = 0.04  # a law with a smaller cross-validated error is kept whole
+    LAW_SHARE = 0.5  # of any other's shape that is kept between the measurements, since it was chosen on them
+    REACH = 0.5  # in ln parameter: how far past the measured range the correction's trend is followed
+    OUTSIDE = 0.27  # added to the 90% half-width for each unit of ln parameter outside its measured range
+    RIVAL_MISFIT = 6.0  # a law whose misfit is within this of the best one's cannot be told from it, ...
+    RIVAL_PENALTY = 25.0  # ... if it is not this much less plain
+    FAR = 1.5  # a point is far from the measurements if it is this many times their own spacing from the nearest
+    UNKNOWN_SLOPE = 1.5  # the 90% half-width for each unit of ln parameter by which such a point is far

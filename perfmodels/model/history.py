@@ -209,7 +209,9 @@ class Series(Shown):
         usable = self.usable
         steady, rerun = self._at_typical_speed
         axes = {name: values[usable] for name, values in self.axes.items()}
-        return fitting.fit_terms(axes, steady.times[usable], terms).swinging(rerun.swing)
+        times = steady.times[usable]
+        model = fitting.fit(axes, times) if terms is None else fitting.fit_terms(axes, times, terms)
+        return model.swinging(rerun.swing)
 
     @cached_property
     def speed(self) -> Speed | None:

@@ -1,0 +1,74 @@
+"""The best predictor in several parameters: it follows the measurements where there are some, and a law elsewhere."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from perfmodels.common.notes import Note
+from perfmodels.fitting import tuning
+from perfmodels.fitting.correction import Correction
+from perfmodels.fitting.levels import Band, widening
+from perfmodels.fitting.numerics import LOG_LIMIT, TINY, Floats
+from perfmodels.fitting.terms import TermModel, robust_fit
+from perfmodels.fitting.tuning import LEAST_NOISE
+
+_MOST_ROWS = 700  # of the correction, whose cost is cubic; the law's coefficients use every row
+_RIVAL_ROWS = 200  # on which a rival's coefficients are fitted
+_POOR = 0.25  # a cross-validated error at which predictions are rough
+
+
+class SurfaceModel(TermModel):
+    """A `TermModel` whose `terms` are its law, and whose predictions are that law corrected towards the measurements.
+
+    Its `cv_error` is that of the corrected predictions. Its interval also holds every other law that fits as well.
+    """
+
+    def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike) -> None:
+        super().__init__(params, times)
+        if self.cv_error > _POOR:
+            finding = (
+                f"The model fits badly: it misses a measurement that is left out by {self.cv_error:.0%} on average."
+            )
+            self.warnings += (Note("poor-fit", finding, "Measure more points.", error=self.cv_error),)
+
+    def _learn_errors(self, x: Floats, y: Floats, weights: Floats, rivals: list[Floats]) -> None:
+        shuffled = np.random.default_rng(0).permutation(len(y))
+        rows = shuffled[:_MOST_ROWS]
+        super()._learn_errors(x, y, weights, rivals)
+        self._law_share = 1.0 if self.cv_error < tuning.Surface.TRUSTED_BELOW else tuning.Surface.LAW_SHARE
+        self._correction = Correction(x[rows], y[rows] - self._law_share * self._evaluate(x[rows])[1])
+        # The law was fitted to these same points, which flatters the misses the more the fewer they are.
+        misses = np.abs(self._correction.held_out_misses) * (1 + self._law_share * len(self.terms) / len(y))
+        self.cv_error = math.expm1(min(float(misses.mean()), LOG_LIMIT))
+        self._usual_deviation = float(np.median(self._correction.held_out_deviations))
+        self._misses = np.sort(misses * self._usual_deviation / self._correction.held_out_deviations)
+        few = shuffled[:_RIVAL_ROWS]
+        self._rivals = [(one, robust_fit(self._term_values(x[few], one), y[few])[0]) for one in rivals]
+
+    def _log_time(self, x: Floats) -> Floats:
+        # The correction's trend fades out past the measured range, where only the law can say anything.
+        edge = self._nearest_in_range(x)
+        reach = tuning.Surface.REACH
+        near = edge + reach * np.tanh((x - edge) / reach)
+        rows = near.reshape(-1, len(self.names))
+        correction = self._correction.mean(rows) - (1 - self._law_share) * self._evaluate(rows)[1]
+        return self._evaluate(x)[1] + correction.reshape(x.shape[:-1])
+
+    def _band(self, x: Floats, level: float) -> Band:
+        rows = self._nearest_in_range(x).reshape(-1, len(self.names))
+        law = self._evaluate(rows)[1]
+        inside = self._miss_at(level) * self._correction.deviation(rows) / self._usual_deviation
+        inside = np.maximum(inside, LEAST_NOISE * widening(level))
+        # The search cannot meet every law that fits, so far from all measurements no exponent is taken as known.
+        unknown = tuning.Surface.UNKNOWN_SLOPE * self._measured.unknown_distances(rows)
+        inside = np.hypot(inside, widening(level) * unknown)
+        others = [np.log(self._term_values(rows, exponents) @ factors + TINY) for exponents, factors in self._rivals]
+        gaps = np.array([law, *others]) - law
+        outside = widening(level) * tuning.Surface.OUTSIDE * self._distance_outside(x)
+        below, above = (np.hypot(inside, gap).reshape(x.shape[:-1]) for gap in (gaps.min(axis=0), gaps.max(axis=0)))
+        return Band(below + outside, above + outside)
+
+    def _nearest_in_range(self, x: Floats) -> Floats:
+        return np.clip(x, -self._half_widths, self._half_widths)
