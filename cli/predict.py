@@ -63,8 +63,8 @@ def predict(
     count = math.prod(map(len, grid.values()))
     if within is None and not grid:
         raise click.UsageError("Give a SIZE, or a time with --within, after the SYMBOL: perfmodel-predict gemm 4096.")
-    if within is not None and count > 1:
-        raise click.UsageError("--within finds the size. Give only one value for each other parameter.")
+    if within is not None and "size" in grid and len(grid) == 1 and count > 1:
+        raise click.UsageError("--within finds the size. Give either sizes or --within.")
     if count > MOST_SIZES:
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
     from perfmodels.prediction import predicting

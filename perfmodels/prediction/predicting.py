@@ -52,10 +52,8 @@ def predict(
     rows: Sequence[Prediction]
     if within is None:
         rows = [row for point in points for row in compare_at(analyses, point, level, model)]
-    elif len(points) == 1:
-        rows = compare_within(analyses, within, points[0], level, model)
     else:
-        raise DataError("within= finds the size. Give one value for each other parameter.")
+        rows = [row for point in points for row in compare_within(analyses, within, point, level, model)]
     return Predictions(history, rows, level, model, within, warnings)
 
 

@@ -1,5 +1,6 @@
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -79,3 +80,17 @@ def test_an_architecture_without_a_model_is_named_and_not_guessed(cli):
     assert "cuda0" not in result.stdout
     assert "cuda0 has no model" in result.stderr
     cli("predict", "k", "64", "--arch", "cuda0", code=1)
+
+
+def test_within_gives_a_row_for_each_value_of_another_parameter(cli):
+    rows = [f"{batch},{seq},{1e-6 * batch * seq}" for batch in (1, 2, 4, 8) for seq in (16, 64, 256)]
+    Path("t.csv").write_text("\n".join(["batch,seq,time (s)", *rows]))
+    cli("import", "t.csv", "--size-column", "batch")
+    asked = "predict", "t", "seq=30,60,120", "--within", "1ms"
+    found = json.loads(cli(*asked, "--format", "json").stdout)["predictions"]
+    assert [(row["params"]["seq"], row["largest"]) for row in found] == [(30, 33), (60, 16), (120, 8)]
+    assert [line.split()[:3:2] for line in cli(*asked).stdout.splitlines()[4:]] == [
+        ["30", "33"],
+        ["60", "16"],
+        ["120", "8"],
+    ]

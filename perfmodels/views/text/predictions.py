@@ -43,12 +43,18 @@ def _at_points(page: Page, result: Predictions, title: str) -> None:
 def _within(page: Page, result: Predictions, title: str) -> None:
     reaches = [row for row in result.rows if isinstance(row, Reach)]
     axis = reaches[0].axis
-    held = [f"{name} = {format_size(value)}" for name, value in reaches[0].params.items() if name != axis]
+    others = ["size"] if axis != "size" and reaches[0].size is not None else []
+    others += [name for name in reaches[0].params if name != axis]
+    varied = [name for name in others if len({_value(row, name) for row in reaches}) > 1]
+    held = [f"{name} = {_value(reaches[0], name)}" for name in others if name not in varied]
     sought = axis if any(row.smallest for row in reaches) else f"largest {axis}"
-    headers = ["architecture", sought, "to be safe", *_amount_headers(result)]
-    rows = [[row.name, *_limits(row), *amounts] for row, amounts in zip(reaches, _amount_cells(result), strict=True)]
+    headers = [*varied, "architecture", sought, "to be safe", *_amount_headers(result)]
+    rows = [
+        [*(_value(row, name) for name in varied), row.name, *_limits(row), *amounts]
+        for row, amounts in zip(reaches, _amount_cells(result), strict=True)
+    ]
     page.paragraph(", ".join([title, *held]))
-    page.table(headers, rows, left=[0, len(headers) - 1], indented=False)
+    page.table(headers, rows, left=[len(varied), len(headers) - 1], indented=False)
 
 
 def _has_rivals(result: Predictions) -> bool:
