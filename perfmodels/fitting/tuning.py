@@ -380,7 +380,7 @@ class Surface:
     LEVEL_DOUBT = 3.0  # the prior deviation of a shift of all ln times, in those of the local correction
     SLOPE_DOUBT = 2.5  # likewise of a change to an exponent, over one length
     TRUSTED_BELOW = 0.04  # a law with a smaller cross-validated error is kept whole
-    LAW_SHARE = 0.5  # of any other's shape that is kept between the measurements, since it was chosen on them
+    LAW_SHARE = 0.35  # of any other's shape that is kept between the measurements, since it was chosen on them
     REACH = 0.5  # in ln parameter: how far past the measured range the correction's trend is followed
     OUTSIDE = 0.27  # added to the 90% half-width for each unit of ln parameter outside its measured range
     RIVAL_MISFIT = 6.0  # a law whose misfit is within this of the best one's cannot be told from it, ...
