@@ -9,7 +9,7 @@ import numpy as np
 
 from perfmodels.errors import DataError
 from perfmodels.fitting.inverse import free_parameter, largest_within
-from perfmodels.fitting.term_syntax import parse_terms, term_names
+from perfmodels.fitting.term_syntax import log_factors, parse_terms, term_names
 
 COPY_SIZES = (64, 2**30)  # bytes; over which a formula that has no range of its own is shown
 
@@ -49,7 +49,7 @@ class StoredModel:
 
     def _evaluate(self, values: list[Any]) -> Any:
         if self.terms:
-            logs = np.log(np.stack(np.broadcast_arrays(*values), axis=-1))
+            logs = log_factors(np.log(np.stack(np.broadcast_arrays(*values), axis=-1)))
             exponents = {name: parse_terms(name, self.names)[-1] for name, _ in self.terms}
             return sum(coefficient * np.exp(logs @ exponents[name]) for name, coefficient in self.terms)
         (size,) = values
