@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from perfmodels.calibration.bench.opening import provided_for
 from perfmodels.calibration.bench.workers import STARTING_TIMEOUT, Worker
 from perfmodels.calibration.definition import Kernel, Point, call_at
 from perfmodels.calibration.definition.inputs import numpy_dtype
@@ -132,7 +131,7 @@ def _bandwidth(device: Device, dtype: str) -> float:
     streams = [(arrays.copy, (x, y)), (arrays.scal, (x,)), (arrays.dot, (x, y))]
     if not place.is_cpu:  # NumPy's has a temporary
         streams.append((arrays.axpy, (x, y)))
-    return max(_best_rate(device, kernel, "moved_bytes", size, element, inputs).rate for kernel, inputs in streams)
+    return max(_best_rate(device, kernel, "moved_bytes", size, element.name, inputs).rate for kernel, inputs in streams)
 
 
 def _flops(device: Device, dtype: str) -> float:
@@ -140,7 +139,7 @@ def _flops(device: Device, dtype: str) -> float:
     kernel, growth = (multiply_adds, 4) if device.place.kind == OpenCL.kind else (arrays.gemm, 2)
     found: list[_Best] = []
     while len(found) < _FEWEST_SIZES or found[-1].seconds < _LONG_ENOUGH:
-        found.append(_best_rate(device, kernel, "flops", _FIRST_SIZE * growth ** len(found), numpy_dtype(dtype)))
+        found.append(_best_rate(device, kernel, "flops", _FIRST_SIZE * growth ** len(found), dtype))
     return max(best.rate for best in found)
 
 
@@ -149,14 +148,12 @@ class _Best(NamedTuple):
     seconds: float
 
 
-def _best_rate(
-    device: Device, kernel: Kernel, work: str, size: int, dtype: np.dtype[Any], inputs: tuple[Any, ...] = ()
-) -> _Best:
+def _best_rate(device: Device, kernel: Kernel, work: str, size: int, dtype: str, inputs: tuple[Any, ...] = ()) -> _Best:
     """A kernel's "flops" or "moved_bytes" a second in its quickest call, on these inputs or else on its own."""
     kernel = kernel.versions.get(device.place.kind, kernel)
     if inputs:
         kernel = dataclasses.replace(kernel, setup=lambda: inputs)
-    point, provided = Point(size), {"xp": device.xp, "dtype": dtype.type, "itemsize": dtype.itemsize}
+    point, provided = Point(size), provided_for(device, dtype)
     function, args = kernel.prepare(point, provided)
     stopwatch = device.stopwatch("device")
     stopwatch.warm_up(function, args)

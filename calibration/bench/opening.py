@@ -20,7 +20,7 @@ def open_device(job: Job, kernel: Kernel, clock: Clock) -> Device:
     return kind_of(job.place)(job.place, clock)
 
 
-def provided_for(job: Job, device: Device) -> dict[str, Any]:
+def provided_for(device: Device, dtype_name: str | None) -> dict[str, Any]:
     """The values of the arguments `xp`, `dtype`, `itemsize` and `arch`."""
-    dtype = numpy_dtype(job.dtype or "float64")
-    return {"xp": device.xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": job.place.local_name}
+    dtype = numpy_dtype(dtype_name or "float64")
+    return {"xp": device.xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": device.place.local_name}

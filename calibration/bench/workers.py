@@ -169,10 +169,10 @@ class WorkerBench:
         self.close()
         self.process += 1
         # A library sizes its thread pool as it loads, so the worker starts with the most that any point asks for.
-        threads = [value for point in self.job.points or () for name, value in point.params if name == "threads"]
+        threads = [point.threads for point in self.job.points or () if point.threads]
         place = self.job.place
         environment, as_it_sees_it = kind_of(place).confined(place)
-        self._worker = Worker(int(max(threads, default=place.threads)), environment)
+        self._worker = Worker(max(threads, default=place.threads), environment)
         try:
             self._worker.ask("start", dataclasses.replace(self.job, place=as_it_sees_it), STARTING_TIMEOUT)
         except VisitFailed:

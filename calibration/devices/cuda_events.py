@@ -1,13 +1,13 @@
 """The events and the hold of a CUDA device, and timing through a CUDA graph."""
 
 import contextlib
-import sys
 from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.devices.events import EventStopwatch, EventTimer, Interval
+from perfmodels.calibration.devices.libraries import torch_on_cuda
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
@@ -119,8 +119,8 @@ class GraphStopwatch(EventStopwatch):
                 ) from None
 
     def _current_in_torch(self) -> contextlib.AbstractContextManager[Any]:
-        torch = sys.modules.get("torch")
-        if torch is None or not torch.cuda.is_initialized():
+        torch = torch_on_cuda()
+        if torch is None:
             return contextlib.nullcontext()
         context: contextlib.AbstractContextManager[Any] = torch.cuda.stream(torch.cuda.ExternalStream(self._stream.ptr))
         return context

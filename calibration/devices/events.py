@@ -124,17 +124,16 @@ class EventTimer(ABC):
     def idle(self, held: bool) -> Interval:
         """The median of each figure, with nothing between the events."""
         if held not in self._idle:
-            patience = _EMPTY_PATIENCE if held else None
-            tries = [self.time(lambda: None, (), 1, patience, self.synchronize) for _ in range(FLOOR_TRIES)]
+            tries = [self._time_nothing(held) for _ in range(FLOOR_TRIES)]
             self._idle[held] = Interval(*map(statistics.median_low, zip(*tries, strict=True)))
         return self._idle[held]
 
     def try_hold(self) -> bool:
         """Whether the hold works. It cannot where each launch is waited for, as under a profiler or a debugger."""
-        tries = (
-            self.time(lambda: None, (), 1, _EMPTY_PATIENCE, self.synchronize) for _ in range(_REPEATS_OF_LONG_CALL)
-        )
-        return not all(interval.gave_up for interval in tries)
+        return not all(self._time_nothing(held=True).gave_up for _ in range(_REPEATS_OF_LONG_CALL))
+
+    def _time_nothing(self, held: bool) -> Interval:
+        return self.time(lambda: None, (), 1, _EMPTY_PATIENCE if held else None, self.synchronize)
 
 
 class _Method(enum.Enum):

@@ -29,14 +29,19 @@ _OUT_OF_MEMORY = re.compile(
 )
 
 
+def torch_on_cuda() -> Any:
+    """PyTorch, if it is loaded and has started CUDA, and otherwise None."""
+    torch = sys.modules.get("torch")
+    return torch if torch is not None and torch.cuda.is_initialized() else None
+
+
 def waits() -> list[Wait]:
     """For each library that is in use, a function that waits for all that it has queued."""
     found: list[Wait] = [queue.finish for queue in all_queues()]
     cupy = sys.modules.get("cupy")
     if cupy is not None and cupy.cuda.is_available() and cupy.get_default_memory_pool().total_bytes():
         found.append(lambda: cupy.cuda.Device().synchronize())
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.cuda.is_initialized():
+    if torch := torch_on_cuda():
         found.append(torch.cuda.synchronize)
     jax = sys.modules.get("jax")
     if jax is not None:
@@ -60,8 +65,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 def pooled_gpu_bytes() -> int:
     """The bytes that PyTorch and JAX have taken from the GPU and are not using."""
     pooled = 0
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.cuda.is_initialized():
+    if torch := torch_on_cuda():
         pooled += torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
     jax = sys.modules.get("jax")
     if jax is not None:
@@ -74,8 +78,7 @@ def pooled_gpu_bytes() -> int:
 
 def release_gpu_memory() -> None:
     """Empty PyTorch's pool. JAX never gives memory back."""
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.cuda.is_initialized():
+    if torch := torch_on_cuda():
         torch.cuda.empty_cache()
 
 

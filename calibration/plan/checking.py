@@ -62,7 +62,7 @@ def _outcome(job: Job, point: Point, shared_inputs: tuple[Any, ...] | None) -> _
     try:
         kernel = job.load_kernel()
         with contextlib.closing(open_device(job, kernel, time.perf_counter)) as device, _seeded():
-            function, args = kernel.prepare(point, provided_for(job, device))
+            function, args = kernel.prepare(point, provided_for(device, job.dtype))
             inputs = _on_host(args)
             # Setups draw their own random numbers; where they build the same kind of inputs, all get the first's.
             if shared_inputs is not None and _shapes(inputs) == _shapes(shared_inputs):

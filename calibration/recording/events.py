@@ -1,11 +1,11 @@
 """Timing GPU work without waiting for it: two events a call, which are read once the device has passed them."""
 
 import contextlib
-import sys
 from collections import deque
 from typing import Any
 
 from perfmodels.calibration.devices.cuda_driver import beside_captures
+from perfmodels.calibration.devices.libraries import torch_on_cuda
 from perfmodels.calibration.recording.log import Log
 
 MOST_IN_FLIGHT = 8192  # calls; CUDA's own queue is shorter, so the program would have had to wait by then
@@ -13,8 +13,8 @@ MOST_IN_FLIGHT = 8192  # calls; CUDA's own queue is shorter, so the program woul
 
 def _torch_is_capturing() -> bool:
     """PyTorch captures on a stream that is current only for itself."""
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    torch = torch_on_cuda()
+    return torch is not None and torch.cuda.is_current_stream_capturing()
 
 
 class Events:

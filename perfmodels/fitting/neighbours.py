@@ -36,8 +36,7 @@ class Neighbours:
 
     def are_far(self, x: Floats) -> NDArray[np.bool_]:
         """Whether each point is much further from the nearest measured one than those are from each other."""
-        distances, _ = self._tree.query(x)
-        return np.asarray(distances > self._reach)
+        return np.asarray(self.unknown_distances(x) > 0)
 
     def unknown_distances(self, x: Floats) -> Floats:
         """The distance from each point to the nearest measured one, fading to 0 for points that are not far."""

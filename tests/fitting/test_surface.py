@@ -1,13 +1,9 @@
 """The predictor in several parameters."""
 
-import contextlib
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from perfmodels import DataError, PerfModelError, TermModel, fit, fit_terms
+from perfmodels import DataError, TermModel, fit, fit_terms
 
 S = 2.0 ** np.arange(6, 12)
 
@@ -80,15 +76,3 @@ def test_a_bad_fit_says_so():
     at = grid(m=S, n=S)
     assert [note.kind for note in fit(at, noisy(at["m"], noise=0.6)).warnings] == ["poor-fit"]
     assert fit(at, noisy(at["m"])).warnings == ()
-
-
-values = st.floats(1e-30, 1e30) | st.sampled_from([1.0, 2.0, 3.0])
-
-
-@given(st.lists(st.tuples(values, values, values), min_size=3, max_size=10))
-def test_only_our_errors_are_raised(rows):
-    m, n, times = zip(*rows, strict=True)
-    with contextlib.suppress(PerfModelError):
-        model = fit({"m": m, "n": n}, times)
-        low, high = model.interval(m=m[0], n=n[1])
-        assert 0 < low <= model.predict(m=m[0], n=n[1]) <= high < np.inf

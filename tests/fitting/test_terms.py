@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from perfmodels import DataError, InvalidFitError, PerfModelError, fit_terms
+from perfmodels import DataError, InvalidFitError, PerfModelError, fit, fit_terms
 
 
 def gemm(m, n, k):
@@ -85,12 +85,13 @@ def test_what_was_not_measured_is_not_predicted():
 values = st.floats(1e-30, 1e30) | st.sampled_from([1.0, 2.0, 3.0])
 
 
-@given(st.lists(st.tuples(values, values, values), min_size=3, max_size=10))
-@example([(1.0, 1.0, 1.0), (1.0, 375.0, 0.125), (1.0, 1e-30, 1.0)])
-def test_only_our_errors_are_raised(rows):
+@pytest.mark.parametrize("fitter", [fit_terms, fit])
+@given(rows=st.lists(st.tuples(values, values, values), min_size=3, max_size=10))
+@example(rows=[(1.0, 1.0, 1.0), (1.0, 375.0, 0.125), (1.0, 1e-30, 1.0)])
+def test_only_our_errors_are_raised(fitter, rows):
     m, n, times = zip(*rows, strict=True)
     with contextlib.suppress(PerfModelError):
-        model = fit_terms({"m": m, "n": n}, times)
+        model = fitter({"m": m, "n": n}, times)
         low, high = model.interval(m=m[0], n=n[1])
         assert 0 < low <= model.predict(m=m[0], n=n[1]) <= high < np.inf
 
