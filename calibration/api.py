@@ -32,6 +32,7 @@ def calibrate(
     cache: str = "warm",
     clock: str = "wall",
     metric: str = "time",
+    design: str = "grid",
     aim: int | str | None = None,
     check: bool = False,
     graph: bool = False,
@@ -52,7 +53,7 @@ def calibrate(
         what: A function of the size, a `@kernel`, a name as `perfmodel-calibrate` takes it, or a list of the
             implementations of one symbol.
         sizes: Numbers, or text such as "1k..1M". By default they are chosen to fit the budget.
-        params: The values of each further axis, by its name.
+        params: The values of each further axis, by its name. Words, as in "lu,qr", each give a series.
         arch: "cpu", "cpu:8", "cpu@3", "cuda0", "cuda" or "opencl0", or several. By default all that suit the kernel.
         dtype: One dtype or several, for a kernel that takes one.
         budget: The seconds for each implementation, architecture and dtype.
@@ -60,6 +61,7 @@ def calibrate(
         cache: "warm", or "cold" to flush the caches before each call.
         clock: "wall", or "cpu" to leave out the time spent waiting.
         metric: What the series hold: "time", or the name of a metric that has a meter.
+        design: "grid" for every combination of sizes and parameters, or "auto" for those that the budget allows.
         aim: Spend the budget on predicting this one size.
         check: Whether to check first that the implementations give the same result.
         graph: Whether a CUDA device launches each batch of calls as one graph, which suits kernels of a few µs.
@@ -97,6 +99,7 @@ def calibrate(
         cache=cache,
         clock=clock,
         metric=metric,
+        design=design,
         aim=aim,
         check=check,
         graph=graph,

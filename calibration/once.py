@@ -38,7 +38,7 @@ def run_once(jobs: Sequence[Job]) -> list[dict[str, Any]]:
 def _call(job: Job, point: Point) -> None:
     kernel = job.load_kernel()
     with contextlib.closing(open_device(job, kernel, time.perf_counter)) as device:
-        function, args = kernel.prepare(point, provided_for(device, job.dtype))
+        function, args = kernel.prepare(point, provided_for(device, job.dtype, job.choices))
         device.limit_threads(point.threads)
         stopwatch = device.stopwatch("host")
         if job.cold:

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from perfmodels.calibration.request import Request
 
 _NOT_FOR_THE_NETWORK = (
-    *("param", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
+    *("param", "design", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
     *("programs", "shell", "time_from", "unit", "symbol"),
 )
-_ONLY_FOR_TIMING = ("aim", "budget", "precision", "graph", "label", "append", "resume", "ranks", "plot")
+_ONLY_FOR_TIMING = ("aim", "design", "budget", "precision", "graph", "label", "append", "resume", "ranks", "plot")
 
 
 @command(
@@ -47,6 +47,12 @@ _ONLY_FOR_TIMING = ("aim", "budget", "precision", "graph", "label", "append", "r
     "--aim", metavar="SIZE", callback=parsed_by(parse_size), help="Spend the budget on predicting this one size."
 )
 @param_option
+@click.option(
+    "--design",
+    type=click.Choice(["grid", "auto"]),
+    default="grid",
+    help="Every combination of sizes and parameters, or those that the budget allows. [default: grid]",
+)
 @text_option(
     "-a",
     "--arch",
@@ -89,7 +95,7 @@ _ONLY_FOR_TIMING = ("aim", "budget", "precision", "graph", "label", "append", "r
 @store_option
 def calibrate(
     kernels: tuple[str, ...],
-    param: dict[str, list[float]],
+    param: dict[str, list[float] | list[str]],
     dtype: tuple[str, ...],
     programs: tuple[str, ...],
     shell: bool,

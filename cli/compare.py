@@ -36,21 +36,24 @@ from perfmodels.common.units import parse_threshold
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
     from perfmodels.comparison.hosts.fleet import Fleet
+    from perfmodels.comparison.ranking.best import Best
     from perfmodels.comparison.ranking.rank import Ranking
     from perfmodels.comparison.regression.gate import Changes
 
 # The options that only some kinds of comparison take; None is the side-by-side one.
 _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
-    ("with_transfers", "pinned", "launch", "at"): (None,),
+    ("with_transfers", "pinned", "launch"): (None,),
+    ("at",): (None, "best"),
     ("fail_above",): ("baseline", "measure"),
     ("against", "build", "sizes", "param", "dtype", "budget", "timeout"): ("measure",),
-    ("variant", "revision", "energy", "salvage", "samples"): (None, "baseline", "hosts"),
+    ("variant", "revision", "energy", "salvage", "samples"): (None, "best", "baseline", "hosts"),
 }
 
 
 @command(
     "perfmodel-compare gemm --with-transfers -o where.png",
     "perfmodel-compare axpy copy --arch cpu",
+    "perfmodel-compare transpose --best block",
     "perfmodel-compare --baseline before --fail-above 5%",
     "perfmodel-compare --measure old.py:solve new.py:solve",
     "perfmodel-compare --measure bench.py:solve --against main --fail-above 5% --format markdown",
@@ -67,6 +70,7 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     callback=parsed_by(held_value),
     help="Hold a parameter here; size=8M compares at that size.",
 )
+@text_option("--best", metavar="PARAM", help="Find the best value of this parameter for each size.")
 @baseline_option
 @click.option(
     "--fail-above",
@@ -100,6 +104,12 @@ def compare(
     check_not_input(output, [*names, given["baseline"]])
     if mode == "hosts":
         _hosts(names, selection, format, output)
+    elif mode == "best":
+        from perfmodels.comparison.api import best_setting
+
+        best = best_setting(names, selection, given["best"], dict(given["at"]))
+        show_result(best, format)
+        _draw(best, output)
     elif mode is None:
         _side_by_side(names, selection, given, format, output)
     else:
@@ -114,7 +124,7 @@ def compare(
 
 def _mode() -> str | None:
     """Which kind of comparison the flags ask for, once they are found to agree."""
-    modes = typed("baseline", "hosts", "measure")
+    modes = typed("best", "baseline", "hosts", "measure")
     if len(modes) > 1:
         raise click.UsageError(f"{modes[0]} and {modes[1]} are different comparisons. Give only one.")
     mode = modes[0].removeprefix("--") if modes else None
@@ -128,7 +138,7 @@ def _mode() -> str | None:
     return mode
 
 
-def _draw(result: "Ranking | Changes | Fleet", output: Path | None) -> None:
+def _draw(result: "Ranking | Best | Changes | Fleet", output: Path | None) -> None:
     if output:
         from perfmodels.common.files import write_output
         from perfmodels.views.plots.compare_plot import picture

@@ -9,6 +9,7 @@ import click
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show_result, tell
 from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option
+from perfmodels.cli.terms import with_terms
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 
@@ -99,13 +100,13 @@ def _models(
 ) -> "Models":
     from perfmodels.views.results import Models
 
-    history = selection.load(symbol, starpu_first)
+    history = with_terms(selection.load(symbol, starpu_first), terms, selection.store)
     if footprint is not None:
         from perfmodels.exporting.starpu_view import only_footprint
 
         history = only_footprint(history, footprint)
     is_whole = not (selection.archs or selection.variants) and footprint is None
-    return Models([history], terms, counters, note_absent=is_whole)
+    return Models([history], counters=counters, note_absent=is_whole)
 
 
 def _profile(symbol: str | None, format: str, selection: "Selection") -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from perfmodels.cli.options import parsed_by
-from perfmodels.common.units import parse_duration, parse_sizes, parse_values, split_assignment
+from perfmodels.common.units import parse_duration, parse_setting, parse_sizes, split_assignment
 from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ def _all_sizes(texts: tuple[str, ...]) -> list[int] | None:
     return [size for text in texts for size in parse_sizes(text)] or None
 
 
-def _parameters(texts: tuple[str, ...]) -> dict[str, list[float]]:
-    found = {name: parse_values(values) for name, values in map(split_assignment, texts)}
+def _parameters(texts: tuple[str, ...]) -> dict[str, list[float] | list[str]]:
+    found = {name: parse_setting(values) for name, values in map(split_assignment, texts)}
     if len(found) < len(texts):
         raise DataError("A --param is given twice. Put all its values in one, as in m=64,128.")
     return found
@@ -46,7 +46,7 @@ param_option = click.option(
     metavar="NAME=VALUES",
     multiple=True,
     callback=parsed_by(_parameters, together=True),
-    help="A further axis.",
+    help="A further axis: block=8..512, or words as in kind=lu,qr.",
 )
 dtype_option = click.option(
     "--dtype", metavar="T", multiple=True, help="float64, float32, float16 or bfloat16. [default: float64]"

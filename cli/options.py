@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from perfmodels.common.text import one_or_several, quoted
-from perfmodels.common.units import parse_number, split_assignment
+from perfmodels.common.units import parse_number, parse_values, split_assignment
 from perfmodels.errors import DataError
 
 
@@ -58,7 +58,7 @@ def formats(*further: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
 format_option = formats()
 terms_option = text_option(
-    "--terms", metavar="SUM", help="Fit these terms, as 'm*n*k + m*n', instead of choosing them."
+    "--terms", metavar="SUM", help="Fit these terms, as 'm*n + n*log(n)', from now on. 'auto' chooses them again."
 )
 MODELS = click.Choice(["best", "power", "offset_power", "stored"])
 
@@ -78,6 +78,11 @@ def picture_path(text: str) -> Path:
 def held_value(text: str) -> tuple[str, float]:
     name, value = split_assignment(text)
     return name, parse_number(value)
+
+
+def held_values(text: str) -> tuple[str, list[float]]:
+    name, values = split_assignment(text)
+    return name, parse_values(values)
 
 
 def typed(*names: str) -> list[str]:
@@ -148,3 +153,4 @@ launch_option = click.option(
     default=None,
     help="Add the launch to a GPU's time, as its caller waits for it. [default: beside a CPU]",
 )
+weak_option = click.option("--weak", is_flag=True, help="For speed-up and efficiency: the work grew with the workers.")

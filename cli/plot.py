@@ -7,7 +7,8 @@ import click
 
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show
-from perfmodels.cli.options import MODELS, held_value, parsed_by, picture_path, selects, terms_option
+from perfmodels.cli.options import MODELS, held_values, parsed_by, picture_path, selects, terms_option, weak_option
+from perfmodels.cli.terms import with_terms
 from perfmodels.common.files import check_not_input
 from perfmodels.common.text import printable, quoted
 from perfmodels.common.units import parse_number
@@ -33,6 +34,7 @@ def _factor(text: str) -> float:
     "perfmodel-plot gemm --show flops --extend 10x -o gemm.pdf",
     "perfmodel-plot axpy copy --model power --model offset_power",
     "perfmodel-plot gemm_mnk --along k --at m=512 --at n=512",
+    "perfmodel-plot solver --show efficiency --extend 4x",
 )
 @click.argument("symbols", metavar="SYMBOL...", nargs=-1, shell_complete=completion.symbols)
 @click.option(
@@ -41,7 +43,7 @@ def _factor(text: str) -> float:
 @click.option(
     "--show",
     "quantity",
-    type=click.Choice(["time", "flops", "bandwidth", "roofline"]),
+    type=click.Choice(["time", "flops", "bandwidth", "roofline", "speedup", "efficiency"]),
     default="time",
     help="The y axis.",
 )
@@ -49,8 +51,13 @@ def _factor(text: str) -> float:
 @click.option("--extend", metavar="10x", default="1", callback=parsed_by(_factor), help="Go on past the largest size.")
 @click.option("--along", metavar="NAME", help="With several parameters: draw a slice along this one.")
 @click.option(
-    "--at", metavar="NAME=VALUE", multiple=True, callback=parsed_by(held_value), help="Hold a parameter here."
+    "--at",
+    metavar="NAME=VALUES",
+    multiple=True,
+    callback=parsed_by(held_values),
+    help="Hold a parameter here, with a line for each value.",
 )
+@weak_option
 @click.option("--title", help="[default: the symbols and the host]")
 @starpu_tools.shared_flags
 @click.option("-lc", "list_combs", is_flag=True, help="StarPU's: list the combinations of devices instead.")
@@ -63,7 +70,8 @@ def plot(
     output: Path | None,
     quantity: str,
     models: tuple[str, ...],
-    at: tuple[tuple[str, float], ...],
+    at: tuple[tuple[str, list[float]], ...],
+    terms: str | None,
     named: str | None,
     files: bool,
     folder: bool,
@@ -90,7 +98,7 @@ def plot(
         if len(names) > 1:
             raise click.UsageError("Each model numbers its own combinations, so -c takes one symbol. Use --arch.")
         selection = only_combination(names[0], selection, bool(named), comb)
-    histories = [selection.load(name, starpu_first=name == named) for name in names]
+    histories = [with_terms(selection.load(name, starpu_first=name == named), terms, selection.store) for name in names]
     check_not_input(output, names)
     curves = list(dict.fromkeys(models)) if models or gflops else None
     path = write(histories, output, show="flops" if gflops else quantity, models=curves, at=dict(at), **settings)

@@ -1,25 +1,35 @@
 """perfmodel-predict"""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show_result
-from perfmodels.cli.options import MODELS, format_option, launch_option, parsed_by, selects, terms_option
+from perfmodels.cli.options import MODELS, format_option, launch_option, parsed_by, selects, terms_option, weak_option
+from perfmodels.cli.terms import with_terms
 from perfmodels.common.notes import warn_user
 from perfmodels.common.text import quoted
-from perfmodels.common.units import MOST_SIZES, parse_duration, parse_percent, parse_values, split_assignment
+from perfmodels.common.units import (
+    MOST_SIZES,
+    parse_duration,
+    parse_percent,
+    parse_setting,
+    parse_values,
+    split_assignment,
+)
 from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
 
 
-def _axis(text: str) -> tuple[str, list[float]]:
-    name, values = split_assignment(text) if "=" in text else ("size", text)
-    return name, parse_values(values)
+def _axis(text: str) -> tuple[str, list[Any]]:
+    if "=" not in text:
+        return "size", parse_values(text)
+    name, values = split_assignment(text)
+    return name, parse_setting(values)
 
 
 def _level(text: str) -> float:
@@ -33,6 +43,7 @@ def _level(text: str) -> float:
     "perfmodel-predict gemm 3000 8k",
     "perfmodel-predict gemm --within 10ms",
     "perfmodel-predict gemm_mnk m=512 n=64 k=4096",
+    "perfmodel-predict solver nodes=64,128",
 )
 @click.argument("symbol", shell_complete=completion.symbols)
 @click.argument("sizes", metavar="[SIZE | NAME=VALUE]...", nargs=-1, callback=parsed_by(_axis))
@@ -41,16 +52,20 @@ def _level(text: str) -> float:
 )
 @click.option("--level", metavar="P", default="0.9", callback=parsed_by(_level), help="Of the interval. [default: 0.9]")
 @click.option("--model", type=MODELS, default="best", help="The predictor, or one of the formulas. [default: best]")
+@click.option("--suggest", is_flag=True, help="Name the measurements that would most narrow the answer.")
+@weak_option
 @launch_option
 @terms_option
 @format_option
 @selects
 def predict(
     symbol: str,
-    sizes: tuple[tuple[str, list[float]], ...],
+    sizes: tuple[tuple[str, list[Any]], ...],
     within: float | None,
     level: float,
     model: str,
+    suggest: bool,
+    weak: bool,
     launch: bool | None,
     terms: str | None,
     format: str,
@@ -58,8 +73,9 @@ def predict(
 ) -> None:
     """Predict how long SYMBOL takes at each SIZE on each architecture, with an interval."""
     grid: dict[str, list[float]] = {}
+    choices: dict[str, list[str]] = {}
     for name, values in sizes:
-        grid.setdefault(name, []).extend(values)
+        (choices if isinstance(values[0], str) else grid).setdefault(name, []).extend(values)
     count = math.prod(map(len, grid.values()))
     if within is None and not grid:
         raise click.UsageError("Give a SIZE, or a time with --within, after the SYMBOL: perfmodel-predict gemm 4096.")
@@ -69,8 +85,17 @@ def predict(
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
     from perfmodels.prediction import predicting
 
+    history = with_terms(selection.load(symbol).with_choices(choices), terms, selection.store)
     result = predicting.predict(
-        selection.load(symbol), grid, within=within, level=level, model=model, terms=terms, launch=launch
+        history,
+        grid,
+        within=within,
+        level=level,
+        model=model,
+        launch=launch,
+        weak=weak,
+        suggest=suggest,
+        store=selection.store,
     )
     show_result(result, format)
     for note in result.warnings:

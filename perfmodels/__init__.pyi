@@ -4,6 +4,8 @@ from .catalog.catalog import load as load
 from .common.progress import Progress as Progress
 from .comparison.api import compare as compare
 from .comparison.hosts.fleet import Fleet as Fleet
+from .comparison.ranking.best import Best as Best
+from .comparison.ranking.dispatcher import Choice as Choice
 from .comparison.ranking.rank import Ranking as Ranking
 from .comparison.regression.gate import Changes as Changes
 from .errors import CalibrationError as CalibrationError
@@ -27,5 +29,7 @@ from .importing.api import import_files as import_files
 from .model.entries import Entry as Entry
 from .model.history import History as History
 from .model.history import Series as Series
+from .prediction.scaling import Scaling as Scaling
+from .prediction.scaling import scaling as scaling
 
 __version__: str

@@ -75,7 +75,7 @@ class LocalBench:
             self._free_at_start = self.device.free_memory()
         except Exception as error:
             raise failure_from(error) from error
-        self._provided = provided_for(self.device, self.job.dtype)
+        self._provided = provided_for(self.device, self.job.dtype, self.job.choices)
         self._peak_at_start = machine.peak_memory()
         self._versions: dict[str, str] = {}
         # The host's speed says nothing of an accelerator's.

@@ -4,6 +4,7 @@ from typing import Any
 
 from perfmodels.calibration.definition import Kernel
 from perfmodels.calibration.definition.inputs import numpy_dtype
+from perfmodels.calibration.definition.traits import Choices
 from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.cpu import Cpu, processor_time
 from perfmodels.calibration.devices.registry import kind_of
@@ -20,7 +21,8 @@ def open_device(job: Job, kernel: Kernel, clock: Clock) -> Device:
     return kind_of(job.place)(job.place, clock)
 
 
-def provided_for(device: Device, dtype_name: str | None) -> dict[str, Any]:
-    """The values of the arguments `xp`, `dtype`, `itemsize` and `arch`."""
+def provided_for(device: Device, dtype_name: str | None, choices: Choices = ()) -> dict[str, Any]:
+    """The values of the arguments `xp`, `dtype`, `itemsize` and `arch`, and of the text parameters."""
     dtype = numpy_dtype(dtype_name or "float64")
-    return {"xp": device.xp, "dtype": dtype.type, "itemsize": dtype.itemsize, "arch": device.place.local_name}
+    of_device = {"xp": device.xp, "arch": device.place.local_name}
+    return {**dict(choices), **of_device, "dtype": dtype.type, "itemsize": dtype.itemsize}

@@ -117,6 +117,7 @@ def _traits(function: Function, options: Mapping[str, Any]) -> Traits:
         description=(inspect.getdoc(function) or "").partition("\n")[0],
         variant={"implementation": implementation} if implementation else {},
         arguments=tuple(parameter.name for parameter in free),
+        later_arguments=tuple(one.name for one in fillable(parameters_of(function)[1:])) if setup else (),
         required=sum(not has_default(parameter) for parameter in free),
         devices=devices or _default_devices(parameters),
         portable=not devices,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from perfmodels.calibration.definition.arguments import Arguments, bind, call_at, parameters_of
 from perfmodels.calibration.definition.traits import Function, Point, TimerKind, Traits
+from perfmodels.errors import CalibrationError
 
 _MOST_WRAPPERS = 20  # a mock has every attribute, so a chain of `__wrapped__` need not end
 
@@ -81,7 +82,11 @@ class Kernel:
         made = call_at(setup, point, provided)
         inputs = made if isinstance(made, tuple) else (made,)
         known = {**provided, **dict(point.params)}
-        others = [parameter.name for parameter in parameters_of(self.function)[len(inputs) :]]
+        names = [parameter.name for parameter in parameters_of(self.function)]
+        filled, others = names[: len(inputs)], names[len(inputs) :]
+        for name in filled:
+            if name in known and name in self.traits.later_arguments and name not in self.traits.arguments:
+                raise CalibrationError(f"its setup fills the argument {name}, so the parameter would have no effect")
         return Arguments(inputs, {name: known[name] for name in others if name in known})
 
 

@@ -14,6 +14,8 @@ Sizes = str | int | Iterable[int | float | str]
 TimerKind = Literal["device", "host", "self"]
 Params = tuple[tuple[str, float], ...]
 """The name and the value of each parameter, in a form that can be a dictionary's key."""
+Choices = tuple[tuple[str, str], ...]
+"""The same for parameters whose values are text."""
 
 ALL_TOGETHER = "all-"
 """Before a kind in `Traits.devices`, it asks for one more series, on all the accelerators of that kind together."""
@@ -52,6 +54,8 @@ class Traits:
     """What tells it from other kernels of the same symbol: its implementation."""
     arguments: tuple[str, ...] = ()
     """The arguments that a size or a parameter can fill. Those without a default come first."""
+    later_arguments: tuple[str, ...] = ()
+    """Those of the function that follow its first input. A parameter can fill them without the setup taking it."""
     required: int = 0
     """How many of the `arguments` have no default."""
     devices: tuple[str, ...] = (CPU,)

@@ -56,7 +56,7 @@ def _is_one_kernel(source: Source, plan: Plan) -> bool:
 def _key(job: Job, by_name: bool) -> tuple[object, ...]:
     if by_name:
         return job.place.name, job.dtype, job.traits.symbol, *job.variant.items()
-    return job.place.name, job.dtype
+    return job.place.name, job.dtype, job.choices
 
 
 def _skip(jobs: Sequence[Job], side: str, gate: Gate) -> None:

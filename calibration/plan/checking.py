@@ -38,7 +38,7 @@ def rival_groups(jobs: Sequence[Job]) -> list[list[Job]]:
     groups: dict[object, dict[object, Job]] = {}
     for job in jobs:
         if job.traits.has_result:
-            group = groups.setdefault((job.traits.symbol, job.dtype), {})
+            group = groups.setdefault((job.traits.symbol, job.dtype, job.choices), {})
             # The same kernel on the same device is one rival, whatever its threads.
             rival = (id(job.source), job.index, job.place.kind, job.place.index)
             group.setdefault(rival, job)
@@ -62,7 +62,7 @@ def _outcome(job: Job, point: Point, shared_inputs: tuple[Any, ...] | None) -> _
     try:
         kernel = job.load_kernel()
         with contextlib.closing(open_device(job, kernel, time.perf_counter)) as device, _seeded():
-            function, args = kernel.prepare(point, provided_for(device, job.dtype))
+            function, args = kernel.prepare(point, provided_for(device, job.dtype, job.choices))
             inputs = _on_host(args)
             # Setups draw their own random numbers; where they build the same kind of inputs, all get the first's.
             if shared_inputs is not None and _shapes(inputs) == _shapes(shared_inputs):

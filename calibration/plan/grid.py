@@ -2,16 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from perfmodels.calibration.definition.traits import Params, Point, Traits
+from perfmodels.calibration.definition.traits import Choices, Params, Point, Traits
 from perfmodels.calibration.devices.cpu import check_threads
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.plan.values import read_sizes, read_values, whole_sizes
+from perfmodels.calibration.plan.values import read_sizes, read_values, read_words, whole_sizes
 from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import MOST_SIZES
 from perfmodels.errors import DataError
+
+_MOST_SERIES = 256
 
 _Axes = dict[str, list[float]]
 """The values of each parameter."""
@@ -24,9 +27,23 @@ class Grid(NamedTuple):
     """The parameters that go with the sizes that the sampler chooses."""
 
 
+def choices_for(traits: Traits, options: Options) -> list[Choices]:
+    """Every combination of the parameters whose values are text. With none there is one, which is empty."""
+    words = _words(traits, options)
+    if math.prod(map(len, words.values())) > _MOST_SERIES:
+        raise DataError(f"The values of {listed(words)} make more than {_MOST_SERIES} series. Use fewer.")
+    return [tuple(zip(words, values, strict=True)) for values in itertools.product(*words.values())]
+
+
+def _words(traits: Traits, options: Options) -> dict[str, list[str]]:
+    given = {**traits.params, **options.params}
+    return {name: words for name, values in given.items() if name != "threads" and (words := read_words(values))}
+
+
 def grid_for(traits: Traits, options: Options) -> Grid:
     """The options' sizes and parameters, or else the kernel's own. It raises `DataError` if they do not suit it."""
     axes = _axes(traits, options)
+    traits = _without(traits, _words(traits, options))
     if options.aim is not None and int(options.aim) < traits.smallest:
         raise DataError(f"{quoted(traits.symbol)} takes sizes from {traits.smallest:,} up. Choose a larger --aim.")
     user_chose_sizes = options.sizes is not None or options.aim is not None
@@ -48,13 +65,21 @@ def grid_for(traits: Traits, options: Options) -> Grid:
 
 def _axes(traits: Traits, options: Options) -> _Axes:
     for name in options.params:
-        if name not in (*traits.arguments, *traits.params, "threads"):
-            offered = listed(traits.arguments) or "none"
+        if name not in (*traits.arguments, *traits.later_arguments, *traits.params, "threads"):
+            offered = listed(dict.fromkeys(traits.arguments + traits.later_arguments)) or "none"
             raise DataError(f"{quoted(traits.symbol)} has no parameter {quoted(name)}. It has: {offered}.")
-    axes = {name: read_values(given, name) for name, given in {**traits.params, **options.params}.items()}
+    words = _words(traits, options)
+    given = {**traits.params, **options.params}
+    axes = {name: read_values(values, name) for name, values in given.items() if name not in words}
     for threads in axes.get("threads", ()):
         check_threads(threads, "The parameter threads")
     return axes
+
+
+def _without(traits: Traits, filled: Container[str]) -> Traits:
+    """The kernel as it is once these arguments have their values."""
+    required = sum(name not in filled for name in traits.arguments[: traits.required])
+    return replace(traits, arguments=tuple(name for name in traits.arguments if name not in filled), required=required)
 
 
 def _takes_size(traits: Traits, axes: _Axes, sizes_asked: bool) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from perfmodels.calibration.definition.kernel_type import Kernel
-from perfmodels.calibration.definition.traits import Params, Point, Traits
+from perfmodels.calibration.definition.traits import Choices, Params, Point, Traits
 from perfmodels.calibration.devices.place import Place
 from perfmodels.common.notes import Note
 from perfmodels.model.metrics import TIME
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 CPU_TIME = "cpu-time"  # the variant's word; "cpu" would read as the architecture
+_OWN_VARIANTS = ("cache", "launch", "clock")  # a parameter of such a name must not pass for one of these
 
 
 class Source(Protocol):
@@ -31,6 +32,8 @@ class Job:
     index: int
     """Which of the source's kernels it is."""
     traits: Traits
+    own_symbol: str = ""
+    """What its source calls the kernel, whatever it is stored as."""
     place: Place
     metric: str = TIME.name
     """What the series holds. The calls are timed in any case, since their times decide what the budget allows."""
@@ -47,6 +50,10 @@ class Job:
     """None lets the sampler choose the sizes."""
     params: Params = ()
     """The parameters that go with sizes chosen by the sampler."""
+    choices: Choices = ()
+    """The parameters whose values are text. Each combination is a series of its own."""
+    picks_points: bool = False
+    """Whether only those of the `points` are measured that the budget allows."""
     revision: str | None = None
     """The one that it completes, when resuming."""
 
@@ -58,6 +65,8 @@ class Job:
     def variant(self) -> dict[str, str]:
         """What tells its series from the symbol's others on the same architecture."""
         variant = dict(self.traits.variant)
+        for name, value in self.choices:
+            variant[f"{name} parameter" if name in (*variant, *_OWN_VARIANTS) else name] = value
         if self.dtype:
             variant["dtype"] = self.dtype
         if self.cold:
@@ -84,7 +93,7 @@ class Job:
             metric=self.metric,
             size_unit=self.traits.size_unit if has_size else None,
             device=self.place.device,
-            planned=tuple(point.as_dict() for point in self.points or ()),
+            planned=tuple(point.as_dict() for point in self.points or () if not self.picks_points),
             finished=False,
         )
 

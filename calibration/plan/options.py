@@ -28,6 +28,7 @@ class Options:
     precision: float | None = None
     cache: str = "warm"
     clock: str = "wall"
+    design: str = "grid"
     aim: int | str | None = None
     timeout: float | None = None
     symbol: str | None = None
@@ -68,6 +69,8 @@ class Options:
             raise DataError(f"cache is {self.cache!r}; it must be 'warm' or 'cold'.")
         if self.clock not in ("wall", "cpu"):
             raise DataError(f"clock is {self.clock!r}; it must be 'wall' or 'cpu'.")
+        if self.design not in ("grid", "auto"):
+            raise DataError(f"design is {self.design!r}; it must be 'grid' or 'auto'.")
         if self.metric != TIME.name and metric_named(self.metric).meter is None:
             raise DataError(f"metric is {self.metric!r}, which a calibration cannot measure.")
 

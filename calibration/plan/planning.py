@@ -13,7 +13,7 @@ from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.registry import ACCELERATORS, kind_of
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan import checking, naming
-from perfmodels.calibration.plan.grid import grid_for
+from perfmodels.calibration.plan.grid import choices_for, grid_for
 from perfmodels.calibration.plan.job import Job, Source, VisitFailed
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.places import Places
@@ -40,6 +40,7 @@ class _FoundKernel(NamedTuple):
     position: int
     """Among the source's kernels."""
     traits: Traits
+    own_symbol: str
 
 
 def make_plan(sources: Sequence[Source], options: Options, accelerators: Sequence[Place] | None = None) -> Plan:
@@ -99,7 +100,7 @@ def _find_kernels(sources: Sequence[Source], options: Options) -> list[_FoundKer
     found = []
     for source in dict.fromkeys(sources):
         for position, traits in enumerate(_load_traits(source, options)):
-            found.append(_FoundKernel(source, position, traits))
+            found.append(_FoundKernel(source, position, traits, traits.symbol))
     named = naming.named_apart([kernel.traits for kernel in found], options.symbol)
     return [kernel._replace(traits=traits) for kernel, traits in zip(found, named, strict=True)]
 
@@ -130,6 +131,8 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
         source=kernel.source,
         index=kernel.position,
         traits=traits,
+        own_symbol=kernel.own_symbol,
+        picks_points=options.design == "auto" and len(grid.points or ()) > 1,
         metric=options.metric,
         cold=options.cache == "cold",
         cpu_clock=options.clock == "cpu",
@@ -138,9 +141,9 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
         params=grid.params,
     )
     jobs = []
-    for place, dtype in itertools.product(suitable, _dtypes(traits, options)):
+    for place, dtype, choices in itertools.product(suitable, _dtypes(traits, options), choices_for(traits, options)):
         graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events
-        jobs.append(job_at(place=place, dtype=dtype, graph=graph))
+        jobs.append(job_at(place=place, dtype=dtype, graph=graph, choices=choices))
     return jobs
 
 

@@ -138,8 +138,11 @@ class Program:
         return self.shell and _PIPE.search(self.command) is not None
 
     def _command_line(self, values: Mapping[str, Any]) -> list[str]:
+        # A parameter's text stays one word, and no shell may act on it.
+        words = {name: shlex.quote(str(value)) if self.shell else str(value) for name, value in values.items()}
+
         def filled(text: str) -> str:
-            return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
+            return _PLACEHOLDER.sub(lambda match: words.get(match[1], match[0]), text)
 
         if not self.shell:
             return [filled(word) for word in self._words()]

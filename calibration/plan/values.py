@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Callable, Iterable, Sequence
 
 from perfmodels.calibration.definition import Sizes
-from perfmodels.common.units import LARGEST_SIZE, MOST_SIZES, parse_sizes, parse_values
+from perfmodels.common.units import LARGEST_SIZE, MOST_SIZES, parse_setting, parse_sizes, parse_values
 from perfmodels.errors import DataError
 
 _ROUNDING = 1e-9  # of a size; np.logspace gives 999.9999999999999 for 1000
@@ -22,6 +22,15 @@ def read_sizes(given: Sizes, name: str) -> list[int]:
 def read_values(given: Sizes, name: str) -> list[float]:
     """The distinct values of the parameter `name`, ascending."""
     return _read(given, name, parse_values)
+
+
+def read_words(given: Sizes) -> list[str] | None:
+    """The distinct values of a parameter if all of them are text, and otherwise None."""
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not items or not all(isinstance(item, str) for item in items):
+        return None
+    values = [value for item in items for value in parse_setting(str(item))]
+    return list(dict.fromkeys(map(str, values))) if all(isinstance(value, str) for value in values) else None
 
 
 def whole_sizes(values: Sequence[float]) -> list[int]:

@@ -9,6 +9,7 @@ from perfmodels.calibration.bench.local import LocalBench
 from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.plan.command_line import arguments_for
 from perfmodels.calibration.plan.job import Bench, Job, VisitFailed
 from perfmodels.calibration.plan.options import DEFAULT_PRECISION, Options
 from perfmodels.calibration.plan.sources import BuiltIn
@@ -99,7 +100,9 @@ class KernelTask(Task):
             timeout=timeout_for(job, options),
             on_visit=self._after_visit,
         )
-        return PrecisionSchedule(visitor, points_to_measure(job), options.precision or DEFAULT_PRECISION)
+        return PrecisionSchedule(
+            visitor, points_to_measure(job), options.precision or DEFAULT_PRECISION, job.picks_points
+        )
 
     def finish(self) -> None:
         self._finished = True
@@ -147,6 +150,8 @@ class KernelTask(Task):
     def _findings(self) -> dict[str, Any]:
         """What predictions and comparisons need to know beside the entries."""
         findings: dict[str, Any] = {}
+        if arguments := arguments_for(self.job):
+            findings["command"] = arguments
         if self.samples.refused:
             findings["refused"] = self.samples.refused
         if self.job.metric != TIME.name:

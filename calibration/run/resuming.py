@@ -144,11 +144,14 @@ def _rest_of(job: Job, old: Series) -> Job | None:
     # For the series to count as complete, some run has to come to its end, so one point is measured in any case.
     # There are no points at all if it was interrupted during the search for sizes, which then starts again.
     points = tuple(missing or wanted[:1]) or None
-    return dataclasses.replace(job, points=points, revision=old.runs[-1].revision)
+    picks_points = job.picks_points and len(missing) > 1
+    return dataclasses.replace(job, points=points, picks_points=picks_points, revision=old.runs[-1].revision)
 
 
 def _wanted_points(job: Job, old: Series) -> list[Point]:
     planned = [_point(stored) for stored in old.planned]
+    if job.picks_points:
+        return planned if old.finished else list(job.points or ())
     if old.finished:
         return list(job.points or planned)
     # An interrupted series counts as complete after any finished run, so that run must see to all that it lacks.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.run.sampling import FEWEST_ROUNDS, MOST_ROUNDS, Schedule
+from perfmodels.calibration.run.search.design import choose_points
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.search.searching import choose_sizes
 from perfmodels.calibration.run.visiting import Visitor
@@ -23,9 +24,12 @@ class PrecisionSchedule(Schedule):
     Args:
         points: The points to measure, each at least once even past the budget; or how to search for sizes.
         precision: Half the width of a median's 95% interval, as a fraction of it.
+        picks_points: Whether to measure only as many of the points as the budget allows.
     """
 
-    def __init__(self, visitor: Visitor, points: Sequence[Point] | SizeSearch, precision: float) -> None:
+    def __init__(
+        self, visitor: Visitor, points: Sequence[Point] | SizeSearch, precision: float, picks_points: bool = False
+    ) -> None:
         self.visitor = visitor
         self.bench = visitor.bench
         self.budget = visitor.budget
@@ -33,6 +37,7 @@ class PrecisionSchedule(Schedule):
         self.rounds = visitor.rounds
         self.points = points
         self.precision = precision
+        self.picks_points = picks_points
         self._processes_wanted = USUAL_PROCESSES if self.bench.renewable else 1
         self._processes_started = 0
         self._reserve = 0.0
@@ -44,6 +49,8 @@ class PrecisionSchedule(Schedule):
         self._start_process()
         if isinstance(self.points, SizeSearch):
             choose_sizes(self.visitor, self.points)
+        elif self.picks_points:
+            choose_points(self.visitor, self.points)
         else:
             self.samples.planned = list(self.points)
             self.rounds.run(self.points, lambda point: self.visitor.visit(point, self.visitor.timeout))

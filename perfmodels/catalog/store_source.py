@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from perfmodels.catalog.source import Held, Listing, Request, not_loaded
+from perfmodels.catalog.terms import with_remembered_terms
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import NotFoundError
@@ -57,7 +58,8 @@ class StoreSource:
 
         series = series_at(Shelf(shelf.path, keep_and_warn), request.revision)
         if series:
-            return History(symbol, series[0].runs[-1].host, series, tuple(skipped))
+            history = History(symbol, series[0].runs[-1].host, series, tuple(skipped))
+            return with_remembered_terms(history, shelf.path.parent)
         if request.revision is not None:
             raise no_such_revision(symbol, request.revision)
         raise NotFoundError(f"{not_loaded(symbol)}: no run in {shelf.path} can be read. Calibrate it again.")

@@ -123,6 +123,17 @@ def parse_values(text: str) -> list[float]:
     return list(dict.fromkeys(values))
 
 
+def parse_setting(text: str) -> list[float] | list[str]:
+    """Read a parameter's values: numbers as for `parse_values`, or else words, as in `lu,qr`. A mix is refused."""
+    parts = split_list(text)
+    return list(dict.fromkeys(parts)) if all(map(_is_word, parts)) else parse_values(text)
+
+
+def _is_word(text: str) -> bool:
+    is_numeric = _SIZE.fullmatch(text.lstrip("+-")) or re.match(r"[\d.].*\.\.", text)
+    return not is_numeric and any(character.isalpha() for character in text)
+
+
 def split_assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (equals and name.strip()):

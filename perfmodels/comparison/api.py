@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from perfmodels.catalog.selection import Selection
 from perfmodels.common.text import one_or_several
-from perfmodels.errors import DataError
+from perfmodels.errors import ArgumentError, DataError
 from perfmodels.model.history import History
 from perfmodels.store.folder import StorePath
 
 # Each kind of comparison is imported when it is used, so that none waits for the others' code.
 if TYPE_CHECKING:
     from perfmodels.comparison.hosts.fleet import Fleet
+    from perfmodels.comparison.ranking.best import Best
     from perfmodels.comparison.ranking.rank import Ranking
     from perfmodels.comparison.regression.gate import Changes
 
@@ -24,6 +25,8 @@ def compare(*what: Subject, baseline: Subject, **options: Any) -> "Changes": ...
 @overload
 def compare(*what: Subject, hosts: Literal[True], **options: Any) -> "Fleet": ...
 @overload
+def compare(*what: Subject, best: str, **options: Any) -> "Best": ...
+@overload
 def compare(*what: Subject, **options: Any) -> "Ranking": ...
 def compare(  # type: ignore[misc]
     *what: Subject,
@@ -31,6 +34,7 @@ def compare(  # type: ignore[misc]
     pinned: bool = False,
     launch: bool | None = None,
     at: Mapping[str, float] | None = None,
+    best: str | None = None,
     baseline: Subject | None = None,
     fail_above: float | None = None,
     hosts: bool = False,
@@ -48,6 +52,7 @@ def compare(  # type: ignore[misc]
         pinned: The same, from pinned memory.
         launch: Whether an accelerator's time includes its launch. By default it does if a CPU is among the rivals.
         at: The values at which to hold some parameters, by their names.
+        best: A parameter whose best value is wanted at each value of the others.
         baseline: A label, a revision's id, "previous", the path of a store or a file, or a history.
         fail_above: The slowdown from the baseline that counts as a regression, as a fraction: 0.05 for 5%.
         hosts: Whether to look for the machines, GPUs and cores that stand apart.
@@ -55,7 +60,8 @@ def compare(  # type: ignore[misc]
         store, host, revision: Where the symbols are, as for `load`.
 
     Returns:
-        By default a `Ranking`, with a `baseline` the `Changes`, and with `hosts` a `Fleet`. Times are in seconds.
+        By default a `Ranking`, with `best` a `Best`, with a `baseline` the `Changes`, and with `hosts` a `Fleet`.
+        Times are in seconds.
 
     Raises:
         DataError: The arguments belong to different comparisons, or the series cannot be compared.
@@ -74,6 +80,10 @@ def compare(  # type: ignore[misc]
             raise DataError(f"compare() takes symbols, paths or histories, one by one, and not {repr(one)[:40]}.")
     subjects = [one if isinstance(one, History) else os.fspath(one) for one in what]
     kinds_asked_for = [baseline is not None, bool(hosts), bool(with_transfers or pinned or at) or launch is not None]
+    if best is not None:
+        if baseline is not None or hosts or with_transfers or pinned or launch is not None or fail_above is not None:
+            raise DataError("Of the other comparisons' arguments, best goes only with at.")
+        return best_setting(subjects, selection, best, at)
     if kinds_asked_for.count(True) > 1:
         raise DataError(
             "baseline, hosts, and with_transfers, launch or at each belong to another comparison. Pass one."
@@ -91,6 +101,17 @@ def compare(  # type: ignore[misc]
 
         return across_hosts(subjects, selection)
     return side_by_side(subjects, selection, at, with_transfers, pinned, launch)
+
+
+def best_setting(
+    subjects: Sequence[str | History], selection: Selection, parameter: str, at: Mapping[str, float] | None
+) -> "Best":
+    """The best value of one symbol's parameter."""
+    from perfmodels.comparison.ranking.best import best_values
+
+    if len(subjects) != 1:
+        raise ArgumentError("The best value is found for one symbol. Name exactly one.")
+    return best_values(selection.apply(subjects[0]), parameter, at)
 
 
 def side_by_side(

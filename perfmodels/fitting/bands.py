@@ -14,6 +14,7 @@ from perfmodels.fitting.exponents import USUAL_ROWS
 from perfmodels.fitting.levels import Band, deviations, widening
 from perfmodels.fitting.numerics import NORMAL_90, Floats
 from perfmodels.fitting.points import kinks
+from perfmodels.fitting.shapes import Shape
 from perfmodels.fitting.tuning import LEAST_NOISE
 
 _FURTHEST = 30  # in ln size past the data; the band grows no further, which keeps it within floats
@@ -155,6 +156,8 @@ def _outside(curve: Curve, misfits: Floats, x: Floats) -> Band:
 def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
     """What extrapolating adds at these distances in ln size past the largest."""
     shape, tuned = curve.shape, tuning.Intervals
+    if shape and shape.name == "falling":
+        return _past_last_count(shape, curve.points.x[-1], distance)
     signs_of_doubt = _signs_of_doubt_past_last(curve, misfits, distance)
     # A shape has no preference for steep exponents, so its candidates may err either way.
     disagreement = tuned.BELOW_DISAGREEMENT if shape else tuned.ABOVE_DISAGREEMENT
@@ -171,6 +174,20 @@ def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
         # A part that grows in proportion to the size may be hiding in the noise of the last point.
         hidden_share = tuned.HIDDEN_GROWTH + tuned.HIDDEN_DEVIATIONS * shape.misfit
         above = np.maximum(above, np.log1p(hidden_share * np.expm1(distance)))
+    return Band(below, above)
+
+
+def _past_last_count(shape: Shape, last: float, distance: Floats) -> Band:
+    """The same for strong scaling, which often stops with no sign of that in the smaller counts."""
+    tuned = tuning.Falling
+    x = last + distance
+    middle, (start,) = shape.at(x), shape.at(np.array([last]))
+    realness = min(shape.misfit / tuned.MISFIT_OF_REAL_RUNS, 1) ** 2
+    drift = max(realness, tuned.LEAST_DRIFT_SHARE) * tuned.DRIFT * distance
+    drift = np.hypot(drift, NORMAL_90 * shape.misfit * np.sqrt(distance))
+    if_it_stops = realness * np.maximum(start - middle, 0)
+    below = np.hypot(middle - shape.quantile(x, 0.05), drift)
+    above = np.maximum(shape.quantile(x, 0.95) - middle, if_it_stops) + drift
     return Band(below, above)
 
 

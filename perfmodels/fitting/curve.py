@@ -99,6 +99,11 @@ class Curve:
         return self.shape is not None and self.shape.explodes
 
     @property
+    def _falls(self) -> bool:
+        """Such a curve flattens, so that a small error in a time is a large one in the size that reaches it."""
+        return self.shape is not None and self.shape.name == "falling"
+
+    @property
     def heights(self) -> Floats:
         """The ln times that the curve runs through at the points."""
         return self.smoothed.y if self.smoothed else self.points.y
@@ -134,13 +139,13 @@ class Curve:
 
     @cached_property
     def _table_up_to_last(self) -> Table:
-        step = _FINE_STEP if self._explodes else _STEP
+        step = _FINE_STEP if self._explodes or self._falls else _STEP
         x = np.concatenate([self.points.x[0] + _BEFORE, _subdivided(self.points.x, step)])
         return _table_within_floats(x, self._up_to_last(x), far_row=0)
 
     @cached_property
     def _table_past_last(self) -> Table:
-        distances = _FINELY_PAST if self._explodes else _PAST
+        distances = _FINELY_PAST if self._explodes or self._falls else _PAST
         return _table_within_floats(self.points.x[-1] + distances, self._past_last(distances), far_row=-1)
 
     def _up_to_last(self, x: Floats) -> Floats:

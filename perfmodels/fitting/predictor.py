@@ -378,6 +378,6 @@ def fit(
         return Predictor(sizes, times, stddevs, samples)
     if stddevs is not None or samples is not None:
         raise DataError("stddevs and samples are for one size. With several parameters, pass each sample as a point.")
-    from perfmodels.fitting.surface import SurfaceModel
+    from perfmodels.fitting.surface import fit_surface
 
-    return SurfaceModel(sizes, times)
+    return fit_surface(sizes, times)

@@ -7,13 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from perfmodels.common.notes import Note
+from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import tuning
 from perfmodels.fitting.correction import Correction
+from perfmodels.fitting.dependence import notes_on_constants
+from perfmodels.fitting.inputs import column
 from perfmodels.fitting.levels import Band, widening
 from perfmodels.fitting.numerics import LOG_LIMIT, TINY, Floats
+from perfmodels.fitting.predictor import Predictor
 from perfmodels.fitting.terms import TermModel, robust_fit
 from perfmodels.fitting.tuning import LEAST_NOISE
 
+_MOST_POINTS = 2_000_000
+_MOST_PARAMETERS = 20
 _MOST_ROWS = 700  # of the correction, whose cost is cubic; the law's coefficients use every row
 _RIVAL_ROWS = 200  # on which a rival's coefficients are fitted
 _POOR = 0.25  # a cross-validated error at which predictions are rough
@@ -27,6 +33,7 @@ class SurfaceModel(TermModel):
 
     def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike) -> None:
         super().__init__(params, times)
+        self.warnings += tuple(notes_on_constants(self.names, np.log(list(self.ranges.values())).T))
         if self.cv_error > _POOR:
             finding = (
                 f"The model fits badly: it misses a measurement that is left out by {self.cv_error:.0%} on average."
@@ -72,3 +79,39 @@ class SurfaceModel(TermModel):
 
     def _nearest_in_range(self, x: Floats) -> Floats:
         return np.clip(x, -self._half_widths, self._half_widths)
+
+
+class CurveModel(SurfaceModel):
+    """For data in which only one parameter varies. It has a law's formula, and predicts as for one size."""
+
+    def _learn_errors(self, x: Floats, y: Floats, weights: Floats, rivals: list[Floats]) -> None:
+        self._column = self.names.index(self._varying[0])
+        self._curve = Predictor(self._values(x), np.exp(y))
+        self.cv_error = self._curve.cv_error or 0.0
+
+    def _values(self, x: Floats) -> Floats:
+        values = np.exp(x[..., self._column] + self._x_centre[self._column])
+        # Whole numbers must come back whole, since their kind may matter.
+        return np.asarray(np.where(np.isclose(values, values.round(), rtol=1e-12, atol=0), values.round(), values))
+
+    def _log_time(self, x: Floats) -> Floats:
+        return np.asarray(np.log(self._curve.predict(self._values(x))))
+
+    def _band(self, x: Floats, level: float) -> Band:
+        y = self._log_time(x)
+        low, high = np.log(self._curve.interval(self._values(x), level))
+        return Band(y - low, high - y)
+
+
+def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike) -> TermModel:
+    """What `fit` gives for a mapping."""
+    measured = column(times, "times")
+    if len(measured) > _MOST_POINTS:
+        raise InvalidFitError(f"There are {len(measured):,} points, and the limit is {_MOST_POINTS:,}. Pass a sample.")
+    columns = {name: column(values, str(name), like=measured) for name, values in params.items()}
+    varying = sum(1 for values in columns.values() if len(values) and np.ptp(values) > 0)
+    if varying > _MOST_PARAMETERS:
+        raise InvalidFitError(
+            f"{varying} parameters vary, and the limit is {_MOST_PARAMETERS}. Drop some, or name the terms to fit."
+        )
+    return CurveModel(columns, measured) if varying == 1 else SurfaceModel(columns, measured)

@@ -4,7 +4,7 @@ A term is a product of powers of *factors*: the parameters, and after them their
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +50,12 @@ def term_names(terms: Iterable[str]) -> list[str]:
     """The parameters that these terms mention, in order."""
     mentioned = [factor["name"] or factor["logarithm_of"] for term in terms for factor in _FACTOR.finditer(term)]
     return [name for name in dict.fromkeys(mentioned) if name != "1"]
+
+
+def renamed(terms: str | Sequence[str], new_name: Callable[[str], str]) -> str:
+    """The sum with each parameter under its new name."""
+    whole_sum = terms if isinstance(terms, str) else "+".join(terms)
+    return re.sub(r"[^\W\d]\w*", lambda word: new_name(word[0]), whole_sum)
 
 
 def parse_terms(terms: str | Sequence[str], names: Sequence[str]) -> Floats:

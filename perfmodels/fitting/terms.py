@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from perfmodels.common.notes import Note
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import term_search, tuning
+from perfmodels.fitting.dependence import notes_on_dependence
 from perfmodels.fitting.inputs import coefficient, column, numbers
-from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within
+from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within, smallest_within
 from perfmodels.fitting.levels import Band, require_level, widening
 from perfmodels.fitting.model import require_names
 from perfmodels.fitting.neighbours import Neighbours
@@ -80,9 +81,7 @@ class TermModel:
         if given is not None:
             # The first is the constant, which the user did not ask for.
             notes += [_dropped(self._term(row, 1.0)) for row in given[1:][~is_used[1:]]]
-        if self._are_confounded(x):
-            finding = "Some parameters only ever changed together, so the model holds only where they do."
-            notes.append(Note("confounded-parameters", finding, "Vary each alone."))
+        notes += notes_on_dependence(self.names, x + self._x_centre)
         self.warnings = tuple(notes)
 
     def _given_exponents(self, terms: str | Sequence[str] | None, distinct_points: int) -> Floats | None:
@@ -144,11 +143,6 @@ class TermModel:
         """The variance of the fitted ln time at each point, over that of one measurement."""
         leverage: Floats = ((shares @ self._covariance) * shares).sum(axis=-1)
         return leverage
-
-    def _are_confounded(self, x: Floats) -> bool:
-        """Whether some parameter was always a product of powers of the others."""
-        varying = x[:, [self.names.index(name) for name in self._varying]]
-        return bool(np.linalg.matrix_rank(varying - varying.mean(axis=0), tol=1e-6) < varying.shape[1])
 
     def _evaluate(self, x: Floats) -> tuple[Floats, Floats]:
         """Each term's share of the time, and the centred ln time."""
@@ -247,10 +241,20 @@ class TermModel:
             >>> round(model.within(100, fixed={"n": 5}))
             20
         """
-        fixed = {**(fixed or {}), **named}
+        log_times = self._sweep({**(fixed or {}), **named}, level)
+        return largest_within(_WITHIN_GRID, log_times, math.log(checked_limit(time)))
+
+    def at_least(
+        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None, **named: float
+    ) -> float | None:
+        """As `within`, for a parameter along which the time falls: the smallest value that fits, or None."""
+        log_times = self._sweep({**(fixed or {}), **named}, level)
+        return smallest_within(_WITHIN_GRID, log_times, math.log(checked_limit(time)))
+
+    def _sweep(self, fixed: Mapping[str, float], level: float | None) -> Floats:
+        """ln time, or ln of its interval's upper end, along the one parameter that is not fixed."""
         point: dict[str, Any] = {**fixed, free_parameter(self._varying, fixed): np.exp(_WITHIN_GRID)}
-        times = self.predict(point) if level is None else self.interval(point, level)[1]
-        return largest_within(_WITHIN_GRID, np.log(times), math.log(checked_limit(time)))
+        return np.asarray(np.log(self.predict(point) if level is None else self.interval(point, level)[1]))
 
     def formula(self, scale: float = 1.0) -> str:
         """The sum as text, with the times multiplied by `scale`."""

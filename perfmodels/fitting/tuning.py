@@ -9,6 +9,7 @@ about 4%. A slope is that in log-log. A deviation is a standard deviation. A gap
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -179,17 +180,22 @@ class Logarithmic:
 
 
 class Falling:
-    """a / size^b + c."""
+    """Strong scaling: a / size^b + c + d · overhead(size)."""
 
-    EXPONENTS = -np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3])
-    PRIOR_ODDS = 10.0  # for 1 / size, which is work that is shared out, against each of the others
-    LEAST_FALL = 0.15  # from the first two points to the last two
-    CLEAR_SHARE = 0.25  # of the fall: so much must come after the second point, and a misfit or an upturn stays below
-    UPTURN = 0.1  # a curve that ends this far above its lowest point has turned, ...
-    UPTURN_DEVIATIONS = 2.0  # ... as has one that ends this multiple of the noise ...
-    UPTURN_MARGIN = 0.03  # ... and this much more above it
-    MEMORY_PARTS = 3.0  # a point's weight falls by e this many times over the range of sizes, ...
-    LEAST_MEMORY = 1.0  # ... but not within less ln size than this
+    # Each b with its prior odds. Work that is shared out has 1. A step or a tolerance as the size may have more.
+    EXPONENTS: ClassVar = {0.25: 1, 0.4: 1, 0.55: 1, 0.7: 1, 0.85: 1, 1: 2, 1.5: 0.01, 2: 0.01, 3: 0.01}
+    OVERHEAD_ODDS = 0.17  # for each kind of overhead, against none
+    LEAST_FALL = 0.15  # from the first point to the lowest two
+    CLEAR_SHARE = 0.25  # of the fall: a smaller fall after the second point, or rise after the lowest, is none
+    MOST_MISFIT_SHARE = 0.6  # of the fall; with a larger misfit the fall may be noise
+    SUPERLINEAR = 0.3  # a step on which size · time falls by this much begins another regime
+    MEMORY = 4.0  # a point's weight falls by e over this much ln size before the last
+    MISFIT_FLOOR = 0.03  # laws that miss by less are hardly told apart, ...
+    FEWEST_FOR_EXACT = 5  # ... unless there are this many points, ...
+    OVER_BEST_MISFIT = 3.0  # ... which lower the floor to this multiple of the best misfit
+    DRIFT = 0.25  # added to the 90% half-width for each unit of ln size past the data
+    MISFIT_OF_REAL_RUNS = 0.01  # a curve that misses its law by less is doubted less, ...
+    LEAST_DRIFT_SHARE = 0.2  # ... down to this share of the drift
 
 
 class Explosive:
@@ -300,7 +306,7 @@ class Intervals:
     LEAST_KERNEL_SHARE = 0.25  # the share of a misfit that counts as the kernel's, however noisy the timings are
     SHAPE_MISFIT_SHARE = 0.5  # the share of a shape's misfit that counts here
     ASSUMED_MISFIT_SHARE = 0.5  # the same for the misfit that is assumed of few sizes
-    LEVEL_UNSEEN_GROWTH = 1.0  # the slope that a flat or falling curve may yet gain
+    LEVEL_UNSEEN_GROWTH = 1.0  # the slope that a flat curve may yet gain
     LOGARITHM_UNSEEN_GROWTH = 0.5  # the same for a logarithm
     HIDDEN_GROWTH = 0.03  # the share of a flat curve's last time that may be growth, ...
     HIDDEN_DEVIATIONS = 2.0  # ... on top of this multiple of its noise

@@ -22,6 +22,7 @@ class Placed:
     variant: dict[str, str]
     size: float | None = None
     size_unit: str | None = None
+    size_name: str | None = None
     params: dict[str, float] = field(default_factory=dict)
 
     @property

@@ -84,6 +84,9 @@ def _set_size(one: Placed, own_size: float | None, size_axis: str | None, settin
     one.size = 2.0**size if settings.size_log2 else size
     in_bytes = own_size is not None and size_axis is not None and "byte" in size_axis.lower()
     one.size_unit = settings.size_unit or ("bytes" if in_bytes else one.timing.size_unit)
+    name = size_axis or one.timing.size_name
+    if own_size is not None and name and name.isidentifier() and not _SIZE_NAMES.fullmatch(name.lower()):
+        one.size_name = name
 
 
 def _set_others(one: Placed, others: Axes, parameters: Collection[str]) -> None:

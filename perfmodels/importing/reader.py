@@ -55,6 +55,8 @@ class Timing:
     size: float | None = None
     size_unit: str = "n"
     """Set these two only where the format itself says what the size is."""
+    size_name: str | None = None
+    """The header of the size's column."""
     axes: Mapping[str, float | str] = field(default_factory=dict)
     """The row's other settings, in the file's order. One number may become the size; texts become variants."""
     params: Mapping[str, float] = field(default_factory=dict)

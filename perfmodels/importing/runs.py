@@ -113,6 +113,7 @@ def _series(members: Sequence[Placed]) -> Series:
         device=first.timing.device,
         entries=Entries.of(entries),
         warnings=tuple(dict.fromkeys(warnings)),
+        extra={"size_name": first.size_name} if first.size_name else {},
     )
 
 

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from perfmodels import fitting
 from perfmodels.common.notebook import Shown
 from perfmodels.common.text import listed, one_or_several, quoted
-from perfmodels.errors import InvalidFitError, NotFoundError
+from perfmodels.errors import ArgumentError, InvalidFitError, NotFoundError
 from perfmodels.fitting.rerun import Rerun
+from perfmodels.fitting.term_syntax import renamed
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
 from perfmodels.model.metrics import TIME
@@ -87,6 +88,8 @@ class Series(Shown):
     extra: Mapping[str, Any] = field(default_factory=dict)
     runs: tuple[RunInfo, ...] = ()
     """The runs that a loaded series came from, oldest first."""
+    terms: str | None = None
+    """Those that `fit` uses by default, because they are remembered with the symbol."""
 
     @property
     def key(self) -> SeriesKey:
@@ -117,15 +120,24 @@ class Series(Shown):
         sized = {"size": self.sizes} if "size" in self.entries.columns else {}
         return {**sized, **self.entries.params}
 
+    @property
+    def size_name(self) -> str | None:
+        """What its source called the size, such as "nodes", if that was not a word for a size."""
+        name = self.extra.get("size_name")
+        return name if isinstance(name, str) and name not in self.axes else None
+
     def axis_name(self, axis: str) -> str:
-        """What people call an axis: the size goes by its unit, unless that is bytes or a parameter's name."""
-        if axis == "size" and self.size_unit and self.size_unit not in ("bytes", *self.axes):
-            return self.size_unit
-        return axis
+        """What people call an axis: the size goes by its name or unit, unless that is bytes or a parameter's name."""
+        if axis != "size":
+            return axis
+        unit = self.size_unit if self.size_unit not in ("bytes", *self.axes) else None
+        return self.size_name or unit or axis
 
     def axis_key(self, name: str) -> str:
-        """The axis that a user means: the size may go by its unit, as in n=512."""
-        return "size" if name == self.size_unit and name not in self.axes else name
+        """The axis that a user means: the size may go by its name or its unit, as in nodes=8 or n=512."""
+        if name in self.axes:
+            return name
+        return "size" if name == self.size_unit or name.casefold() == (self.size_name or "").casefold() else name
 
     @property
     def usable(self) -> NDArray[np.bool_]:
@@ -192,6 +204,7 @@ class Series(Shown):
             >>> low < model.predict(1000) < high
             True
         """
+        terms = self.terms if terms is None else terms
         if self.axes and (terms is not None or not self.is_curve):
             return self._fit_terms(terms)
         return self.fit_curve()
@@ -210,6 +223,8 @@ class Series(Shown):
         steady, rerun = self._at_typical_speed
         axes = {name: values[usable] for name, values in self.axes.items()}
         times = steady.times[usable]
+        if terms is not None:
+            terms = renamed(terms, self.axis_key)
         model = fitting.fit(axes, times) if terms is None else fitting.fit_terms(axes, times, terms)
         return model.swinging(rerun.swing)
 
@@ -310,6 +325,17 @@ class History(Shown):
         kept = tuple(series for series in self.series if series.arch in chosen and set(words) <= _words(series))
         if not kept:
             raise self._missing(" ".join([*archs, *words]))
+        return dataclasses.replace(self, series=kept)
+
+    def with_choices(self, choices: Mapping[str, Sequence[str]]) -> "History":
+        """The series whose text parameters have one of the given values, as in `{"kind": ["lu", "qr"]}`."""
+        kept = self.series
+        for name, values in choices.items():
+            known = dict.fromkeys(series.variant[name] for series in kept if name in series.variant)
+            if unknown := [value for value in values if value not in known]:
+                offer = f"It has: {listed(known)}." if known else "Give a number, such as 4096 or 1.5k."
+                raise ArgumentError(f"{quoted(self.symbol)} has no {name} {quoted(unknown[0])}. {offer}")
+            kept = tuple(series for series in kept if series.variant.get(name) in values)
         return dataclasses.replace(self, series=kept)
 
     def __getitem__(self, key: str | tuple[str, ...]) -> Series:

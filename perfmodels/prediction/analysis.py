@@ -14,7 +14,9 @@ from perfmodels.common.units import format_percent
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import Formula, OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
 from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import TIME
 from perfmodels.model.stored import StoredModel
+from perfmodels.prediction.scaling import evident_axis
 
 T = TypeVar("T")
 
@@ -79,6 +81,11 @@ class Analysis:
     def valid(self) -> bool:
         """A cost that has no size needs no model: its one entry is the answer."""
         return not isinstance(self.model, Invalid) or self.series.is_cost or bool(self.transfer())
+
+    @cached_property
+    def worker_axis(self) -> str | None:
+        """The axis that counts workers, if the data shows one."""
+        return evident_axis(self.series) if self.series.metric == TIME.name else None
 
     def stored(self) -> StoredModel | Invalid:
         """The model that the series' source had fitted itself."""

@@ -61,7 +61,11 @@ def _predict_stored(analysis: Analysis, stored: StoredModel, point: Point) -> Pr
 
 def by_axis(analysis: Analysis, point: Point) -> dict[str, float]:
     """The point under the series' own names: a user may call the size by its unit, as in n=512."""
-    return {analysis.series.axis_key(name): value for name, value in point.items()}
+    series = analysis.series
+    named = {series.axis_key(name): value for name, value in point.items()}
+    if "size" in named and "size" not in series.axes and len(series.varying) == 1 and series.varying[0] not in named:
+        named[series.varying[0]] = named.pop("size")  # a bare number can only mean the one parameter that varies
+    return named
 
 
 def size_in(analysis: Analysis, point: Point) -> float:

@@ -8,9 +8,11 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
+from perfmodels.prediction import suggesting
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import compare_at
-from perfmodels.prediction.results import Prediction, Predictions
+from perfmodels.prediction.results import Prediction, Predictions, Suggestion
+from perfmodels.prediction.speedups import with_scaling
 from perfmodels.prediction.within import compare_within
 
 
@@ -23,6 +25,9 @@ def predict(
     model: str = "best",
     terms: str | None = None,
     launch: bool | None = None,
+    weak: bool = False,
+    suggest: bool = False,
+    store: str | None = None,
 ) -> Predictions:
     """Predict each series of a history, and mark the fastest.
 
@@ -34,6 +39,9 @@ def predict(
         model: "best", or a formula: "power", "offset_power", or "stored" for the one in a StarPU file.
         terms: As for `Series.fit`.
         launch: Whether an accelerator's time includes its launch. By default it does if the history also has a CPU.
+        weak: Whether the work grows with the workers, for speed-up and efficiency.
+        suggest: Whether to find the measurements that would most narrow the answers.
+        store: The folder that the suggested commands name, if it is not the default one.
 
     Raises:
         InvalidFitError: No series has a model.
@@ -54,7 +62,20 @@ def predict(
         rows = [row for point in points for row in compare_at(analyses, point, level, model)]
     else:
         rows = [row for point in points for row in compare_within(analyses, within, point, level, model)]
-    return Predictions(history, rows, level, model, within, warnings)
+    rows, limits = with_scaling(analyses, rows, weak)
+    suggestions = _suggestions(history, analyses, rows, store) if suggest else []
+    return Predictions(history, rows, level, model, within, warnings, limits, suggestions)
+
+
+def _suggestions(
+    history: History, analyses: Sequence[Analysis], rows: Sequence[Prediction], store: str | None
+) -> list[Suggestion]:
+    found = []
+    for analysis in analyses:
+        questions = [row.point for row in rows if row.name == analysis.name and row.time]
+        if questions and not isinstance(analysis.model, Invalid):
+            found.append(suggesting.suggest(history, analysis.series, analysis.model, questions, store))
+    return found
 
 
 def _with_models(analyses: Sequence[Analysis], which: str) -> tuple[list[Analysis], list[Note]]:

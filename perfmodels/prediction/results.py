@@ -29,6 +29,15 @@ class Prediction:
     """Whether it is the fastest even at the ends of the intervals."""
     advice: str | None = None
     """What to know about this size, such as a quicker one close by."""
+    speedup: float | None = None
+    """Where a parameter counts workers: over the fewest that were measured."""
+    efficiency: float | None = None
+    """The speed-up as a share of the ideal one."""
+
+    @property
+    def point(self) -> Point:
+        """The size, if there is one, and the parameters."""
+        return self.params if self.size is None else {"size": self.size, **self.params}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +53,32 @@ class Reach(Prediction):
     """Where the time falls as the size grows: the least that fits, at which the prediction then is."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScalingLimits:
+    """Where more workers stop paying for the series `name`, at these other `params`. The rest is as in `Scaling`."""
+
+    name: str
+    params: Point
+    axis: str
+    base: float
+    most_measured: float
+    weak: bool
+    pays_up_to: int | None
+    fastest_at: int | None
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The measurements of one series that would most narrow its predictions."""
+
+    name: str
+    points: Sequence[Point]
+    time: float
+    """The predicted seconds of one call at each, together."""
+    command: str | None
+    """For a shell. It is None if the timings were not calibrated."""
+
+
 @dataclass(frozen=True)
 class Predictions:
     """A history's predictions, with what was asked for."""
@@ -55,3 +90,5 @@ class Predictions:
     within: float | None
     """The time limit in seconds, if the rows are `Reach`es."""
     warnings: Sequence[Note]
+    scaling: Sequence[ScalingLimits] = ()
+    suggestions: Sequence[Suggestion] = ()

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from perfmodels.model.metrics import TIME
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.prediction.at_point import by_axis, identity, predict_at, size_in
 from perfmodels.prediction.results import Point, Prediction, Reach
+from perfmodels.prediction.scaling import falling_axis
 
 _MODEL_ROUNDING = 1e-4  # a size that misses a limit by less is exact but for the model's own digits
 _FLOAT_ROUNDING = 1e-12
@@ -34,10 +35,16 @@ class _Limit(NamedTuple):
 def compare_within(analyses: Sequence[Analysis], time: float, fixed: Point, level: float, which: str) -> list[Reach]:
     """How far each series gets in `time` seconds, with the one that gets farthest marked."""
     rivals = [_reach(analysis, time, by_axis(analysis, fixed), level, which) for analysis in analyses]
-    # Where the time falls with the size, the best is the one that needs the least.
-    best = max(rivals, key=lambda rival: (rival.unlimited, rival.largest or -(rival.smallest or 0)))
+    best = max(rivals, key=_merit)
     anything_fits = best.unlimited or bool(best.largest)
     return [dataclasses.replace(rival, fastest=anything_fits and rival is best) for rival in rivals]
+
+
+def _merit(reach: Reach) -> float:
+    """Where the time falls with the size, the best is the one that needs the least."""
+    if reach.smallest:
+        return 1 / reach.smallest
+    return math.inf if reach.unlimited else reach.largest or 0
 
 
 def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
@@ -50,17 +57,18 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
     elif isinstance(best, TermModel):
         analysis.formula(which)  # refuses the formulas of one size
         varying = [name for name, (low, high) in best.ranges.items() if low < high]
-        limit = _Limit(
-            _free_axis(varying, fixed), best.within(time, fixed=fixed), best.within(time, level, fixed=fixed)
-        )
+        axis = _free_axis(varying, fixed)
+        if axis == falling_axis(analysis.series):
+            return _least_within(analysis, best, axis, time, fixed, level, which)
+        limit = _Limit(axis, best.within(time, fixed=fixed), best.within(time, level, fixed=fixed))
     else:
         assert isinstance(best, Predictor)
         formula = analysis.formula(which)
         if "size" in fixed:
             raise DataError("--within finds the size. Give either a size or --within.")
         size_in(analysis, {**fixed, "size": 1})  # checks the other parameters
-        if best.falls:
-            return _least_within(analysis, best, time, fixed, level, which)
+        if best.falls or analysis.worker_axis:
+            return _least_within(analysis, best, "size", time, fixed, level, which)
         limit = _Limit("size", formula.within(time), best.within(time, level))
     return _at_limit(analysis, limit, fixed, level, which)
 
@@ -73,17 +81,25 @@ def _at_limit(analysis: Analysis, limit: _Limit, fixed: Point, level: float, whi
     return Reach(**vars(there), axis=limit.axis, largest=largest, safe=safe, unlimited=unlimited)
 
 
-def _least_within(analysis: Analysis, model: Predictor, time: float, fixed: Point, level: float, which: str) -> Reach:
-    """On a falling curve the question is how large the size has to be."""
+def _least_within(
+    analysis: Analysis, model: Predictor | TermModel, axis: str, time: float, fixed: Point, level: float, which: str
+) -> Reach:
+    """On a falling curve the question is how large the size has to be. If it turns upwards there is a largest too."""
+    others: dict[str, Any] = {"fixed": fixed} if isinstance(model, TermModel) else {}
     if which == "best":
-        smallest = _rounded_up(model.at_least(time))
+        smallest = _rounded_up(model.at_least(time, **others))
     else:
         sizes = np.geomspace(1, LARGEST_SIZE, _SIZES_SEARCHED)
         times = analysis.formula(which).predict(sizes)
         smallest = _rounded_up(smallest_within(np.log(sizes), np.log(times), math.log(time)))
-    safe = _rounded_up(model.at_least(time, level)) if smallest else None
-    there = _prediction_at(analysis, fixed, "size", smallest, level, which)
-    return Reach(**vars(there), axis="size", largest=None, safe=safe, unlimited=bool(smallest), smallest=smallest)
+    upper = analysis.formula(which).within(time, **others) or 0
+    largest = _rounded_down(upper) if upper < LARGEST_SIZE else None
+    if smallest is None or smallest > upper * (1 + _MODEL_ROUNDING):  # no whole number lies in the dip
+        smallest = largest = None
+    safe = _rounded_up(model.at_least(time, level, **others)) if smallest else None
+    there = _prediction_at(analysis, fixed, axis, smallest, level, which)
+    unlimited = bool(smallest) and largest is None
+    return Reach(**vars(there), axis=axis, largest=largest, safe=safe, unlimited=unlimited, smallest=smallest)
 
 
 def _prediction_at(

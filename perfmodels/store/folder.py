@@ -13,6 +13,7 @@ from perfmodels.errors import DataError, PerfModelError
 from perfmodels.model.history import Run
 from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
+from perfmodels.store.terms import remember_terms
 
 StorePath = str | os.PathLike[str] | None
 
@@ -109,6 +110,8 @@ class Shelf:
             raise PerfModelError(f"{error.filename} cannot be removed: {error.strerror}.") from None
         with contextlib.suppress(OSError):  # a folder that still holds something stays
             self.path.rmdir()
+            if not children(self.path.parent):
+                remember_terms(self.path.parent, None)
             self.path.parent.rmdir()
 
 

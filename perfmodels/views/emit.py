@@ -106,6 +106,13 @@ def _ranking() -> _View:
     return _View(text, data)
 
 
+def _best() -> _View:
+    from perfmodels.views.data import best as data
+    from perfmodels.views.text import best as text
+
+    return _View(text, data)
+
+
 def _changes() -> _View:
     from perfmodels.views.data import changes as data
     from perfmodels.views.text import changes as text
@@ -161,6 +168,7 @@ _VIEWS: dict[str, Callable[[], _View]] = {
     "NetworkModels": _network,
     "Predictions": _predictions,
     "Ranking": _ranking,
+    "Best": _best,
     "Changes": _changes,
     "Fleets": _fleet,
     "Imported": _imported,

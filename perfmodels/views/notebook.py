@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from perfmodels.common.notes import ignore
 from perfmodels.common.units import format_percent, format_size, three_digits
 from perfmodels.comparison.hosts.fleet import Fleet
+from perfmodels.comparison.ranking.best import Best
 from perfmodels.comparison.ranking.rank import Ranking
 from perfmodels.comparison.regression.gate import Changes
 from perfmodels.errors import DataError
@@ -37,7 +38,7 @@ def html(result: object) -> str:
     if isinstance(result, History):
         # Its warnings are ignored, since the tables have them.
         picture = _image(functools.partial(plot.picture, [result], "png", plot.PlotOptions(), ignore))
-    elif isinstance(result, Ranking | Changes | Fleet):
+    elif isinstance(result, Ranking | Best | Changes | Fleet):
         picture = _image(functools.partial(compare_plot.picture, result, "png"))
     return picture + emit(result, "html")
 

@@ -12,11 +12,12 @@ from perfmodels.comparison.curves import NOT_MEASURED, Indices, Mask, best_measu
 from perfmodels.comparison.difference import Criterion
 from perfmodels.comparison.evidence import Evidence
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting import LEVEL, Model, Predictor, fit
+from perfmodels.fitting import LEVEL, Model, Predictor, TermModel, fit
 from perfmodels.model.entries import Floats
 from perfmodels.model.history import Series
 
 _UNKNOWN_NOISE = 0.1  # the half-width of the interval of a stored formula, or of a time with no spread and no model
+_MARGIN_OVER_MEAN_MISS = 2.0  # for normal noise; a model cannot miss by less than the noise
 _WIDEST_MARGIN = 30  # in ln time; a wider interval says no more, and could overflow
 _FEWEST_FOR_SLICE = 3  # values along the axis; two would give a line with nothing to check it by
 _ROUNDING = 1e-9  # a size that went through a logarithm and back must not count as extrapolated
@@ -109,12 +110,17 @@ class Contender:
         return np.array([row_of.get(point, NOT_MEASURED) for point in wanted])
 
     def outside(self, points: Points) -> Mask:
-        """Whether each point lies outside the measured range of some axis."""
+        """Whether each point lies outside the measured range of some axis, or far from all measured combinations."""
         outside = np.zeros(count_of(points), bool)
         for axis, measured in self.series.axes.items():
             outside |= points[axis] < measured.min() * (1 - _ROUNDING)
             outside |= points[axis] > measured.max() * (1 + _ROUNDING)
+        if isinstance(self.model, TermModel) and len(self.series.varying) > 1 and not outside.all():
+            outside[~outside] = self.model.extrapolates(self._within_range(points, ~outside))
         return outside
+
+    def _within_range(self, points: Points, rows: Mask) -> Points:
+        return {axis: points[axis][rows].clip(values.min(), values.max()) for axis, values in self.series.axes.items()}
 
     def at(self, points: Points) -> Values:
         """Its time at each point, with any transfers."""
@@ -126,8 +132,6 @@ class Contender:
         if is_formula(series) and series.stored:
             time = series.stored.predict(points)
             return Values(time, time / (1 + _UNKNOWN_NOISE), time * (1 + _UNKNOWN_NOISE))
-        if self.slice and self.slice.covers(points):
-            return _on_curve(self.slice.curve, points[self.slice.axis])
         if isinstance(model, Predictor):
             # A parameter that was measured at only one value has an unknown effect.
             as_measured = np.ones(count_of(points), bool)
@@ -137,16 +141,23 @@ class Contender:
 
         rows = self.rows(points)
         measured = self._measured(rows)
-        if model is None:
+        # A model need not run through its points, so a measurement is the better answer where there is one. It is
+        # also the same answer whichever axes are held.
+        if self.slice and self.slice.covers(points):
+            modelled = _on_curve(self.slice.curve, points[self.slice.axis])
+        elif model is None:
             return measured
-        # A sum of terms does not run through its points, so a measurement is the better answer where there is one.
-        modelled = Values(model.predict(points), *model.interval(points, LEVEL))
+        else:
+            modelled = Values(model.predict(points), *model.interval(points, LEVEL))
         return measured.where(rows != NOT_MEASURED, modelled)
 
     def _measured(self, rows: Indices) -> Values:
         variance = Evidence(self.series.entries).of_entries().take(rows)
         margin = variance.margin(Criterion(chance=(1 - LEVEL) / 2))
-        margin = np.nan_to_num(margin, nan=math.log1p(_UNKNOWN_NOISE))
+        unknown = _UNKNOWN_NOISE
+        if self.lacks_spread and self.model and self.model.cv_error is not None:
+            unknown = min(unknown, _MARGIN_OVER_MEAN_MISS * self.model.cv_error)
+        margin = np.nan_to_num(margin, nan=math.log1p(unknown))
         factor = np.exp(margin.clip(max=_WIDEST_MARGIN))
         time = np.where(rows == NOT_MEASURED, np.nan, self.series.times[rows])
         return Values(time, time / factor, time * factor)

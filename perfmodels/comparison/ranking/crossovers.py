@@ -8,7 +8,8 @@ import numpy as np
 
 from perfmodels.comparison.ranking.contenders import Contender, Values, points_along, values_of
 from perfmodels.comparison.ranking.leaders import Standings
-from perfmodels.comparison.ranking.ties import Sweep, unbeaten
+from perfmodels.comparison.ranking.table import table_points, table_verdicts
+from perfmodels.comparison.ranking.ties import unbeaten
 from perfmodels.model.entries import Floats, plain
 
 _GRID_SIZES = 600  # at which the models are compared; the ends of a crossover's range are among them
@@ -86,13 +87,18 @@ def spans_and_crossovers(
 
 
 def _standings(contenders: Sequence[Contender], axis: str, held: Mapping[str, float]) -> Standings:
-    measured = np.concatenate([contender.series.axes[axis] for contender in contenders])
+    tabulated = table_points(contenders, [axis], held)
+    in_table = table_verdicts(contenders, tabulated, values_of(contenders, tabulated), [axis])
+    measured = tabulated[axis]
     sizes = size_grid(measured, _GRID_SIZES)
     values = values_of(contenders, points_along(axis, sizes, held))
     known = np.isfinite(values.time).all(axis=0)
-    values = Values(*(table[:, known] for table in values))
-    sweep = Sweep.of(contenders, sizes[known], measured)
-    return Standings(sweep.log_sizes, np.log(values.time), unbeaten(values, sweep), sweep.measured)
+    sizes, values = sizes[known], Values(*(table[:, known] for table in values))
+    # The models only place a change between two of the table's sizes. Whether there is one is the table's verdict.
+    before, after = in_table[:, measured.searchsorted(sizes, "right") - 1], in_table[:, measured.searchsorted(sizes)]
+    is_measured = np.isin(sizes, measured)
+    verdicts = np.where(is_measured, before, unbeaten(values) | (before & after))
+    return Standings(np.log(sizes), np.log(values.time), verdicts, is_measured)
 
 
 def _size(log_size: float) -> float:

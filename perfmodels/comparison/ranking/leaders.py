@@ -101,8 +101,6 @@ class Standings:
         """Cut a lead into the stretches in which further contenders tie with the leader, and those between."""
         points = np.flatnonzero(telling & (self.log_sizes >= start) & (self.log_sizes <= end))
         contested: Mask = np.asarray(self.unbeaten[~lead.never_beaten][:, points].any(axis=0))
-        # A tie at one size, between two at which there is none, is no stretch of its own.
-        contested[1:-1] &= contested[:-2] | contested[2:]
 
         groups = np.split(np.arange(len(points)), np.flatnonzero(np.diff(contested)) + 1)
         stretches = []

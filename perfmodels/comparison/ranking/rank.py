@@ -1,9 +1,11 @@
 """Architectures, implementations or kernels side by side: which is fastest where."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from perfmodels.comparison.ranking import caveats
 from perfmodels.comparison.ranking.contenders import Contender, Points, points_along
 from perfmodels.comparison.ranking.crossovers import Crossover, Span, spans_and_crossovers
 from perfmodels.comparison.ranking.dispatch import DispatchTable
+from perfmodels.comparison.ranking.dispatcher import MOST_AXES, Choice, VerdictGrid, Verdicts, implementations_of
 from perfmodels.comparison.ranking.gathering import gather
 from perfmodels.comparison.ranking.table import Row, Timing, table_points, table_rows
 from perfmodels.comparison.ranking.transfers import Transfers
@@ -23,6 +26,8 @@ from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
 
 __all__ = ["Crossover", "Ranking", "Row", "Span", "Timing", "rank"]
+
+_NUMBERS = (int, float, np.number)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +57,7 @@ class Ranking(Shown):
         """Name the contender that is predicted to be fastest, also past the measured sizes.
 
         Args:
-            size: In the ranking's `size_unit`. With a size alone, the answer is looked up in a table.
+            size: In the ranking's `size_unit`. The first call builds a table, in which later ones look the answer up.
             params: A value for each parameter that is not `held`.
 
         Returns:
@@ -73,11 +78,59 @@ class Ranking(Shown):
             name = self._dispatch_table.fastest(size)
             if name is not None:
                 return name
-        point = self._checked_point(size, params)
-        times = np.array([contender.at(point).time[0] for contender in self.contenders])
-        if np.isfinite(times).sum() < 2:
+        return self.names[self._verdict(size, params)[0]]
+
+    def dispatcher(self, implementations: Mapping[str, Any] | None = None) -> Callable[..., Choice]:
+        """Make a function that takes the arguments of `fastest`, and gives a `Choice`: the winner, and the doubt.
+
+        Args:
+            implementations: What to hand back for each rival, such as a function. A key is one of `names`, or else
+                an implementation, a text parameter's value or an architecture that only one rival has.
+
+        Raises:
+            DataError: A rival has no key in `implementations`.
+
+        Example:
+            >>> import perfmodels, perfmodels.sample_models
+            >>> ranking = perfmodels.compare("axpy", "copy", arch="cpu", store=perfmodels.sample_models.PATH)
+            >>> choose = ranking.dispatcher({"axpy": sum, "copy": list})
+            >>> choose(1_000_000).implementation, choose(10**11).sure
+            (<class 'list'>, False)
+        """
+        handed_back = implementations_of(self.contenders, implementations)
+        names, extrapolated_bit = self.names, 1 << len(self.names)
+
+        @functools.cache
+        def choice(winner: int, doubts: int) -> Choice:
+            tied = tuple(name for rival, name in enumerate(names) if doubts >> rival & 1 and rival != winner)
+            return Choice(handed_back[winner], names[winner], tied, bool(doubts & extrapolated_bit))
+
+        def choose(size: float | None = None, **params: float) -> Choice:
+            return choice(*self._verdict(size, params))
+
+        return choose
+
+    def _verdict(self, size: float | None, params: Mapping[str, float]) -> tuple[int, int]:
+        """The fastest one's index, and the doubts as `Verdicts` has them."""
+        given = params if size is None else {"size": size, **params}
+        values = [given.get(axis) for axis in self._free_axes]
+        are_plain = all(isinstance(value, _NUMBERS) and 0 < value < math.inf for value in values)
+        if are_plain and len(given) == len(values) and self._grid and (found := self._grid.look_up(values)):  # type: ignore[arg-type]
+            return found
+        (log_times,), (doubts,) = Verdicts.at(self.contenders, self._checked_point(size, params))
+        if sum(map(math.isfinite, log_times)) < 2:
             raise InvalidFitError("Fewer than two rivals have a time there. Calibrate them at more sizes.")
-        return self.names[int(np.nanargmin(times))]
+        return log_times.index(min(log_times)), doubts
+
+    @cached_property
+    def _free_axes(self) -> list[str]:
+        return [axis for axis in self.contenders[0].series.axes if axis not in self.held]
+
+    @cached_property
+    def _grid(self) -> VerdictGrid | None:
+        if 0 < len(self._free_axes) <= MOST_AXES:
+            return VerdictGrid(self.contenders, self._free_axes, self.held)
+        return None
 
     def along(self, values: Floats) -> Points:
         """The points at these values of `axis`."""
@@ -120,7 +173,7 @@ def rank(
     contenders, startup, notes = gather(histories, transfers)
     notes += launch_notes
     first = contenders[0].series
-    held = _held_axes(contenders, at or {})
+    held = held_axes(contenders, at or {})
     free = [axis for axis in first.axes if axis not in held]
     if len(free) == 1:
         contenders = [contender.sliced(free[0], held) for contender in contenders]
@@ -159,7 +212,7 @@ def rank(
     )
 
 
-def _held_axes(contenders: Sequence[Contender], at: Mapping[str, float]) -> dict[str, float]:
+def held_axes(contenders: Sequence[Contender], at: Mapping[str, float]) -> dict[str, float]:
     """The axes that the caller holds, and the parameters of which all contenders measured one and the same value."""
     first = contenders[0].series
     held = {first.axis_key(name): value for name, value in at.items()}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfmodels.comparison.curves import NOT_MEASURED, as_table, is_formula, points_of
-from perfmodels.comparison.ranking.contenders import Contender, Points, count_of, held_columns, values_of
-from perfmodels.comparison.ranking.ties import Sweep, unbeaten
+from perfmodels.comparison.curves import NOT_MEASURED, Mask, as_table, is_formula, points_of
+from perfmodels.comparison.ranking.contenders import Contender, Points, Values, count_of, held_columns, values_of
+from perfmodels.comparison.ranking.ties import Sweep, unbeaten_at
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Floats, evenly, plain
 
@@ -53,13 +53,18 @@ def table_points(contenders: Sequence[Contender], free: Sequence[str], held: Map
     return {**dict(zip(free, table.T, strict=True)), **held_columns(held, len(table))}
 
 
+def table_verdicts(contenders: Sequence[Contender], points: Points, values: Values, free: Sequence[str]) -> Mask:
+    """Who is not clearly beaten at each of the table's points. Its ties and the crossovers both come from this."""
+    sweep = Sweep.of(contenders, points[free[0]], points[free[0]]) if len(free) == 1 else None
+    return unbeaten_at(contenders, values, sweep)
+
+
 def table_rows(
     contenders: Sequence[Contender], points: Points, free: Sequence[str], startup: Mapping[str, float]
 ) -> list[Row]:
     """A row for each point at which at least two have a time. `startup` has seconds, by a contender's name."""
     values = values_of(contenders, points)
-    sweep = Sweep.of(contenders, points[free[0]], points[free[0]]) if len(free) == 1 else None
-    is_unbeaten = unbeaten(values, sweep)
+    is_unbeaten = table_verdicts(contenders, points, values, free)
     origins = [_origins(contender, points) for contender in contenders]
     transfers = [_transfer_times(contender, points) for contender in contenders]
     on_cpu = np.array([not Arch(contender.series.arch).is_accelerator for contender in contenders])

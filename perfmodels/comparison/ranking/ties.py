@@ -41,8 +41,20 @@ class Sweep(NamedTuple):
         return cls(np.log(sizes), np.isin(sizes, measured_sizes), lacks_spread)
 
 
-def unbeaten(values: Values, sweep: Sweep | None = None) -> Mask:
-    """For each contender and point, whether it has a time there and no other is clearly faster."""
+def unbeaten_at(contenders: Sequence[Contender], values: Values, sweep: Sweep | None = None) -> Mask:
+    """For each contender and point, whether it has a time there and no other is clearly faster.
+
+    Curves are judged along their `sweep`. With several parameters each point is judged by itself, with an allowance
+    for how many were measured, so that its verdict is the same whichever of them are held.
+    """
+    if all(len(contender.series.varying) < 2 for contender in contenders):
+        return unbeaten(values, sweep)
+    most_points = max(len(contender.series.entries) for contender in contenders)
+    return unbeaten(values, criterion=Criterion(_FALSE_LEAD / most_points, DEVIATIONS))
+
+
+def unbeaten(values: Values, sweep: Sweep | None = None, criterion: Criterion | None = None) -> Mask:
+    """The same from the values alone. A gap must exceed its 90% interval, and meet any further `criterion`."""
     logs = np.log(values.time)
     margins_below = logs - np.log(values.low)
     margins_above = np.log(values.high) - logs
@@ -52,6 +64,8 @@ def unbeaten(values: Values, sweep: Sweep | None = None) -> Mask:
             gaps = logs[slow] - logs[fast]
             margins = np.hypot(margins_below[slow], margins_above[fast])
             behind = Difference(gaps, np.hypot(margins, _TOO_CLOSE) / DEVIATIONS).is_above(_AT_ONE_POINT)
+            if criterion:
+                behind &= Difference(gaps, margins / DEVIATIONS).is_above(criterion)
             if sweep and (behind & ~beaten[slow]).any():
                 lacks_spread = sweep.lacks_spread[fast] or sweep.lacks_spread[slow]
                 gap = _with_scatter(Difference(gaps, margins / DEVIATIONS), sweep, lacks_spread)

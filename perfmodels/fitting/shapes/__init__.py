@@ -26,6 +26,7 @@ def find_shape(x: Floats, y: Floats, weights: Floats, noise: float) -> Shape | N
     tuned = tuning.Shapes
     start = min(int(x.searchsorted(x1 - tuned.END_SPAN)), len(x) - 2)
     ends_growing = y1 - y[start] > tuned.GROWING_SLOPE * (x1 - x[start]) + tuned.GROWING_DEVIATIONS * noise
-    if ends_growing:
-        return None
-    return fit_falling(x, y, weights, noise) or fit_logarithmic(x, y, weights) or fit_flat(x, y, weights)
+    falling = fit_falling(x, y, weights)
+    if falling or ends_growing:
+        return falling
+    return fit_logarithmic(x, y, weights) or fit_flat(x, y, weights)

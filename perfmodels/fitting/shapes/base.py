@@ -21,7 +21,18 @@ class Shape(NamedTuple):
 
     def at(self, x: Floats) -> Floats:
         """ln time at these ln sizes: the mean of the candidates, by their probabilities."""
+        if self.name == "falling":
+            # A few unlikely laws turn upwards, and far out they would outweigh all the others in a mean.
+            return self.quantile(x, 0.5)
         values: Floats = self.probabilities @ self.candidates(x)
+        return values
+
+    def quantile(self, x: Floats, share: float) -> Floats:
+        """The ln time at each ln size below which this share of the candidates lie, by their probabilities."""
+        candidates, columns = self.candidates(x), np.arange(len(x))
+        order = candidates.argsort(axis=0)
+        rank = (self.probabilities[order].cumsum(axis=0) < share).sum(axis=0)
+        values: Floats = candidates[order[rank, columns], columns]
         return values
 
     @property

@@ -153,8 +153,9 @@ class Rows:
                 variant[column.key] = value
         if size is None:  # one of the numbers may yet become the size
             return {"name": name, "variant": variant, "arch": arch, "axes": numbers}
-        size_unit = self._values.size_unit
-        return {"name": name, "variant": variant, "arch": arch, "size": size, "size_unit": size_unit, "params": numbers}
+        size_name = roles.size.key if roles.size and roles.size.role is not Role.SIZE else None
+        of_size = {"size": size, "size_unit": self._values.size_unit, "size_name": size_name}
+        return {"name": name, "variant": variant, "arch": arch, "params": numbers, **of_size}
 
     def _note_exponents(self, sizes: set[float]) -> None:
         column = self._roles.size

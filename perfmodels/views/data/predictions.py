@@ -17,6 +17,8 @@ def as_json(result: Predictions) -> str:
             "within": result.within,
             "metric": history.series[0].metric,
             "predictions": [dataclasses.asdict(row) for row in result.rows],
+            "scaling": [dataclasses.asdict(limits) for limits in result.scaling],
+            "suggestions": [dataclasses.asdict(suggestion) for suggestion in result.suggestions],
             "warnings": result.warnings,
         }
     )
@@ -38,12 +40,12 @@ def _csv_fields(result: Predictions) -> list[str]:
     fields = ["time", "low", "high", "extrapolated", "fastest"]
     if result.within:
         fields += ["safe", "unlimited"]
-    for optional in ("smallest", "advice"):
+    for optional in ("smallest", "advice", "speedup", "efficiency"):
         if any(getattr(row, optional, None) for row in result.rows):
             fields.append(optional)
     return fields
 
 
-def asides(_result: Predictions) -> Asides:
-    """Return nothing, since the command prints a prediction's warnings on stderr in every format."""
-    return Asides()
+def asides(result: Predictions) -> Asides:
+    """Return the suggested commands. The command prints a prediction's warnings on stderr in every format."""
+    return Asides(conclusion="\n".join(one.command for one in result.suggestions if one.command))

@@ -6,20 +6,24 @@ from typing import TypeVar
 from matplotlib.figure import Figure
 
 from perfmodels.comparison.hosts.fleet import Fleet
+from perfmodels.comparison.ranking.best import Best
 from perfmodels.comparison.ranking.rank import Ranking
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.views.plots import changes_plot, hosts_plot, ranking_plot
+from perfmodels.views.plots import changes_plot, hosts_plot, ranking_plot, winners_plot
 from perfmodels.views.plots.figure import TITLE_SIZE, Safe, encoded, styled, wrapped_title
+from perfmodels.views.text import best as best_text
 from perfmodels.views.text import fleet as fleet_text
 from perfmodels.views.text import ranking as ranking_text
 
 Result = TypeVar("Result")
 
 
-def picture(result: Ranking | Changes | Fleet, format: str) -> bytes:
+def picture(result: Ranking | Best | Changes | Fleet, format: str) -> bytes:
     """The picture of a comparison, as the content of a "png", "svg" or "pdf" file."""
     if isinstance(result, Ranking):
         return _picture(result, ranking_plot.draw, ranking_text.title(result), ranking_plot.names_in(result), format)
+    if isinstance(result, Best):
+        return _picture(result, winners_plot.draw_best, best_text.title(result), winners_plot.names_in(result), format)
     if isinstance(result, Changes):
         title = f"Change from {result.baseline}"
         return _picture(result, changes_plot.draw, title, changes_plot.names_in(result), format)

@@ -1,8 +1,11 @@
 """The picture of `perfmodel-plot`: which series, along which axis, and with which labels and warnings."""
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -13,7 +16,7 @@ from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
 from perfmodels.model.history import History, Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
-from perfmodels.views.plots import panels, roofline
+from perfmodels.views.plots import panels, roofline, scaling_plot
 from perfmodels.views.plots.figure import (
     TITLE_SIZE,
     LegendItem,
@@ -27,32 +30,47 @@ from perfmodels.views.plots.figure import (
 from perfmodels.views.plots.rates import AS_MEASURED
 from perfmodels.views.plots.traces import Trace, along, dots, drawable
 
+_MOST_SLICES = 24
+
 
 @dataclass(frozen=True, kw_only=True)
 class PlotOptions:
     """What a plot shows. The fields are the flags of `perfmodel-plot`."""
 
     show: str = AS_MEASURED
-    """The y axis: "time" for the amounts as measured, a rate ("flops" or "bandwidth"), or a "roofline"."""
+    """The y axis: "time" for the amounts as measured, a rate ("flops" or "bandwidth"), a "roofline", or
+    "speedup" or "efficiency" against the workers."""
     models: Sequence[str] | None = None
     """The curves. By default they are the predictor, and the source's own model where it has one."""
     extend: float = 1.0
     """The curves go on to this many times the largest measured size."""
     along: str | None = None
     """The parameter on the x axis, for series that have several."""
-    at: Mapping[str, float] = field(default_factory=dict)
-    """The values at which other parameters are held. One that is not named is held where the most entries are."""
+    at: Mapping[str, float | Sequence[float]] = field(default_factory=dict)
+    """The values at which other parameters are held, with a line for each. By default, where the most entries are."""
+    weak: bool = False
+    """For speed-up and efficiency: whether the work grew with the workers."""
     terms: str | None = None
     """The terms to fit, such as "m*n,k"."""
     title: str | None = None
     """By default it names the symbols and the hosts."""
+
+    @property
+    def slices(self) -> list[dict[str, float]]:
+        """Each combination of the values of `at`."""
+        values = [np.atleast_1d(one).tolist() for one in self.at.values()]
+        if math.prod(map(len, values)) > _MOST_SLICES:
+            raise DataError(
+                f"--at asks for more than {_MOST_SLICES} lines, which no picture can tell apart. Name fewer."
+            )
+        return [dict(zip(self.at, combination, strict=True)) for combination in itertools.product(*values)]
 
 
 def picture(histories: Sequence[History], format: str, options: PlotOptions, warn: Warn) -> bytes:
     """One picture of all these histories, as the content of a "png", "svg" or "pdf" file."""
     analyses = [analysis for history in histories for analysis in analyse(history, options.terms)]
     for analysis in analyses:
-        for note in _notes(analysis, options.models):
+        for note in [*_notes(analysis, options.models), *_notes_on_scaling(analysis, options)]:
             warn(note.about(f"{analysis.symbol} on {analysis.name}"))
     title = options.title or _default_title(histories, analyses)
     with styled([title, *_names_in(analyses)]) as safe:
@@ -68,6 +86,10 @@ def draw(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: S
         return _draw_roofline(analyses, title, options, safe)
     first = analyses[0].series
     options = _with_axis_keys(options, first)
+    if options.show in scaling_plot.SHOWN:
+        return _draw_scaling(analyses, title, options, safe)
+    if options.weak:
+        raise DataError("--weak goes with --show speedup or --show efficiency.")
     _check_shared_axes(analyses, options)
     axis = _x_axis(analyses[0], options)
     if axis is None and options.show != AS_MEASURED:
@@ -87,6 +109,21 @@ def _draw_roofline(analyses: Sequence[Analysis], title: str, options: PlotOption
         raise DataError("A roofline has no size axis and no model. Drop --model, --along, --at and --extend.")
     figure = Figure(figsize=(7, 4.9), layout="constrained")
     axes = roofline.draw(figure, analyses, _labels([dots(analysis) for analysis in analyses]), safe)
+    axes.set_title(wrapped_title(safe(title)), fontsize=TITLE_SIZE)
+    return figure
+
+
+def _draw_scaling(analyses: Sequence[Analysis], title: str, options: PlotOptions, safe: Safe) -> Figure:
+    if options.models:
+        raise DataError("Speed-up and efficiency come from the predictor. Drop --model.")
+    lines = [
+        (analysis, scaling_plot.scaling_of(analysis, options.along, at, options.weak))
+        for analysis in analyses
+        for at in options.slices
+    ]
+    labels = _labels([replace(dots(analysis), held=scaling.held) for analysis, scaling in lines])
+    figure = Figure(figsize=(7, 4.4), layout="constrained")
+    axes = scaling_plot.draw(figure, lines, labels, options.show, options.extend, safe)
     axes.set_title(wrapped_title(safe(title)), fontsize=TITLE_SIZE)
     return figure
 
@@ -111,11 +148,13 @@ def _draw_with_residuals(
     else:
         models = ["best", "stored"] if options.models is None else options.models
         traces = [
-            along(analysis, axis, at=options.at, models=models, extend=options.extend, show=options.show)
+            along(analysis, axis, at=at, models=models, extend=options.extend, show=options.show)
             for analysis in analyses
+            for at in options.slices
         ]
         model_items = panels.draw_curves(main, strip, traces, options.show)
-        label_size_axis(strip, analyses[0].series.size_unit, axis, safe)
+        first = analyses[0].series
+        label_size_axis(strip, first.size_unit, first.size_name if axis == "size" and first.size_name else axis, safe)
     series_items = []
     for label, look in zip(_labels(traces), panels.looks_of(traces), strict=True):
         marker = Line2D([], [], color=look.colour, marker=look.marker, markersize=5, linestyle="")
@@ -190,6 +229,13 @@ def _notes(analysis: Analysis, models: Sequence[str] | None) -> list[Note]:
     return missing_curves + notes
 
 
+def _notes_on_scaling(analysis: Analysis, options: PlotOptions) -> list[Note]:
+    if options.show not in scaling_plot.SHOWN or options.weak or analysis.worker_axis:
+        return []
+    finding = "The time hardly falls with more workers."
+    return [Note("no-speedup", finding, "If the work grew with them, add --weak.")]
+
+
 def _default_title(histories: Sequence[History], analyses: Sequence[Analysis]) -> str:
     symbols = dict.fromkeys(analysis.symbol for analysis in analyses)
     hosts = dict.fromkeys(history.host for history in histories)
@@ -216,7 +262,8 @@ def _labels(traces: Sequence[Trace]) -> list[str]:
     for name, trace in zip(names, traces, strict=True):
         label = name
         runs = trace.analysis.series.runs
-        if runs and names.count(name) > 1:
+        namesakes = {id(other) for other, its_name in zip(analyses, names, strict=True) if its_name == name}
+        if runs and len(namesakes) > 1:
             label += f" [{runs[-1].host}, {runs[-1].label or runs[-1].revision}]"
         for parameter, value in trace.held.items():
             label += f", {parameter} = {format_size(value)}"

@@ -25,7 +25,9 @@ from perfmodels.views.plots.figure import (
 )
 from perfmodels.views.plots.palette import GREY, Look, nth_look
 from perfmodels.views.plots.ticks import FACTOR_TICKS, metric_ticks, padded
+from perfmodels.views.plots.winners_plot import draw_map
 from perfmodels.views.text.phrases import point_cells
+from perfmodels.views.winners import winner_map
 
 _STEPS = 300  # of a rival's curve
 _MOST_ROWS = 30
@@ -38,10 +40,12 @@ def names_in(ranking: Ranking) -> list[str]:
 
 
 def draw(figure: Figure, ranking: Ranking, safe: Safe) -> None:
-    """Draw the rivals as curves if the ranking runs along an axis, and otherwise as rows of dots."""
+    """Draw the rivals as curves if the ranking runs along an axis, as a map over two, and otherwise as rows of dots."""
     legend = [series_item(nth_look(index), safe(name)) for index, name in enumerate(ranking.names)]
     if ranking.axis:
         legend += _draw_curves(figure, ranking, ranking.axis, safe)
+    elif winners := winner_map(ranking.rows, ranking.size_unit):
+        legend = draw_map(figure.subplots(), winners, ranking.names, safe)
     else:
         _draw_rows(figure, ranking, safe)
     add_legend(figure, legend)

@@ -166,9 +166,10 @@ def _formulas(analysis: Analysis, unit: _Unit) -> list[Line]:
         amount = metric_named(series.metric).format(float(np.median(series.times)))
         return [Line(f"{series.metric.capitalize()}: {amount}, with no size")]
     if isinstance(model, TermModel):
+        given = f"; the terms were given as {series.terms}" if series.terms else ""
         return [
             Line(f"Terms: y = {model.formula(unit.scale)}   (y in {unit.symbol})"),
-            Line(f"cross-validated error {format_percent(model.cv_error)}", 2),
+            Line(f"cross-validated error {format_percent(model.cv_error)}{given}", 2),
         ]
     if series.is_curve:
         return [

@@ -42,6 +42,10 @@ class Page(ABC):
     def table(self, headers: Sequence[str], rows: Rows, left: Container[int] = (), indented: bool = True) -> None:
         """Write a table. The columns whose indices are in `left` are aligned to the left, and the rest to the right."""
 
+    def command(self, text: str) -> None:
+        """Write a command to paste."""
+        self.line(text)
+
     def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
         """Write a table of numbers, given by column. The cells of a long one are not escaped, to save time."""
         self.table(list(columns), zip(*columns.values(), strict=True))
@@ -69,6 +73,8 @@ class _AlignedPage(Page):
     def table(self, headers: Sequence[str], rows: Rows, left: Container[int] = (), indented: bool = True) -> None:
         cells = [[self._escaped(cell).strip() for cell in row] for row in rows]
         columns = [[row[index] for row in cells] for index in range(len(headers))]
+        if headers and not headers[-1] and not any(columns[-1]):  # a column for remarks, and there are none
+            headers, columns = headers[:-1], columns[:-1]
         self._add_table(headers, columns, left, self._INDENT if indented else "")
 
     def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
@@ -138,6 +144,10 @@ class MarkdownPage(_AlignedPage):
     def paragraph(self, text: str, close: bool = False) -> None:
         self._blank_line()
         self._lines.append(self._escaped(text))
+
+    def command(self, text: str) -> None:
+        self._blank_line()
+        self._lines += [f"    {printable(text)}", ""]
 
     @contextlib.contextmanager
     def folded(self, title: str, shut: bool) -> Iterator[None]:

@@ -3,8 +3,10 @@
 from perfmodels.common.units import format_size
 from perfmodels.model.arch import Arch
 from perfmodels.model.metrics import TIME, Metric, metric_named
-from perfmodels.prediction.results import Prediction, Predictions, Reach
+from perfmodels.prediction.results import Prediction, Predictions, Reach, Suggestion
+from perfmodels.views.text import scaling
 from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import point_terms, times
 from perfmodels.views.text.table import ABSENT
 
 _MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
@@ -21,8 +23,27 @@ def write(page: Page, result: Predictions) -> None:
         _within(page, result, f"{title}, within {TIME.format(result.within)}")
     for line in _advice(result)[:_MOST_ADVICE]:
         page.paragraph(line)
+    for limits in result.scaling[:_MOST_ADVICE]:
+        subject = [limits.name] if _has_rivals(result) else []
+        subject += point_terms(None, limits.params, None)
+        page.paragraph(": ".join(filter(None, [", ".join(subject), scaling.sentences(limits)])))
+    for suggestion in result.suggestions:
+        _suggestion(page, result, suggestion)
     if len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
         page.paragraph("A GPU's time is without moving its data; perfmodel-compare --with-transfers adds that.")
+
+
+def _suggestion(page: Page, result: Predictions, suggestion: Suggestion) -> None:
+    points = [{_axis_name(result, axis): value for axis, value in point.items()} for point in suggestion.points]
+    where = "; ".join(", ".join(point_terms(None, point, None)) for point in points)
+    amount = metric_named(result.history.series[0].metric).format(suggestion.time)
+    page.paragraph(f"To narrow the answer on {suggestion.name}, measure {where}. One call at each adds up to {amount}.")
+    if suggestion.command:
+        page.command(suggestion.command)
+
+
+def _axis_name(result: Predictions, axis: str) -> str:
+    return (result.history.series[0].size_name or axis) if axis == "size" else axis
 
 
 def _at_points(page: Page, result: Predictions, title: str) -> None:
@@ -30,7 +51,7 @@ def _at_points(page: Page, result: Predictions, title: str) -> None:
     has_size = any(row.size is not None for row in result.rows)
     axes = ["size", *params] if has_size else params
     unit = next((series.size_unit for series in result.history.series if series.size_unit), None)
-    headers = ["size in bytes" if (axis, unit) == ("size", "bytes") else axis for axis in axes]
+    headers = ["size in bytes" if (axis, unit) == ("size", "bytes") else _axis_name(result, axis) for axis in axes]
     headers += ["architecture", *_amount_headers(result)]
     rows = [
         [*(_value(row, axis) for axis in axes), row.name, *amounts]
@@ -47,7 +68,11 @@ def _within(page: Page, result: Predictions, title: str) -> None:
     others += [name for name in reaches[0].params if name != axis]
     varied = [name for name in others if len({_value(row, name) for row in reaches}) > 1]
     held = [f"{name} = {_value(reaches[0], name)}" for name in others if name not in varied]
-    sought = axis if any(row.smallest for row in reaches) else f"largest {axis}"
+    name = _axis_name(result, axis)
+    seeks_fewest = any(row.smallest for row in reaches) or any(
+        one.axis == name and not one.weak for one in result.scaling
+    )
+    sought = name if seeks_fewest else f"largest {name}"
     headers = [*varied, "architecture", sought, "to be safe", *_amount_headers(result)]
     rows = [
         [*(_value(row, name) for name in varied), row.name, *_limits(row), *amounts]
@@ -75,7 +100,8 @@ def _value(row: Prediction, axis: str) -> str:
 def _limits(row: Reach) -> list[str]:
     """The size that fits, and the one that fits even at the interval's upper end."""
     if row.smallest:
-        return [f"at least {format_size(size)}" if size else ABSENT for size in (row.smallest, row.safe)]
+        fewest, safe = (f"at least {format_size(size)}" if size else ABSENT for size in (row.smallest, row.safe))
+        return [f"{fewest}, at most {format_size(row.largest)}" if row.largest else fewest, safe]
     if row.unlimited:
         largest = "no limit seen"
     elif row.largest:
@@ -88,14 +114,23 @@ def _limits(row: Reach) -> list[str]:
 def _amount_headers(result: Predictions) -> list[str]:
     every_series = result.history.series
     on_cpu_clock = all("clock" in series.variant for series in every_series)
-    return ["CPU time" if on_cpu_clock else every_series[0].metric, f"{100 * result.level:g}% interval", ""]
+    headers = ["CPU time" if on_cpu_clock else every_series[0].metric, f"{100 * result.level:g}% interval"]
+    if result.scaling:
+        headers += ["speed-up", "efficiency"]
+    return [*headers, ""]
 
 
 def _amount_cells(result: Predictions) -> list[list[str]]:
     """For each row its amount, its interval and its remarks, in the metric of its own series."""
     history, has_rivals = result.history, _has_rivals(result)
     metrics = {history.name_of(series): metric_named(series.metric) for series in history.series}
-    return [_amount(row, metrics[row.name], has_rivals) for row in result.rows]
+    table = []
+    for row in result.rows:
+        *cells, remarks = _amount(row, metrics[row.name], has_rivals)
+        if result.scaling:
+            cells += [times(row.speedup), f"{row.efficiency:.0%}"] if row.speedup else [ABSENT, ABSENT]
+        table.append([*cells, remarks])
+    return table
 
 
 def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:

@@ -4,6 +4,7 @@ from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
 from perfmodels.comparison.ranking.rank import Ranking, Row, Timing
 from perfmodels.model.metrics import metric_named
+from perfmodels.views import winners
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import axis_title, joined, point_cells, times
 from perfmodels.views.text.ranking_conclusions import conclusions
@@ -22,6 +23,8 @@ def write(page: Page, ranking: Ranking) -> None:
     page.line(f"Speed-ups are over {ranking.names[0]}.")
     for note in ranking.notes:
         page.line(note)
+    if found := winners.winner_map(ranking.rows, ranking.size_unit):
+        winners.write(page, found)
     for sentence in conclusions(ranking):
         page.paragraph(sentence, close=True)
 

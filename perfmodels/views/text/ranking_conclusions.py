@@ -47,6 +47,8 @@ def _span(ranking: Ranking, span: Span) -> str:
     start, end = _named_size(ranking, span.start), _size(ranking, span.end)
     is_range = _size(ranking, span.start) != end
     where = f"From {start} to {end}" if is_range else f"At {start}"
+    if span.tied and is_range and len(ranking.spans) > 1:
+        where = f"Between {start} and {end}"  # at its ends there may be a clear winner
     winners = _winners(ranking, span)
     if len(winners) == len(ranking.names):
         return f"{where}, the data cannot tell {joined(winners)} apart."
@@ -87,7 +89,7 @@ def _largest_leads(leader: str, rows: Sequence[Row]) -> dict[str, float]:
     leads: dict[str, float] = {}
     for row in rows:
         known = {timing.name: timing.time for timing in row.timings if timing.origin != "extrapolated"}
-        if row.fastest != leader or leader not in known:
+        if row.fastest != leader or row.tied or leader not in known:
             continue
         own = known.pop(leader)
         for name, time in known.items():

@@ -1,0 +1,111 @@
+"""Choosing an implementation before every call, in any number of parameters, together with the doubt about it."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from perfmodels.common.text import quoted
+from perfmodels.comparison.ranking.contenders import Contender, Points, held_columns, values_of
+from perfmodels.comparison.ranking.ties import unbeaten_at
+from perfmodels.errors import DataError
+from perfmodels.model.entries import Floats, evenly
+
+MOST_AXES = 3  # with more, a table would be too coarse
+
+_NODES_PER_AXIS = {1: 600, 2: 90, 3: 16}  # within the measured range
+_BEYOND = np.array([0.001, 0.3, 0.7, 1.5, 3, 6])  # the nodes past each end of it, in ln units
+
+
+class Choice(NamedTuple):
+    """The rival that is predicted to be fastest at one point."""
+
+    implementation: Any
+    """What was given to `Ranking.dispatcher` for it, or else the implementation's name."""
+    name: str
+    """As in `Ranking.names`."""
+    tied: tuple[str, ...]
+    """Those that the data cannot tell from it."""
+    extrapolated: bool
+    """Whether some rival was not measured around there."""
+
+    @property
+    def sure(self) -> bool:
+        return not (self.tied or self.extrapolated)
+
+
+def implementations_of(contenders: Sequence[Contender], given: Mapping[str, Any] | None) -> list[Any]:
+    """For each contender, the value under the first of its names that no other contender has too."""
+    words = [[*one.series.variant.values(), one.series.arch, one.name] for one in contenders]
+    found = []
+    for contender, own in zip(contenders, words, strict=True):
+        keys = [word for word in own if sum(word in theirs for theirs in words) == 1]
+        implementation = contender.series.variant.get("implementation")
+        if given is None:
+            found.append(implementation or keys[0])
+            continue
+        key = next((key for key in [contender.name, *keys, implementation] if key in given), None)
+        if key is None:
+            raise DataError(f"No implementation is given for {contender.name}. Add the key {quoted(keys[0])}.")
+        found.append(given[key])
+    return found
+
+
+class Verdicts(NamedTuple):
+    """Plain lists with an item for each point, since NumPy's overhead would be most of a choice's cost."""
+
+    log_times: list[list[float]]
+    """Those of each contender; infinity where it has none."""
+    doubts: list[int]
+    """A bit for each contender that is not clearly beaten, and above those one for an extrapolation."""
+
+    @classmethod
+    def at(cls, contenders: Sequence[Contender], points: Points) -> "Verdicts":
+        values = values_of(contenders, points)
+        extrapolated = np.any([contender.outside(points) for contender in contenders], axis=0)
+        flags = np.vstack([unbeaten_at(contenders, values), extrapolated])
+        doubts = (flags.T @ 2 ** np.arange(len(flags), dtype=object)).tolist()
+        return cls(np.log(np.nan_to_num(values.time, nan=np.inf)).T.tolist(), doubts)
+
+
+class VerdictGrid:
+    """The verdicts at the nodes of a grid, which has every measured value. Times are interpolated in logarithms."""
+
+    def __init__(self, contenders: Sequence[Contender], free: Sequence[str], held: Mapping[str, float]) -> None:
+        nodes = [_nodes(contenders, axis, _NODES_PER_AXIS[len(free)]) for axis in free]
+        columns = [values.ravel() for values in np.meshgrid(*nodes, indexing="ij")]
+        points = {**dict(zip(free, columns, strict=True)), **held_columns(held, len(columns[0]))}
+        self._verdicts = Verdicts.at(contenders, points)
+        self._log_nodes = [[math.log(value) for value in values.tolist()] for values in nodes]
+        self._rivals = range(len(contenders))
+
+    def look_up(self, values: Sequence[float]) -> tuple[int, int] | None:
+        """The fastest one's index, and the doubts of all the nodes around. None where the grid cannot say."""
+        corners = [(0, 1.0)]
+        for value, nodes in zip(values, self._log_nodes, strict=True):
+            x, count = math.log(value), len(nodes)
+            below = bisect_right(nodes, x) - 1
+            if not 0 <= below < count - 1:
+                return None
+            share = (x - nodes[below]) / (nodes[below + 1] - nodes[below])
+            sides = ((below, 1 - share), (below + 1, share)) if share else ((below, 1.0),)
+            corners = [(index * count + node, weight * part) for index, weight in corners for node, part in sides]
+        log_times, doubts = self._verdicts
+        totals, doubt = [0.0] * len(self._rivals), 0
+        for index, weight in corners:
+            doubt |= doubts[index]
+            for rival, log_time in enumerate(log_times[index]):
+                totals[rival] += weight * log_time
+        if math.inf in totals:
+            return None
+        return totals.index(min(totals)), doubt
+
+
+def _nodes(contenders: Sequence[Contender], axis: str, count: int) -> Floats:
+    measured = np.unique(np.concatenate([contender.series.axes[axis] for contender in contenders]))
+    low, high = measured[0], measured[-1]
+    between = np.geomspace(low, high, count)[1:-1]
+    beyond = [*(low / np.exp(_BEYOND)), *(high * np.exp(_BEYOND))]
+    return np.unique([*measured[evenly(len(measured), count // 2)], *between, *beyond])
