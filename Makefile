@@ -47,6 +47,7 @@ bench: $(READY)
 
 samples: $(READY)
 	$(BIN)/python benchmarks/remake_samples.py
+	$(BIN)/python benchmarks/remake_examples.py
 
 clean:
 	rm -rf .venv .venv-oldest build demo dist *.egg-info

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy.signal
+import scipy
 
 from perfmodels.calibration import kernel
 

@@ -76,16 +76,30 @@ def score(model: perfmodels.Model, points: Sequence[Mapping[str, int]], times: S
 
 
 def two_parameters(report: Report, random: np.random.Generator) -> None:
-    scores: dict[str, list[tuple[float, float]]] = {"inside": [], "far": []}
+    """Each point is run before, amid and after the calibrations, since the machine's speed comes in spells."""
+    asked = {}
     for name, ranges in TWO_PARAMETERS.items():
-        model, _ = calibrate(name, ranges)
-        far = []
+        asked[name, "inside"], asked[name, "far"] = random_points(ranges, 15, random), []
         for (axis, (_, high)), factor in itertools.product(ranges.items(), FAR):
             (point,) = random_points(ranges, 1, random)
-            far.append({**point, axis: round(high * factor * random.uniform(0.8, 1))})
-        for task, points in (("inside", random_points(ranges, 15, random)), ("far", far)):
-            scores[task].append(score(model, points, [run(getattr(parameter_jobs, name), one) for one in points]))
-            report.figure(f"    {name}, {task}: error", 100 * np.expm1(scores[task][-1][0]), "%")
+            asked[name, "far"].append({**point, axis: round(high * factor * random.uniform(0.8, 1))})
+    runs: dict[tuple[str, str], list[float]] = {key: [] for key in asked}
+
+    def run_all() -> None:
+        for (name, task), points in asked.items():
+            runs[name, task] += [run(getattr(parameter_jobs, name), point) for point in points]
+
+    models = {}
+    for number, (name, ranges) in enumerate(TWO_PARAMETERS.items()):
+        if number % 2 == 0:
+            run_all()
+        models[name], _ = calibrate(name, ranges)
+    run_all()
+    scores: dict[str, list[tuple[float, float]]] = {"inside": [], "far": []}
+    for (name, task), times in runs.items():
+        points = asked[name, task]
+        scores[task].append(score(models[name], points * (len(times) // len(points)), times))
+        report.figure(f"    {name}, {task}: error", 100 * np.expm1(scores[task][-1][0]), "%")
     for task, found in scores.items():
         error, covered = np.mean(found, axis=0)
         report.figure(f"two parameters, {task}: error", 100 * np.expm1(error), "%")
@@ -96,7 +110,7 @@ def design(report: Report, random: np.random.Generator) -> None:
     errors, seconds = [], []
     for _ in range(ROUNDS):
         grid, grid_seconds = calibrate("product", THREE_PARAMETERS)
-        auto, auto_seconds = calibrate("product", THREE_PARAMETERS, "--design", "auto")
+        auto, auto_seconds = calibrate("product", THREE_PARAMETERS, "--design", "auto", "--budget", grid_seconds / 5)
         points = random_points(THREE_PARAMETERS, 40, random)
         times = [run(parameter_jobs.product, point) for point in points]
         errors.append([score(model, points, times)[0] for model in (grid, auto)])

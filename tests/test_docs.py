@@ -41,6 +41,7 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
         shutil.copy(STARPU / "codelets/45/chol_model_22.mirage", path)
     report = (TESTS / "fixtures/imports/kokkos/two-lines.txt").read_text().replace("relax", "gemv")
     Path("runs").mkdir()
+    shutil.copytree(ROOT / "examples", "examples")
     files = {"run.txt": report, "runs/n8.txt": report, "timings.csv": "n,time\n1,2\n2,4\n"}
     files |= dict.fromkeys(("bench.py", "old.py", "new.py"), FUNCTIONS)
     for name, text in {**files, "solver": "#!/bin/sh\necho took $2 ms\n"}.items():
@@ -111,19 +112,21 @@ def test_what_a_page_shows_runs(page, reader, store):
 
 
 def sessions():
-    """Each command of a `console` block, with the output that the page shows below it."""
+    """The commands of each `console` block, each with the output that the page shows below it."""
     for page in PAGES:
         for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
-            for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-                yield pytest.param(command, output, id=f"{page.name}: {command}")
+            steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+            yield pytest.param(steps, id=f"{page.name}: {steps[0][0]}")
 
 
-@pytest.mark.parametrize(("command", "output"), list(sessions()))
-def test_a_command_prints_what_the_page_shows(command, output, cli):
+@pytest.mark.parametrize("steps", list(sessions()))
+def test_commands_print_what_the_page_shows(steps, cli):
     """A line of three dots stands for lines that the page leaves out."""
-    printed = cli(*shlex.split(command.replace("perfmodel-", "perfmodel ", 1))[1:]).stdout
-    pattern = r"(?:.*\n)+".join(map(re.escape, re.split(r"(?m)^ *\.\.\.\n", output)))
-    assert re.fullmatch(pattern, printed), printed
+    shutil.copytree(ROOT / "examples", "examples")
+    for command, output in steps:
+        printed = cli(*shlex.split(command.replace("perfmodel-", "perfmodel ", 1))[1:]).stdout
+        pattern = r"(?:.*\n)+".join(map(re.escape, re.split(r"(?m)^ *\.\.\.\n", output)))
+        assert re.fullmatch(pattern, printed), printed
 
 
 def test_the_readmes_first_steps_run(reader):

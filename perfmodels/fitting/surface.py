@@ -1,10 +1,11 @@
 """The best predictor in several parameters: it follows the measurements where there are some, and a law elsewhere."""
 
+import functools
 import math
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from perfmodels.common.notes import Note
 from perfmodels.errors import InvalidFitError
@@ -15,6 +16,7 @@ from perfmodels.fitting.inputs import column
 from perfmodels.fitting.levels import Band, widening
 from perfmodels.fitting.numerics import LOG_LIMIT, TINY, Floats
 from perfmodels.fitting.predictor import Predictor
+from perfmodels.fitting.steps import DoubtfulRise, Law, StepGuard
 from perfmodels.fitting.terms import TermModel, robust_fit
 from perfmodels.fitting.tuning import LEAST_NOISE
 
@@ -53,6 +55,26 @@ class SurfaceModel(TermModel):
         self._misses = np.sort(misses * self._usual_deviation / self._correction.held_out_deviations)
         few = shuffled[:_RIVAL_ROWS]
         self._rivals = [(one, robust_fit(self._term_values(x[few], one), y[few])[0]) for one in rivals]
+        # A law that holds to within the noise has no step.
+        is_trusted = self._law_share == 1
+        law_of_rows = functools.partial(self._law_of_rows, x, y, weights)
+        self._steps = None if is_trusted else StepGuard(x, self._law, law_of_rows)
+
+    def _law(self, x: Floats) -> Floats:
+        return self._evaluate(x)[1]
+
+    def _law_of_rows(self, x: Floats, y: Floats, weights: Floats, rows: NDArray[np.bool_]) -> Law:
+        exponents = self._chosen_exponents(x[rows], y[rows], weights[rows])[0]
+        return functools.partial(self._sum, exponents, robust_fit(self._term_values(x[rows], exponents), y[rows])[0])
+
+    def _sum(self, exponents: Floats, factors: Floats, x: Floats) -> Floats:
+        return np.asarray(np.log(self._term_values(x, exponents) @ factors + TINY))
+
+    def _doubtful_rise(self, x: Floats) -> DoubtfulRise:
+        if self._steps is None:
+            return DoubtfulRise(*np.zeros((2, *x.shape[:-1])))
+        parts = self._steps.doubtful_rise(x.reshape(-1, len(self.names)))
+        return DoubtfulRise(*(part.reshape(x.shape[:-1]) for part in parts))
 
     def _log_time(self, x: Floats) -> Floats:
         # The correction's trend fades out past the measured range, where only the law can say anything.
@@ -61,7 +83,7 @@ class SurfaceModel(TermModel):
         near = edge + reach * np.tanh((x - edge) / reach)
         rows = near.reshape(-1, len(self.names))
         correction = self._correction.mean(rows) - (1 - self._law_share) * self._evaluate(rows)[1]
-        return self._evaluate(x)[1] + correction.reshape(x.shape[:-1])
+        return self._evaluate(x)[1] + correction.reshape(x.shape[:-1]) - self._doubtful_rise(x).dropped
 
     def _band(self, x: Floats, level: float) -> Band:
         rows = self._nearest_in_range(x).reshape(-1, len(self.names))
@@ -71,11 +93,12 @@ class SurfaceModel(TermModel):
         # The search cannot meet every law that fits, so far from all measurements no exponent is taken as known.
         unknown = tuning.Surface.UNKNOWN_SLOPE * self._measured.unknown_distances(rows)
         inside = np.hypot(inside, widening(level) * unknown)
-        others = [np.log(self._term_values(rows, exponents) @ factors + TINY) for exponents, factors in self._rivals]
+        others = [self._sum(exponents, factors, rows) for exponents, factors in self._rivals]
         gaps = np.array([law, *others]) - law
         outside = widening(level) * tuning.Surface.OUTSIDE * self._distance_outside(x)
         below, above = (np.hypot(inside, gap).reshape(x.shape[:-1]) for gap in (gaps.min(axis=0), gaps.max(axis=0)))
-        return Band(below + outside, above + outside)
+        dropped, kept = self._doubtful_rise(x)
+        return Band(below + np.hypot(outside, kept), above + np.hypot(outside, dropped))
 
     def _nearest_in_range(self, x: Floats) -> Floats:
         return np.clip(x, -self._half_widths, self._half_widths)

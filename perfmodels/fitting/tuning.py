@@ -382,13 +382,19 @@ class Surface:
     """The predictor in several parameters: a law, and a smooth correction towards the measurements."""
 
     LENGTHS = (3.0, 9.0)  # in ln parameter, over which corrections may be alike
+    STRETCHES = (0.5, 2.0)  # the factors by which one parameter's length may differ, ...
+    STRETCH_PENALTY = 3.0  # ... if that lowers -2 ln likelihood by this much
+    ALONE_SHARE = 0.25  # of the local variance, which belongs to single parameters, ...
+    ALONE_LENGTH = 0.45  # ... over this share of their lengths
     NOISE_RATIOS = (1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)  # of the variances, noise to signal
     LEVEL_DOUBT = 3.0  # the prior deviation of a shift of all ln times, in those of the local correction
     SLOPE_DOUBT = 2.5  # likewise of a change to an exponent, over one length
     TRUSTED_BELOW = 0.04  # a law with a smaller cross-validated error is kept whole
-    LAW_SHARE = 0.35  # of any other's shape that is kept between the measurements, since it was chosen on them
+    LAW_SHARE = 0.5  # of any other's shape that is kept between the measurements, since it was chosen on them
     REACH = 0.5  # in ln parameter: how far past the measured range the correction's trend is followed
-    OUTSIDE = 0.27  # added to the 90% half-width for each unit of ln parameter outside its measured range
+    OUTSIDE = 0.29  # added to the 90% half-width for each unit of ln parameter outside its measured range
+    STEP_SPAN = 1.1  # in ln parameter: how far below its largest value a cache step may begin
+    STEP_SHARE = 0.15  # of the faster growth that only those last values show, which is kept past them
     RIVAL_MISFIT = 6.0  # a law whose misfit is within this of the best one's cannot be told from it, ...
     RIVAL_PENALTY = 25.0  # ... if it is not this much less plain
     FAR = 1.5  # a point is far from the measurements if it is this many times their own spacing from the nearest

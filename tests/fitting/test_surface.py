@@ -76,3 +76,33 @@ def test_a_bad_fit_says_so():
     at = grid(m=S, n=S)
     assert [note.kind for note in fit(at, noisy(at["m"], noise=0.6)).warnings] == ["poor-fit"]
     assert fit(at, noisy(at["m"])).warnings == ()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cache_step_at_the_largest_size_is_not_an_exponent(seed):
+    def time(n, taps):
+        return (n + taps) * np.log2(n + taps) * np.where(n > 100_000, 3, 1) + 2e4
+
+    at = grid(n=1000 * 4.0 ** np.arange(5), taps=4.0 ** np.arange(1, 7))
+    model = fit(at, noisy(time(**at), 0.08, seed))
+    low, high = model.interval(n=4e6, taps=300)
+    assert model.predict(n=4e6, taps=300) < 2.5 * time(4e6, 300)
+    assert low < time(4e6, 300) < high
+
+
+def test_a_quadratic_that_the_smaller_sizes_show_too_is_followed():
+    at = grid(n=2.0 ** np.arange(4, 12), batch=[1.0, 4, 16])
+    model = fit(at, noisy(at["batch"] * at["n"] ** 2 + 1000, 0.08))
+    assert model.predict(n=32768, batch=4) == pytest.approx(4 * 32768**2, rel=0.3)
+
+
+def test_parameters_that_cannot_be_told_apart_are_named():
+    at = grid(m=S, n=S)
+    found = fit({**at, "copy": at["m"], "area": at["m"] * at["n"], "k": np.full(36, 8)}, at["m"]).warnings
+    assert [note.figures["names"] for note in found] == [["m", "copy"], ["m", "n", "area"], ["k"]]
+    assert "m, n only ever changed together" in fit({"m": S, "n": S + 1}, S).warnings[0]
+
+
+def test_too_many_parameters_are_refused():
+    with pytest.raises(DataError, match="21 parameters vary, and the limit is 20"):
+        fit({f"p{index}": S + index for index in range(21)}, S)
