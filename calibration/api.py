@@ -31,7 +31,7 @@ def calibrate(
     precision: float | None = None,
     cache: str = "warm",
     clock: str = "wall",
-    metric: str = "time",
+    metric: str | Sequence[str] = (),
     design: str = "grid",
     aim: int | str | None = None,
     check: bool = False,
@@ -60,7 +60,8 @@ def calibrate(
         precision: Sampling stops once each median is known to this fraction, which is 0.02 by default.
         cache: "warm", or "cold" to flush the caches before each call.
         clock: "wall", or "cpu" to leave out the time spent waiting.
-        metric: What the series hold: "time", or the name of a metric that has a meter.
+        metric: "time", "memory" or "energy", or several. By default it is the time, and the memory at the sizes that
+            the budget allows. The result has the time, and `History.of_metric` gives the others.
         design: "grid" for every combination of sizes and parameters, or "auto" for those that the budget allows.
         aim: Spend the budget on predicting this one size.
         check: Whether to check first that the implementations give the same result.

@@ -11,6 +11,7 @@ from perfmodels.cli.measuring import Outcome, dtype_option, in_seconds, param_op
 from perfmodels.cli.options import (
     format_option,
     host_option,
+    known_metric,
     parsed_by,
     quiet_option,
     refuse,
@@ -25,10 +26,22 @@ if TYPE_CHECKING:
     from perfmodels.calibration.request import Request
 
 _NOT_FOR_THE_NETWORK = (
-    *("param", "design", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
+    *("param", "design", "metric", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
     *("programs", "shell", "time_from", "unit", "symbol"),
 )
-_ONLY_FOR_TIMING = ("aim", "design", "budget", "precision", "graph", "label", "append", "resume", "ranks", "plot")
+_ONLY_FOR_TIMING = (
+    "aim",
+    "design",
+    "metric",
+    "budget",
+    "precision",
+    "graph",
+    "label",
+    "append",
+    "resume",
+    "ranks",
+    "plot",
+)
 
 
 @command(
@@ -71,6 +84,13 @@ _ONLY_FOR_TIMING = ("aim", "design", "budget", "precision", "graph", "label", "a
 @click.option("--cache", type=click.Choice(["warm", "cold"]), default="warm", help="Cold flushes before each call.")
 @click.option(
     "--clock", type=click.Choice(["wall", "cpu"]), default="wall", help="CPU time leaves out waiting. [default: wall]"
+)
+@click.option(
+    "--metric",
+    metavar="time|memory|energy",
+    multiple=True,
+    callback=parsed_by(known_metric),
+    help="What to measure. Repeatable. [default: time, and memory as the budget allows]",
 )
 @timeout_option
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")

@@ -187,6 +187,7 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
             **{name: given[name] for name in ("against", "build", "fail_above", "sizes", "dtype", "timeout")},
             params=given["param"],
             arch=selection.archs,
+            metric=selection.metric or "time",
             budget=given["budget"] or DEFAULT_BUDGET,
             progress=bar.update,
         )

@@ -60,6 +60,7 @@ def _unit(text: str) -> str:
 @text_option("-a", "--arch", metavar="A", help="What it ran on: cpu, cpu:8, cuda0. [default: as the file says]")
 @text_option("--label", metavar="L", help="Name the revision. Imports with one label pool.")
 @click.option("--repeats", is_flag=True, help="Several reports in one file are repetitions: pool them.")
+@click.option("--program-energy", is_flag=True, help="Also store the energy that APEX sampled, as 'program'.")
 @click.option("--replace", is_flag=True, help="Drop earlier imports of these files at another size or --arch.")
 @click.option("--skip-bad", is_flag=True, help="Import the other files even if some cannot be read.")
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")

@@ -111,6 +111,17 @@ def store_path(store: str | None, samples: bool) -> str | None:
     return str(PATH)
 
 
+def known_metric(name: str) -> str:
+    from perfmodels.model.metrics import require_metric
+
+    return require_metric(name)
+
+
+metric_option = click.option(
+    "--metric", metavar="time|memory|energy", callback=parsed_by(known_metric), help="What to show. [default: time]"
+)
+
+
 def selects(function: Callable[..., None]) -> Callable[..., None]:
     """Add the options that choose timings, and pass them on as one `selection`."""
 
@@ -123,6 +134,7 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
     @text_option("--revision", metavar="ID|LABEL|previous", help="An older revision. [default: the newest]")
     @click.option("-e", "--energy", is_flag=True, help="The StarPU model holds joules, not microseconds.")
     @click.option("--salvage", is_flag=True, help="Read the complete entries of a truncated StarPU file.")
+    @metric_option
     @host_option
     @store_option
     @samples_option
@@ -136,13 +148,15 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         samples: bool,
         energy: bool,
         salvage: bool,
+        metric: str | None,
         **rest: Any,
     ) -> None:
         from perfmodels.catalog.selection import Selection
 
         archs = one_or_several(arch, commas=True)
         function(
-            selection=Selection(store_path(store, samples), host, revision, archs, variant, energy, salvage), **rest
+            selection=Selection(store_path(store, samples), host, revision, archs, variant, energy, salvage, metric),
+            **rest,
         )
 
     return with_selection

@@ -1,6 +1,7 @@
 """perfmodel-predict"""
 
 import math
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +14,6 @@ from perfmodels.common.notes import warn_user
 from perfmodels.common.text import quoted
 from perfmodels.common.units import (
     MOST_SIZES,
-    parse_duration,
     parse_percent,
     parse_setting,
     parse_values,
@@ -32,6 +32,15 @@ def _axis(text: str) -> tuple[str, list[Any]]:
     return name, parse_setting(values)
 
 
+def _limits(texts: tuple[str, ...]) -> dict[str, float] | None:
+    if not texts:
+        return None
+    from perfmodels.model.metrics import parse_limit
+
+    # A comma after a digit is part of a number, and so a mistake.
+    return dict(parse_limit(part) for text in texts for part in re.split(r"(?<!\d),", text))
+
+
 def _level(text: str) -> float:
     try:
         return parse_percent(text)
@@ -41,14 +50,18 @@ def _level(text: str) -> float:
 
 @command(
     "perfmodel-predict gemm 3000 8k",
-    "perfmodel-predict gemm --within 10ms",
+    "perfmodel-predict gemm --within 10ms --within 8GB",
     "perfmodel-predict gemm_mnk m=512 n=64 k=4096",
     "perfmodel-predict solver nodes=64,128",
 )
 @click.argument("symbol", shell_complete=completion.symbols)
 @click.argument("sizes", metavar="[SIZE | NAME=VALUE]...", nargs=-1, callback=parsed_by(_axis))
 @click.option(
-    "--within", metavar="TIME", callback=parsed_by(parse_duration), help="Find the largest size within, say, 10ms."
+    "--within",
+    metavar="LIMIT",
+    multiple=True,
+    callback=parsed_by(_limits, together=True),
+    help="Find the largest size within a time, a memory or an energy: 10ms, 8GB, 5J. Repeatable.",
 )
 @click.option("--level", metavar="P", default="0.9", callback=parsed_by(_level), help="Of the interval. [default: 0.9]")
 @click.option("--model", type=MODELS, default="best", help="The predictor, or one of the formulas. [default: best]")
@@ -61,7 +74,7 @@ def _level(text: str) -> float:
 def predict(
     symbol: str,
     sizes: tuple[tuple[str, list[Any]], ...],
-    within: float | None,
+    within: dict[str, float] | None,
     level: float,
     model: str,
     suggest: bool,
@@ -71,7 +84,7 @@ def predict(
     format: str,
     selection: "Selection",
 ) -> None:
-    """Predict how long SYMBOL takes at each SIZE on each architecture, with an interval."""
+    """Predict how long SYMBOL takes and how much memory it needs, at each SIZE on each architecture."""
     grid: dict[str, list[float]] = {}
     choices: dict[str, list[str]] = {}
     for name, values in sizes:

@@ -1,10 +1,12 @@
 """Describing what went wrong in a kernel, without the frames of the code that called it."""
 
 import re
+import signal
 import traceback
 from pathlib import Path
 
 from perfmodels.calibration.devices.libraries import is_out_of_memory
+from perfmodels.calibration.devices.sensors import Absent
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.errors import PerfModelError
 
@@ -18,7 +20,7 @@ def failure_from(error: BaseException) -> VisitFailed:
     """An exception as a failure, with the user's part of its traceback as the details."""
     if isinstance(error, VisitFailed):
         return error
-    if isinstance(error, PerfModelError):
+    if isinstance(error, PerfModelError | Absent):
         return VisitFailed(str(error))
     described = traceback.TracebackException.from_exception(error)
     described.stack[:] = [frame for frame in described.stack if not _is_harness(frame.filename)]
@@ -43,3 +45,14 @@ def _is_harness(filename: str) -> bool:
         return True
     file = Path(filename).resolve()
     return file.is_relative_to(_CALIBRATION) and not file.is_relative_to(_CALIBRATION / "kernels")
+
+
+def cause_of_death(exit_code: int | None) -> str:
+    """A negative exit code is the signal that ended the process."""
+    if exit_code is None or exit_code >= 0:
+        return f"the process ended with exit code {exit_code}"
+    number = -exit_code
+    if number == signal.SIGKILL:
+        return "the process was killed (SIGKILL), most likely for running out of memory"
+    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
+    return f"the process crashed: {signal.strsignal(number)} ({name})"

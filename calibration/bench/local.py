@@ -3,21 +3,24 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.bench.opening import open_device, provided_for
 from perfmodels.calibration.bench.trial import SAMPLE_SECONDS, VISIT_SECONDS, Sample, Trial
+from perfmodels.calibration.bench.weighing import Scale
 from perfmodels.calibration.definition import Function, Point, call_at
 from perfmodels.calibration.devices import libraries, machine
 from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.cpu import processor_time
+from perfmodels.calibration.devices.energy import Counter, idle_power
 from perfmodels.calibration.devices.pending import Background
 from perfmodels.calibration.devices.probes import Probes
+from perfmodels.calibration.devices.sensors import Absent
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import Job, Visit, VisitFailed
 from perfmodels.common.units import format_bytes
-from perfmodels.model.metrics import metric_named
+from perfmodels.model.metrics import ENERGY, MEMORY, metric_named
 
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
 REWARM_BELOW = 0.01  # seconds; a longer call reloads its data in a small part of its time
@@ -78,8 +81,20 @@ class LocalBench:
         self._provided = provided_for(self.device, self.job.dtype, self.job.choices)
         self._peak_at_start = machine.peak_memory()
         self._versions: dict[str, str] = {}
+        self._scale: Scale | None = None
+        self._energy: Counter | None = None
+        self._of_meter: dict[str, Any] = {}
+        if self.job.metric == ENERGY.name:
+            self._start_energy_counter()
         # The host's speed says nothing of an accelerator's.
         self._probes = Probes(self.clock) if self.job.place.is_cpu else None
+
+    def _start_energy_counter(self) -> None:
+        try:
+            self._energy = self.device.energy_counter(self.job.place)
+            self._of_meter = {"idle_power": idle_power(self._energy)}
+        except Absent as reason:
+            raise VisitFailed(str(reason)) from None
 
     def close(self) -> None:
         self._trials.clear()
@@ -89,6 +104,8 @@ class LocalBench:
 
     def visit(self, point: Point, timeout: float | None = None) -> Visit:
         """Take a few samples. Only a worker can be stopped, so `timeout` has no effect here."""
+        if self.job.metric == MEMORY.name:
+            return self.weigh(point)
         try:
             return self._visit_within_memory(point)
         except (Exception, SystemExit) as error:
@@ -97,6 +114,30 @@ class LocalBench:
         if self.device.is_lost():
             raise VisitFailed(f"{failure.reason} (the device is lost to this process)", failure.details, crashed=True)
         raise failure
+
+    def weigh(self, point: Point, timeout: float | None = None) -> Visit:
+        """Measure the memory of one call. The first point that is weighed should be a quick one."""
+        self._trials.clear()
+        self._scale = self._scale or Scale(self.kernel, self.device, self._provided, smallest=point)
+        try:
+            footprint = self._scale.weigh(point)
+        except (Exception, SystemExit) as error:
+            self._scale = None
+            raise failure_from(error) from None
+        is_in_our_process = self.job.place.is_cpu and not self.kernel.peak_memory
+        return Visit(
+            times=[footprint.seconds],
+            amount=footprint.total,
+            facts={} if self.kernel.peak_memory else {"data_bytes": footprint.inputs},
+            memory_share=footprint.total / self._free_at_start,
+            notes=footprint.notes,
+            settings={"process_bytes": self._peak_at_start} if is_in_our_process else {},
+        )
+
+    def _amount(self, trial: Trial) -> float | None:
+        if self._energy:
+            return trial.read_energy(self._energy)
+        return trial.read_meter(self._meter) if self._meter else None
 
     def _visit_within_memory(self, point: Point) -> Visit:
         """If memory runs out, try once more without the inputs of the other points and the libraries' pools."""
@@ -127,13 +168,16 @@ class LocalBench:
         probes_after = self._probes.read() if self._probes else ()
         peak = machine.peak_memory()
         host_growth = peak - self._peak_at_start if self.job.place.is_cpu else 0
+        if self.job.traits.is_program:
+            host_growth = machine.peak_memory_of_children() - self._peak_at_start
+        amount = self._amount(trial)
         return Visit(
             times=[sample.time for sample in samples],
-            amount=trial.read_meter(self._meter) if self._meter else None,
+            amount=amount,
             waits=[sample.waited for sample in samples],
             probes=tuple(math.sqrt(one * other) for one, other in zip(readied.probes, probes_after, strict=True)),
             first_call=readied.first_call,
-            facts=trial.facts,
+            facts=trial.facts if amount is None else {},  # they describe timings, or give rates when divided by one
             launch=trial.stopwatch.launch,
             floor=trial.floor,
             preparation=readied.preparation,
@@ -145,7 +189,7 @@ class LocalBench:
             peak_memory=peak,
             notes=tuple(dict.fromkeys(self.device.notes)),
             versions=self._versions,
-            settings=self.device.settings(),
+            settings=self.device.settings() if amount is None else self._of_meter,
         )
 
     def _first_visit(self, point: Point, threads: int | None, start: float) -> _Readied:

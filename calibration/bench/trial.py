@@ -11,6 +11,7 @@ from perfmodels.calibration.bench.traffic import traffic_facts
 from perfmodels.calibration.definition import Kernel, Point
 from perfmodels.calibration.definition.inputs import mutable_parts
 from perfmodels.calibration.devices.base import Device
+from perfmodels.calibration.devices.energy import Counter, read_over
 from perfmodels.calibration.devices.probes import waited_for_a_core
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import Job, VisitFailed
@@ -158,12 +159,26 @@ class Trial:
 
     def read_meter(self, meter: Meter) -> float:
         """Make one untimed call under a metric's meter, and give the amount that it took."""
-        self._reset()
-        self.stopwatch.wait()  # the renewing of the inputs is no part of the call
+        self._reset_and_wait()  # the renewing of the inputs is no part of the call
         amount = float(meter(lambda: self.stopwatch.call_untimed(self._function, self._args)))
         if not 0 <= amount < math.inf:
             raise VisitFailed(f"its {self.job.metric} is {amount}, and must be a finite number from 0 up")
         return amount
+
+    def read_energy(self, counter: Counter) -> float:
+        """The joules of one call, less those of renewing its inputs."""
+        whole = read_over(counter, self.run_untimed, self.clock)
+        joules = whole.joules / whole.calls
+        if self._one_by_one:
+            renewing = read_over(counter, self._reset_and_wait, self.clock)
+            joules -= renewing.joules / renewing.calls
+        if joules <= 0:
+            raise VisitFailed("its energy is lost in that of renewing its inputs; measure larger sizes")
+        return joules
+
+    def _reset_and_wait(self) -> None:
+        self._reset()
+        self.stopwatch.wait()
 
     def _reset(self) -> None:
         """Give the next call the inputs that the first one had, and cold caches if the job asks for them."""

@@ -6,7 +6,7 @@ of ("working", None), which restart the timeout.
 | request | with | answers |
 |---|---|---|
 | "start" | a `Job` | None, once a `LocalBench` for it has started |
-| "visit" | a `Point` | that bench's `Visit` |
+| "visit", "weigh" | a `Point` | that bench's `Visit` |
 | "call" | a function followed by its arguments | its result |
 
 Nothing heavy is imported at the top: the guard must fork before NumPy starts any thread, and some workers only look at
@@ -23,7 +23,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
 
-Request = Literal["start", "visit", "call"]
+Request = Literal["start", "visit", "weigh", "call"]
 
 
 def fork_guard(connection: int, lifeline: int) -> None:
@@ -48,6 +48,8 @@ def serve(connection: Connection) -> None:
             return bench.start()
         if request == "visit":
             return bench.visit(argument)
+        if request == "weigh":
+            return bench.weigh(argument)
         function, *args = argument
         return function(*args)
 

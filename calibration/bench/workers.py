@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from perfmodels.calibration.bench import worker_main
+from perfmodels.calibration.bench.failures import cause_of_death
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.calibration.devices.registry import kind_of
@@ -106,7 +107,7 @@ class Worker:
 
     def _close_after_death(self) -> VisitFailed:
         self._wait_for_exit(_TO_DIE)
-        reason, details = _cause_of_death(self._process.returncode), self._last_output()
+        reason, details = cause_of_death(self._process.returncode), self._last_output()
         self.close()
         return VisitFailed(reason, details, crashed=True)
 
@@ -135,17 +136,6 @@ class Worker:
             self._process.wait()
             os.close(self._lifeline)
             self._output.close()
-
-
-def _cause_of_death(exit_code: int | None) -> str:
-    """A negative exit code is the signal that ended the process."""
-    if exit_code is None or exit_code >= 0:
-        return f"the process ended with exit code {exit_code}"
-    number = -exit_code
-    if number == signal.SIGKILL:
-        return "the process was killed (SIGKILL), most likely for running out of memory"
-    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
-    return f"the process crashed: {signal.strsignal(number)} ({name})"
 
 
 def call_in_worker(function: Callable[..., T], *args: Any, timeout: float) -> T:
@@ -180,6 +170,12 @@ class WorkerBench:
             raise
 
     def visit(self, point: Point, timeout: float | None) -> Visit:
+        return self._ask_at("visit", point, timeout)
+
+    def weigh(self, point: Point, timeout: float | None) -> Visit:
+        return self._ask_at("weigh", point, timeout)
+
+    def _ask_at(self, request: worker_main.Request, point: Point, timeout: float | None) -> Visit:
         restart = 0.0
         if self._worker is None or not self._worker.alive:
             began = time.perf_counter()
@@ -187,7 +183,7 @@ class WorkerBench:
             restart = time.perf_counter() - began
         assert self._worker is not None
         try:
-            visit: Visit = self._worker.ask("visit", point, timeout)
+            visit: Visit = self._worker.ask(request, point, timeout)
         except VisitFailed as failure:
             if failure.crashed:
                 self.close()

@@ -33,6 +33,7 @@ class Kernel:
         flops: Gives the floating-point operations of one call.
         moved_bytes: Gives the bytes that one call reads and writes.
         memory: Gives the bytes that a point needs.
+        peak_memory: For a program: runs it once, and gives the most bytes that it held.
         mutates: Whether a call changes its inputs; None to detect it.
         access: "r", "w" or "rw" for each array argument.
         timer: "device", "host" or "self".
@@ -51,6 +52,7 @@ class Kernel:
     flops: Function | None = None
     moved_bytes: Function | None = None
     memory: Function | None = None
+    peak_memory: Function | None = None
     mutates: bool | None = None
     access: str | None = None
     timer: TimerKind = "device"

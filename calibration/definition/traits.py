@@ -68,6 +68,7 @@ class Traits:
     """Whether a call computes something that --check can compare."""
     self_timed: bool = False
     """Whether it gives its own time, on a clock that a calibration cannot choose."""
+    is_program: bool = False
     timed_by_events: bool = True
     """Whether an accelerator times it on its own clock."""
     gets_size: bool = False

@@ -11,8 +11,10 @@ import numpy as np
 import threadpoolctl
 
 from perfmodels.calibration.definition import TimerKind
+from perfmodels.calibration.devices.energy import Counter
+from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.place import Facts, Place
-from perfmodels.calibration.devices.sensors import Sensor
+from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch, SynchronizingStopwatch
 from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
@@ -27,6 +29,8 @@ class Device(ABC):
 
     has_graphs: ClassVar[bool] = False
     """Whether it implements `graph_stopwatch`."""
+
+    has_memory_gauge: ClassVar[bool] = False
 
     xp: Any = np
     """The array module that a kernel's argument `xp` gets."""
@@ -54,6 +58,17 @@ class Device(ABC):
 
     def release_memory(self) -> None:  # noqa: B027 (a device without a memory pool has nothing to do)
         """Give back the memory of inputs that have been dropped."""
+
+    def memory_gauge(self) -> Gauge:
+        """What reads a kernel's memory on it. Only a kind that `has_memory_gauge` implements it."""
+        raise NotImplementedError
+
+    @classmethod
+    def energy_counter(cls, place: Place) -> Counter:
+        """It raises `Absent`, with the reason and what to do, if none can be read."""
+        raise Absent(
+            "this kind of device has no energy counter that perfmodels knows. Import a meter's readings as CSV"
+        )
 
     @abstractmethod
     def flush_cache(self) -> None:

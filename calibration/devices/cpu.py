@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from perfmodels.calibration.definition import TimerKind
-from perfmodels.calibration.devices import machine
+from perfmodels.calibration.devices import machine, rapl
 from perfmodels.calibration.devices.base import Device
+from perfmodels.calibration.devices.energy import Counter
+from perfmodels.calibration.devices.gauges import Gauge, ResidentGauge
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock as Clock
 from perfmodels.calibration.devices.stopwatch import SelfTimed, Stopwatch
@@ -24,6 +26,7 @@ class Cpu(Device):
     """The processor, pinned to the place's core, if it has one, until `close`."""
 
     kind = CPU
+    has_memory_gauge = sys.platform == "linux"
 
     def __init__(self, place: Place, clock: Clock) -> None:
         super().__init__(place, clock)
@@ -39,6 +42,13 @@ class Cpu(Device):
 
     def free_memory(self) -> int:
         return machine.free_memory()
+
+    def memory_gauge(self) -> Gauge:
+        return ResidentGauge()
+
+    @classmethod
+    def energy_counter(cls, place: Place) -> Counter:
+        return rapl.whole_processor()
 
     def flush_cache(self) -> None:
         if self._eviction_buffer is None:

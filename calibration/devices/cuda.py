@@ -15,7 +15,9 @@ from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import libraries, nvml
 from perfmodels.calibration.devices.base import Accelerator, import_library
 from perfmodels.calibration.devices.cuda_events import CudaTimer, GraphStopwatch
+from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.events import EventStopwatch
+from perfmodels.calibration.devices.gauges import Gauge, PoolGauge
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
@@ -39,6 +41,7 @@ class Cuda(Accelerator):
     title = "CUDA"
     has_numpy_interface = True
     has_graphs = True
+    has_memory_gauge = True
 
     @classmethod
     def find(cls) -> list[dict[str, Any]]:
@@ -121,6 +124,17 @@ class Cuda(Accelerator):
         free, _total = self.xp.cuda.runtime.memGetInfo()
         # Blocks that a library's pool keeps count as used, but can be reused.
         return int(free + self.xp.get_default_memory_pool().free_bytes() + libraries.pooled_gpu_bytes())
+
+    def memory_gauge(self) -> Gauge:
+        return PoolGauge(self._pooled_bytes, self.release_memory)
+
+    def _pooled_bytes(self) -> int:
+        torch = libraries.torch_on_cuda()
+        return int(self.xp.get_default_memory_pool().total_bytes() + (torch.cuda.memory_reserved() if torch else 0))
+
+    @classmethod
+    def energy_counter(cls, place: Place) -> Counter:
+        return nvml.energy_counter(place.device.get("uuid") or "")
 
     def release_memory(self) -> None:
         with contextlib.suppress(RuntimeError):  # after an illegal access every CUDA call fails

@@ -9,27 +9,18 @@ from typing import Any
 
 import psutil
 
+from perfmodels.common.host_memory import control_groups, group_limits, read_system_file
 from perfmodels.common.version import __version__
 
-_CGROUP = Path("/sys/fs/cgroup")
 _LIBRARIES = ("numpy", "scipy", "cupy", "torch", "jax", "numba", "triton", "pyopencl")
 _THREAD_VARIABLES = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")),
     "VECLIB_MAXIMUM_THREADS",
 )
-_NO_LIMIT = 2**60  # bytes; version 1 of control groups writes a huge number where there is no limit
-
-
-def _read(path: Path) -> str:
-    """The text of a system file, which is empty if this system does not have it."""
-    try:
-        return path.read_text().strip()
-    except (OSError, ValueError):
-        return ""
 
 
 def processor_name() -> str:
-    for line in _read(Path("/proc/cpuinfo")).splitlines():
+    for line in read_system_file(Path("/proc/cpuinfo")).splitlines():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()
@@ -75,23 +66,12 @@ def _slurm_tasks_per_node() -> list[int]:
     return tasks
 
 
-def _control_groups(controller: str) -> list[Path]:
-    """This process's control group and those above it, in both versions of the interface. Any may set a limit."""
-    folders = []
-    for line in _read(Path("/proc/self/cgroup")).splitlines():
-        _, controllers, name = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):  # version 2 names no controllers
-            own = Path(name.lstrip("/"))
-            folders += [_CGROUP / controllers / part for part in (own, *own.parents)]
-    return folders
-
-
 def default_threads() -> int:
     """One thread for each physical core that this process may use, within a container's quota."""
     threads = min(core_limit(), psutil.cpu_count(logical=False) or sys.maxsize)
-    for folder in _control_groups("cpu"):
-        version_1 = [_read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")]
-        quota, period = _read(folder / "cpu.max").split() or version_1
+    for folder in control_groups("cpu"):
+        version_1 = [read_system_file(folder / "cpu.cfs_quota_us"), read_system_file(folder / "cpu.cfs_period_us")]
+        quota, period = read_system_file(folder / "cpu.max").split() or version_1
         if quota.isdigit() and period.isdigit():
             threads = min(threads, max(1, int(quota) // int(period)))
     return threads
@@ -108,12 +88,10 @@ def environment_with(threads: int) -> dict[str, str]:
 def free_memory() -> int:
     """The bytes that this process can still use, within a container's or a job's limits."""
     free = psutil.virtual_memory().available
-    for folder in _control_groups("memory"):
-        limit = _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
-        if limit.isdigit() and int(limit) < _NO_LIMIT:
-            usage = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
-            # The file cache counts against the limit too, but gives way.
-            free = min(free, int(limit) - int(usage.get("anon") or usage.get("total_rss") or 0))
+    for folder, limit in group_limits().items():
+        usage = dict(line.split() for line in read_system_file(folder / "memory.stat").splitlines())
+        # The file cache counts against the limit too, but gives way.
+        free = min(free, limit - int(usage.get("anon") or usage.get("total_rss") or 0))
     if sys.platform == "linux":
         process = psutil.Process()
         address_space, _hard_limit = process.rlimit(psutil.RLIMIT_AS)  # ulimit -v
@@ -124,15 +102,24 @@ def free_memory() -> int:
 
 def peak_memory() -> int:
     """The most memory that this process has held, in bytes."""
-    for line in _read(Path("/proc/self/status")).splitlines():
+    for line in read_system_file(Path("/proc/self/status")).splitlines():
         if line.startswith("VmHWM:"):
             return int(line.split()[1]) * 1024
     return int(psutil.Process().memory_info().rss)
 
 
+def peak_memory_of_children() -> int:
+    """The most that a process which this one has waited for held, in bytes. It is never below this one's own size."""
+    if sys.platform != "linux":
+        return 0
+    import resource
+
+    return 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+
+
 def largest_cache() -> int | None:
     """The bytes of the first core's largest cache, if the system tells."""
-    sizes = [_read(path) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
+    sizes = [read_system_file(path) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
     return max((int(size[:-1]) * 1024 for size in sizes if size.endswith("K")), default=None)
 
 

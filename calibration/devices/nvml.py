@@ -5,10 +5,12 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.sensors import Absent, Sensor
 
 # A card at its power limit gives up a little speed under any heavy kernel, and that is its real speed.
 _THROTTLED_BELOW = 0.75  # of its highest clock frequency
+_ENERGY_WINDOW = 0.3  # seconds; the counter moves every 20 to 100 ms
 
 
 def is_throttled(uuid: str) -> bool:
@@ -42,6 +44,26 @@ def sensors(uuid: str) -> list[Sensor]:
         Sensor("clock", "MHz", functools.partial(_megahertz, uuid)),
         Sensor("power", "W", functools.partial(_watts, uuid)),
     ]
+
+
+def energy_counter(uuid: str) -> Counter:
+    """The whole card's. It has 64 bits of millijoules, and so never wraps around."""
+
+    def millijoules() -> int:
+        with _using_nvml() as nvml:
+            return int(nvml.nvmlDeviceGetTotalEnergyConsumption(nvml.nvmlDeviceGetHandleByUUID(uuid)))
+
+    try:
+        last = millijoules()
+    except Absent as reason:
+        raise Absent(f"{reason}. A GPU's energy needs nvidia-ml-py, and a card from Volta on") from None
+
+    def joules_since_last() -> float:
+        nonlocal last
+        before, last = last, millijoules()
+        return max(last - before, 0) / 1000  # it starts again when the driver is loaded anew
+
+    return Counter(joules_since_last, _ENERGY_WINDOW)
 
 
 def _megahertz(uuid: str) -> float:

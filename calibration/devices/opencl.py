@@ -8,6 +8,7 @@ from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import machine
 from perfmodels.calibration.devices.base import Accelerator, import_library
 from perfmodels.calibration.devices.events import EventStopwatch
+from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.opencl_events import OpenCLTimer
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
@@ -27,6 +28,7 @@ class OpenCL(Accelerator):
 
     kind = "opencl"
     title = "OpenCL"
+    has_memory_gauge = True
 
     @classmethod
     def find(cls) -> list[dict[str, Any]]:
@@ -58,6 +60,10 @@ class OpenCL(Accelerator):
         if self._device.host_unified_memory:
             free = min(free, machine.free_memory())
         return max(free, 1)
+
+    def memory_gauge(self) -> Gauge:
+        gauge: Gauge = self.xp
+        return gauge
 
     def flush_cache(self) -> None:
         # By reading, since a fill may bypass the caches.

@@ -1,10 +1,14 @@
 """The energy that the processor and its memory use, from Linux's RAPL counters."""
 
+import contextlib
 from pathlib import Path
 
+from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.sensors import Absent
 
 POWERCAP = Path("/sys/class/powercap")
+
+_WINDOW = 0.03  # seconds; the counters move about every millisecond
 
 
 class EnergyCounter:
@@ -26,6 +30,20 @@ class EnergyCounter:
         # Each counter wraps around at its own range.
         used = [(now - then) % wrap for now, then, wrap in zip(self._last, before, self._ranges, strict=True)]
         return sum(used) / 1e6
+
+
+def whole_processor() -> Counter:
+    """All packages, with their memory where that has a zone."""
+    try:
+        counters = [EnergyCounter("package", POWERCAP)]
+    except Absent as reason:
+        raise Absent(
+            f"{reason}. RAPL needs Linux on Intel or AMD hardware, seldom a virtual machine, and leave to read "
+            f"{POWERCAP}/intel-rapl:*/energy_uj, which root can give with chmod a+r"
+        ) from None
+    with contextlib.suppress(Absent):
+        counters.append(EnergyCounter("dram", POWERCAP))
+    return Counter(lambda: sum(counter.joules_since_last() for counter in counters), _WINDOW)
 
 
 def _read(path: Path) -> str:

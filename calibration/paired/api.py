@@ -37,6 +37,7 @@ def measure(
     params: Mapping[str, Sizes] | None = None,
     arch: str | Sequence[str] = (),
     dtype: Any = None,
+    metric: str = "time",
     budget: float = DEFAULT_BUDGET,
     timeout: float | None = None,
     progress: Callable[[Progress], None] | None = None,
@@ -53,6 +54,7 @@ def measure(
         params: The values of each further axis, by its name.
         arch: One architecture or several. By default all that suit the kernel.
         dtype: One dtype or several, for a kernel that takes one.
+        metric: What is compared: "time", "memory" or "energy".
         budget: The most seconds for each kernel and architecture. It ends sooner once the verdict is clear.
         timeout: The seconds after which a call is given up.
         progress: Is called after each visit to a size.
@@ -78,6 +80,7 @@ def measure(
         params=params or {},
         archs=arch,
         dtypes=dtype,
+        metric=[metric],
         budget=budget,
         timeout=timeout,
         workers=True,

@@ -60,6 +60,9 @@ class PairedBench:
         slower = max(visits, key=lambda visit: statistics.median(visit.times))
         return dataclasses.replace(slower, memory_share=sum(visit.memory_share for visit in visits))
 
+    def weigh(self, point: Point, timeout: float | None) -> Visit:
+        raise NotImplementedError("two versions are compared in one metric at a time")
+
     def visit_both(self, point: Point, timeout: float | None) -> dict[int, Visit]:
         """Each side's visit. If both fail, the new side's failure is the one that is raised."""
         visits, failures = {}, {}

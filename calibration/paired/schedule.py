@@ -30,7 +30,7 @@ _MOST_ROUNDS = 60  # of one pair of processes; more would only pin down their ow
 _SIZES = 6
 _SEARCH_SHARE = 0.15  # of the budget
 _SEARCH_SCALE = 0.5  # sizes grow in the steps that suit a calibration with this much of the budget
-_LONGEST_CALL = 1 / 1500  # of the budget
+LONGEST_CALL = 1 / 1500  # of the budget
 
 
 class PairedSchedule(Schedule):
@@ -41,6 +41,7 @@ class PairedSchedule(Schedule):
         points: The points to measure, or how to search for sizes.
         is_decided: Whether the samples so far are enough. It is asked at most `LOOKS` − 1 times.
         after_first_block: Is called while the first pair of processes is still there.
+        longest_call: The share of the budget at which a call ends the search for sizes.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class PairedSchedule(Schedule):
         *,
         is_decided: Callable[[], bool],
         after_first_block: Callable[[], None] = lambda: None,
+        longest_call: float = LONGEST_CALL,
         timeout: float | None = None,
         shuffler: random.Random | None = None,
         on_visit: OnVisit = ignore_visit,
@@ -65,6 +67,7 @@ class PairedSchedule(Schedule):
         self._budget = budget
         self._clock = budget.clock
         self._timeout = timeout
+        self._longest_call = longest_call
         self._is_decided = is_decided
         self._after_first_block = after_first_block
 
@@ -95,7 +98,7 @@ class PairedSchedule(Schedule):
                 samples.by_point.pop(point, None)
             return
         for side, visit in visits.items():
-            self._all_times[side].setdefault(point, []).extend(visit.times)
+            self._all_times[side].setdefault(point, []).extend(visit.times if visit.amount is None else [visit.amount])
             one_sample = dataclasses.replace(visit, times=[statistics.median(visit.times)], probes=())
             self.samples[side].add(point, one_sample, self.bench.process, self.rounds.number)
 
@@ -144,7 +147,7 @@ class PairedSchedule(Schedule):
         budget = Budget(self._budget.share(_SEARCH_SCALE), self._clock)
         reserve = budget.seconds - self._budget.share(_SEARCH_SHARE)
         growth = Growth(Visitor(self.bench, tried, budget, timeout=self._timeout), search)
-        growth.run(Limits(reserve, reserve_while_flat=reserve, long_call=self._budget.share(_LONGEST_CALL)))
+        growth.run(Limits(reserve, reserve_while_flat=reserve, long_call=self._budget.share(self._longest_call)))
         if not growth.steps:
             raise next(iter(tried.failures.values()))
         return [search.point(size) for size in _spread_out(growth.steps)]

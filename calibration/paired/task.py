@@ -7,7 +7,7 @@ from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.paired.bench import NEW, OLD
 from perfmodels.calibration.paired.code_check import check_code
 from perfmodels.calibration.paired.matching import series_name
-from perfmodels.calibration.paired.schedule import LOOKS, PairedSchedule
+from perfmodels.calibration.paired.schedule import LONGEST_CALL, LOOKS, PairedSchedule
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import Job, VisitFailed
 from perfmodels.calibration.plan.options import Options
@@ -20,7 +20,9 @@ from perfmodels.common.notes import Note
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.gate import Gate
 from perfmodels.model.history import Series
+from perfmodels.model.metrics import MEMORY
 
+_LONGEST_WEIGHING = 1 / 300  # of the budget; memory needs few rounds, and sizes at which pages do not matter
 _NARROW_ENOUGH = 0.01  # with no threshold to decide on, sampling ends once the overall change is known this well
 
 
@@ -49,6 +51,7 @@ class PairedTask(Task):
             Budget(self._options.budget, time.perf_counter),
             is_decided=self._is_decided,
             after_first_block=self._check_code,
+            longest_call=_LONGEST_WEIGHING if new.metric == MEMORY.name else LONGEST_CALL,
             timeout=timeout_for(new, self._options),
             on_visit=on_visit,
         )

@@ -3,6 +3,7 @@
 from perfmodels.calibration.plan.job import Job
 from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.plan.sources import BuiltIn, InModule
+from perfmodels.model.metrics import TIME
 
 
 def arguments_for(job: Job) -> list[str] | None:
@@ -13,6 +14,8 @@ def arguments_for(job: Job) -> list[str] | None:
     if job.traits.symbol != job.own_symbol:
         words += ["--as", job.traits.symbol]
     words += ["--arch", job.place.name]
+    if job.metric != TIME.name:
+        words += ["--metric", job.metric]
     if job.dtype:
         words += ["--dtype", job.dtype]
     if job.cold:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from perfmodels.calibration.definition.kernel_type import Kernel
 from perfmodels.calibration.definition.traits import Choices, Params, Point, Traits
@@ -37,6 +37,8 @@ class Job:
     place: Place
     metric: str = TIME.name
     """What the series holds. The calls are timed in any case, since their times decide what the budget allows."""
+    with_memory: Literal["no", "affordable", "all"] = "no"
+    """At which of its points the memory is measured too, as a second series."""
     dtype: str | None = None
     cold: bool = False
     """Whether the caches are flushed before each call."""
@@ -100,7 +102,8 @@ class Job:
     @property
     def title(self) -> str:
         """Its name in messages: "gemm on cpu (float64)"."""
-        return " ".join([self.traits.symbol, "on", self.place.name, *(f"({word})" for word in self.variant.values())])
+        words = [*self.variant.values(), *([] if self.metric == TIME.name else [self.metric])]
+        return " ".join([self.traits.symbol, "on", self.place.name, *(f"({word})" for word in words)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,5 +175,8 @@ class Bench(Protocol):
 
     def visit(self, point: Point, timeout: float | None) -> Visit:
         """Take a few samples, or raise `VisitFailed`. `timeout` is the most seconds for a setup or a call."""
+
+    def weigh(self, point: Point, timeout: float | None) -> Visit:
+        """Likewise, but the visit's `amount` is the memory of one call."""
 
     def close(self) -> None: ...

@@ -9,7 +9,7 @@ from perfmodels.calibration.definition import Sizes, dtype_name, plain_sizes
 from perfmodels.calibration.plan.values import is_number, read_sizes
 from perfmodels.common.text import one_or_several
 from perfmodels.errors import DataError
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.metrics import TIME, require_metric
 from perfmodels.store.revisions import check_label
 
 DEFAULT_BUDGET = 4.0  # seconds; with starting and showing the models, the command takes about 5 s
@@ -38,14 +38,15 @@ class Options:
     check: bool = False
     graph: bool = False
     workers: bool = False
-    metric: str = TIME.name
-    """What the series hold: time, or a metric that has a meter."""
+    metric: str | Sequence[str] = TIME.name
+    """What is measured: one metric or several. With none it is the time, and the memory where the budget allows."""
 
     def __post_init__(self) -> None:
         # Through `vars`, since the class is frozen.
         vars(self).update(
             sizes=plain_sizes(self.sizes),
             params={name: plain_sizes(values) for name, values in (self.params or {}).items()},
+            metric=tuple(dict.fromkeys(one_or_several(self.metric, commas=True))),
             archs=one_or_several(self.archs, commas=True),
             dtypes=_dtype_names(self.dtypes),
         )
@@ -71,8 +72,8 @@ class Options:
             raise DataError(f"clock is {self.clock!r}; it must be 'wall' or 'cpu'.")
         if self.design not in ("grid", "auto"):
             raise DataError(f"design is {self.design!r}; it must be 'grid' or 'auto'.")
-        if self.metric != TIME.name and metric_named(self.metric).meter is None:
-            raise DataError(f"metric is {self.metric!r}, which a calibration cannot measure.")
+        for name in self.metric:
+            require_metric(name)
 
     def _read_aim(self, aim: int | str) -> int:
         if self.sizes is not None:

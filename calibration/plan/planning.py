@@ -15,6 +15,7 @@ from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan import checking, naming
 from perfmodels.calibration.plan.grid import choices_for, grid_for
 from perfmodels.calibration.plan.job import Job, Source, VisitFailed
+from perfmodels.calibration.plan.metrics import jobs_for
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.places import Places
 from perfmodels.calibration.plan.sources import InModule, traits_of
@@ -133,7 +134,6 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
         traits=traits,
         own_symbol=kernel.own_symbol,
         picks_points=options.design == "auto" and len(grid.points or ()) > 1,
-        metric=options.metric,
         cold=options.cache == "cold",
         cpu_clock=options.clock == "cpu",
         aim=None if options.aim is None else int(options.aim),
@@ -143,7 +143,7 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
     jobs = []
     for place, dtype, choices in itertools.product(suitable, _dtypes(traits, options), choices_for(traits, options)):
         graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events
-        jobs.append(job_at(place=place, dtype=dtype, graph=graph, choices=choices))
+        jobs += jobs_for(job_at(place=place, dtype=dtype, graph=graph, choices=choices), options.metric)
     return jobs
 
 

@@ -20,6 +20,7 @@ from perfmodels.calibration.definition import Kernel, kernel
 from perfmodels.calibration.devices.cpu import processor_time
 from perfmodels.calibration.devices.registry import KINDS
 from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.plan.program_memory import run_for_peak
 from perfmodels.calibration.plan.stated_time import OUTPUT_SHOWN, stated_seconds
 from perfmodels.common.text import quoted
 from perfmodels.common.units import seconds_in
@@ -30,6 +31,8 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")  # {name}, but not the s
 _SHELL_WORDS = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 _PIPE = re.compile(r"(?<!\|)\|(?!\|)")  # | but not ||
 _BROKEN_PIPE = 141  # how a shell reports a program whose reader had read enough, as `head` does
+_KILL = 9
+_KILLED_IN_SHELL = 128 + _KILL
 _INTERPRETER = re.compile(r"python[\d.]*|(ba|da|z)?sh|perl|ruby|node|julia|Rscript")
 _SCRIPT = re.compile(r"\w[\w-]*\.\w{1,3}")
 _OUTPUT_SEARCHED = 64 << 20  # bytes at the end of the output in which --time-from is looked for
@@ -88,14 +91,17 @@ class Program:
         def run(arch: str, **values: Any) -> float:
             return self.run(Arch(arch), values)
 
-        run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        def peak_memory(arch: str, **values: Any) -> int:
+            return self.peak_memory(Arch(arch), values)
+
+        run.__signature__ = peak_memory.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
             [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in (*names, "arch")]
         )
         run.__name__ = self.command  # tells apart two commands of one program
         made = kernel(run, symbol=self._symbol(), timer="self", mutates=False)
         # Unless the program states its time, `run` reads a clock, and so --clock can apply.
-        traits = dataclasses.replace(made.traits, self_timed=self.time_from is not None)
-        return [dataclasses.replace(made, traits=traits)]
+        traits = dataclasses.replace(made.traits, self_timed=self.time_from is not None, is_program=True)
+        return [dataclasses.replace(made, traits=traits, peak_memory=peak_memory)]
 
     def _symbol(self) -> str:
         """The program's name, or the script's where an interpreter runs one."""
@@ -129,6 +135,14 @@ class Program:
                 return seconds
             return self.read_time(_tail(output, _OUTPUT_SEARCHED))
 
+    def peak_memory(self, arch: Arch, values: Mapping[str, Any]) -> int:
+        """Run it once, and give its peak resident size in bytes."""
+        with tempfile.TemporaryFile() as output:
+            code, peak = run_for_peak(self._command_line(values), _environment(arch, values.get("threads")), output)
+            if failure := self._failure(code):
+                raise VisitFailed(failure, _tail(output, OUTPUT_SHOWN))
+        return peak
+
     def read_time(self, output: str) -> float:
         """The seconds that the program's output states."""
         return stated_seconds(output, self.time_from or "", self.unit)
@@ -153,6 +167,8 @@ class Program:
         """What an exit code says has gone wrong, if anything."""
         if exit_code == 0 or (self._is_pipeline and exit_code == _BROKEN_PIPE):
             return None
+        if exit_code == -_KILL or (self.shell and exit_code == _KILLED_IN_SHELL):
+            return "the program was killed (SIGKILL), most likely for running out of memory"
         if exit_code < 0:
             return f"the program crashed: {signal.strsignal(-exit_code)}"
         if self._is_pipeline:

@@ -14,7 +14,7 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent, format_time
 from perfmodels.model.entries import group_medians
-from perfmodels.model.metrics import TIME
+from perfmodels.model.metrics import MEMORY, TIME
 
 _NOISY = 0.15  # of the median, for half the range of the middle two thirds of the samples
 _MIDDLE_TWO_THIRDS = (0.16, 0.84)  # one standard deviation each way, if the noise is normal
@@ -72,6 +72,8 @@ def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, 
 def _doubts_about_amounts(job: Job, samples: JobSamples, precision: float | None) -> list[Note | None]:
     """For a metric other than time. Its amounts are as wrong as the times if the calls skip the kernel's work."""
     measured = samples.measured()
+    if job.metric == MEMORY.name:  # one reading says as much as many
+        return [*(note for visit in samples.last_visits() for note in visit.notes), *samples.notes]
     return [
         first_call_note(measured) or _flat(job, measured),
         *samples.notes,

@@ -18,6 +18,7 @@ from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.diagnosis import diagnose
 from perfmodels.calibration.run.failures import Failure, failure_notes, group_failures
 from perfmodels.calibration.run.first_calls import slow_first_calls
+from perfmodels.calibration.run.memory_pass import MemoryPass
 from perfmodels.calibration.run.output import OpenRun
 from perfmodels.calibration.run.pipeline import Task
 from perfmodels.calibration.run.samples import JobSamples
@@ -26,7 +27,8 @@ from perfmodels.calibration.run.schedule import PrecisionSchedule
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
-from perfmodels.model.metrics import TIME
+from perfmodels.model.history import Series
+from perfmodels.model.metrics import MEMORY, TIME
 
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
 _LEAST_BUDGET_FOR_PEAKS = 1.0  # seconds; measuring them takes longer, which a quick look should not wait for
@@ -71,6 +73,7 @@ class KernelTask(Task):
         self._bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, clock)
         self._start_failure: Failure | None = None
         self._finished = False
+        self._memory: MemoryPass | None = None
 
     @property
     def failures(self) -> list[Failure]:
@@ -100,14 +103,18 @@ class KernelTask(Task):
             timeout=timeout_for(job, options),
             on_visit=self._after_visit,
         )
-        return PrecisionSchedule(
-            visitor, points_to_measure(job), options.precision or DEFAULT_PRECISION, job.picks_points
-        )
+        precision = options.precision or DEFAULT_PRECISION
+        schedule = PrecisionSchedule(visitor, points_to_measure(job), precision, job.picks_points)
+        if job.with_memory != "no":
+            self._memory = schedule.memory = MemoryPass(visitor, every_point=job.with_memory == "all")
+        return schedule
 
     def finish(self) -> None:
         self._finished = True
         precision, renewable = self._options.precision, self._bench.renewable
         self.samples.notes = diagnose(self.job, self.samples, precision=precision, renewable=renewable)
+        if self._memory and not self._memory.samples.by_point:
+            self.samples.notes += self._memory.samples.notes  # with no series of memory to keep them
 
     def fail(self, failure: VisitFailed) -> None:
         self._start_failure = Failure.to_start(self.job, failure)
@@ -145,7 +152,21 @@ class KernelTask(Task):
         for visit in samples.last_visits():
             draft.versions.update(visit.versions)
         draft.put(self.series)
+        if self._memory and self._memory.samples.by_point:
+            memory = self._memory_series(self._memory.samples)
+            draft.put(memory, joining={memory.key: draft.revision_of(self.series)})
         draft.save()
+
+    def _memory_series(self, samples: JobSamples) -> Series:
+        job, visits = dataclasses.replace(self.job, metric=MEMORY.name), samples.last_visits()
+        return dataclasses.replace(
+            job.series,
+            entries=samples.entries(),
+            planned=(),
+            finished=self._finished,
+            warnings=tuple(dict.fromkeys([*(note for visit in visits for note in visit.notes), *samples.notes])),
+            extra={**visits[-1].settings, "command": arguments_for(job)},
+        )
 
     def _findings(self) -> dict[str, Any]:
         """What predictions and comparisons need to know beside the entries."""
@@ -154,10 +175,10 @@ class KernelTask(Task):
             findings["command"] = arguments
         if self.samples.refused:
             findings["refused"] = self.samples.refused
-        if self.job.metric != TIME.name:
-            return findings
         for visit in self.samples.last_visits():
             findings.update(visit.settings)
+        if self.job.metric != TIME.name:
+            return findings
         if dropped := sum(found.dropped_as_throttled for found in self.samples.measured().values()):
             findings["throttled"] = dropped
         if first_calls := slow_first_calls(self.samples.measured()):

@@ -128,7 +128,7 @@ class Runner:
 def stored_history(store: Store, symbol: str, host: str, revision: str | None) -> History | None:
     """A symbol's series on exactly this host, at a revision or label or else at their newest, if there are any."""
     series = series_at(store.shelf(symbol, host), revision, strict=False)
-    return History(symbol, host, series) if series else None
+    return History(symbol, host, series).of_metric() if series else None
 
 
 def doubts_about(history: History) -> list[Note]:

@@ -142,8 +142,9 @@ class PointSamples:
     def entry(self, point: Point) -> Entry:
         """The samples as a series holds them."""
         if self.visits[-1].amount is not None:
-            # The other fields describe timings, or give rates when they are divided by one.
-            return Entry.from_samples(*self.columns(), size=point.size, params=dict(point.params))
+            return Entry.from_samples(
+                *self.columns(), size=point.size, params=dict(point.params), **self.visits[-1].facts
+            )
         launches = [visit.launch for visit in self.visits if visit.launch is not None]
         return Entry.from_samples(
             *self.columns(),

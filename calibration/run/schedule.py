@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.run.memory_pass import MemoryPass
 from perfmodels.calibration.run.sampling import FEWEST_ROUNDS, MOST_ROUNDS, Schedule
 from perfmodels.calibration.run.search.design import choose_points
 from perfmodels.calibration.run.search.growing import SizeSearch
@@ -38,6 +39,8 @@ class PrecisionSchedule(Schedule):
         self.points = points
         self.precision = precision
         self.picks_points = picks_points
+        self.memory: MemoryPass | None = None
+        """If set, it runs in the second process before anything is timed there, or else at the end."""
         self._processes_wanted = USUAL_PROCESSES if self.bench.renewable else 1
         self._processes_started = 0
         self._reserve = 0.0
@@ -70,6 +73,13 @@ class PrecisionSchedule(Schedule):
         self.visitor.visit_if_time(point, self._reserve)
 
     def next_block(self) -> bool:
+        if self._begin_another_block():
+            return True
+        if self.memory and not self.memory.done and self.samples.working_points():
+            self.memory.run()
+        return False
+
+    def _begin_another_block(self) -> bool:
         if self._in_last_block or self._is_done():
             return False
         if not self._can_afford_another_process():
@@ -82,6 +92,8 @@ class PrecisionSchedule(Schedule):
             finding = f"A further worker process did not start: {failure.reason}"
             self.samples.notes.append(Note("worker-not-started", finding, reason=failure.reason))
             return False
+        if self.memory and not self.memory.done:
+            self.memory.run()
         self._begin_block(self._end_of_fair_share())
         return True
 

@@ -12,6 +12,7 @@ from perfmodels.common.notes import Note, Warn, warn_user
 from perfmodels.common.text import listed, near_names
 from perfmodels.errors import DataError, NotFoundError, PerfModelError
 from perfmodels.model.history import History
+from perfmodels.model.metrics import require_metric
 from perfmodels.starpu.folders import Found, starpu_host
 from perfmodels.store.folder import Shelf, Store, StorePath, this_host
 from perfmodels.store.revisions import list_revisions, named
@@ -27,6 +28,7 @@ def load(
     revision: str | None = None,
     energy: bool = False,
     salvage: bool = False,
+    metric: str | None = None,
 ) -> History:
     """Load the history of a symbol, or of a file.
 
@@ -38,9 +40,10 @@ def load(
         revision: An id, a label or "previous". By default each series is at its newest.
         energy: Whether a StarPU file holds joules, which the file itself does not say.
         salvage: Whether to accept the complete entries of a truncated StarPU file.
+        metric: "time", "memory" or "energy". By default it is time, or else whichever the symbol has.
 
     Returns:
-        The symbol's series on that host, with times in seconds. A skipped file draws a `PerfModelWarning`.
+        The symbol's series on that host, in seconds, bytes or joules. A skipped file draws a `PerfModelWarning`.
 
     Raises:
         NotFoundError: There is no such symbol, host or revision.
@@ -56,7 +59,8 @@ def load(
         raise DataError(f"load() takes a symbol's name or a path, and not {repr(symbol)[:40]}.")
     notes: dict[Note, None] = {}  # an ordered set, so that each is said once
     try:
-        return Catalog(store, notes.setdefault).load(Request(os.fspath(symbol), host, revision, energy, salvage))
+        request = Request(os.fspath(symbol), host, revision, energy, salvage, metric and require_metric(metric))
+        return Catalog(store, notes.setdefault).load(request)
     finally:
         for note in notes:
             warn_user(note)
@@ -87,10 +91,10 @@ class Catalog:
             sources += [self._ours, FileSource()]
         for source in sources:
             if (history := source.load(request)) is not None:
-                return history
+                return history.of_metric(request.metric)
         if request.energy:
             raise NotFoundError(
-                f"{not_loaded(symbol)}: only StarPU's files hold energy, and it has none. Drop --energy."
+                f"{not_loaded(symbol)}: --energy is for StarPU's files, and it has none. Use --metric energy."
             )
         raise self._unknown_symbol(symbol, self.starpu.files(), self.starpu.roots)
 

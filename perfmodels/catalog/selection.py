@@ -26,6 +26,7 @@ class Selection:
     variants: tuple[str, ...] = ()
     energy: bool = False
     salvage: bool = False
+    metric: str | None = None
 
     @property
     def catalog(self) -> Catalog:
@@ -41,7 +42,13 @@ class Selection:
             file = self.catalog.starpu_file(symbol, self.host, first=True)
         name = str(file.path.absolute()) if file and not file.is_bus else symbol
         history = load(
-            name, store=self.store, host=self.host, revision=self.revision, energy=self.energy, salvage=self.salvage
+            name,
+            store=self.store,
+            host=self.host,
+            revision=self.revision,
+            energy=self.energy,
+            salvage=self.salvage,
+            metric=self.metric,
         )
         if file:
             history = dataclasses.replace(history, symbol=file.symbol)
@@ -50,7 +57,7 @@ class Selection:
     def apply(self, subject: str | History) -> History:
         """The selected series of a symbol, of a file, or of a history that is loaded already."""
         if isinstance(subject, History):
-            return subject.select(self.archs, self.variants)
+            return (subject.of_metric(self.metric) if self.metric else subject).select(self.archs, self.variants)
         return self.load(subject)
 
     def on_every_host(self, symbol: str, warn: Warn) -> Iterator[History]:
@@ -76,7 +83,7 @@ class Selection:
         series = series_at(shelf, self.revision)
         if not series:
             raise NotFoundError(f"{shelf.path} has no such revision.")
-        return History(symbol, series[0].runs[-1].host, series).select(self.archs, self.variants)
+        return History(symbol, series[0].runs[-1].host, series).of_metric(self.metric).select(self.archs, self.variants)
 
     def listings(self, symbol: str | None = None) -> list[Listing]:
         """The symbols and hosts that have one of the selected architectures."""

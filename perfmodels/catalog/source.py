@@ -18,6 +18,7 @@ class Request(NamedTuple):
     revision: str | None = None
     energy: bool = False
     salvage: bool = False
+    metric: str | None = None
 
 
 class Held(NamedTuple):

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from perfmodels.catalog.file_source import is_file, refuse_importable
 from perfmodels.catalog.source import Held, Listing, Request, naming, not_loaded
-from perfmodels.common.notes import Warn, as_note, note_from
+from perfmodels.common.notes import Note, Warn, as_note, note_from
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError, NotFoundError
 from perfmodels.model.history import History
+from perfmodels.model.metrics import ENERGY
 from perfmodels.starpu import folders
 from perfmodels.starpu.folders import Found
 from perfmodels.store import runfile
@@ -85,7 +86,9 @@ class StarPUSource:
         if request.revision is not None:
             raise NotFoundError(f"{file.path} is StarPU's, and has no revisions. Drop --revision.")
         with naming(request.symbol):
-            history = _read(file, request.energy, request.salvage)
+            history = _read(file, request.energy or request.metric == ENERGY.name, request.salvage)
+        if request.metric == ENERGY.name:
+            self._warn(Note("taken-as-energy", f"{file.path} does not say what it holds. It is read as joules."))
         for warning in history.warnings:
             self._warn(as_note(warning))
         return history

@@ -8,6 +8,7 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import TIME
 from perfmodels.store.folder import Store, StorePath
 from perfmodels.store.terms import remember_terms, remembered_terms
 
@@ -22,6 +23,8 @@ def with_remembered_terms(history: History, symbol_folder: Path) -> History:
 
 
 def _with_terms(series: Series, terms: str) -> Series:
+    if series.metric != TIME.name:
+        return series
     try:
         series.fit(terms)
     except DataError as error:
@@ -35,6 +38,8 @@ def remember(history: History, terms: str | None, store: StorePath) -> Note | No
     """Keep terms that suit a stored history, or with None forget them. It gives what to tell the user, if anything."""
     opened = Store(store)
     shelf = opened.shelf(history.symbol, history.host)
+    if history.series[0].metric != TIME.name:
+        return None  # a law of the memory is no law of the time
     if history.path or not shelf.has_runs() or opened.path == sample_models.PATH:
         return None
     if terms == remembered_terms(shelf.path.parent):

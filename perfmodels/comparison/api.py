@@ -43,6 +43,7 @@ def compare(  # type: ignore[misc]
     store: StorePath = None,
     host: str | None = None,
     revision: str | None = None,
+    metric: str | None = None,
 ) -> Any:
     """Compare timings: rivals side by side, a revision with a baseline, or the hosts of one symbol.
 
@@ -57,7 +58,7 @@ def compare(  # type: ignore[misc]
         fail_above: The slowdown from the baseline that counts as a regression, as a fraction: 0.05 for 5%.
         hosts: Whether to look for the machines, GPUs and cores that stand apart.
         arch, variant: Only these series, as for `History.select`.
-        store, host, revision: Where the symbols are, as for `load`.
+        store, host, revision, metric: Where the symbols are and what is compared, as for `load`.
 
     Returns:
         By default a `Ranking`, with `best` a `Best`, with a `baseline` the `Changes`, and with `hosts` a `Fleet`.
@@ -74,7 +75,7 @@ def compare(  # type: ignore[misc]
         'copy'
     """
     archs, variants = one_or_several(arch, commas=True), one_or_several(variant)
-    selection = Selection(None if store is None else os.fspath(store), host, revision, archs, variants)
+    selection = Selection(None if store is None else os.fspath(store), host, revision, archs, variants, metric=metric)
     for one in what:
         if not isinstance(one, str | os.PathLike | History):
             raise DataError(f"compare() takes symbols, paths or histories, one by one, and not {repr(one)[:40]}.")

@@ -48,7 +48,9 @@ def _gap_misfits(curve: Curve) -> Floats:
     widths = np.diff(curve.points.x)
     if curve.global_fit:
         return np.full(len(widths), curve.global_fit.noise)
-    if curve.inner_shape:
+    if curve.inner_shape and curve.inner_shape.name == "stepped":
+        seen = np.full(len(widths), curve.inner_shape.misfit)
+    elif curve.inner_shape:
         seen = np.full(len(widths), curve.inner_shape.misfit / tuning.Intervals.SHAPE_MISFIT_DIVISOR)
     else:
         seen = curve.interpolation.misfits()
@@ -76,6 +78,8 @@ def _at_points(curve: Curve, misfits: Floats) -> Floats:
 def _for_single_timings(curve: Curve) -> float:
     """The band for timing a size again, where each was timed once: the noise shows only in a formula's misfit."""
     count, fit, tuned = len(curve.points.x), curve.global_fit, tuning.Intervals
+    if curve.shape and curve.shape.name == "stepped":
+        return NORMAL_90 * tuned.USUAL_NOISE  # its misfit is in the steps, which come again at the same sizes
     if fit and fit.noise < tuned.COMPUTED_MISFIT and count >= tuned.FEWEST_COMPUTED:
         return 0.0
     squares, spare = _residual_squares(curve)
@@ -158,6 +162,8 @@ def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
     shape, tuned = curve.shape, tuning.Intervals
     if shape and shape.name == "falling":
         return _past_last_count(shape, curve.points.x[-1], distance)
+    if shape and shape.name == "stepped":
+        return _past_last_step(shape, curve.points.x[-1], distance)
     signs_of_doubt = _signs_of_doubt_past_last(curve, misfits, distance)
     # A shape has no preference for steep exponents, so its candidates may err either way.
     disagreement = tuned.BELOW_DISAGREEMENT if shape else tuned.ABOVE_DISAGREEMENT
@@ -189,6 +195,14 @@ def _past_last_count(shape: Shape, last: float, distance: Floats) -> Band:
     below = np.hypot(middle - shape.quantile(x, 0.05), drift)
     above = np.maximum(shape.quantile(x, 0.95) - middle, if_it_stops) + drift
     return Band(below, above)
+
+
+def _past_last_step(shape: Shape, last: float, distance: Floats) -> Band:
+    """The same for a law in steps. A size may lie anywhere on a step."""
+    x, tuned = last + distance, tuning.Stepped
+    on_step = math.hypot(NORMAL_90 * shape.misfit, tuned.UNSEEN_STEP) * np.minimum(distance / tuned.ONE_STEP, 1)
+    doubt, middle = on_step + tuned.DRIFT * distance, shape.at(x)
+    return Band(np.hypot(middle - shape.quantile(x, 0.05), doubt), np.hypot(shape.quantile(x, 0.95) - middle, doubt))
 
 
 def _signs_of_doubt_past_last(curve: Curve, misfits: Floats, distance: Floats) -> Floats:

@@ -18,6 +18,7 @@ from perfmodels.fitting.outliers import Jump, find_jumps, is_outlier
 from perfmodels.fitting.points import Points, noise_of, weights_of
 from perfmodels.fitting.scan import scan
 from perfmodels.fitting.shapes import Shape, find_shape
+from perfmodels.fitting.shapes.stepped import fit_stepped
 from perfmodels.fitting.trend import Smoothed, Trend
 from perfmodels.fitting.tuning import LEAST_NOISE
 
@@ -59,11 +60,13 @@ class Curve:
         smoothed: The trend of the points, where their errors allow smoothing.
     """
 
-    def __init__(self, points: Points) -> None:
+    def __init__(self, points: Points, resolution: float = 0) -> None:
+        """With a `resolution`, the amounts are taken to follow a plain law in steps."""
         self.noise = noise_of(points.x, points.y)
         # The last point of an exponential would pass for an outlier, so shapes come first.
         self.shape = find_shape(points.x, points.y, weights_of(points, self.noise), self.noise)
-        jumps = [] if self._explodes else find_jumps(points.x, points.y, self.noise)
+        in_steps = resolution and not (self._explodes or self._falls)
+        jumps = [] if self._explodes or in_steps else find_jumps(points.x, points.y, self.noise)
         left_out = [jump for jump in jumps if is_outlier(jump, points)]
         self.outliers = [Outlier(points.x[jump.row], jump.height) for jump in left_out]
         self.points = _without(points, left_out)
@@ -75,7 +78,9 @@ class Curve:
             self.shape = find_shape(regular.x, regular.y, weights, self.noise)
         self.power_fits = scan(regular.x, regular.y, weights, tuning.EXPONENTS)
         self.global_fit: GlobalFit | None = None
-        if len(left_out) == len(jumps):
+        if in_steps:
+            self.shape = fit_stepped(points.x, points.y, resolution)
+        elif len(left_out) == len(jumps):
             self.global_fit = find_global_fit(regular.x, regular.y, weights, self.power_fits)
         self._keep_global_fit_or_shape()
 

@@ -37,6 +37,9 @@ def growth_of(curve: Curve) -> Growth:
     x, y = curve.points.x, curve.points.y
     if len(x) == 2:
         return Growth(float((y[1] - y[0]) / (x[1] - x[0])), None)
+    if curve.shape and curve.shape.name == "stepped":
+        before, last = curve.shape.at(x[-1] + np.array([0, 1]))
+        return Growth(float(last - before), _slope_error(x[len(x) // 2 - 1 :], curve.shape.misfit))
     if curve.global_fit:
         return _growth_of_formula(curve.global_fit, x)
     count = max(int(np.count_nonzero(x > x[-1] - tuning.Growth.SPAN)), tuning.Growth.FEWEST_POINTS)

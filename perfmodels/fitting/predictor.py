@@ -80,14 +80,20 @@ class Predictor(Shown):
         stddevs: ArrayLike | None = None,
         samples: ArrayLike | None = None,
         rerun: Rerun | None = None,
+        resolution: float = 0,
     ) -> None:
-        """The arguments are those of `fit`. Without `rerun`, a new run scatters as the samples did."""
+        """The arguments are those of `fit`. Without `rerun`, a new run scatters as the samples did.
+
+        `resolution` is for an amount such as memory, which follows a plain law in steps: how far a reading may be off.
+        """
+        self._resolution = resolution
         self._sizes = column(sizes, "sizes").copy()
         self._times = column(times, "times", like=self._sizes).copy()
         points = points_from(self._sizes, self._times, stddevs, samples)
         self._rerun = rerun or Rerun.from_deviations(self._times, stddevs)
         # Pooled runs that disagree would pass for kinds of size.
-        self._sized = SizedCurve(self._sizes, points, seek_kinds=not self._rerun.apart)
+        seek_kinds = not (self._rerun.apart or resolution)
+        self._sized = SizedCurve(self._sizes, points, seek_kinds=seek_kinds, resolution=resolution)
         self._points, self._curve = self._sized.points, self._sized.curve
         self._last_bounds: dict[tuple[float, bool], _Bounds] = {}
 
@@ -242,7 +248,7 @@ class Predictor(Shown):
     @property
     def shape(self) -> str:
         """How it goes on past the data: `power`, `flat`, `logarithmic`, `falling`, `exponential` or `factorial`."""
-        if self._curve.shape:
+        if self._curve.shape and self._curve.shape.name != "stepped":
             return self._curve.shape.name
         return "falling" if self.falls else "power"
 
@@ -288,7 +294,7 @@ class Predictor(Shown):
         predicted = np.full(count, np.nan)
         for fold in range(min(_FOLDS, count - 2)):
             hidden = np.arange(1 + fold, count - 1, _FOLDS)
-            predicted[hidden] = Curve(points.without(hidden)).at(points.x[hidden])
+            predicted[hidden] = Curve(points.without(hidden), self._resolution).at(points.x[hidden])
         misses: Floats = predicted - points.y
         return misses[1:-1]
 
@@ -323,7 +329,7 @@ class Predictor(Shown):
     @cached_property
     def regimes(self) -> tuple[Regime, ...]:
         """Where the cost of a byte or a flop steps up or down, in order of size."""
-        return regimes_of(self._curve.points)
+        return () if self._resolution else regimes_of(self._curve.points)
 
     @cached_property
     def warnings(self) -> tuple[Note, ...]:

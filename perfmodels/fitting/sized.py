@@ -32,7 +32,7 @@ class SizedCurve:
         curve: The curve through those.
     """
 
-    def __init__(self, sizes: Floats, points: Points, *, seek_kinds: bool) -> None:
+    def __init__(self, sizes: Floats, points: Points, *, seek_kinds: bool, resolution: float = 0) -> None:
         """`sizes` are those that the points were made from, in any order and with repeats."""
         distinct, _ = np.unique(sizes, return_counts=True)  # without counts it loads numpy.ma, which slows start-up
         kinds = find_kinds(distinct, points) if seek_kinds and len(distinct) == len(points.x) else None
@@ -46,7 +46,7 @@ class SizedCurve:
             points = points._replace(y=points.y - self.effects.at(distinct).mean)
         self._measured_sizes = distinct
         self.points = binned(points, tuning.MOST_POINTS)
-        self.curve = Curve(self.points)
+        self.curve = Curve(self.points, resolution)
 
     @cached_property
     def scatter_by_size(self) -> dict[float, float]:

@@ -198,6 +198,32 @@ class Falling:
     LEAST_DRIFT_SHARE = 0.2  # ... down to this share of the drift
 
 
+class Stepped:
+    """A plain law under the steps of hash tables and allocators."""
+
+    # The prior odds of each law, as in `shapes.stepped`. Data structures have few exponents.
+    PLAIN_LAWS: ClassVar[dict[tuple[tuple[float, int], ...], float]] = {
+        (): 1.0,
+        ((0, 1),): 0.1,
+        ((0.5, 0),): 0.05,
+        ((1, 0),): 1.0,
+        ((1, 1),): 0.05,
+        ((1.5, 0),): 0.03,
+        ((2, 0),): 1.0,
+        ((2, 1),): 0.05,
+        ((3, 0),): 0.3,
+        ((1, 0), (2, 0)): 0.003,
+        ((2, 0), (3, 0)): 0.003,
+    }
+    ODD_POWER = 0.001  # the odds of each other exponent
+    ONE_STEP = 0.5  # in ln size; sizes that are closer together say much the same
+    USUAL_STEP = 0.03  # in ln amount; a reading that is less precise than this counts for less
+    MEMORY = 4.0  # a point's weight falls by e over this much ln size before the last
+    MISFIT_FLOOR = 0.01
+    UNSEEN_STEP = 0.05  # the 90% half-width past the data, where sizes may have missed every step, ...
+    DRIFT = 0.04  # ... and what each unit of ln size adds to it
+
+
 class Explosive:
     """Exponentials and factorials."""
 

@@ -75,6 +75,7 @@ def import_files(
     arch: str | None = None,
     match: str | Sequence[str] = (),
     repeats: bool = False,
+    program_energy: bool = False,
     label: str | None = None,
     skip_bad: bool = False,
     replace: bool = False,
@@ -101,6 +102,7 @@ def import_files(
         arch: What it ran on, such as "cpu:8". By default it is what the file says.
         match: Import only the names that have one of these texts or patterns.
         repeats: Whether several reports of the same things are repetitions, which pool.
+        program_energy: Whether to store the energy that APEX sampled over each run, as the symbol "program".
         label: A name for the revision. Imports with one label pool.
         skip_bad: Whether to import the other files even if some cannot be read.
         replace: Whether to drop earlier imports of these files at another size or architecture.
@@ -129,6 +131,7 @@ def import_files(
             size_column=size_column,
             time_columns=one_or_several(time_column),
             name_column=name_column,
+            program_energy=program_energy,
         ),
         sizes=_sizes(size),
         size_from=size_from,
@@ -243,7 +246,8 @@ def _histories(runs: Sequence[Run]) -> list[History]:
     for run in runs:
         for series in run.series:
             parts.setdefault((run.info.symbol, run.info.host), {}).setdefault(series.key, []).append(series)
-    return [History(*names, tuple(sorted(map(pool, own.values()), key=series_order))) for names, own in parts.items()]
+    pooled = {names: tuple(sorted(map(pool, own.values()), key=series_order)) for names, own in parts.items()}
+    return [History(*names, series).of_metric() for names, series in pooled.items()]
 
 
 def _about_series(histories: Sequence[History]) -> Iterator[Note]:
@@ -256,6 +260,11 @@ def _about_series(histories: Sequence[History]) -> Iterator[Note]:
             "in the path.",
             python_advice="To get one, import runs at several sizes with size= or size_from=.",
             series=unsized,
+        )
+    for metric in dict.fromkeys(series.metric for history in histories for series in history.other_metrics):
+        advice = f"--metric {metric} shows it."
+        yield Note(
+            "other-metric", f"The {metric} was kept too.", advice, python_advice=f"Load it with metric={metric!r}."
         )
     if apart := [history.symbol for history in histories if any(map(_has_runs_that_disagree, history.series))]:
         finding = f"Files that were pooled as repetitions are far apart in {listed(apart, 3)}."

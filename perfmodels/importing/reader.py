@@ -33,6 +33,8 @@ class Hints:
     """--time-column: the columns or metrics that are times."""
     name_column: str | None = None
     """--name-column"""
+    program_energy: bool = False
+    """--program-energy: give the energy of a whole program run, where a profiler sampled it."""
 
 
 @dataclass(kw_only=True, slots=True)

@@ -16,6 +16,7 @@ from perfmodels.importing.settings import Settings
 from perfmodels.importing.sources import Source
 from perfmodels.model.entries import Entries, Entry
 from perfmodels.model.history import Run, Series, series_order
+from perfmodels.model.metrics import TIME
 from perfmodels.model.profile import Timer, stored_profile
 from perfmodels.store.names import id_from
 from perfmodels.store.pooling import pool_entries
@@ -43,14 +44,15 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
     writer = RunWriter.for_import(host, run_id, label=settings.label)
     date = datetime.now(UTC).isoformat(timespec="microseconds")
     by_symbol = grouped((one for one in placed if one.timing.is_usable), lambda one: one.symbol)
+    timed_symbols = sum(own[0].timing.metric == TIME.name for own in by_symbol.values())
     runs: list[Run] = []
     for symbol, own in by_symbol.items():
         is_first = not runs
         extra = _origin(source)
-        if report.program:
+        if report.program and own[0].timing.metric == TIME.name:
             # Timers without a time have no run of their own, so the first one keeps them.
             untimed = [one for one in placed if not one.timing.is_usable] if is_first else []
-            extra["profile"] = stored_profile(report.program, timers([*own, *untimed]), len(by_symbol))
+            extra["profile"] = stored_profile(report.program, timers([*own, *untimed]), timed_symbols)
         draft = writer.draft(symbol)
         draft.date, draft.extra = date, extra
         draft.versions, draft.machine = report.versions, report.machine
@@ -75,7 +77,7 @@ def _origin(source: Source) -> dict[str, Any]:
 
 def timers(placed: Iterable[Placed]) -> list[Timer]:
     """The timings as a program's profile has them."""
-    return [_timer(one) for one in placed]
+    return [_timer(one) for one in placed if one.timing.metric == TIME.name]
 
 
 def _timer(one: Placed) -> Timer:

@@ -12,6 +12,7 @@ from perfmodels.common.text import counted
 from perfmodels.errors import DataError
 from perfmodels.importing import reading
 from perfmodels.importing.document import Document
+from perfmodels.importing.program_energy import add_program_energy
 from perfmodels.importing.reader import Report
 from perfmodels.importing.settings import STDIN, Settings
 from perfmodels.importing.sizes import Given, given_sizes
@@ -56,6 +57,9 @@ def read(file: str, settings: Settings) -> list[Source]:
         reports = reading.read(document, settings.hints, settings.format)
         if not any(timing.is_usable for report in reports for timing in report.timings):
             raise DataError(_why_empty(reports))
+        if settings.hints.program_energy:
+            for report in reports:
+                add_program_energy(report)
         given = given_sizes(file, reports, settings)
     except DataError as error:
         raise type(error)(f"{'standard input' if file == STDIN else file}: {error}") from None

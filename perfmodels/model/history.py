@@ -14,11 +14,11 @@ from perfmodels import fitting
 from perfmodels.common.notebook import Shown
 from perfmodels.common.text import listed, one_or_several, quoted
 from perfmodels.errors import ArgumentError, InvalidFitError, NotFoundError
-from perfmodels.fitting.rerun import Rerun
+from perfmodels.fitting.rerun import Rerun, Swing
 from perfmodels.fitting.term_syntax import renamed
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
-from perfmodels.model.metrics import TIME
+from perfmodels.model.metrics import TIME, metric_named
 from perfmodels.model.noise import run_scatter, standard_errors
 from perfmodels.model.peaks import Peaks
 from perfmodels.model.speed import Speed, State, states_from
@@ -216,7 +216,8 @@ class Series(Shown):
         counts = steady.entries.column("samples")
         deviations = np.sqrt(np.fmax(counts, 1)) * standard_errors(steady.entries)
         rerun = rerun._replace(scatter=rerun.scatter[usable])
-        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun)
+        resolution = metric_named(self.metric).resolution
+        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun, resolution)
 
     def _fit_terms(self, terms: str | Sequence[str] | None) -> "fitting.TermModel":
         usable = self.usable
@@ -226,7 +227,10 @@ class Series(Shown):
         if terms is not None:
             terms = renamed(terms, self.axis_key)
         model = fitting.fit(axes, times) if terms is None else fitting.fit_terms(axes, times, terms)
-        return model.swinging(rerun.swing)
+        # A new run scatters as the samples did, and the law's misses are only those of their medians.
+        known = rerun.scatter[~np.isnan(rerun.scatter)]
+        scatter = float(np.sqrt(np.mean(known**2))) if len(known) else 0.0
+        return model.swinging(Swing(*np.hypot(rerun.swing, scatter).tolist()))
 
     @cached_property
     def speed(self) -> Speed | None:
@@ -286,6 +290,32 @@ class History(Shown):
     warnings: tuple[str, ...] = ()
     path: Path | None = None
     """The file of another tool's that it was read from, if any."""
+    other_metrics: tuple[Series, ...] = ()
+    """The series of the metrics that were not asked for, such as the memory that was measured beside the time."""
+
+    def of_metric(self, metric: str | None = None) -> "History":
+        """The same history with the series of one metric: by default time, or else the first that it has.
+
+        Raises:
+            NotFoundError: It has no series of that metric.
+        """
+        every = (*self.series, *self.other_metrics)
+        known = list(dict.fromkeys(series.metric for series in every))
+        if metric is None:
+            metric = TIME.name if TIME.name in known or not known else known[0]
+        elif metric not in known:
+            raise NotFoundError(
+                f"{quoted(self.symbol)} has no {metric} on host {quoted(self.host)}. It has: {listed(known)}. "
+                f"Measure it with perfmodel-calibrate --metric {metric}."
+            )
+        chosen = tuple(series for series in every if series.metric == metric)
+        others = tuple(series for series in every if series.metric != metric)
+        return dataclasses.replace(self, series=chosen, other_metrics=others)
+
+    def beside(self, series: Series, metric: str) -> Series | None:
+        """The series of another metric for the same architecture and variant, if there is one."""
+        key = series.key._replace(metric=metric)
+        return next((other for other in (series, *self.other_metrics) if other.key == key), None)
 
     @property
     def architectures(self) -> list[str]:

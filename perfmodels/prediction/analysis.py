@@ -1,5 +1,6 @@
 """Every model of a series, with the reasons for those that the data cannot support."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -162,6 +163,16 @@ def analyse(history: History, terms: str | None = None) -> list[Analysis]:
     if terms is not None and not any(series.axes for series in history.series):
         raise DataError("Terms need a size or parameters, and these timings have neither. Drop --terms.")
     return [_analyse(history, series, terms) for series in history.series]
+
+
+def analyse_beside(history: History, analysis: Analysis, metric: str) -> Analysis | None:
+    """That of another metric's series for the same architecture and variant, if the history has one."""
+    series = history.beside(analysis.series, metric)
+    if series is None:
+        return None
+    if series is analysis.series:
+        return analysis
+    return dataclasses.replace(_analyse(history, series, None), name=analysis.name)
 
 
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:

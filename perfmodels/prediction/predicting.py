@@ -8,19 +8,21 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
+from perfmodels.model.metrics import TIME
 from perfmodels.prediction import suggesting
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import compare_at
+from perfmodels.prediction.limits import compare_within
+from perfmodels.prediction.memory import with_memory
 from perfmodels.prediction.results import Prediction, Predictions, Suggestion
 from perfmodels.prediction.speedups import with_scaling
-from perfmodels.prediction.within import compare_within
 
 
 def predict(
     history: History,
     grid: Mapping[str, Sequence[float]],
     *,
-    within: float | None = None,
+    within: float | Mapping[str, float] | None = None,
     level: float = 0.9,
     model: str = "best",
     terms: str | None = None,
@@ -34,7 +36,8 @@ def predict(
     Args:
         history: The series to predict. One that has no model is left out, with a warning in the result.
         grid: The values of "size" and of any other parameters. Every combination of them is predicted.
-        within: A time in seconds. With it, the largest value that fits is found for the parameter that `grid` lacks.
+        within: A time in seconds, or limits by metric, as `{"memory": 8e9}`. The largest value that fits is then found
+            for the parameter that `grid` lacks.
         level: The probability that a new run falls in the interval.
         model: "best", or a formula: "power", "offset_power", or "stored" for the one in a StarPU file.
         terms: As for `Series.fit`.
@@ -58,13 +61,17 @@ def predict(
     warnings += launch_notes
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     rows: Sequence[Prediction]
-    if within is None:
+    limits = {} if within is None else dict(within if isinstance(within, Mapping) else {TIME.name: within})
+    if not limits:
         rows = [row for point in points for row in compare_at(analyses, point, level, model)]
     else:
-        rows = [row for point in points for row in compare_within(analyses, within, point, level, model)]
-    rows, limits = with_scaling(analyses, rows, weak)
+        rows = [row for point in points for row in compare_within(history, analyses, limits, point, level, model)]
+    rows, scaling = with_scaling(analyses, rows, weak)
+    rows, memory_notes = with_memory(history, analyses, rows, level)
     suggestions = _suggestions(history, analyses, rows, store) if suggest else []
-    return Predictions(history, rows, level, model, within, warnings, limits, suggestions)
+    return Predictions(
+        history, rows, level, model, limits.get(TIME.name), warnings + memory_notes, scaling, suggestions, limits
+    )
 
 
 def _suggestions(

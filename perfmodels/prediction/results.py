@@ -1,7 +1,7 @@
 """What a prediction gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from perfmodels.common.notes import Note
 from perfmodels.model.history import History
@@ -29,6 +29,10 @@ class Prediction:
     """Whether it is the fastest even at the ends of the intervals."""
     advice: str | None = None
     """What to know about this size, such as a quicker one close by."""
+    memory: float | None = None
+    memory_low: float | None = None
+    memory_high: float | None = None
+    """The peak bytes of the inputs and one call, with their interval, where those were measured."""
     speedup: float | None = None
     """Where a parameter counts workers: over the fewest that were measured."""
     efficiency: float | None = None
@@ -51,6 +55,8 @@ class Reach(Prediction):
     unlimited: bool
     smallest: int | None = None
     """Where the time falls as the size grows: the least that fits, at which the prediction then is."""
+    limit: str = "time"
+    """The metric whose limit decides the answer."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +94,9 @@ class Predictions:
     level: float
     model: str
     within: float | None
-    """The time limit in seconds, if the rows are `Reach`es."""
+    """The time limit in seconds, if there is one."""
     warnings: Sequence[Note]
     scaling: Sequence[ScalingLimits] = ()
     suggestions: Sequence[Suggestion] = ()
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """All the limits, by metric. If there are any, the rows are `Reach`es."""

@@ -1,6 +1,5 @@
 """The reverse of a prediction: the largest size that fits a time."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,9 +11,8 @@ from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor, TermModel
 from perfmodels.fitting.inverse import smallest_within
-from perfmodels.model.metrics import TIME
 from perfmodels.prediction.analysis import Analysis
-from perfmodels.prediction.at_point import by_axis, identity, predict_at, size_in
+from perfmodels.prediction.at_point import identity, predict_at, size_in
 from perfmodels.prediction.results import Point, Prediction, Reach
 from perfmodels.prediction.scaling import falling_axis
 
@@ -32,25 +30,8 @@ class _Limit(NamedTuple):
     """The same for the upper end of the interval."""
 
 
-def compare_within(analyses: Sequence[Analysis], time: float, fixed: Point, level: float, which: str) -> list[Reach]:
-    """How far each series gets in `time` seconds, with the one that gets farthest marked."""
-    rivals = [_reach(analysis, time, by_axis(analysis, fixed), level, which) for analysis in analyses]
-    best = max(rivals, key=_merit)
-    anything_fits = best.unlimited or bool(best.largest)
-    return [dataclasses.replace(rival, fastest=anything_fits and rival is best) for rival in rivals]
-
-
-def _merit(reach: Reach) -> float:
-    """Where the time falls with the size, the best is the one that needs the least."""
-    if reach.smallest:
-        return 1 / reach.smallest
-    return math.inf if reach.unlimited else reach.largest or 0
-
-
-def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
-    metric = analysis.series.metric
-    if metric != TIME.name:
-        raise DataError(f"--within takes a time, and this model gives {metric}. Give sizes instead.")
+def reach_of(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
+    """How far one series gets within an amount of its own metric."""
     best = analysis.model
     if stored := analysis.stored_in_use(which):
         limit = _Limit(_free_axis(stored.names, fixed), stored.within(time, fixed=fixed), safe=None)
@@ -67,7 +48,7 @@ def _reach(analysis: Analysis, time: float, fixed: Point, level: float, which: s
         if "size" in fixed:
             raise DataError("--within finds the size. Give either a size or --within.")
         size_in(analysis, {**fixed, "size": 1})  # checks the other parameters
-        if best.falls or analysis.worker_axis:
+        if best.falls or falling_axis(analysis.series):
             return _least_within(analysis, best, "size", time, fixed, level, which)
         limit = _Limit("size", formula.within(time), best.within(time, level))
     return _at_limit(analysis, limit, fixed, level, which)
@@ -77,7 +58,7 @@ def _at_limit(analysis: Analysis, limit: _Limit, fixed: Point, level: float, whi
     unlimited = limit.largest is not None and limit.largest > LARGEST_SIZE
     largest = None if unlimited else _rounded_down(limit.largest)
     safe = _rounded_down(min(limit.safe or 0, limit.largest or 0, LARGEST_SIZE))
-    there = _prediction_at(analysis, fixed, limit.axis, largest, level, which)
+    there = prediction_at(analysis, fixed, limit.axis, largest, level, which)
     return Reach(**vars(there), axis=limit.axis, largest=largest, safe=safe, unlimited=unlimited)
 
 
@@ -97,12 +78,12 @@ def _least_within(
     if smallest is None or smallest > upper * (1 + _MODEL_ROUNDING):  # no whole number lies in the dip
         smallest = largest = None
     safe = _rounded_up(model.at_least(time, level, **others)) if smallest else None
-    there = _prediction_at(analysis, fixed, axis, smallest, level, which)
+    there = prediction_at(analysis, fixed, axis, smallest, level, which)
     unlimited = bool(smallest) and largest is None
     return Reach(**vars(there), axis=axis, largest=largest, safe=safe, unlimited=unlimited, smallest=smallest)
 
 
-def _prediction_at(
+def prediction_at(
     analysis: Analysis, fixed: Point, axis: str, value: int | None, level: float, which: str
 ) -> Prediction:
     if value is None:

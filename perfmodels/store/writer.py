@@ -158,6 +158,10 @@ class Draft:
             self.series[one.key] = one
             self._unsaved.add(self._revisions[one.key])
 
+    def revision_of(self, series: Series) -> str:
+        """That of a series which has been put."""
+        return self._revisions[series.key].id
+
     def runs(self) -> list[Run]:
         """The runs as they would be saved."""
         return [self._run(revision) for revision in dict.fromkeys(self._revisions.values())]
@@ -182,7 +186,7 @@ class Draft:
             for stored in series_at(writer.store.shelf(self.symbol, writer.host), strict=False):
                 if stored.key in measured and any(run.id == writer.id for run in stored.runs):
                     measured[stored.key] = stored
-        return History(self.symbol, writer.host, tuple(sorted(measured.values(), key=series_order)))
+        return History(self.symbol, writer.host, tuple(sorted(measured.values(), key=series_order))).of_metric()
 
     def _run(self, revision: _Revision) -> Run:
         writer = self.writer

@@ -116,7 +116,18 @@ def test_a_kernel_sees_its_siblings_and_the_environment_in_several_fresh_process
         "@kernel(setup=helper.note)",
         "def f(x): print('chatter')",
     )
-    result = cli("calibrate", "my code/calibration.py:f", "--sizes", "1,2", "--format", "json", "--budget", "1")
+    result = cli(
+        "calibrate",
+        "my code/calibration.py:f",
+        "--sizes",
+        "1,2",
+        "--format",
+        "json",
+        "--metric",
+        "time",
+        "--budget",
+        "1",
+    )
     setups = Path("calls.log").read_text().splitlines()
     pids = {int(line.split()[0]) for line in setups}
     assert len(setups) == len(set(setups))

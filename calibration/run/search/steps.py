@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from perfmodels.fitting import Predictor
+
 ENOUGH_SIZES = 5  # for a model that can predict
 MOST_MEMORY = 0.25  # of the free memory, for one size
 LEAST_TIME = 1e-12  # seconds; it stands in for zero, which has no logarithm
@@ -17,6 +19,7 @@ _STEEP_EXPONENT = 3.5  # a local exponent above this may be the start of exponen
 _EXPONENTIAL_MARGIN = 1.3  # for factorials, and for the fixed cost that hides some of the growth
 _MOST_LOG_GROWTH = 100.0  # keeps exp() from overflowing
 _MOST_EXPONENT = 3.0  # with which a setup's time or the memory is assumed to grow
+_SHARE_RESOLUTION = 1e-4  # of the free memory
 _SURPRISING = 1.6  # times the forecast
 _CALLS_OF_FIRST_VISIT = 2  # the warm-up and one sample
 
@@ -24,7 +27,7 @@ _CALLS_OF_FIRST_VISIT = 2  # the warm-up and one sample
 _SIZES_APART = 1.4
 _TIMES_APART = 3
 
-Quantity = Literal["time", "cost", "memory_share"]
+Quantity = Literal["time", "cost"]
 
 
 class Step(NamedTuple):
@@ -105,9 +108,15 @@ def cost_at(steps: Sequence[Step], size: int) -> float:
 
 
 def _memory_at(steps: Sequence[Step], size: int) -> float:
-    """The fraction of the free memory that a size above the steps should take. It grows at least linearly."""
-    exponent = min(max(local_exponent(steps, "memory_share"), 1.0), _MOST_EXPONENT)
-    return float(steps[-1].memory_share * (size / steps[-1].size) ** exponent)
+    """The fraction of the free memory that a size above the steps may take, by the model that predicts memory."""
+    last = steps[-1]
+    at_worst = float(last.memory_share * (size / last.size) ** _MOST_EXPONENT)
+    known = [step for step in steps if step.memory_share > 0]
+    if at_worst <= MOST_MEMORY or len(known) < 2:
+        return at_worst
+    sizes, shares = [step.size for step in known], [step.memory_share for step in known]
+    model = Predictor(sizes, shares, resolution=_SHARE_RESOLUTION)
+    return float(max(model.interval(size)[1], last.memory_share * size / last.size))
 
 
 def interpolate(steps: Sequence[Step], quantity: Quantity, size: int) -> float:

@@ -1,12 +1,14 @@
 """Every series against its baseline, and the one verdict that a CI job needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note, as_note
 from perfmodels.common.text import quoted
-from perfmodels.comparison.curves import comparable
+from perfmodels.comparison.curves import comparable, points_of
 from perfmodels.comparison.regression import caveats
 from perfmodels.comparison.regression.assessment import assess
 from perfmodels.comparison.regression.change import Change, Verdict
@@ -16,9 +18,11 @@ from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.comparison.regression.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import metric_named
 
 _EXIT_ERROR = 1
 _EXIT_CODES: dict[Verdict | None, int] = {None: 0, "pass": 0, "regression": 3, "undecided": 4}
+_RESOLUTIONS_NEEDED = 16
 _LARGEST_THRESHOLD = 100  # as a fraction
 # Changes are listed in this order: by their verdict if that is no pass, and else by their direction.
 _ORDER = ["regression", "undecided", "slower", "mixed", "unknown", "faster", "unchanged"]
@@ -170,6 +174,7 @@ class Gate:
                 raise InvalidFitError("Its baseline has no time above zero.")
             if after is None:
                 raise InvalidFitError("It has no time above zero.")
+            before, after = _above_resolution(before, after)
             # Rounds that were measured in turns met the same machine anyway.
             corrected = AtOneSpeed(before, after) if paired else at_one_speed(before, after)
             pairing = Pairing(corrected.old, corrected.new, paired, corrected.drift)
@@ -208,6 +213,26 @@ class Gate:
         if verdicts == {"pass"} and not self.incomplete and not self.errors:
             return "pass"
         return "undecided"
+
+
+def _above_resolution(old: Series, new: Series) -> tuple[Series, Series]:
+    """Without the points at which both amounts are so small that their rounding could pass for a change."""
+    least = _RESOLUTIONS_NEEDED * metric_named(new.metric).resolution
+    axes = list(new.axes)
+    if not least or list(old.axes) != axes:
+        return old, new
+    large = {
+        point
+        for one in (old, new)
+        for point, amount in zip(points_of(one, axes), one.times, strict=True)
+        if amount > least
+    }
+
+    def kept(series: Series) -> Series:
+        rows = [row for row, point in enumerate(points_of(series, axes)) if point in large] or [len(series.entries) - 1]
+        return replace(series, entries=series.entries.take(np.array(rows)), planned=())
+
+    return kept(old), kept(new)
 
 
 def only_in(side: str) -> str:

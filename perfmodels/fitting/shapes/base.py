@@ -12,7 +12,7 @@ from perfmodels.fitting.tuning import LEAST_NOISE
 class Shape(NamedTuple):
     """A family of candidate formulas, and how likely each is."""
 
-    name: Literal["flat", "logarithmic", "falling", "exponential", "factorial"]
+    name: Literal["flat", "logarithmic", "falling", "stepped", "exponential", "factorial"]
     candidates: Callable[[Floats], Floats]
     """Gives ln time for ln sizes, with a row for each candidate."""
     probabilities: Floats
@@ -21,8 +21,8 @@ class Shape(NamedTuple):
 
     def at(self, x: Floats) -> Floats:
         """ln time at these ln sizes: the mean of the candidates, by their probabilities."""
-        if self.name == "falling":
-            # A few unlikely laws turn upwards, and far out they would outweigh all the others in a mean.
+        if self.name in ("falling", "stepped"):
+            # A few unlikely laws are steep, and far out they would outweigh all the others in a mean.
             return self.quantile(x, 0.5)
         values: Floats = self.probabilities @ self.candidates(x)
         return values

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.importing.reader import Hints
+from perfmodels.importing.tables.amounts import Amount, amount_in
 from perfmodels.importing.tables.columns import Column, choices, headers_of, states_times
 from perfmodels.importing.tables.measures import Measure, make_measures
 from perfmodels.importing.tables.numbers import is_number
@@ -26,6 +27,7 @@ class Roles:
     """What the columns of one table are for."""
 
     measures: list[Measure] = field(default_factory=list)
+    amounts: list[Amount] = field(default_factory=list)
     name: Column | None = None
     size: Column | None = None
     count: Column | None = None
@@ -42,6 +44,8 @@ def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
     """Follow the user's options first, then the headers, and then the shape of the numbers."""
     roles, chosen = _as_named(columns, hints)
     free = [column for column in columns if column not in (roles.size, roles.name)]
+    roles.amounts = [amount for amount in map(amount_in, free) if amount and amount.column not in chosen]
+    free = [column for column in free if all(column is not amount.column for amount in roles.amounts)]
     if across := _sizes_in_header(roles, free):
         roles.sizes_across = True
         roles.notes.append("The numbers in the header were taken as the sizes.")
@@ -58,7 +62,9 @@ def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
         roles.measures = [Measure(column.header, [column]) for column in times]
     else:
         roles.measures = make_measures(times, spreads, chosen, roles.notes.append)
-    _check_measures(roles.measures, table, columns)
+    if roles.measures or not roles.amounts:
+        _check_measures(roles.measures, table, columns)
+    _keep_clear_amounts(roles)
     _place_others(roles, [column for column in free if column not in spreads])
     return roles
 
@@ -111,7 +117,7 @@ def _choose_size(roles: Roles, free: list[Column]) -> None:
     unknown = [column for column in free if column.numeric and column.whole and column.role is Role.UNKNOWN]
     if sizes:
         roles.size = max(sizes, key=lambda column: (column.varies, column.key in ("n", "size")))
-    elif len(unknown) == 1 and states_times(free) and unknown[0].varies:
+    elif len(unknown) == 1 and (states_times(free) or roles.amounts) and unknown[0].varies:
         roles.size = unknown[0]
     if roles.size and len(sizes) != 1:
         roles.notes.append(f"The size is {roles.size}; --size-column chooses another.")
@@ -158,6 +164,15 @@ def _check_measures(measures: list[Measure], table: Table, columns: list[Column]
             f"line {table.line}: several columns of times have the same name. Give each a header of its own, or "
             f"choose one by its number with --time-column: {choices(columns)}."
         )
+
+
+def _keep_clear_amounts(roles: Roles) -> None:
+    """One of each metric, and none beside the times of several kernels, since it could be any one's."""
+    are_one_kernels = roles.name or len(roles.measures) < 2
+    first_of_each = {amount.metric: amount for amount in reversed(roles.amounts)} if are_one_kernels else {}
+    if unused := [amount.column for amount in roles.amounts if amount not in first_of_each.values()]:
+        roles.notes.append(f"Left out, as it is not clear whose they are: {headers_of(unused)}.")
+    roles.amounts = list(first_of_each.values())
 
 
 def _place_others(roles: Roles, others: list[Column]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from perfmodels.common.text import quoted, unguarded
 from perfmodels.importing.reader import Hints, Report, Timing
+from perfmodels.importing.tables.amounts import Amount, values_of
 from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.measures import Measure
 from perfmodels.importing.tables.numbers import Notation, mean_and_spread, rounding_of
@@ -40,6 +41,7 @@ class Rows:
     def __init__(self, table: Table, roles: Roles, hints: Hints, notation: Notation, report: Report) -> None:
         self._roles = roles
         self._report = report
+        self._notation = notation
         self._lines = table.lines
         self._values = Values(table, roles.unit, hints, notation, self._note)
         self._arch_columns: list[Column] = []
@@ -63,6 +65,9 @@ class Rows:
         counts = self._values.counts(roles.count) if roles.count else None
         for measure in roles.measures:
             for block, timing in self._timings(measure, rows_at, counts):
+                reports[block].timings.append(timing)
+        for amount in roles.amounts:
+            for block, timing in self._amounts(amount, rows_at):
                 reports[block].timings.append(timing)
         self._note_exponents({size for size in sizes if size is not None})
         return reports
@@ -105,6 +110,15 @@ class Rows:
                 mean = value / calls if measure.total and calls else value
                 stddev, rounding = spreads[row] if spreads else None, rounding_of(column.cells[row], mean)
                 yield block, Timing(mean=mean, calls=calls, stddev=stddev, rounding=rounding, **fields)
+
+    def _amounts(self, amount: Amount, rows_at: Mapping[_Point, Sequence[int]]) -> Iterator[tuple[int, Timing]]:
+        values = values_of(amount, self._notation, self._lines)
+        measures = self._roles.measures
+        measure = measures[0] if measures else Measure("", [amount.column])
+        for (block, *point), rows in rows_at.items():
+            if raw := [value for row in rows if (value := values[row])]:
+                fields = self._fields(measure, point, None)
+                yield block, Timing(mean=fmean(raw), calls=len(raw), raw=raw, metric=amount.metric, **fields)
 
     def _cells(self, rows: Sequence[int], seconds: list[tuple[Column, Sequence[float]]]) -> list[_Cell]:
         cells = []

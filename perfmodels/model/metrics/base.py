@@ -25,8 +25,13 @@ class Metric:
     """The symbol of the unit in which display writes formulas, and how many of it make one `unit`."""
     best: str = "lowest"
     """What the rival with the least is called."""
+    more: str = "higher"
+    less: str = "lower"
+    """What a change is called."""
+    resolution: float = 0
+    """If set, the amounts grow in steps around a plain law, and a reading may be off by this much."""
     meter: Meter | None = None
-    """How a calibration measures it, outside the timed calls. Time has none: each device has its own stopwatch."""
+    """How a calibration measures it, outside the timed calls. Those that depend on the device have none."""
 
     def label(self, amount: float) -> str:
         """For a tick of an axis."""

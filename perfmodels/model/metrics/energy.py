@@ -3,7 +3,7 @@
 from perfmodels.common.units import parse_amount, si_prefix, three_digits
 from perfmodels.model.metrics.base import Metric
 
-_JOULES = {"nJ": 1e-9, "uJ": 1e-6, "µJ": 1e-6, "mJ": 1e-3, "J": 1.0, "kJ": 1e3}
+JOULES = {"nJ": 1e-9, "uJ": 1e-6, "µJ": 1e-6, "mJ": 1e-3, "J": 1.0, "kJ": 1e3}
 
 
 def _format(joules: float) -> str:
@@ -17,7 +17,7 @@ def _tick(joules: float) -> str:
 
 
 def _parse(text: str) -> float:
-    return parse_amount(text, _JOULES, "an energy")
+    return parse_amount(text, JOULES, "an energy")
 
 
 METRIC = Metric(name="energy", unit="J", format=_format, parse=_parse, tick=_tick, best="most frugal")

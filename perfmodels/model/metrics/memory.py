@@ -1,6 +1,8 @@
 """Memory, in bytes."""
 
+from perfmodels.common.text import quoted
 from perfmodels.common.units import format_bytes, parse_number
+from perfmodels.errors import DataError
 from perfmodels.model.metrics.base import Metric
 
 
@@ -9,4 +11,19 @@ def _format(count: float) -> str:
     return format_bytes(round(count, 1))
 
 
-METRIC = Metric(name="memory", unit="B", format=_format, parse=parse_number, best="smallest")
+def _parse(text: str) -> float:
+    if not text.strip().lower().endswith("b"):
+        raise DataError(f"{quoted(text)} is not an amount of memory. Write it as 8GB or 8GiB.")
+    return parse_number(text)
+
+
+METRIC = Metric(
+    name="memory",
+    unit="B",
+    format=_format,
+    parse=_parse,
+    best="smallest",
+    more="larger",
+    less="smaller",
+    resolution=128 << 10,  # Linux adds up each core's pages only 32 at a time
+)

@@ -17,4 +17,6 @@ METRIC = Metric(
     tick=_tick,
     formula_unit=("µs", 1e6),  # as StarPU's tools print them
     best="fastest",
+    more="slower",
+    less="faster",
 )

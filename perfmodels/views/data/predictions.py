@@ -15,6 +15,7 @@ def as_json(result: Predictions) -> str:
             "level": result.level,
             "model": result.model,
             "within": result.within,
+            "limits": result.limits,
             "metric": history.series[0].metric,
             "predictions": [dataclasses.asdict(row) for row in result.rows],
             "scaling": [dataclasses.asdict(limits) for limits in result.scaling],
@@ -38,12 +39,12 @@ def as_csv(result: Predictions) -> str:
 
 def _csv_fields(result: Predictions) -> list[str]:
     fields = ["time", "low", "high", "extrapolated", "fastest"]
-    if result.within:
+    if result.limits:
         fields += ["safe", "unlimited"]
-    for optional in ("smallest", "advice", "speedup", "efficiency"):
+    for optional in ("smallest", "advice", "speedup", "efficiency", "memory", "memory_low", "memory_high"):
         if any(getattr(row, optional, None) for row in result.rows):
             fields.append(optional)
-    return fields
+    return [*fields, "limit"] if len(result.limits) > 1 else fields
 
 
 def asides(result: Predictions) -> Asides:

@@ -14,7 +14,7 @@ from perfmodels.fitting import Predictor
 from perfmodels.model.entries import evenly
 from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
-from perfmodels.prediction.analysis import Analysis, Invalid, analyse
+from perfmodels.prediction.analysis import Analysis, Invalid, analyse, analyse_beside
 from perfmodels.views.report.chart import Chart
 from perfmodels.views.report.drawings import charts_of, trend_chart
 from perfmodels.views.text import models as models_text
@@ -69,14 +69,17 @@ class Section:
 def section_of(history: History, steps: Sequence[Step], changes: list[Change]) -> Section:
     analyses, ranking = analyse(history), _ranking(history)
     names = [analysis.name for analysis in analyses]
+    others = _of_other_metrics(history, analyses)
     return Section(
         symbol=history.symbol,
         host=history.host,
         architectures=history.architectures,
         cells=_cells(history, analyses, changes),
-        charts=charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ()),
+        charts=charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ())
+        + charts_of(others, ()),
         conclusions=conclusions(ranking) if ranking else [],
-        models=[_series_text(analysis) for analysis in analyses],
+        models=[_series_text(analysis) for analysis in analyses]
+        + [_series_text(other, with_metric=True) for other in others],
         warnings=history.warnings,
         machine=_machine(history),
         trend=trend_chart(steps, names) if len(steps) > 1 else None,
@@ -85,13 +88,19 @@ def section_of(history: History, steps: Sequence[Step], changes: list[Change]) -
     )
 
 
+def _of_other_metrics(history: History, analyses: Sequence[Analysis]) -> list[Analysis]:
+    metrics = dict.fromkeys(series.metric for series in history.other_metrics)
+    found = [analyse_beside(history, analysis, metric) for metric in metrics for analysis in analyses]
+    return [analysis for analysis in found if analysis]
+
+
 def _ranking(history: History) -> Ranking | None:
     with contextlib.suppress(DataError):  # one series, or ones that cannot be compared
         return rank([history])
     return None
 
 
-def _series_text(analysis: Analysis) -> SeriesText:
+def _series_text(analysis: Analysis, with_metric: bool = False) -> SeriesText:
     count = len(analysis.series.entries)
     shown = evenly(count, _MOST_ENTRIES)
     columns = entry_columns(analysis.series, shown) if count else {}
@@ -99,7 +108,7 @@ def _series_text(analysis: Analysis) -> SeriesText:
     if len(shown) < count:
         title += f", of which {len(shown)} are shown"
     return SeriesText(
-        heading=models_text.heading(analysis),
+        heading=f"{analysis.name}: {analysis.series.metric}" if with_metric else models_text.heading(analysis),
         lines=models_text.model_lines(analysis),
         warnings=analysis.warnings,
         entries=(list(columns), [list(row) for row in zip(*columns.values(), strict=True)]),

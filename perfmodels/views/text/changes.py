@@ -8,7 +8,7 @@ from perfmodels.common.text import counted, listed
 from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.regression.change import BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.model.metrics import metric_named
+from perfmodels.model.metrics import MEMORY, metric_named
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import (
     LARGEST_AS_PERCENT,
@@ -95,11 +95,18 @@ def outcome(change: Change) -> str:
     words = _DIRECTIONS.get(change.direction, change.direction)
     if change.direction == "unchanged" and abs(overall.change) > _WORTH_A_GUESS:
         words = f"perhaps {'slower' if overall.change > 0 else 'faster'}, but too noisy to be sure"
+    words = _in_words_of(change, words)
     if worst is not overall:
         words += f"; at {_where(change, worst)} {signed(worst.change)} ({interval(worst)})"
     if change.doubt:
         words += "; but see the remark"
     return f"{_VERDICTS[change.verdict]}: {words}" if change.verdict else words
+
+
+def _in_words_of(change: Change, text: str) -> str:
+    """A direction, as its metric calls it: memory is larger, and not slower."""
+    metric = metric_named(change.metric)
+    return text.replace("slower", metric.more).replace("faster", metric.less)
 
 
 def _where(change: Change, part: Estimate) -> str:
@@ -125,7 +132,7 @@ def size_table(change: Change) -> tuple[list[str], list[list[str]]]:
             where = point_cells(point.size, point.params, change.size_unit).values()
             mark = "~" if point.modelled else ""
             figures = [amount(point.old), amount(point.new), mark + signed(point.change), interval(point)]
-            rows.append([*where, *figures, _SIGNS[point.sign]])
+            rows.append([*where, *figures, _in_words_of(change, _SIGNS[point.sign])])
     first = change.sizes[0]
     return [*point_cells(first.size, first.params, change.size_unit), "then", "now", "change", "95% interval", ""], rows
 
@@ -189,10 +196,10 @@ def conclusions(result: Changes) -> list[str]:
                 "Run perfmodel-calibrate on both versions, with the same --arch and --sizes, or use --measure."
             )
         return sentences
-    sentences = _verdict(result)
+    sentences = [_in_words_of(result.changes[0], sentence) for sentence in _verdict(result)]
     doubted = [change for change in result.changes if change.doubt and change.verdict != "regression"]
     sentences += [f"{change.symbol} on {change.name}: {change.doubt}" for change in doubted[:_MOST_DOUBTS]]
-    if not result.interleaved and any(map(_has_changed, result.changes)):
+    if not result.interleaved and result.changes[0].metric != MEMORY.name and any(map(_has_changed, result.changes)):
         sentences.append("The two sides were timed at different moments; --measure rules out drift of the machine.")
     return sentences
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from perfmodels.common.units import format_percent, format_size, three_digits
 from perfmodels.model.entries import Floats
 from perfmodels.model.history import Series
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.metrics import MEMORY, TIME, metric_named
 from perfmodels.views.text.page import LONG
 from perfmodels.views.text.phrases import size_format
 from perfmodels.views.text.table import ABSENT
@@ -50,9 +50,15 @@ def _axes(series: Series) -> list[_Column]:
 def _figures(series: Series) -> list[_Column]:
     metric, column = metric_named(series.metric), series.entries.column
     amounts = np.where(series.times > 0, series.times, np.nan)
-    has_median = bool(series.entries.packed)  # otherwise the amount is the mean already
+    is_single = (column("samples") == 1).all()
+    has_median = bool(series.entries.packed) and not (
+        is_single and metric is MEMORY
+    )  # otherwise the amount is the mean already
+    inputs = column("data_bytes") if metric is MEMORY else np.full(len(amounts), np.nan)
     return [
         _Column(metric.name, _rounded(series.times), metric.format),
+        _Column("inputs", inputs, metric.format),
+        _Column("call", series.times - inputs, metric.format),
         _Column("±95%", 2 * column("uncertainty") / amounts, format_percent),
         _Column("rounding", column("rounding") / amounts, lambda share: f"±{format_percent(share)}"),
         _Column("mean", _rounded(column("mean")) if has_median else np.empty(0), metric.format),

@@ -10,7 +10,7 @@ from perfmodels.common.units import LARGEST_SIZE, format_bytes, format_percent, 
 from perfmodels.fitting import LEVEL, OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History, RunInfo, Series
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.metrics import MEMORY, TIME, metric_named
 from perfmodels.model.peaks import Peaks
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
@@ -18,7 +18,7 @@ from perfmodels.views.results import Models
 from perfmodels.views.text.counters import write_counters
 from perfmodels.views.text.entries import entry_columns
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, size_format
+from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, point_terms, size_format
 
 # The shapes that an exponent would describe badly.
 _SHAPES = {
@@ -49,21 +49,35 @@ def write(page: Page, models: Models) -> None:
         if history.path:
             page.line(f"Read from {history.path}")
         for analysis in analyses:
-            _series(page, analysis)
+            _series(page, history, analysis)
         if models.note_absent:
             _absent_kinds(page, history)
         if models.counters:
             _counters(page, history.runs)
 
 
-def _series(page: Page, analysis: Analysis) -> None:
+def _series(page: Page, history: History, analysis: Analysis) -> None:
     page.heading(heading(analysis), 2)
-    for line in model_lines(analysis):
+    for line in [*model_lines(analysis), *_other_metrics(history, analysis.series)]:
         page.line(line.text, line.depth)
     if analysis.series.entries:
         page.columns(entry_columns(analysis.series))
     for warning in analysis.warnings:
         page.line(f"Warning: {warning}")
+
+
+def _other_metrics(history: History, series: Series) -> Iterator[Line]:
+    """The largest measurement of each. Their models are left to --metric, since fitting them takes time."""
+    for name in dict.fromkeys(other.metric for other in history.other_metrics):
+        if (other := history.beside(series, name)) and other.entries:
+            entry = other.entries[int(other.times.argmax())]
+            where = "".join(
+                f" at {term}" for term in [", ".join(point_terms(entry.size, entry.params, other.size_unit))] if term
+            )
+            fewer = f", from {len(other.entries)} of the points" if len(other.entries) < len(series.entries) else ""
+            yield Line(
+                f"{name.capitalize()}: up to {metric_named(name).format(entry.time)}{where}{fewer}; see --metric {name}"
+            )
 
 
 def _absent_kinds(page: Page, history: History) -> None:
@@ -126,6 +140,7 @@ def model_lines(analysis: Analysis) -> list[Line]:
     unit = _Unit(*metric.formula_unit) if metric.formula_unit else _Unit(metric.unit, 1.0)
     lines = [_revision(series.runs)] if series.runs else []
     lines.append(_samples(analysis))
+    lines += _what_it_counts(series)
     lines += _formulas(analysis, unit)
     if series.stored:
         lines += _stored(series.stored, unit)
@@ -134,6 +149,17 @@ def model_lines(analysis: Analysis) -> list[Line]:
     if series.peaks:
         lines += _peaks(series, series.peaks)
     return lines
+
+
+def _what_it_counts(series: Series) -> Iterator[Line]:
+    process, idle = series.extra.get("process_bytes"), series.extra.get("idle_power")
+    if series.metric == MEMORY.name and "data_bytes" in series.entries.columns:
+        beside = f"; Python and its libraries take {format_bytes(process)} more" if isinstance(process, int) else ""
+        yield Line(f"It is the inputs plus the peak of one call{beside}")
+    elif series.metric == MEMORY.name and series.runs and series.runs[-1].source == "calibration":
+        yield Line("It is the program's peak resident size")
+    if isinstance(idle, float):
+        yield Line(f"It is all that the processor used during a call, including {three_digits(idle)} W when idle")
 
 
 def _peaks(series: Series, peaks: Peaks) -> Iterator[Line]:

@@ -2,11 +2,11 @@
 
 from perfmodels.common.units import format_size
 from perfmodels.model.arch import Arch
-from perfmodels.model.metrics import TIME, Metric, metric_named
+from perfmodels.model.metrics import MEMORY, TIME, Metric, metric_named
 from perfmodels.prediction.results import Prediction, Predictions, Reach, Suggestion
 from perfmodels.views.text import scaling
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import point_terms, times
+from perfmodels.views.text.phrases import joined, point_terms, times
 from perfmodels.views.text.table import ABSENT
 
 _MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
@@ -17,10 +17,11 @@ def write(page: Page, result: Predictions) -> None:
     title = f"{history.symbol} on host {history.host}"
     if history.path:
         title += f", from {history.path}"
-    if result.within is None:
+    if not result.limits:
         _at_points(page, result, title)
     else:
-        _within(page, result, f"{title}, within {TIME.format(result.within)}")
+        amounts = [metric_named(metric).format(amount) for metric, amount in result.limits.items()]
+        _within(page, result, f"{title}, within {joined(amounts)}")
     for line in _advice(result)[:_MOST_ADVICE]:
         page.paragraph(line)
     for limits in result.scaling[:_MOST_ADVICE]:
@@ -29,7 +30,7 @@ def write(page: Page, result: Predictions) -> None:
         page.paragraph(": ".join(filter(None, [", ".join(subject), scaling.sentences(limits)])))
     for suggestion in result.suggestions:
         _suggestion(page, result, suggestion)
-    if len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
+    if result.history.series[0].metric == TIME.name and len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
         page.paragraph("A GPU's time is without moving its data; perfmodel-compare --with-transfers adds that.")
 
 
@@ -115,6 +116,8 @@ def _amount_headers(result: Predictions) -> list[str]:
     every_series = result.history.series
     on_cpu_clock = all("clock" in series.variant for series in every_series)
     headers = ["CPU time" if on_cpu_clock else every_series[0].metric, f"{100 * result.level:g}% interval"]
+    if _shows_memory(result):
+        headers += ["memory", headers[1]]
     if result.scaling:
         headers += ["speed-up", "efficiency"]
     return [*headers, ""]
@@ -124,19 +127,31 @@ def _amount_cells(result: Predictions) -> list[list[str]]:
     """For each row its amount, its interval and its remarks, in the metric of its own series."""
     history, has_rivals = result.history, _has_rivals(result)
     metrics = {history.name_of(series): metric_named(series.metric) for series in history.series}
-    table = []
+    table, shows_memory = [], _shows_memory(result)
     for row in result.rows:
         *cells, remarks = _amount(row, metrics[row.name], has_rivals)
+        if shows_memory:
+            cells += _with_interval(MEMORY, row.memory, row.memory_low, row.memory_high)
+        if isinstance(row, Reach) and len(result.limits) > 1 and not (row.unlimited and not row.smallest):
+            remarks = ", ".join(filter(None, [f"limited by {row.limit}", remarks]))
         if result.scaling:
             cells += [times(row.speedup), f"{row.efficiency:.0%}"] if row.speedup else [ABSENT, ABSENT]
         table.append([*cells, remarks])
     return table
 
 
+def _shows_memory(result: Predictions) -> bool:
+    return result.history.series[0].metric != MEMORY.name and any(row.memory for row in result.rows)
+
+
+def _with_interval(metric: Metric, amount: float | None, low: float | None, high: float | None) -> list[str]:
+    interval = f"{metric.format(low)} to {metric.format(high)}" if low and high else ABSENT
+    return [ABSENT if amount is None else metric.format(amount), interval]
+
+
 def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
     if row.time is None:
         return [ABSENT, ABSENT, ""]
-    interval = f"{metric.format(row.low)} to {metric.format(row.high)}" if row.low and row.high else ABSENT
     remarks = []
     if row.fastest and has_rivals:
         best = TIME.best if metric is TIME else "least"
@@ -144,4 +159,4 @@ def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
         remarks.append(f"{best} (intervals overlap)" if overlaps else best)
     if row.extrapolated:
         remarks.append("extrapolated")
-    return [metric.format(row.time), interval, ", ".join(remarks)]
+    return [*_with_interval(metric, row.time, row.low, row.high), ", ".join(remarks)]

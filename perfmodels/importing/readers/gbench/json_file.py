@@ -4,11 +4,13 @@ import re
 
 import msgspec
 
+from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.importing.parsing.json_objects import Count, Index, Json, Name, Time, has_keys, objects_with
 from perfmodels.importing.reader import Document, Hints, Reader, Report
 from perfmodels.importing.readers.gbench.rows import COMPLEXITY, REPETITION, Row, failure, fill, unit_of
 
 _CONTEXT = re.compile(r'"context"\s*+:\s*+\{\s*+"(?:date|host_name|executable|num_cpus|caches)"')
+_PEAK_MEMORY = re.compile(r"max_bytes_used|(peak|max)_?(memory|mem|rss|heap)?_?bytes", re.IGNORECASE)
 
 
 class _Benchmark(msgspec.Struct):
@@ -70,7 +72,16 @@ def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> Row:
         aggregate=aggregate,
         # An aggregate's `iterations` counts its repetitions, but only in versions that write `aggregate_name`.
         repetitions=timed.iterations if benchmark.aggregate_name and timed.iterations else None,
+        memory=_peak_memory(item),
     )
+
+
+def _peak_memory(item: Json) -> float | None:
+    """From the memory manager's counter, or from one of the user's whose name leaves no doubt."""
+    for name, value in item.value.items():
+        if _PEAK_MEMORY.fullmatch(name) and isinstance(value, int | float) and 0 < value < LARGEST_SIZE:
+            return float(value)
+    return None
 
 
 def recognises(document: Document) -> bool:

@@ -10,6 +10,7 @@ from perfmodels.errors import DataError
 from perfmodels.importing.reader import Hints, Report, Timing
 from perfmodels.importing.readers.gbench import names as gbench_names
 from perfmodels.model.arch import Arch
+from perfmodels.model.metrics import MEMORY
 
 COMPLEXITY = ("_BigO", "_RMS")  # the endings of the rows that hold a fit, and no time
 REPETITION = ""  # in place of an aggregate's name
@@ -32,6 +33,8 @@ class Row:
     """The aggregate's name; `REPETITION` for a plain measurement; None if the file does not say."""
     repetitions: int | None = None
     """Of an aggregate."""
+    memory: float | None = None
+    """The peak bytes, if a memory manager or a counter gave them."""
 
 
 def unit_of(word: str, hints: Hints, where: str) -> float:
@@ -63,6 +66,8 @@ def fill(report: Report, rows: list[Row]) -> Report:
         )
         if timings := _timed(named, runs[run]):
             report.timings += timings
+            if peaks := [row.memory for row in runs[run] if row.memory and row.aggregate != "stddev"]:
+                report.timings.append(replace(named, mean=max(peaks), calls=1, metric=MEMORY.name))
         else:
             report.skipped.append((run, "the file has neither its repetitions nor their mean"))
     if any((name.threads or 1) > 1 for name in names.values()):

@@ -1,0 +1,86 @@
+"""Reading how much memory is held now, and how much was held at most."""
+
+import ctypes
+import gc
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from perfmodels.calibration.devices.sensors import Absent
+
+_STATUS = Path("/proc/self/status")
+_CLEAR_REFS = Path("/proc/self/clear_refs")
+_RESET_PEAK = "5"
+_M_MMAP_THRESHOLD = -3
+_FIRST_MMAP_THRESHOLD = 128 << 10  # bytes
+
+
+class Gauge(Protocol):
+    def restart(self) -> int:
+        """Give back what has been freed, and give the bytes that are still held. The peak counts from here."""
+
+    def peak(self) -> int:
+        """The most bytes that were held since the last restart."""
+
+
+class ResidentGauge:
+    """This process's pages in memory, whoever allocated them. Those of files, such as code, can be dropped again."""
+
+    def __init__(self) -> None:
+        try:
+            _CLEAR_REFS.write_text(_RESET_PEAK)
+        except OSError:
+            raise Absent("this system cannot reset a process's peak memory, which takes Linux's /proc") from None
+        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc keeps freed memory for long
+
+    def restart(self) -> int:
+        gc.collect(1)  # the oldest generation could take longer than the call
+        if self._trim:
+            self._trim(0)
+        _CLEAR_REFS.write_text(_RESET_PEAK)
+        return _without_files("VmRSS")
+
+    def peak(self) -> int:
+        return _without_files("VmHWM")
+
+
+def _without_files(field: str) -> int:
+    status = dict(line.split(":", 1) for line in _STATUS.read_text(errors="replace").splitlines() if ":" in line)
+    total, files = (int(status.get(name, "0").split()[0]) for name in (field, "RssFile"))
+    return 1024 * (total - files)
+
+
+def forget_earlier_blocks() -> None:
+    """Once glibc has freed a large block it keeps such blocks in its heap, where growing one takes a copy.
+
+    This undoes that for good, so it is only for a process that will time nothing.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _FIRST_MMAP_THRESHOLD)
+
+
+class TracedGauge:
+    """What Python and NumPy allocate, to the byte. It needs `tracemalloc` to be tracing, and sees no C library."""
+
+    def restart(self) -> int:
+        tracemalloc.reset_peak()
+        return tracemalloc.get_traced_memory()[0]
+
+    def peak(self) -> int:
+        return tracemalloc.get_traced_memory()[1]
+
+
+class PoolGauge:
+    """For a device's memory pool, which only grows until it is emptied."""
+
+    def __init__(self, pooled_bytes: Callable[[], int], empty: Callable[[], None]) -> None:
+        self._pooled_bytes = pooled_bytes
+        self._empty = empty
+
+    def restart(self) -> int:
+        self._empty()
+        return self._pooled_bytes()
+
+    def peak(self) -> int:
+        return self._pooled_bytes()

@@ -1,0 +1,73 @@
+"""Adding the memory to a prediction of time, and saying when it will not fit."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from perfmodels.common.host_memory import memory_limit
+from perfmodels.common.notes import Note
+from perfmodels.common.units import format_bytes, format_size
+from perfmodels.errors import DataError
+from perfmodels.model.arch import Arch
+from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import MEMORY
+from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
+from perfmodels.prediction.at_point import predict_at
+from perfmodels.prediction.results import Prediction
+
+
+def with_memory(
+    history: History, analyses: Sequence[Analysis], rows: Sequence[Prediction], level: float
+) -> tuple[list[Prediction], list[Note]]:
+    """The rows with their memory where that was measured, and the warnings about it."""
+    completed = list(rows)
+    notes = []
+    for analysis in analyses:
+        memory = analyse_beside(history, analysis, MEMORY.name)
+        if memory is None or isinstance(memory.model, Invalid):
+            continue
+        own = [index for index, row in enumerate(rows) if row.name == analysis.name and row.time]
+        try:
+            for index in own:
+                found = predict_at(memory, rows[index].point, level, "best")
+                amounts = {"memory": found.time, "memory_low": found.low, "memory_high": found.high}
+                completed[index] = dataclasses.replace(rows[index], **amounts)  # type: ignore[arg-type]
+        except DataError as error:  # it was measured at fewer points, which may lack a parameter's other values
+            notes.append(Note("no-memory", f"Its memory cannot be predicted. {error}").about(analysis.name))
+        found_notes = [_too_large(memory.series, [completed[index] for index in own]), _older(analysis, memory)]
+        notes += [note.about(analysis.name) for note in found_notes if note]
+    return completed, notes
+
+
+def _too_large(series: Series, rows: Sequence[Prediction]) -> Note | None:
+    """About the least that is sure not to fit, or else the least that may not."""
+    if Arch(series.arch).is_accelerator:
+        limit, owner, beside = series.device.get("memory_bytes"), "the device", 0
+    else:
+        limit, owner = memory_limit()
+        beside = series.extra.get("process_bytes", 0)
+    if not isinstance(limit, int) or not isinstance(beside, int):
+        return None
+    surely = [row for row in rows if row.memory and row.memory + beside > limit]
+    perhaps = [row for row in rows if row.memory_high and row.memory_high + beside > limit]
+    if not perhaps:
+        return None
+    row = min(surely or perhaps, key=lambda row: row.memory or 0)
+    where = ", ".join(f"{series.axis_name(axis)} = {format_size(value)}" for axis, value in row.point.items())
+    need = (row.memory if surely else row.memory_high) or 0
+    needs = "needs about" if surely else "may need up to"
+    return Note(
+        "memory-exceeded",
+        f"At {where} it {needs} {format_bytes(round(need + beside))} of memory, "
+        f"which is more than the {format_bytes(limit)} that {owner} has.",
+        f"--within {format_bytes(limit).replace(' ', '').replace(',', '')} finds the largest size that fits.",
+        memory=need + beside,
+        limit=limit,
+    )
+
+
+def _older(time: Analysis, memory: Analysis) -> Note | None:
+    runs, memory_runs = time.series.runs, memory.series.runs
+    if not (runs and memory_runs) or memory_runs[-1].sequence >= runs[-1].sequence:
+        return None
+    finding = f"The memory is from the older revision {memory_runs[-1].revision}."
+    return Note("memory-is-older", finding, "If the code has changed since, calibrate with --metric memory.")
