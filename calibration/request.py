@@ -10,9 +10,9 @@ from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.definition import Sizes
 from perfmodels.calibration.network import network_symbols
 from perfmodels.calibration.plan import sources
+from perfmodels.calibration.plan.commands import Commands
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.plan.program import Program
 from perfmodels.errors import DataError
 
 
@@ -23,16 +23,6 @@ class Mode(enum.Enum):
     CLUSTER = enum.auto()  # by `cluster.api.calibrate_cluster`
     NETWORK = enum.auto()  # by `network.api.calibrate_network`
     RELAUNCH = enum.auto()  # by `cluster.launch.relaunch`, whose ranks each make the request again
-
-
-@dataclass(frozen=True)
-class Commands:
-    """Programs to time in place of kernels. The fields are the options --command, --shell, --time-from and --unit."""
-
-    lines: Sequence[str] = ()
-    shell: bool = False
-    time_from: str | None = None
-    unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +43,7 @@ def make_request(
     ranks: int | None = None,
     params: Mapping[str, Sizes] | None = None,
     clock: str = "wall",
+    in_tree: bool = False,
     **settings: Any,
 ) -> Request:
     """Check all that can be checked without loading a kernel. Kernels run in workers where the system has them.
@@ -60,6 +51,7 @@ def make_request(
     Args:
         names: Kernels or suites, as `perfmodel-calibrate` takes them. With none and no commands, the default kernels.
         ranks: How many processes are to take part, if a launcher has to be started for them.
+        in_tree: Whether programs will run in copies of the repository.
         settings: With `params` and `clock`, the fields of `Options`.
 
     Raises:
@@ -68,34 +60,23 @@ def make_request(
     """
     params = params or {}
     transfers = network_symbols(names)
-    if transfers:
-        found = []
-    elif commands.lines:
-        found = _programs(names, commands, tuple(params), cpu_clock=clock == "cpu")
-    else:
-        found = _kernels(names, commands)
+    if names and commands.lines and not transfers:
+        raise DataError("Give either KERNELs or --command. Put the whole command in quotes.")
+    found: list[Source] = []
+    if not transfers:
+        found += commands.programs(tuple(params), clock == "cpu", in_tree) or _kernels(names)
     options = Options(params=params, clock=clock, workers=os.name == "posix", **settings)
-    if (options.sizes or options.aim) and any("{size}" not in line for line in commands.lines):
+    if (options.sizes or options.aim) and any("{size}" not in f"{line}{commands.setup}" for line in commands.lines):
         raise DataError("The command takes no size. Write {size} where it goes.")
     if options.symbol and not (names or commands.lines):
         raise DataError("--as needs a KERNEL to name.")
     return Request(_mode(bool(transfers), ranks), found, transfers, options, ranks or launch.ranks_started())
 
 
-def _kernels(names: Sequence[str], commands: Commands) -> list[Source]:
+def _kernels(names: Sequence[str]) -> list[Source]:
     from perfmodels.calibration import kernels
 
-    if commands.shell or commands.time_from or commands.unit:
-        raise DataError("--shell, --time-from and --unit go with --command.")
     return [sources.find(name) for name in names or kernels.DEFAULT]
-
-
-def _programs(names: Sequence[str], commands: Commands, params: tuple[str, ...], cpu_clock: bool) -> list[Source]:
-    if names:
-        raise DataError("Give either KERNELs or --command. Put the whole command in quotes.")
-    return [
-        Program(line, commands.shell, commands.time_from, commands.unit, params, cpu_clock) for line in commands.lines
-    ]
 
 
 def _mode(is_network: bool, ranks: int | None) -> Mode:

@@ -7,7 +7,16 @@ import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import bad_usage, command, show_result, tell
-from perfmodels.cli.measuring import Outcome, dtype_option, in_seconds, param_option, sizes_option, timeout_option
+from perfmodels.cli.measuring import (
+    Outcome,
+    build_option,
+    dtype_option,
+    in_seconds,
+    param_option,
+    program_options,
+    sizes_option,
+    timeout_option,
+)
 from perfmodels.cli.options import (
     format_option,
     host_option,
@@ -23,12 +32,15 @@ from perfmodels.common.notes import warn_user
 from perfmodels.common.units import parse_percent, parse_size
 
 if TYPE_CHECKING:
+    from perfmodels.calibration.plan.commands import Commands
     from perfmodels.calibration.request import Request
 
 _NOT_FOR_THE_NETWORK = (
     *("param", "design", "metric", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
-    *("programs", "shell", "time_from", "unit", "symbol"),
+    *("programs", "shell", "time_from", "unit", "setup", "symbol", "at_most", "commits"),
 )
+_NOT_FOR_GROWTH = ("aim", "design", "precision", "once", "resume", "ranks", "commits")
+_NOT_FOR_COMMITS = ("label", "append", "resume", "ranks", "once", "plot")
 _ONLY_FOR_TIMING = (
     "aim",
     "design",
@@ -96,12 +108,10 @@ _ONLY_FOR_TIMING = (
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")
 @click.option("--graph", is_flag=True, help="On CUDA, launch the calls as one graph. For kernels of a few us.")
 @click.option("--once", is_flag=True, help="For a profiler: call once at each size, and time and store nothing.")
-@text_option(
-    "--command", "programs", metavar="COMMAND", multiple=True, help="Time a program; {size} is the size. Repeatable."
-)
-@click.option("--shell", is_flag=True, help="Run --command through the shell.")
-@text_option("--time-from", metavar="REGEX", help="Read the time from the program's output: 'took (\\S+) ms'.")
-@text_option("--unit", metavar="UNIT", help="The unit of that time, if the output has none: s, ms, us, ns.")
+@program_options
+@text_option("--at-most", metavar="GROWTH", help="Exit 3 if it grows faster than, say, 'n log n', and 4 if unsure.")
+@text_option("--commits", metavar="A..B", help="Calibrate it as it was at each of these git commits.")
+@build_option
 @text_option("--as", "symbol", metavar="SYMBOL", help="Store under this name.")
 @text_option("--label", metavar="L", help="Name this revision, for --revision L.")
 @click.option("--append", is_flag=True, help="Add to the current revision instead of starting a new one.")
@@ -117,10 +127,11 @@ def calibrate(
     kernels: tuple[str, ...],
     param: dict[str, list[float] | list[str]],
     dtype: tuple[str, ...],
-    programs: tuple[str, ...],
-    shell: bool,
-    time_from: str | None,
-    unit: str | None,
+    commands: "Commands",
+    metric: tuple[str, ...],
+    at_most: str | None,
+    commits: str | None,
+    build: str | None,
     ranks: int | None,
     once: bool,
     plot: bool,
@@ -140,13 +151,24 @@ def calibrate(
         _list(format)
         return
     from perfmodels.calibration.network import network_symbols
-    from perfmodels.calibration.request import Commands, make_request
+    from perfmodels.calibration.request import make_request
 
     with bad_usage():
         if network_symbols(kernels):
             refuse(_NOT_FOR_THE_NETWORK, "does not apply to the network")
-        commands = Commands(programs, shell, time_from, unit)
-        request = make_request(kernels, commands, ranks=ranks, params=param, dtypes=dtype, **settings)
+        settings |= {"params": param, "dtypes": dtype, "metric": metric, "in_tree": commits is not None}
+        if at_most:
+            refuse(_NOT_FOR_GROWTH, "does not go with --at-most")
+            if "energy" in metric:
+                raise click.UsageError("--at-most bounds the time or the memory, and not the energy.")
+            settings |= {"at_most": dict.fromkeys(metric or ["time"], at_most), "metric": ["time"]}
+        request = make_request(kernels, commands, ranks=ranks, **settings)
+    if commits:
+        from perfmodels.cli.calibrate_here import each_commit
+
+        refuse(_NOT_FOR_COMMITS, "does not go with --commits")
+        sys.exit(each_commit(request, commits, build, store, host, format, quiet))
+    refuse(["build"], "goes with --commits")
     if once:
         _once(request, format)
         return
@@ -154,7 +176,7 @@ def calibrate(
     if plot:
         for history in outcome.histories:
             tell(f"Wrote {write([history], None)}")
-    sys.exit(0 if outcome.succeeded else 1)
+    sys.exit(outcome.exit_code)
 
 
 def _carry_out(request: "Request", folder: str | None, host: str | None, format: str, quiet: bool) -> Outcome:

@@ -6,11 +6,11 @@ from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.request import Request
 from perfmodels.calibration.run.interruption import ending_like_ctrl_c
 from perfmodels.calibration.run.runner import Runner, doubts_about
-from perfmodels.cli.base import INTERRUPTED, bad_usage, show_result, tell
+from perfmodels.cli.base import INTERRUPTED, bad_usage, show, show_result, tell
 from perfmodels.cli.measuring import RESUMABLE, Outcome
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.common.notes import warn_user
-from perfmodels.store.folder import Store
+from perfmodels.store.folder import Store, this_host
 from perfmodels.views.results import Models
 
 
@@ -40,7 +40,31 @@ def one_machine(request: Request, store: Store, host: str, format: str, quiet: b
     if interrupted:
         tell(f"Interrupted. {RESUMABLE if runner.saved else 'Nothing had been measured.'}")
         sys.exit(INTERRUPTED)
-    return Outcome(histories, runner.succeeded)
+    for check in runner.growth_checks:
+        (show if format == "text" else tell)(f"\n{check.conclusion if check.verdict == 'pass' else check}")
+    return Outcome(histories, runner.succeeded, tuple(check.verdict for check in runner.growth_checks))
+
+
+def each_commit(
+    request: Request, commits: str, build: str | None, folder: str | None, host: str | None, format: str, quiet: bool
+) -> int:
+    """Fill the history, and show its trend. It gives the exit code, which is 1 if no commit could be measured."""
+    from perfmodels.calibration.commits import calibrate_commits
+    from perfmodels.catalog.selection import Selection
+    from perfmodels.comparison.regression.trend import trends
+
+    host = host or this_host()
+    symbols: dict[str, None] = {}
+    with bad_usage(), ending_like_ctrl_c(), ProgressBar(hidden=quiet) as bar:
+        for done in calibrate_commits(request, commits, build, Store(folder, warn_user), host, bar.update):
+            symbols |= dict.fromkeys(history.symbol for history in done.histories)
+            for error in done.errors:
+                tell(f"Warning: At {done.commit[:10]}: {error}")
+    if not symbols:
+        tell("Error: None of these commits could be measured.")
+        return 1
+    show_result(trends(list(symbols), Selection(folder, host)), format)
+    return 0
 
 
 def _tell_files_and_failures(runner: Runner, quiet: bool) -> None:

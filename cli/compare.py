@@ -9,9 +9,11 @@ import click
 from perfmodels.cli import completion
 from perfmodels.cli.base import bad_usage, command, show_result, tell
 from perfmodels.cli.measuring import (
+    build_option,
     dtype_option,
     in_seconds,
     param_option,
+    program_options,
     sizes_option,
     timeout_option,
 )
@@ -40,12 +42,15 @@ if TYPE_CHECKING:
     from perfmodels.comparison.ranking.rank import Ranking
     from perfmodels.comparison.regression.gate import Changes
 
+_UNDECIDED = 4
+
 # The options that only some kinds of comparison take; None is the side-by-side one.
 _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     ("with_transfers", "pinned", "launch"): (None,),
     ("at",): (None, "best"),
-    ("fail_above",): ("baseline", "measure"),
+    ("fail_above", "strict", "undecided_exit"): ("baseline", "measure"),
     ("against", "build", "sizes", "param", "dtype", "budget", "timeout"): ("measure",),
+    ("programs", "shell", "setup", "time_from", "unit"): ("measure",),
     ("variant", "revision", "energy", "salvage", "samples"): (None, "best", "baseline", "hosts"),
 }
 
@@ -57,6 +62,7 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     "perfmodel-compare --baseline before --fail-above 5%",
     "perfmodel-compare --measure old.py:solve new.py:solve",
     "perfmodel-compare --measure bench.py:solve --against main --fail-above 5% --format markdown",
+    "perfmodel-compare --measure tests/ --against main --fail-above 5%",
     "perfmodel-compare gemm --hosts",
 )
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
@@ -78,10 +84,15 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     callback=parsed_by(parse_threshold),
     help="Exit 3 if something is slower by more than this, 0 if nothing is, and 4 if the data cannot tell.",
 )
+@click.option("--strict", is_flag=True, help="Also exit 4 if a kernel or a size is missing on one side.")
+@click.option(
+    "--undecided-exit", type=click.IntRange(0, 255), metavar="CODE", help="In place of 4; git bisect run takes 125."
+)
 @click.option("--hosts", is_flag=True, help="Name the machines, GPUs and cores that stand apart.")
 @click.option("--measure", is_flag=True, help="Time the kernels OLD and NEW in turns, instead of reading the store.")
 @text_option("--against", metavar="GIT_REV", help="With --measure and one kernel: the old side is this revision.")
-@text_option("--build", metavar="COMMAND", help="Run this first in the copy of that revision, as 'make'.")
+@build_option
+@program_options
 @sizes_option
 @param_option
 @dtype_option
@@ -97,9 +108,12 @@ def compare(
     """Say where each SYMBOL runs fastest, whether it has become slower, or which machine is the odd one out.
 
     With no option it sets the architectures and implementations of the SYMBOLs side by side. --baseline and --hosts
-    take every symbol if none is named. --measure takes kernels, as perfmodel-calibrate does.
+    take every symbol if none is named. --measure takes kernels and programs, as perfmodel-calibrate does, or a
+    pytest-benchmark, pytest-codspeed or asv suite.
     """
     mode = _mode()
+    if given["fail_above"] is None:
+        refuse(["strict", "undecided_exit"], "needs --fail-above")
     names = list(dict.fromkeys(symbols))
     check_not_input(output, [*names, given["baseline"]])
     if mode == "hosts":
@@ -118,8 +132,10 @@ def compare(
         if mode == "measure":
             result = _measure(symbols, selection, given, quiet)
         else:
-            result = against_baseline(names, given["baseline"], selection, given["fail_above"])
+            result = against_baseline(names, given["baseline"], selection, given["fail_above"], given["strict"])
         _changes(result, format, output)
+        is_undecided = result.exit_code == _UNDECIDED and given["undecided_exit"] is not None
+        sys.exit(given["undecided_exit"] if is_undecided else result.exit_code)
 
 
 def _mode() -> str | None:
@@ -174,21 +190,26 @@ def _hosts(names: list[str], selection: "Selection", format: str, output: Path |
 
 
 def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, Any], quiet: bool) -> "Changes":
-    from perfmodels.calibration.paired.api import DEFAULT_BUDGET, measure
+    from perfmodels.calibration.paired.api import measure
     from perfmodels.calibration.run.interruption import ending_like_ctrl_c
 
-    if len(kernels) != (1 if given["against"] else 2):
-        raise click.UsageError("--measure takes two kernels, as old.py:f new.py:f, or one with --against GIT_REV.")
+    with bad_usage():
+        sides = [*kernels, *given["commands"].programs(tuple(given["param"]), in_tree=bool(given["against"]))]
+    if len(sides) != (1 if given["against"] else 2):
+        raise click.UsageError(
+            "--measure takes two kernels, as old.py:f new.py:f, "
+            "or one kernel, suite or --command with --against GIT_REV."
+        )
     for flag in typed("store", "host"):
         warn_user(Note("no-effect", f"--measure neither reads nor writes a store, so {flag} has no effect.", flag=flag))
     with bad_usage(), ending_like_ctrl_c(), ProgressBar(hidden=quiet) as bar:
         return measure(
-            *kernels,
-            **{name: given[name] for name in ("against", "build", "fail_above", "sizes", "dtype", "timeout")},
+            *sides,
+            **{name: given[name] for name in ("against", "build", "fail_above", "strict", "sizes", "dtype", "timeout")},
             params=given["param"],
             arch=selection.archs,
             metric=selection.metric or "time",
-            budget=given["budget"] or DEFAULT_BUDGET,
+            budget=given["budget"],
             progress=bar.update,
         )
 
@@ -198,4 +219,3 @@ def _changes(result: "Changes", format: str, output: Path | None) -> None:
     for error in result.errors:
         tell(f"Error: {error}")
     _draw(result, output if result.changes else None)
-    sys.exit(result.exit_code)

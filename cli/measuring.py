@@ -1,10 +1,12 @@
 """What the commands that take measurements share."""
 
-from typing import TYPE_CHECKING, NamedTuple
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from perfmodels.cli.options import parsed_by
+from perfmodels.cli.options import parsed_by, text_option
 from perfmodels.common.units import parse_duration, parse_setting, parse_sizes, split_assignment
 from perfmodels.errors import DataError
 
@@ -19,6 +21,16 @@ class Outcome(NamedTuple):
 
     histories: "list[History]"
     succeeded: bool
+    verdicts: tuple[str, ...] = ()
+    """Those of --at-most."""
+
+    @property
+    def exit_code(self) -> int:
+        if "fail" in self.verdicts:
+            return 3
+        if not self.succeeded:
+            return 1
+        return 4 if "unsure" in self.verdicts else 0
 
 
 def _all_sizes(texts: tuple[str, ...]) -> list[int] | None:
@@ -57,3 +69,29 @@ timeout_option = click.option(
     callback=in_seconds,
     help="Give up on a call. [default: 6 budgets and at least 10; none for built-in kernels; 60 for MPI]",
 )
+build_option = text_option("--build", metavar="COMMAND", help="Run this first in the copy of each revision, as 'make'.")
+
+
+def program_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that name programs to time, and pass them on as one `commands`."""
+
+    @text_option(
+        "--command",
+        "programs",
+        metavar="COMMAND",
+        multiple=True,
+        help="Time a program; {size} is the size. Repeatable.",
+    )
+    @click.option("--shell", is_flag=True, help="Run --command through the shell.")
+    @text_option("--setup", metavar="COMMAND", help="Make its inputs before each run, untimed, through the shell.")
+    @text_option("--time-from", metavar="REGEX", help="Read the time from the program's output: 'took (\\S+) ms'.")
+    @text_option("--unit", metavar="UNIT", help="The unit of that time, if the output has none: s, ms, us, ns.")
+    @functools.wraps(function)
+    def with_commands(
+        programs: tuple[str, ...], shell: bool, setup: str | None, time_from: str | None, unit: str | None, **rest: Any
+    ) -> None:
+        from perfmodels.calibration.plan.commands import Commands
+
+        function(commands=Commands(programs, shell, time_from, unit, setup), **rest)
+
+    return with_commands

@@ -1,6 +1,7 @@
 """Options that mean the same in every command."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -131,7 +132,9 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
     @text_option(
         "--variant", multiple=True, metavar="WORD", help="Only this variant: float32, cold, an implementation."
     )
-    @text_option("--revision", metavar="ID|LABEL|previous", help="An older revision. [default: the newest]")
+    @text_option(
+        "--revision", multiple=True, metavar="ID|LABEL|previous", help="An older revision. [default: the newest]"
+    )
     @click.option("-e", "--energy", is_flag=True, help="The StarPU model holds joules, not microseconds.")
     @click.option("--salvage", is_flag=True, help="Read the complete entries of a truncated StarPU file.")
     @metric_option
@@ -142,7 +145,7 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
     def with_selection(
         arch: tuple[str, ...],
         variant: tuple[str, ...],
-        revision: str | None,
+        revision: tuple[str, ...],
         host: str | None,
         store: str | None,
         samples: bool,
@@ -154,8 +157,14 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         from perfmodels.catalog.selection import Selection
 
         archs = one_or_several(arch, commas=True)
+        if "revisions" in inspect.signature(function).parameters:
+            rest["revisions"] = tuple(dict.fromkeys(revision))
+        elif len(set(revision)) > 1:
+            raise click.UsageError("--revision is given twice. To compare two, use --revision NEW --baseline OLD.")
         function(
-            selection=Selection(store_path(store, samples), host, revision, archs, variant, energy, salvage, metric),
+            selection=Selection(
+                store_path(store, samples), host, min(revision, default=None), archs, variant, energy, salvage, metric
+            ),
             **rest,
         )
 

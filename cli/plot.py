@@ -1,5 +1,6 @@
 """perfmodel-plot"""
 
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +73,7 @@ def plot(
     models: tuple[str, ...],
     at: tuple[tuple[str, list[float]], ...],
     terms: str | None,
+    revisions: tuple[str, ...],
     named: str | None,
     files: bool,
     folder: bool,
@@ -98,7 +100,9 @@ def plot(
         if len(names) > 1:
             raise click.UsageError("Each model numbers its own combinations, so -c takes one symbol. Use --arch.")
         selection = only_combination(names[0], selection, bool(named), comb)
-    histories = [with_terms(selection.load(name, starpu_first=name == named), terms, selection.store) for name in names]
+    selections = [dataclasses.replace(selection, revision=revision) for revision in revisions] or [selection]
+    loaded = [one.load(name, starpu_first=name == named) for name in names for one in selections]
+    histories = [with_terms(history, terms, selection.store) for history in loaded]
     check_not_input(output, names)
     curves = list(dict.fromkeys(models)) if models or gflops else None
     path = write(histories, output, show="flops" if gflops else quantity, models=curves, at=dict(at), **settings)

@@ -14,10 +14,11 @@ from perfmodels.cli.options import format_option, host_option, samples_option, s
 @store_option
 @samples_option
 def runs(symbol: str, format: str, host: str | None, store: str | None, samples: bool) -> None:
-    """List the revisions of SYMBOL, newest first."""
+    """List the revisions of SYMBOL, newest first, each with its longest time and its change from the one before."""
     from perfmodels.catalog.catalog import Catalog
+    from perfmodels.comparison.regression.trend import recent_trend
     from perfmodels.store.upkeep import summarise
     from perfmodels.views.results import Revisions
 
     shelf = Catalog(store_path(store, samples)).shelf(symbol, host)
-    show_result(Revisions(symbol, shelf.host(), summarise(shelf)), format)
+    show_result(Revisions(symbol, shelf.host(), summarise(shelf), recent_trend(symbol, shelf)), format)

@@ -173,6 +173,7 @@ class LocalBench:
         amount = self._amount(trial)
         return Visit(
             times=[sample.time for sample in samples],
+            calls=trial.calls,
             amount=amount,
             waits=[sample.waited for sample in samples],
             probes=tuple(math.sqrt(one * other) for one, other in zip(readied.probes, probes_after, strict=True)),

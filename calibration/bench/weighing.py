@@ -18,6 +18,9 @@ from perfmodels.model.metrics import MEMORY
 
 _PAGE = 4096  # bytes; nothing smaller can be had from a system
 _TRACED_BELOW = 16 * MEMORY.resolution  # above it, counting pages is precise enough
+_POOLED_BYTES = 400  # Python pools objects of up to 512 bytes
+_BALLAST_STEP = 500
+_POINTER = 8  # bytes
 _QUICK = 0.02  # seconds for a setup and a call; tracing takes several times as long
 
 _OTHER_PROCESSES = Note("memory-of-children", "The kernel starts other processes, whose memory is not counted.")
@@ -70,6 +73,7 @@ class Scale:
     def _weigh_on_host(self, gauge: Gauge, point: Point) -> Footprint:
         """Pages see every allocator, and tracing sees every byte. The trace counts where the pages agree with it."""
         children = os.times().children_user + os.times().children_system
+        _ballast = _fill_free_pools(gauge)
         in_pages = self._weigh_with(gauge, point)
         if os.times().children_user + os.times().children_system > children:
             return in_pages._replace(notes=(_OTHER_PROCESSES,))
@@ -102,6 +106,15 @@ class Scale:
         if stopwatch.returns_futures or stopwatch.leaves_threads:
             peak = gauge.peak()
         return Footprint(max(with_inputs - before, 0), max(peak - with_inputs, 0), time.perf_counter() - start)
+
+
+def _fill_free_pools(gauge: Gauge) -> list[bytes]:
+    """Python keeps the pages of its freed objects, where a call's own would go unseen. This takes them up."""
+    ballast: list[bytes] = []
+    start = gauge.restart()
+    while gauge.peak() - start < 2 * MEMORY.resolution + _POINTER * len(ballast):
+        ballast += [bytes(_POOLED_BYTES) for _ in range(_BALLAST_STEP)]
+    return ballast
 
 
 def _in_fork(weigh: Callable[[], Footprint]) -> Footprint:

@@ -8,6 +8,7 @@ of ("working", None), which restart the timeout.
 | "start" | a `Job` | None, once a `LocalBench` for it has started |
 | "visit", "weigh" | a `Point` | that bench's `Visit` |
 | "call" | a function followed by its arguments | its result |
+| "converse" | likewise | whatever the function passes to the `Reply` that it gets first, and so to each "step" |
 
 Nothing heavy is imported at the top: the guard must fork before NumPy starts any thread, and some workers only look at
 a file.
@@ -19,11 +20,14 @@ import faulthandler
 import os
 import signal
 import sys
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
 
-Request = Literal["start", "visit", "weigh", "call"]
+Request = Literal["start", "visit", "weigh", "call", "converse", "step"]
+Reply = Callable[[Any], Any]
+"""Sends an answer, and gives what comes with the next request."""
 
 
 def fork_guard(connection: int, lifeline: int) -> None:
@@ -39,6 +43,13 @@ def serve(connection: Connection) -> None:
     """Answer requests until the connection closes."""
     bench: Any = None
 
+    def reply_and_wait(answer: Any) -> Any:
+        connection.send(("done", answer))
+        try:
+            return connection.recv()[1]
+        except EOFError:
+            os._exit(0)  # the function might take an exception for a test's, and go on
+
     def answer(request: Request, argument: Any) -> Any:
         nonlocal bench
         if request == "start":
@@ -51,7 +62,7 @@ def serve(connection: Connection) -> None:
         if request == "weigh":
             return bench.weigh(argument)
         function, *args = argument
-        return function(*args)
+        return function(reply_and_wait, *args) if request == "converse" else function(*args)
 
     while True:
         try:

@@ -1,22 +1,24 @@
 """`measure`: two versions of a kernel against each other, from two files or from a git revision and the checkout."""
 
-import contextlib
-import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from perfmodels.calibration.definition import Sizes
 from perfmodels.calibration.paired import checkout
-from perfmodels.calibration.paired.matching import match_jobs
+from perfmodels.calibration.paired.bench import NEW
+from perfmodels.calibration.paired.matching import match_jobs, series_name
 from perfmodels.calibration.paired.schedule import LOOKS
+from perfmodels.calibration.paired.subjects import Repository, doubt_about_program, subject_named
 from perfmodels.calibration.paired.task import PairedTask
 from perfmodels.calibration.paired.trees import InTree
-from perfmodels.calibration.plan import sources
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.plan.sources import InModule
 from perfmodels.calibration.run.pipeline import carry_out
+from perfmodels.calibration.suites.cases import Suite
+from perfmodels.calibration.suites.comparing import SuiteComparison
 from perfmodels.common.notes import Note
 from perfmodels.common.progress import Progress
 from perfmodels.comparison.regression.gate import Changes, Gate
@@ -26,8 +28,8 @@ DEFAULT_BUDGET = 12.0  # seconds
 
 
 def measure(
-    old: str,
-    new: str | None = None,
+    old: str | Program,
+    new: str | Program | None = None,
     /,
     *,
     against: str | None = None,
@@ -38,14 +40,16 @@ def measure(
     arch: str | Sequence[str] = (),
     dtype: Any = None,
     metric: str = "time",
-    budget: float = DEFAULT_BUDGET,
+    strict: bool = False,
+    budget: float | None = None,
     timeout: float | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Changes:
     """Time two versions of a kernel in turns, in separate processes. Nothing is stored.
 
     Args:
-        old: A kernel as `perfmodel-calibrate` takes it, such as "old.py:solve". With `against`, the only kernel.
+        old: A kernel as `perfmodel-calibrate` takes it, such as "old.py:solve". With `against`, the only kernel,
+            or the path of a pytest or asv suite.
         new: The kernel to compare with it.
         against: A git revision. The kernel as it was there is the old side, and as it is now the new one.
         build: A command to run first in the copy of that revision, such as "make".
@@ -55,7 +59,9 @@ def measure(
         arch: One architecture or several. By default all that suit the kernel.
         dtype: One dtype or several, for a kernel that takes one.
         metric: What is compared: "time", "memory" or "energy".
-        budget: The most seconds for each kernel and architecture. It ends sooner once the verdict is clear.
+        strict: Whether a kernel that only one side has makes the verdict undecided.
+        budget: The most seconds for each kernel and architecture, by default 12; or for a whole suite, by default 2
+            for each benchmark and at least 60. It ends sooner once the verdict is clear.
         timeout: The seconds after which a call is given up.
         progress: Is called after each visit to a size.
 
@@ -71,7 +77,11 @@ def measure(
         >>> measure("bench.py:solve", against="main", fail_above=0.05).verdict  # doctest: +SKIP
         'pass'
     """
-    if (new is None) == (against is None) or not isinstance(old, str) or not isinstance(new, str | None):
+    if (
+        (new is None) == (against is None)
+        or not isinstance(old, str | Program)
+        or not isinstance(new, str | Program | None)
+    ):
         raise DataError("Name two kernels, as old.py:f new.py:f, or one and a git revision with --against.")
     if build and not against:
         raise DataError("--build goes with --against.")
@@ -81,39 +91,50 @@ def measure(
         archs=arch,
         dtypes=dtype,
         metric=[metric],
-        budget=budget,
+        budget=DEFAULT_BUDGET if budget is None else budget,
         timeout=timeout,
         workers=True,
     )
-    gate = Gate(against or old, fail_above)
-    with contextlib.ExitStack() as stack:
-        if new is None:
-            sides = stack.enter_context(_with_revision(sources.find(old), str(against), build, gate))
-        else:
-            sides = sources.find(old), sources.find(new)
-        pairs = match_jobs(*sides, options, gate)
-        carry_out([PairedTask(*jobs, options, gate, family=len(pairs)) for jobs in pairs], progress)
+    gate = Gate(against or _name_of(old), fail_above, strict=strict)
+    subject = subject_named(old) if isinstance(old, str) else old
+    if against is None:
+        other = subject_named(new) if isinstance(new, str) else new
+        if other is None or isinstance(subject, Suite) or isinstance(other, Suite):
+            raise DataError("A suite is run on two versions of a library. Name one suite, and --against GIT_REV.")
+        return compare_sides(subject, other, options, gate, budget, progress)
+
+    repository = Repository(subject, build)
+    commit = checkout.commit_of(repository.root, against)
+    gate.baseline = against if commit.startswith(against) else f"{against} ({commit[:10]})"
+    with repository.at(commit) as then, repository.as_it_is_now() as now:
+        if then.lent and isinstance(subject, InModule):
+            file = Path(then.lent[0]).name
+            finding = f"{against} has no {file}, so both sides run today's, each with its own imports."
+            gate.notes.append(Note("new-benchmark", finding, file=file))
+        return compare_sides(then, now, options, gate, budget, progress)
+
+
+def _name_of(what: str | Program) -> str:
+    return what if isinstance(what, str) else what.command
+
+
+def compare_sides(
+    old: Source,
+    new: Source,
+    options: Options,
+    gate: Gate,
+    suite_budget: float | None,
+    progress: Callable[[Progress], None] | None,
+    only: tuple[str, str] | None = None,
+) -> Changes:
+    """Time two sources in turns. `only` is the symbol and the name of the one series that is wanted, if so."""
+    if isinstance(old, InTree) and isinstance(new, InTree):
+        if isinstance(new.inner, Suite):
+            return SuiteComparison((old, new), gate, suite_budget, options.timeout, progress, only).run()
+        if doubt := doubt_about_program(old, Path(old.moved(str(Path.cwd())))):
+            gate.notes.append(doubt)
+            gate.incomplete = True
+    pairs = match_jobs(old, new, options, gate)
+    pairs = [jobs for jobs in pairs if only in (None, (jobs[NEW].traits.symbol, series_name(jobs[NEW])))]
+    carry_out([PairedTask(*jobs, options, gate, family=len(pairs)) for jobs in pairs], progress)
     return gate.judge(len(pairs), LOOKS)
-
-
-@contextlib.contextmanager
-def _with_revision(source: Source, revision: str, build: str | None, gate: Gate) -> Iterator[tuple[Source, Source]]:
-    """The kernel in a temporary copy of the revision, and in the checkout."""
-    if not isinstance(source, InModule):
-        raise DataError("--against takes a kernel of your own, as bench.py:f. A built-in one has no revisions.")
-    root = checkout.repository_of(source.folder)
-    commit = checkout.commit_of(root, revision)
-    gate.baseline = revision if commit.startswith(revision) else f"{revision} ({commit[:10]})"
-    with checkout.copy_of(root, commit) as copy:
-        folder = copy / source.folder.resolve().relative_to(root)
-        folder.mkdir(parents=True, exist_ok=True)
-        module = folder / source.module.name if isinstance(source.module, Path) else source.module
-        lent = []
-        if isinstance(module, Path) and not module.exists():
-            lent.append(str(module.relative_to(copy)))
-            shutil.copy(source.module, module)
-            finding = f"{revision} has no {module.name}, so both sides run today's, each with its own imports."
-            gate.notes.append(Note("new-benchmark", finding, file=module.name))
-        if build:
-            checkout.build(build, copy)
-        yield InTree(InModule(module, source.name, folder), copy, root, tuple(lent)), InTree(source, root, root)

@@ -12,7 +12,7 @@ from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.sampling import OnVisit
 
 OLD, NEW = SIDES = (0, 1)
-_SIDE_NAMES = ("old", "new")
+SIDE_NAMES = ("old", "new")
 
 MOST_FOR_A_START = 0.05  # of the budget; slow imports must not leave nothing to measure
 _NARROW_MISS = 20  # a timeout says nothing of the new side if it is less than this many of the old side's calls
@@ -89,4 +89,4 @@ def _is_narrow_miss(failure: VisitFailed, old: Visit, timeout: float | None) -> 
 
 
 def _on_side(side: int, failure: VisitFailed) -> VisitFailed:
-    return VisitFailed(f"on the {_SIDE_NAMES[side]} side, {failure.reason}", failure.details, failure.timed_out)
+    return VisitFailed(f"on the {SIDE_NAMES[side]} side, {failure.reason}", failure.details, failure.timed_out)

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from perfmodels.common.text import listed, quoted
-from perfmodels.errors import CalibrationError, NotFoundError
+from perfmodels.errors import CalibrationError, DataError, NotFoundError
 
 # The modes of `git ls-tree`.
 _LINK = "120000"
@@ -53,9 +54,49 @@ def commit_of(root: Path, revision: str) -> str:
     except CalibrationError:
         branches = _git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes").split()
         raise NotFoundError(
-            f"The repository {root} has no revision {quoted(revision)}. Its branches: {listed(branches) or 'none'}. "
-            "A shallow clone, as CI makes, has to fetch any other first."
+            f"The repository {root} has no revision {quoted(revision)}. Its branches: {listed(branches) or 'none'}."
+            f"{_if_shallow(root)}"
         ) from None
+
+
+def commits_in(root: Path, text: str) -> list[str]:
+    """Both ends of `A..B` and the commits between, the oldest first. Of a merge, only the first parent is followed."""
+    start, dots, end = text.partition("..")
+    if not (start and dots) or end.startswith("."):
+        raise DataError(f"{quoted(text)} is not a range of commits. Write it as GOOD..BAD, such as v1.0..main.")
+    first, last = commit_of(root, start), commit_of(root, end or "HEAD")
+    between = _git(root, "rev-list", "--reverse", "--first-parent", f"{first}..{last}").split()
+    if not between or _git(root, "rev-list", "--max-count=1", f"{last}..{first}"):
+        raise DataError(
+            f"{quoted(start)} is not an ancestor of {quoted(end or 'HEAD')}.{_if_shallow(root)} "
+            "Put the older one first."
+        )
+    return [first, *between]
+
+
+def _if_shallow(root: Path) -> str:
+    if _git(root, "rev-parse", "--is-shallow-repository") != "true":
+        return ""
+    return " This is a shallow clone: run git fetch --unshallow, or in GitHub Actions set fetch-depth: 0."
+
+
+def title_of(root: Path, commit: str) -> str:
+    return _git(root, "log", "--max-count=1", "--no-show-signature", "--format=%s", commit)
+
+
+@contextlib.contextmanager
+def copy_of_working_tree(root: Path) -> Iterator[Path]:
+    """All its files as they are now, but for those that git ignores."""
+    names = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    with tempfile.TemporaryDirectory(prefix="perfmodels-", ignore_cleanup_errors=True) as scratch:
+        copy = Path(scratch).resolve() / "tree" / (root.name or "root")
+        for name in dict.fromkeys(filter(None, names)):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            if (root / name).is_symlink() or (root / name).is_file():
+                shutil.copy(root / name, copy / name, follow_symlinks=False)
+            elif (root / name).is_dir():  # a submodule
+                shutil.copytree(root / name, copy / name, symlinks=True)
+        yield copy
 
 
 @contextlib.contextmanager
@@ -89,7 +130,11 @@ def build(command: str, folder: Path) -> None:
             shlex.split(command), cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL
         )
     except (OSError, ValueError, IndexError) as error:
-        raise CalibrationError(f"--build {quoted(command)} did not start in the old revision: {error}.") from None
+        raise CalibrationError(
+            f"--build {quoted(command)} did not start in the copy of that revision: {error}."
+        ) from None
     if done.returncode:
         last = "\n".join(done.stdout.decode(errors="replace").splitlines()[-_LINES_OF_OUTPUT:])
-        raise CalibrationError(f"--build {quoted(command)} exited with {done.returncode} in the old revision:\n{last}")
+        raise CalibrationError(
+            f"--build {quoted(command)} exited with {done.returncode} in the copy of that revision:\n{last}"
+        )

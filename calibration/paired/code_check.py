@@ -1,14 +1,21 @@
 """Making sure that the old side ran its own revision's code. If it ran today's, the two would be found equally fast."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.paired import trees
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed
+
+T = TypeVar("T")
+
+
+class Caller(Protocol):
+    def call(self, function: Callable[..., T], *args: Any) -> T | None:
+        """Run a function in a worker, if that is alive."""
 
 
 class Findings(NamedTuple):
@@ -19,7 +26,7 @@ class Findings(NamedTuple):
     """With any of these, the comparison is no ground for a pass."""
 
 
-def check_code(old: InTree, old_bench: WorkerBench, new_bench: WorkerBench) -> Findings:
+def check_code(old: InTree, old_bench: Caller, new_bench: Caller) -> Findings:
     """Ask the running workers what they have loaded.
 
     Raises:

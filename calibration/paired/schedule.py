@@ -98,8 +98,10 @@ class PairedSchedule(Schedule):
                 samples.by_point.pop(point, None)
             return
         for side, visit in visits.items():
-            self._all_times[side].setdefault(point, []).extend(visit.times if visit.amount is None else [visit.amount])
-            one_sample = dataclasses.replace(visit, times=[statistics.median(visit.times)], probes=())
+            times = visit.running_times  # a wait for a core is the neighbours' doing, and falls on one side by chance
+            self._all_times[side].setdefault(point, []).extend(times if visit.amount is None else [visit.amount])
+            calls = visit.calls * len(times)
+            one_sample = dataclasses.replace(visit, times=[statistics.median(times)], calls=calls, waits=[], probes=())
             self.samples[side].add(point, one_sample, self.bench.process, self.rounds.number)
 
     def next_block(self) -> bool:

@@ -6,6 +6,7 @@ import time
 from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.paired.bench import NEW, OLD
 from perfmodels.calibration.paired.code_check import check_code
+from perfmodels.calibration.paired.doubts import doubts_about_samples
 from perfmodels.calibration.paired.matching import series_name
 from perfmodels.calibration.paired.schedule import LONGEST_CALL, LOOKS, PairedSchedule
 from perfmodels.calibration.paired.trees import InTree
@@ -74,7 +75,8 @@ class PairedTask(Task):
             return
         bench_notes = dict.fromkeys(note for side in samples for note in side.last_visits()[-1].notes)
         notes = [*self._notes, *bench_notes]
-        gate.pair(new.traits.symbol, series_name(new), self._series(OLD), self._series(NEW), notes, paired=True)
+        sides = self._series(OLD), self._series(NEW)
+        gate.pair(new.traits.symbol, series_name(new), *sides, notes, paired=True, **doubts_about_samples(*samples))
 
     def _series(self, side: int) -> Series:
         entries = self._schedule.entries(side)
@@ -83,17 +85,20 @@ class PairedTask(Task):
     def _is_decided(self) -> bool:
         alone = Gate(self._gate.baseline, self._gate.fail_above)
         self._add_to(alone)
-        return all(map(_is_settled, alone.judge(self._family, LOOKS).changes))
+        return all(map(is_settled, alone.judge(self._family, LOOKS).changes))
 
     def _check_code(self) -> None:
         old = self._jobs[OLD].source
-        if isinstance(old, InTree):
+        if isinstance(old, InTree) and not self._jobs[OLD].traits.is_program:
             remarks, doubts = check_code(old, *self._benches)
             self._notes += [*remarks, *doubts]
             self._gate.incomplete |= bool(doubts)
 
 
-def _is_settled(change: Change) -> bool:
+def is_settled(change: Change) -> bool:
+    """Whether more samples would add nothing."""
+    if change.doubt and change.doubt.kind == "new-side-caches":
+        return True
     if change.verdict is not None:
         return change.verdict != "undecided"
     high = change.overall.high

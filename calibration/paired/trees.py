@@ -5,6 +5,8 @@ Either way the two would be found equally fast.
 """
 
 import contextlib
+import ctypes
+import gc
 import hashlib
 import os
 import sys
@@ -16,7 +18,9 @@ from pathlib import Path
 from types import ModuleType
 
 from perfmodels.calibration.definition import Kernel
+from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.plan.sources import InModule
+from perfmodels.calibration.suites.cases import Suite
 
 _PACKAGE_FOLDERS = ("", "src", "lib", "python")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "src")
@@ -39,7 +43,7 @@ def within(path: str | Path, root: Path) -> Path | None:
 class InTree:
     """Kernels whose project is at `root`: the user's `checkout` itself, or a copy of another revision of it."""
 
-    inner: InModule
+    inner: InModule | Suite | Program
     root: Path
     checkout: Path
     lent: tuple[str, ...] = ()
@@ -47,20 +51,20 @@ class InTree:
 
     @property
     def module(self) -> Path | str:
-        return self.inner.module
+        return self.inner.command if isinstance(self.inner, Program) else self.inner.module
 
     def load(self) -> list[Kernel]:
         if self not in sys.meta_path:
             sys.dont_write_bytecode = True  # the checkout is left as it is
-            sys.path[:] = map(self._moved, sys.path)
+            sys.path[:] = map(self.moved, sys.path)
             # For the programs that a kernel starts.
             for name in {"PYTHONPATH", "PATH", "LD_LIBRARY_PATH"} & os.environ.keys():
-                os.environ[name] = os.pathsep.join(map(self._moved, os.environ[name].split(os.pathsep)))
-            os.chdir(self._moved(str(Path.cwd())))
+                os.environ[name] = os.pathsep.join(map(self.moved, os.environ[name].split(os.pathsep)))
+            os.chdir(self.moved(str(Path.cwd())))
             sys.meta_path.insert(0, self)
         return self.inner.load()
 
-    def _moved(self, entry: str) -> str:
+    def moved(self, entry: str) -> str:
         """A path into the checkout, turned into the same one in this tree. Any other stays as it is."""
         relative = within(entry, self.checkout) if entry else None
         return str(self.root / relative) if relative is not None and (self.root / relative).exists() else entry
@@ -89,7 +93,7 @@ class InTree:
     @cached_property
     def _homes(self) -> list[Path]:
         """Where packages may lie: at the root, and in any project between it and the kernel's file."""
-        folder = self.inner.folder.resolve()
+        folder = Path(self.moved(str(self.inner.folder))).resolve()
         between = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(self.root)]
         projects = [p for p in between if p == self.root or any((p / mark).exists() for mark in _PROJECT_MARKS)]
         return [project / name for project in projects for name in _PACKAGE_FOLDERS]
@@ -120,11 +124,11 @@ def loaded_from(root: Path) -> dict[str, str]:
 
 
 def _shared_libraries() -> list[str]:
-    """The files that are mapped as code, which include those loaded by ctypes. Only Linux tells."""
+    """The files that are mapped as code. Where the system does not tell, they are those that ctypes has loaded."""
     try:
         lines = Path("/proc/self/maps").read_text().splitlines()
     except OSError:
-        return []
+        return [str(found._name) for found in gc.get_objects() if issubclass(type(found), ctypes.CDLL) and found._name]
     libraries = []
     for line in lines:
         _address, permissions, *_, path = line.split(maxsplit=5)
@@ -134,4 +138,4 @@ def _shared_libraries() -> list[str]:
 
 
 def is_compiled(name: str) -> bool:
-    return name.endswith((*EXTENSION_SUFFIXES, ".dylib")) or ".so." in name
+    return name.endswith((*EXTENSION_SUFFIXES, ".dylib", ".dll")) or ".so." in name

@@ -40,7 +40,7 @@ def _kernel(job: Job) -> list[str] | None:
         words = ["--command", source.command]
         if source.shell:
             words.append("--shell")
-        for flag, value in (("--time-from", source.time_from), ("--unit", source.unit)):
+        for flag, value in (("--time-from", source.time_from), ("--unit", source.unit), ("--setup", source.setup)):
             words += [flag, value] if value else []
         return words
     return None

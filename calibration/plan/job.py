@@ -1,5 +1,6 @@
 """What is to be measured where, and what a measurement gives back. All of it can cross to a worker process."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -112,6 +113,8 @@ class Visit:
 
     times: list[float]
     """The seconds of one call, in each sample."""
+    calls: int = 1
+    """In each sample."""
     amount: float | None = None
     """What the meter of the job's metric read in one further, untimed call. It is None for time."""
     waits: list[float] = field(default_factory=list)
@@ -145,6 +148,11 @@ class Visit:
     """Those of the numerical libraries in the measuring process."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The device's `settings`."""
+
+    @property
+    def running_times(self) -> list[float]:
+        """The `times` without their waits for a core."""
+        return [time - waited for time, waited in itertools.zip_longest(self.times, self.waits, fillvalue=0.0)]
 
 
 class VisitFailed(Exception):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from perfmodels.calibration.definition import Sizes, dtype_name, plain_sizes
+from perfmodels.calibration.growth.bounds import parse_bound
 from perfmodels.calibration.plan.values import is_number, read_sizes
 from perfmodels.common.text import one_or_several
 from perfmodels.errors import DataError
@@ -38,6 +39,8 @@ class Options:
     check: bool = False
     graph: bool = False
     workers: bool = False
+    at_most: Mapping[str, str] = field(default_factory=dict)
+    """By metric, how it may grow. With any, the sizes are chosen to judge that."""
     metric: str | Sequence[str] = TIME.name
     """What is measured: one metric or several. With none it is the time, and the memory where the budget allows."""
 
@@ -72,6 +75,8 @@ class Options:
             raise DataError(f"clock is {self.clock!r}; it must be 'wall' or 'cpu'.")
         if self.design not in ("grid", "auto"):
             raise DataError(f"design is {self.design!r}; it must be 'grid' or 'auto'.")
+        for text in self.at_most.values():
+            parse_bound(text)
         for name in self.metric:
             require_metric(name)
 

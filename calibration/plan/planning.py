@@ -122,6 +122,10 @@ def _load_traits(source: Source, options: Options) -> list[Traits]:
 def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
     traits = kernel.traits
     grid = grid_for(traits, options)
+    if options.at_most and grid.points and not 1 < len(grid.points) == len({point.size for point in grid.points}):
+        raise DataError(
+            f"Growth is judged along one size, and {quoted(traits.symbol)} has none, or further parameters that vary."
+        )
     suitable = places.of(traits)
     if options.clock == "cpu":
         suitable = _on_cpu_clock(suitable, traits, options)

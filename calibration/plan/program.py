@@ -53,6 +53,20 @@ class Program:
     """The names that are filled in besides `size`; other braces, such as awk's, stay as they are."""
     cpu_clock: bool = False
     """Whether CPU time is measured instead of wall time."""
+    setup: str | None = None
+    """A command for the shell that makes the inputs. It runs before every run, untimed."""
+    in_tree: bool = False
+    """Whether it runs in copies of a repository, and so may not exist until one is built."""
+
+    @property
+    def folder(self) -> Path:
+        return Path.cwd()
+
+    def moved(self, checkout: Path, copy: Path) -> "Program":
+        """With any absolute path into the checkout turned into the same one in the copy."""
+        inside = re.compile(rf"{re.escape(str(checkout))}(?=/)")
+        command, setup = (text and inside.sub(lambda _: str(copy), text) for text in (self.command, self.setup))
+        return dataclasses.replace(self, command=command or "", setup=setup)
 
     def __post_init__(self) -> None:
         program = self._words()[0]
@@ -70,7 +84,7 @@ class Program:
         for word in shlex.split(self.command, posix=False):  # this keeps quotes, so that a quoted "|" passes
             if word in _SHELL_WORDS:
                 raise DataError(f"The command has {word}, which only a shell understands. Add --shell.")
-        if not _PLACEHOLDER.search(program) and shutil.which(program) is None:
+        if not (self.in_tree or _PLACEHOLDER.search(program)) and shutil.which(program) is None:
             hint = "Add --shell to set variables." if "=" in program else "One in this folder needs ./ in front."
             raise CalibrationError(f"The program {quoted(program)} is not found, or not executable. {hint}")
 
@@ -85,7 +99,7 @@ class Program:
 
     def load(self) -> list[Kernel]:
         """A kernel whose arguments are the command's placeholders, and which returns the seconds of one run."""
-        placeholders = dict.fromkeys(_PLACEHOLDER.findall(self.command))
+        placeholders = dict.fromkeys(_PLACEHOLDER.findall(f"{self.command} {self.setup or ''}"))
         names = [name for name in placeholders if name in ("size", *self.params)]
 
         def run(arch: str, **values: Any) -> float:
@@ -117,6 +131,7 @@ class Program:
 
     def run(self, arch: Arch, values: Mapping[str, Any]) -> float:
         """Run it once with the placeholders' `values`, and give its seconds."""
+        self._set_up(arch, values)
         command = self._command_line(values)
         environment = _environment(arch, values.get("threads"))
         clock = processor_time if self.cpu_clock else time.perf_counter
@@ -137,11 +152,19 @@ class Program:
 
     def peak_memory(self, arch: Arch, values: Mapping[str, Any]) -> int:
         """Run it once, and give its peak resident size in bytes."""
+        self._set_up(arch, values)
         with tempfile.TemporaryFile() as output:
             code, peak = run_for_peak(self._command_line(values), _environment(arch, values.get("threads")), output)
             if failure := self._failure(code):
                 raise VisitFailed(failure, _tail(output, OUTPUT_SHOWN))
         return peak
+
+    def _set_up(self, arch: Arch, values: Mapping[str, Any]) -> None:
+        if self.setup is not None:
+            try:
+                Program(self.setup, shell=True).run(arch, values)
+            except VisitFailed as failure:
+                raise VisitFailed(f"in its --setup, {failure.reason}", failure.details) from None
 
     def read_time(self, output: str) -> float:
         """The seconds that the program's output states."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from perfmodels.calibration.definition import Kernel, Traits, declared, kernel
+from perfmodels.calibration.definition import Function, Kernel, Traits, declared, kernel
 from perfmodels.calibration.plan.job import Source
 from perfmodels.common.text import listed, near_names, quoted
 from perfmodels.errors import NotFoundError
@@ -49,7 +49,7 @@ class InModule:
     def load(self) -> list[Kernel]:
         if str(self.folder) not in sys.path:
             sys.path.insert(0, str(self.folder))
-        module = _import_file(self.module) if isinstance(self.module, Path) else _import_module(self.module)
+        module = import_file(self.module) if isinstance(self.module, Path) else _import_module(self.module)
         if self.name is None:
             return self._all_kernels(module)
         of_symbol = [found for found in _declared_in(module).values() if found.traits.symbol == self.name]
@@ -59,7 +59,12 @@ class InModule:
         """Kernels that the module only imports are not its own, unless it has no others."""
         kernels = _declared_in(module)
         if not kernels:
-            raise NotFoundError(f"{self.module} has no @kernel. Name a function, as FILE.py:NAME{_offer(module)}")
+            if plain := _functions_of_a_size(module):
+                return [kernel(function) for function in plain]
+            raise NotFoundError(
+                f"{self.module} has no @kernel, and no function of only n or size. "
+                f"Name a function, as FILE.py:NAME{_offer(module)}"
+            )
         imported = _kernel_ids_outside(module)
         own = [found for identity, found in kernels.items() if identity not in imported]
         return own or list(kernels.values())
@@ -78,6 +83,13 @@ def _declared_in(module: ModuleType) -> dict[int, Kernel]:
     """A module's kernels by the `id` of their values, so that one with two names counts once."""
     candidates = {id(value): declared(value) for value in list(vars(module).values())}
     return {identity: found for identity, found in candidates.items() if found}
+
+
+def _functions_of_a_size(module: ModuleType) -> list[Function]:
+    """Its own public functions whose one argument is called `n` or `size`."""
+    functions = [value for value in vars(module).values() if inspect.isfunction(value)]
+    own = [one for one in functions if one.__module__ == module.__name__ and not one.__name__.startswith(("_", "<"))]
+    return [one for one in dict.fromkeys(own) if list(inspect.signature(one).parameters) in (["n"], ["size"])]
 
 
 def _kernel_ids_outside(module: ModuleType) -> set[int]:
@@ -109,7 +121,7 @@ def _import_module(name: str) -> ModuleType:
         raise NotFoundError(f"There is no module {quoted(name)}. For a file, write its path with .py.") from None
 
 
-def _import_file(path: Path) -> ModuleType:
+def import_file(path: Path) -> ModuleType:
     # Under its own name, which pickle and dataclasses look up, unless that would displace another module.
     name = path.stem
     while name in sys.modules or name in sys.stdlib_module_names:

@@ -9,6 +9,8 @@ from perfmodels.calibration.bench.local import LocalBench
 from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.growth.bounds import parse_bound
+from perfmodels.calibration.growth.schedule import GrowthSchedule
 from perfmodels.calibration.plan.command_line import arguments_for
 from perfmodels.calibration.plan.job import Bench, Job, VisitFailed
 from perfmodels.calibration.plan.options import DEFAULT_PRECISION, Options
@@ -27,9 +29,10 @@ from perfmodels.calibration.run.schedule import PrecisionSchedule
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
-from perfmodels.model.history import Series
+from perfmodels.model.history import FAILED_EVERYWHERE, Series
 from perfmodels.model.metrics import MEMORY, TIME
 
+_OF_PRECISION = ("one-round", "one-process", "imprecise", "drift")  # judging a growth does not aim at precise times
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
 _LEAST_BUDGET_FOR_PEAKS = 1.0  # seconds; measuring them takes longer, which a quick look should not wait for
 
@@ -73,6 +76,7 @@ class KernelTask(Task):
         self._bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, clock)
         self._start_failure: Failure | None = None
         self._finished = False
+        self.growth: GrowthSchedule | None = None
         self._memory: MemoryPass | None = None
 
     @property
@@ -103,6 +107,10 @@ class KernelTask(Task):
             timeout=timeout_for(job, options),
             on_visit=self._after_visit,
         )
+        if options.at_most:
+            bounds = {metric: parse_bound(text) for metric, text in options.at_most.items()}
+            self.growth = GrowthSchedule(visitor, points_to_measure(job), bounds, job.title)
+            return self.growth
         precision = options.precision or DEFAULT_PRECISION
         schedule = PrecisionSchedule(visitor, points_to_measure(job), precision, job.picks_points)
         if job.with_memory != "no":
@@ -113,6 +121,8 @@ class KernelTask(Task):
         self._finished = True
         precision, renewable = self._options.precision, self._bench.renewable
         self.samples.notes = diagnose(self.job, self.samples, precision=precision, renewable=renewable)
+        if self.growth:
+            self.samples.notes = [note for note in self.samples.notes if note.kind not in _OF_PRECISION]
         if self._memory and not self._memory.samples.by_point:
             self.samples.notes += self._memory.samples.notes  # with no series of memory to keep them
 
@@ -173,6 +183,8 @@ class KernelTask(Task):
         findings: dict[str, Any] = {}
         if arguments := arguments_for(self.job):
             findings["command"] = arguments
+        if self.failures and not self.samples.measured():
+            findings[FAILED_EVERYWHERE] = True
         if self.samples.refused:
             findings["refused"] = self.samples.refused
         for visit in self.samples.last_visits():

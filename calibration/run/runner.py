@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.growth.judging import GrowthCheck
 from perfmodels.calibration.plan.job import Job
 from perfmodels.calibration.plan.options import DEFAULT_PRECISION, Options
 from perfmodels.calibration.plan.planning import Plan, named_as_stored
@@ -28,6 +29,7 @@ class Runner:
         store: None measures without saving.
         campaign: The calibration of a cluster that this is one node's part of.
         resuming: The earlier campaigns that `options.resume` completes. By default they are looked up in the store.
+        commit: That of the kernels, if they lie in a copy that git does not know.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Runner:
         clock: Clock = time.perf_counter,
         campaign: Campaign | None = None,
         resuming: Sequence[Campaign] | None = None,
+        commit: str | None = None,
     ) -> None:
         self.options = options
         self.store = store
@@ -56,6 +59,7 @@ class Runner:
         self.plan = plan
         """What is to be measured in view of what the store has, and the notes to show beforehand."""
         self._output = Output(store, host, options, planned_symbols, clock, campaign)
+        self._output.writer.commit = commit
         self._tasks = [KernelTask(job, options, self._run_of, clock) for job in plan.jobs]
 
     def run(self, progress: OnProgress | None = None) -> None:
@@ -68,6 +72,11 @@ class Runner:
     def failures(self) -> list[Failure]:
         """The jobs that did not start, and the points that were asked for and failed."""
         return [failure for task in self._tasks for failure in task.failures]
+
+    @property
+    def growth_checks(self) -> list[GrowthCheck]:
+        """With `options.at_most`, the result for each job and bound."""
+        return [check for task in self._tasks if task.growth for check in task.growth.checks]
 
     @property
     def left_out(self) -> list[Failure]:

@@ -37,6 +37,7 @@ def compare(  # type: ignore[misc]
     best: str | None = None,
     baseline: Subject | None = None,
     fail_above: float | None = None,
+    strict: bool = False,
     hosts: bool = False,
     arch: str | Sequence[str] = (),
     variant: str | Sequence[str] = (),
@@ -56,6 +57,7 @@ def compare(  # type: ignore[misc]
         best: A parameter whose best value is wanted at each value of the others.
         baseline: A label, a revision's id, "previous", the path of a store or a file, or a history.
         fail_above: The slowdown from the baseline that counts as a regression, as a fraction: 0.05 for 5%.
+        strict: Whether a symbol or a size that the new side lacks makes the verdict undecided.
         hosts: Whether to look for the machines, GPUs and cores that stand apart.
         arch, variant: Only these series, as for `History.select`.
         store, host, revision, metric: Where the symbols are and what is compared, as for `load`.
@@ -92,7 +94,7 @@ def compare(  # type: ignore[misc]
     if baseline is not None:
         from perfmodels.comparison.regression.baselines import against_baseline
 
-        return against_baseline(subjects, baseline, selection, fail_above)
+        return against_baseline(subjects, baseline, selection, fail_above, strict)
     if fail_above is not None:
         raise DataError("fail_above needs a baseline.")
     if not subjects:

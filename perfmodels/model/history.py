@@ -24,6 +24,8 @@ from perfmodels.model.peaks import Peaks
 from perfmodels.model.speed import Speed, State, states_from
 from perfmodels.model.stored import StoredModel
 
+FAILED_EVERYWHERE = "failed_everywhere"  # in the `extra` of a series whose kernel gave no sample at any size
+
 
 class SeriesKey(NamedTuple):
     """Of one symbol and host, only series with equal keys pool or replace each other."""
@@ -84,7 +86,7 @@ class Series(Shown):
     notes: tuple[str, ...] = ()
     """What its revision lacks or hides, as found when it was loaded."""
     outdated: bool = False
-    """Whether a newer revision exists, which was interrupted."""
+    """Whether a newer revision exists, which was interrupted or failed."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     runs: tuple[RunInfo, ...] = ()
     """The runs that a loaded series came from, oldest first."""

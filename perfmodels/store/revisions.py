@@ -10,7 +10,7 @@ from perfmodels.common.notes import Note, note_from
 from perfmodels.common.text import quoted
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
-from perfmodels.model.history import Run, Series, SeriesKey, series_order
+from perfmodels.model.history import FAILED_EVERYWHERE, Run, Series, SeriesKey, series_order
 from perfmodels.store.folder import Shelf
 from perfmodels.store.names import RunName, contents_of, digest
 from perfmodels.store.pooling import pool
@@ -71,7 +71,10 @@ def series_at(shelf: Shelf, wanted: str | None = None, strict: bool = True) -> t
     chosen = []
     for lineage in _read_lineages(shelf, revisions, strict_depth=depth if strict else 0):
         # An interrupted revision never displaces a complete one.
-        current, *older = [series for series in lineage if series.finished] or lineage
+        measured = [series for series in lineage if series.entries]
+        if not measured:
+            continue
+        current, *older = [series for series in measured if series.finished] or measured
         previous = older[0] if older else None
         if wanted != PREVIOUS:
             chosen.append(_with_notes(current, newest=lineage[0], previous=previous))
@@ -90,6 +93,9 @@ class _Lineages:
     def add(self, runs: Sequence[Run], pooled: Sequence[Series]) -> None:
         for run in runs:
             self._keys_by_contents[contents_of(run)] = [series.key for series in run.series]
+            for series in run.series:
+                if series.extra.get(FAILED_EVERYWHERE) and series.key not in self.by_key:
+                    self.by_key[series.key] = [dataclasses.replace(series, finished=False)]
         for series in pooled:
             self.by_key.setdefault(series.key, []).append(series)
 
@@ -154,7 +160,10 @@ def _with_notes(series: Series, newest: Series, previous: Series | None) -> Seri
     notes = []
     if not series.finished:
         notes.append(Note("interrupted", "The calibration was interrupted: this is what it had measured."))
-    if series is not newest:
+    if not newest.entries:
+        finding = f"A newer calibration, {newest.runs[-1].revision}, failed at every size, so these are older timings."
+        notes.append(Note("newer-failed", finding, "Calibrate again.", revision=newest.runs[-1].revision))
+    elif series is not newest:
         newer = newest.runs[-1].revision
         note = Note(
             "newer-interrupted",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfmodels.model.arch import in_order
-from perfmodels.model.history import Run
+from perfmodels.model.history import FAILED_EVERYWHERE, Run
 from perfmodels.model.metrics import TIME
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import PREVIOUS, Revision, list_revisions, named, no_such_revision, series_at
@@ -23,9 +23,12 @@ class RevisionSummary:
     runs: int
     samples: int | None
     state: str
-    """`current` where some series is read from it; else `superseded`, `interrupted` or `unreadable`."""
+    """`current` where some series is read from it; else `superseded`, `interrupted`, `failed` or `unreadable`."""
     finished: bool
     files: list[str]
+    time: float | None = None
+    size: float | None = None
+    """The longest time of its first series, and the size that took it."""
 
 
 def summarise(shelf: Shelf) -> list[RevisionSummary]:
@@ -40,7 +43,10 @@ def _summary(shelf: Shelf, revision: Revision, is_current: bool) -> RevisionSumm
     timed = [series for series in measured if series.metric == TIME.name]
     counts = [series.samples for series in timed or measured]
     all_counted = bool(counts) and None not in counts
+    longest = timed[0].entries[int(timed[0].times.argmax())] if timed else None
     return RevisionSummary(
+        time=longest.time if longest else None,
+        size=longest.size if longest else None,
         revision=revision.id,
         sequence=revision.names[-1].sequence,
         date=runs[-1].info.date if runs else None,
@@ -58,6 +64,8 @@ def _summary(shelf: Shelf, revision: Revision, is_current: bool) -> RevisionSumm
 def _why_not_current(runs: list[Run]) -> str:
     if not runs:
         return "unreadable"
+    if all(series.extra.get(FAILED_EVERYWHERE) for run in runs for series in run.series):
+        return "failed"
     return "superseded" if any(run.finished for run in runs) else "interrupted"
 
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 
 from perfmodels.common.notes import Note
 from perfmodels.errors import PerfModelError
-from perfmodels.model.history import History, Run, RunInfo, Series, SeriesKey, series_order
+from perfmodels.model.history import FAILED_EVERYWHERE, History, Run, RunInfo, Series, SeriesKey, series_order
 from perfmodels.store.commits import git_commit
 from perfmodels.store.folder import Store, UnwritableStoreError
 from perfmodels.store.names import id_from, new_id
@@ -86,7 +86,7 @@ class RunWriter:
 
     def draft(self, symbol: str, code: Path = Path()) -> "Draft":
         """Begin a symbol's run. A calibration takes its commit from `code`, the folder of the kernel's source."""
-        commit = git_commit(code) if self.source == "calibration" else self.commit
+        commit = self.commit or (git_commit(code) if self.source == "calibration" else None)
         return Draft(self, symbol, commit)
 
     @property
@@ -172,9 +172,15 @@ class Draft:
             return
         for revision in sorted(self._unsaved):
             run = self._run(revision)
-            if any(series.entries for series in run.series):
+            if any(series.entries for series in run.series) or self._outdates_others(run):
                 self._files[revision] = self.writer.write(run, replacing=self._files.get(revision))
             self._unsaved.remove(revision)
+
+    def _outdates_others(self, run: Run) -> bool:
+        """A kernel that fails everywhere leaves a run all the same, or its older timings would pass for current."""
+        store = self.writer.store
+        failed = any(series.extra.get(FAILED_EVERYWHERE) for series in run.series)
+        return failed and store is not None and store.shelf(self.symbol, self.writer.host).has_runs()
 
     def history(self) -> History | None:
         """The series that have samples, as they will be loaded: pooled with those that they joined, and with notes."""

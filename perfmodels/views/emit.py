@@ -120,6 +120,20 @@ def _changes() -> _View:
     return _View(text, data)
 
 
+def _trends() -> _View:
+    from perfmodels.views.data import trend as data
+    from perfmodels.views.text import trend as text
+
+    return _View(text, data)
+
+
+def _bisection() -> _View:
+    from perfmodels.views.data import bisection as data
+    from perfmodels.views.text import bisection as text
+
+    return _View(text, data)
+
+
 def _fleet() -> _View:
     from perfmodels.views.data import fleet as data
     from perfmodels.views.text import fleet as text
@@ -170,6 +184,8 @@ _VIEWS: dict[str, Callable[[], _View]] = {
     "Ranking": _ranking,
     "Best": _best,
     "Changes": _changes,
+    "Trends": _trends,
+    "Bisection": _bisection,
     "Fleets": _fleet,
     "Imported": _imported,
     "Profiles": _profile,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from perfmodels.comparison.hosts.fleet import Fleet
+    from perfmodels.comparison.regression.trend import Trend
     from perfmodels.model.history import History
     from perfmodels.model.profile import Profile
     from perfmodels.prediction.analysis import Analysis
@@ -77,9 +78,26 @@ class Revisions(NamedTuple):
     symbol: str
     host: str | None
     summaries: Sequence[RevisionSummary]
+    trend: Trend | None = None
+    """That of its first series, which gives each revision's change."""
 
 
 # Calibration lies above the views, so its results are described here instead of imported.
+
+
+class Bisected(Protocol):
+    """A `Bisection`."""
+
+    outcome: str
+    symbol: str
+    change: float
+    low: float | None
+    high: float | None
+    total: float
+    candidates: Sequence[str]
+    titles: Mapping[str, str]
+    tested: Sequence[tuple[str, float | None]]
+    skipped: Mapping[str, str]
 
 
 class NodeOutcome(Protocol):

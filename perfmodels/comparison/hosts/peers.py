@@ -15,6 +15,8 @@ LEAST_APART = math.log(1.1)  # a smaller difference is not worth an administrato
 _ASSUMED_SPREAD = 0.02
 _ASSUMED_WEIGHT = 4
 
+_NONE_ALIKE = math.log(1.5)  # where no quarter lies closer together, only the fastest is taken as sound
+
 _FALSE_ALARM = 0.01  # the chance that a whole group of like devices has an outlier named
 _TESTS_OF_A_DEVICE = 8  # slower or faster, overall or in one of three bands
 _LEAST_ERRORS = 3.5  # timings have heavier tails than the normal distribution
@@ -54,6 +56,8 @@ def _fastest_close_quarter(values: Floats) -> Mask:
     ordered = np.sort(values[np.isfinite(values)])
     count = max(math.ceil(len(ordered) / 4), 2 if len(ordered) > 2 else 1)
     widths = ordered[count - 1 :] - ordered[: len(ordered) - count + 1]
+    if widths.min() > _NONE_ALIKE:
+        return np.asarray(values == ordered[0])
     first = int(np.argmax(widths <= widths.min() + LEAST_APART))
     members: Mask = (values >= ordered[first]) & (values <= ordered[first + count - 1])
     return members

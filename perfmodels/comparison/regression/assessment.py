@@ -133,8 +133,9 @@ def assess(pairing: Pairing, family: int, looks: int = 1) -> Assessment:
 
 def _preferring_measured(rows: Indices, pairing: Pairing) -> Indices:
     """The points that both sides measured, if there are any. A model's guesses would only blur them."""
-    measured: Indices = rows[~pairing.filled[rows]]
-    return measured if len(measured) else rows
+    repeated: Indices = rows[~pairing.unrepeated[rows]]
+    measured: Indices = repeated[~pairing.filled[repeated]]
+    return next(found for found in (measured, repeated, rows) if len(found))
 
 
 def _mean(pairing: Pairing, rows: Indices, usual: Criterion, alarm: Criterion) -> Estimate:

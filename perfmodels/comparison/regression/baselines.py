@@ -18,11 +18,15 @@ _Loaded = TypeVar("_Loaded", History, History | None)
 
 
 def against_baseline(
-    subjects: Sequence[str | History], baseline: Baseline, selection: Selection, threshold: float | None
+    subjects: Sequence[str | History],
+    baseline: Baseline,
+    selection: Selection,
+    threshold: float | None,
+    strict: bool = False,
 ) -> Changes:
     """Compare these, or with none every symbol. An error with one symbol is kept, and holds back no other."""
     source = BaselineSource(baseline, selection)
-    gate = Gate(source.name, threshold)
+    gate = Gate(source.name, threshold, strict=strict)
     if source.single and len(subjects) > 1:
         raise NotFoundError(f"The baseline {source.name} holds one symbol. Name one, or give a folder as the baseline.")
     named = bool(subjects)

@@ -15,13 +15,17 @@ from perfmodels.model.history import Series
 
 _MEAN_BEYOND_MEDIAN = 0.1  # in ln time; a busier machine alone moves a mean by less
 _MEAN_CRITERION = Criterion(least_errors=3)
+_CHOSEN_SLACK = 4
+_UNKNOWN_NOISE = 0.1  # in ln time; one round is often off by this much
 _RANGE_SLACK = 1.5  # the factor by which one side's sizes may reach past the common ones without a note
 
 
 def missing_timings(old: Series, new: Series) -> Note | None:
     """Why the new timings may not cover all of the new code, if they may not."""
     if new.outdated:
-        return Note("outdated", "A newer calibration was interrupted, so these are older timings.", "Calibrate again.")
+        return Note(
+            "outdated", "A newer calibration was interrupted or failed, so these are older timings.", "Calibrate again."
+        )
     if not new.finished:
         return Note("interrupted", "Its calibration was interrupted.", "Calibrate again.")
     return _failed_size(old, new) or _failed_rows(old, new) or _unmeasured_points(new)
@@ -58,6 +62,29 @@ def _unmeasured_points(new: Series) -> Note | None:
     if missing <= 0:
         return None
     return Note("points-missing", f"{counted(missing, 'point')} that it was to measure gave no time.", points=missing)
+
+
+def missing_sizes(old: Series, new: Series) -> Note | None:
+    """For --strict: the baseline's points that the new side lacks. Of sizes that we chose, only the range counts."""
+    axes = list(old.axes)
+    lost = set(points_of(old, axes)) - set(points_of(new, axes))
+    if axes == ["size"] and new.runs and new.runs[-1].settings.get("sizes") == "auto":
+        lost = {
+            point for point in lost if not new.sizes[0] / _CHOSEN_SLACK <= point[0] <= _CHOSEN_SLACK * new.sizes[-1]
+        }
+    if not lost:
+        return None
+    finding = f"It lacks {counted(len(lost), 'point')} of the baseline's {len(old.entries):,}."
+    return Note("points-lost", finding, "Calibrate with the same --sizes.", points=len(lost))
+
+
+def unknown_slowdown(pairing: Pairing, threshold: float | None) -> Note | None:
+    """A point that looks slower, but whose error is unknown, is ground for neither a pass nor a regression."""
+    suspects = pairing.unrepeated & (pairing.changes > math.log1p(threshold or 0) + _UNKNOWN_NOISE)
+    if not suspects.any():
+        return None
+    finding = f"It looks slower at {counted(int(suspects.sum()), 'point')} with a single round, whose error is unknown."
+    return Note("single-round", finding, "Calibrate with a larger --budget.", points=int(suspects.sum()))
 
 
 def rare_slow_calls(pairing: Pairing, threshold: float | None) -> Note | None:

@@ -104,4 +104,6 @@ class Change:
     """Why these figures are no ground for a pass, whatever they are."""
     evidence: str
     """What the intervals rest on, in words."""
+    calls: int | None = None
+    """The fewest calls that were timed at a size. A slow call that is much rarer than one in so many goes unseen."""
     notes: tuple[Note, ...]

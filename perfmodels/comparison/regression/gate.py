@@ -17,6 +17,7 @@ from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.comparison.regression.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
+from perfmodels.model.entries import plain
 from perfmodels.model.history import History, Series
 from perfmodels.model.metrics import metric_named
 
@@ -74,14 +75,18 @@ class Pair:
     new: Series
     pairing: Pairing
     notes: tuple[Note, ...]
+    doubt: Note | None = None
+    calls: int | None = None
 
     def change(self, threshold: float | None, family: int, looks: int) -> Change:
         assessment = assess(self.pairing, family, looks)
         verdict = assessment.verdict(threshold)
         notes = [*self.notes, *caveats.notes_on_the_data(self.old, self.new, self.pairing)]
-        doubt = caveats.missing_timings(self.old, self.new)
+        doubt = self.doubt or caveats.missing_timings(self.old, self.new)
         if doubt is None and verdict != "regression":
-            doubt = caveats.rare_slow_calls(self.pairing, threshold)
+            doubt = caveats.rare_slow_calls(self.pairing, threshold) or caveats.unknown_slowdown(
+                self.pairing, threshold
+            )
         if doubt:
             notes.insert(0, doubt)
             if verdict == "pass":
@@ -104,8 +109,13 @@ class Pair:
             verdict=verdict,
             doubt=doubt,
             evidence=caveats.describe_evidence(self.pairing),
+            calls=self.calls or _fewest_samples(self.new),
             notes=tuple(notes),
         )
+
+
+def _fewest_samples(series: Series) -> int | None:
+    return plain(series.entries.column("samples").min())  # type: ignore[no-any-return]
 
 
 @dataclass
@@ -120,6 +130,13 @@ class Gate:
     notes: list[str] = field(default_factory=list)
     incomplete: bool = False
     """Whether something that was asked for could not be compared, so that the rest is no ground for a pass."""
+    strict: bool = False
+    """Whether anything that only one side has counts as that."""
+
+    def leave_out(self, skipped: Skipped) -> None:
+        """Record what should have been compared and was not."""
+        self.skipped.append(skipped)
+        self.incomplete = True
 
     def __post_init__(self) -> None:
         limit = self.fail_above
@@ -153,7 +170,7 @@ class Gate:
             elif reason := _same_file(old, new) or _same_runs(before, after):
                 # Timings that are compared with themselves would pass any gate.
                 self.skipped.append(Skipped(new.symbol, name, None, reason))
-                self.incomplete |= required
+                self.incomplete |= required or after.outdated
             else:
                 self.pair(new.symbol, name, before, after, other_causes(before, after, old.host, new.host))
 
@@ -165,15 +182,28 @@ class Gate:
             self.skipped.append(Skipped(symbol, name, side, only_in(side)))
 
     def pair(
-        self, symbol: str, name: str, old: Series, new: Series, notes: Sequence[str], paired: bool = False
+        self,
+        symbol: str,
+        name: str,
+        old: Series,
+        new: Series,
+        notes: Sequence[str],
+        paired: bool = False,
+        doubt: Note | None = None,
+        calls: int | None = None,
     ) -> None:
-        """Add two series that belong together. `paired` says that they were measured in turns."""
+        """Add two series that belong together. `paired` says that they were measured in turns.
+
+        A `doubt` rules out a pass, and `calls` is as in `Change`.
+        """
         before, after = comparable(old), comparable(new)
         try:
             if before is None:
                 raise InvalidFitError("Its baseline has no time above zero.")
             if after is None:
                 raise InvalidFitError("It has no time above zero.")
+            if self.strict and list(before.axes) == list(after.axes):
+                doubt = doubt or caveats.missing_sizes(before, after)
             before, after = _above_resolution(before, after)
             # Rounds that were measured in turns met the same machine anyway.
             corrected = AtOneSpeed(before, after) if paired else at_one_speed(before, after)
@@ -183,7 +213,7 @@ class Gate:
             self.incomplete |= bool(old.entries and new.entries)
             return
         all_notes = (*map(as_note, notes), *corrected.notes)
-        self.pairs.append(Pair(symbol, name, corrected.old, corrected.new, pairing, all_notes))
+        self.pairs.append(Pair(symbol, name, corrected.old, corrected.new, pairing, all_notes, doubt, calls))
 
     def judge(self, family: int | None = None, looks: int = 1) -> Changes:
         """Judge all pairs.
@@ -210,7 +240,8 @@ class Gate:
         verdicts = {change.verdict for change in changes}
         if "regression" in verdicts:
             return "regression"
-        if verdicts == {"pass"} and not self.incomplete and not self.errors:
+        is_incomplete = self.incomplete or (self.strict and bool(self.skipped))
+        if verdicts == {"pass"} and not is_incomplete and not self.errors:
             return "pass"
         return "undecided"
 

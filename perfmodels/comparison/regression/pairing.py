@@ -28,6 +28,7 @@ from perfmodels.model.history import Series
 
 _FEWEST_FOR_SCATTER = 4  # points, which give two kinks
 _FEWEST_FOR_CLIPPING = 7  # points; with fewer, the two kinks of a step would be half of all
+_UNKNOWN_VARIANCE = 4.0  # of ln time
 _LARGEST_KINK = 4  # times the median one
 _KINK_VARIANCE = 1.5  # over a point's own: a kink is a point less half of each neighbour, so 1 + 1/4 + 1/4
 
@@ -57,6 +58,13 @@ class Side:
         missing = rows == NOT_MEASURED
         if missing.any():
             self._fill_in(series, missing, sizes[missing])
+
+        # Beside entries with several rounds, one with a single round may be off by any amount.
+        is_single = np.isnan(series.entries.column("uncertainty")) & bool(series.entries.packed)
+        is_single &= not is_single.all()
+        self.unrepeated: Mask = is_single[self._below] | is_single[self._above]
+        """The points that rest on such an entry."""
+        self.model_variances[self.unrepeated] += _UNKNOWN_VARIANCE
 
     def _fill_in(self, series: Series, missing: Mask, sizes: Floats) -> None:
         model = series.fit_curve()
@@ -135,6 +143,7 @@ class Pairing:
         sizes = self.points[:, 0] if self.axes else np.empty(0)
         self.old = Side(old, old_rows, sizes)
         self.new = Side(new, new_rows, sizes)
+        self.unrepeated: Mask = self.old.unrepeated | self.new.unrepeated
         if paired:
             # The new side then stands for the differences within rounds, and carries their whole error.
             differences = Rounds.of(new.entries).minus(Rounds.of(old.entries))

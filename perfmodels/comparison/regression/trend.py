@@ -1,42 +1,148 @@
-"""How a symbol's time has moved over its revisions."""
+"""How a symbol's time has moved over its revisions, and at which it changed."""
 
+import dataclasses
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from perfmodels.catalog.selection import Selection
+from perfmodels.common.notes import ignore
 from perfmodels.comparison.curves import as_table, comparable, log_times_at, points_of
+from perfmodels.comparison.regression.change_points import change_points
 from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.speeds import at_one_speed
+from perfmodels.errors import NotFoundError
 from perfmodels.model.history import History, RunInfo, Series
+from perfmodels.model.noise import standard_errors
 from perfmodels.store.folder import Shelf
-from perfmodels.store.revisions import list_revisions, series_in
+from perfmodels.store.revisions import list_revisions, series_at, series_in
 
-MOST_REVISIONS = 30
 _FEWEST_SHARED = 3  # points; with fewer in common, each side is interpolated at the other's too
+_ERRORS_AT_95 = 2
+
+RECENT = 100  # revisions
 
 
-@dataclass(frozen=True)
-class Step:
-    """One revision."""
+@dataclass(frozen=True, kw_only=True)
+class TrendPoint:
+    """One revision. Its `ratio` is its time over the first revision's, as a geometric mean over the sizes."""
 
+    revision: str
+    commit: str | None
+    label: str | None
+    date: str
+    ratio: float
+    low: float | None
+    high: float | None
+    """The 95% interval, by the noise of this revision's own timings. It is None if they have no spread."""
+
+    @property
+    def title(self) -> str:
+        return self.label or (self.commit[:7] if self.commit else self.revision)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrendChange:
+    """The first revision at a new level. `change` is a fraction of the level before: 0.2 is 20% slower."""
+
+    revision: str
+    commit: str | None
+    label: str | None
+    change: float
+    confirmed: bool
+    """Whether a later revision is at that level too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trend:
+    """One series over its complete revisions, the oldest first."""
+
+    symbol: str
+    host: str
+    name: str
+    metric: str
+    points: tuple[TrendPoint, ...]
+    changes: tuple[TrendChange, ...]
+
+
+class Trends(NamedTuple):
+    trends: Sequence[Trend]
+
+
+class _Ratio(NamedTuple):
     run: RunInfo
-    ratios: dict[str, float]
-    """By the name of the series: its time then over its time in the history, as a geometric mean over the sizes."""
+    log_ratio: float
+    error: float
 
 
-def trend_of(history: History, shelf: Shelf) -> list[Step]:
-    """The newest complete revisions, oldest first."""
-    steps = []
-    for revision in list_revisions(shelf)[:MOST_REVISIONS][::-1]:
+def trends(symbols: Sequence[str], selection: Selection) -> Trends:
+    """Those of these symbols, or with none of all that this host has."""
+    catalog = selection.catalog
+    held = [(symbol, selection.host) for symbol in symbols] or catalog.local_contents(selection.host)
+    found: list[Trend] = []
+    for symbol, host in held:
+        try:
+            shelf = catalog.shelf(symbol, host)
+            history = dataclasses.replace(selection, host=host).load(symbol)
+        except NotFoundError:
+            if symbols:
+                raise
+            continue
+        found += trends_of(history, shelf)
+    if not found:
+        raise NotFoundError(f"There are no such revisions in {catalog.store.path}. Make some with perfmodel-calibrate.")
+    return Trends(found)
+
+
+def recent_trend(symbol: str, shelf: Shelf) -> Trend | None:
+    """That of the first series, over as many revisions as a screen can show."""
+    quiet = Shelf(shelf.path, ignore)
+    history = History(symbol, "", series_at(quiet, strict=False)).of_metric()
+    return next(iter(trends_of(dataclasses.replace(history, series=history.series[:1]), quiet, RECENT)), None)
+
+
+def trends_of(history: History, shelf: Shelf, most: int | None = None) -> list[Trend]:
+    """For each series, over all its revisions or the newest `most`."""
+    ratios: dict[str, list[_Ratio]] = {}
+    for revision in list_revisions(shelf)[:most][::-1]:
         found = [series for series in series_in(shelf, revision) if series.finished]
-        ratios = {history.name_of(new): _ratio(old, new) for old, new in match(found, history.series).pairs}
-        if known := {name: ratio for name, ratio in ratios.items() if ratio}:
-            steps.append(Step(found[0].runs[-1], known))
-    return steps
+        for old, new in match(found, history.series).pairs:
+            if ratio := _ratio(old, new):
+                ratios.setdefault(history.name_of(new), []).append(ratio)
+    return [_trend(history, name, ratios[name]) for name in map(history.name_of, history.series) if name in ratios]
 
 
-def _ratio(then: Series, now: Series) -> float | None:
+def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
+    logs = np.array([ratio.log_ratio for ratio in ratios]) - ratios[0].log_ratio
+    points = []
+    for (run, _, error), log in zip(ratios, logs.tolist(), strict=True):
+        low, high = (None if math.isnan(error) else math.exp(log + sign * _ERRORS_AT_95 * error) for sign in (-1, 1))
+        names = {"revision": run.revision, "commit": run.commit, "label": run.label}
+        points.append(TrendPoint(**names, date=run.date, ratio=math.exp(log), low=low, high=high))  # type: ignore[arg-type]
+    starts = change_points(logs)
+    levels = [float(np.median(part)) for part in np.split(logs, starts)]
+    changes = [
+        TrendChange(
+            revision=points[start].revision,
+            commit=points[start].commit,
+            label=points[start].label,
+            change=math.expm1(after - before),
+            confirmed=start < len(points) - 1,
+        )
+        for start, (before, after) in zip(starts, itertools.pairwise(levels), strict=True)
+    ]
+    metric = history.series[0].metric
+    return Trend(
+        symbol=history.symbol, host=history.host, name=name, metric=metric, points=tuple(points), changes=tuple(changes)
+    )
+
+
+def _ratio(then: Series, now: Series) -> _Ratio | None:
+    """Over the current revision, which most others overlap in their sizes."""
     old, new = comparable(then), comparable(now)
     if old is None or new is None or old.size_unit != new.size_unit or old.axes.keys() != new.axes.keys():
         return None
@@ -47,4 +153,9 @@ def _ratio(then: Series, now: Series) -> float | None:
     shared = old_points & new_points
     points = as_table(sorted(shared if len(shared) >= _FEWEST_SHARED else old_points | new_points), axes)
     changes = log_times_at(old, axes, points) - log_times_at(new, axes, points)
-    return math.exp(np.nanmean(changes)) if np.isfinite(changes).any() else None
+    if not np.isfinite(changes).any():
+        return None
+    errors = standard_errors(old.entries) / old.times
+    # The sizes of one run share its luck, so their errors do not average out.
+    error = float(np.nanmedian(errors)) if np.isfinite(errors).any() else math.nan
+    return _Ratio(then.runs[-1], float(np.nanmean(changes)), min(math.sqrt(error**2 + corrected.drift), 10))

@@ -1,12 +1,26 @@
 """A symbol's revisions as JSON and CSV."""
 
 import dataclasses
+import itertools
 
 from perfmodels.views.data import records
 from perfmodels.views.data.encoding import Asides
 from perfmodels.views.results import Records, Revisions
 
-COLUMNS = ("revision", "date", "labels", "architectures", "runs", "samples", "state", "commit", "host")
+COLUMNS = (
+    "revision",
+    "date",
+    "labels",
+    "architectures",
+    "runs",
+    "samples",
+    "state",
+    "commit",
+    "host",
+    "time",
+    "size",
+    "change",
+)
 
 
 def as_json(revisions: Revisions) -> str:
@@ -24,4 +38,7 @@ def asides(_revisions: Revisions) -> Asides:
 def as_records(revisions: Revisions) -> Records:
     """Return one record for each revision."""
     owner = {"symbol": revisions.symbol, "host": revisions.host}
-    return Records([{**owner, **dataclasses.asdict(summary)} for summary in revisions.summaries], COLUMNS)
+    points = revisions.trend.points if revisions.trend else ()
+    changes = {new.revision: new.ratio / old.ratio - 1 for old, new in itertools.pairwise(points)}
+    rows = [{**owner, **dataclasses.asdict(one), "change": changes.get(one.revision)} for one in revisions.summaries]
+    return Records(rows, COLUMNS)

@@ -12,7 +12,7 @@ from perfmodels.common.progress import Progress, counting
 from perfmodels.common.text import listed, quoted, short_date
 from perfmodels.comparison.regression.baselines import against_baseline
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.comparison.regression.trend import trend_of
+from perfmodels.comparison.regression.trend import RECENT, trends_of
 from perfmodels.errors import NotFoundError, PerfModelError
 from perfmodels.model.history import History
 from perfmodels.store.folder import Store
@@ -93,6 +93,6 @@ def _every_history(selection: Selection, errors: list[str]) -> list[History]:
 
 def _section(history: History, store: Store, changes: Changes | None) -> Section:
     has_revisions = history.path is None
-    steps = trend_of(history, store.shelf(history.symbol, history.host)) if has_revisions else []
+    trends = trends_of(history, store.shelf(history.symbol, history.host), RECENT) if has_revisions else []
     own = [change for change in changes.changes if change.symbol == history.symbol] if changes else []
-    return section_of(history, steps, own)
+    return section_of(history, trends, own)

@@ -8,7 +8,7 @@ from perfmodels.common.text import counted, short_date
 from perfmodels.common.units import format_bytes, format_percent
 from perfmodels.comparison.ranking.rank import Ranking, rank
 from perfmodels.comparison.regression.change import Change
-from perfmodels.comparison.regression.trend import Step
+from perfmodels.comparison.regression.trend import Trend
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
 from perfmodels.model.entries import evenly
@@ -16,12 +16,12 @@ from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse, analyse_beside
 from perfmodels.views.report.chart import Chart
-from perfmodels.views.report.drawings import charts_of, trend_chart
+from perfmodels.views.report.drawings import change_chart, charts_of, trend_chart
 from perfmodels.views.text import models as models_text
+from perfmodels.views.text import trend as trend_text
 from perfmodels.views.text.entries import entry_columns
 from perfmodels.views.text.phrases import signed
 from perfmodels.views.text.ranking_conclusions import conclusions
-from perfmodels.views.text.table import ABSENT
 
 _MOST_ENTRIES = 60
 
@@ -48,6 +48,13 @@ class SeriesText:
     entries_title: str
 
 
+@dataclass(frozen=True)
+class TrendText:
+    chart: Chart
+    conclusions: list[str]
+    revisions: Table
+
+
 @dataclass(frozen=True, kw_only=True)
 class Section:
     """All that the page has of one symbol on one host."""
@@ -61,12 +68,11 @@ class Section:
     models: list[SeriesText]
     warnings: tuple[str, ...]
     machine: list[tuple[str, str]]
-    trend: Chart | None
-    revisions: Table
+    trends: list[TrendText]
     changes: list[Change]
 
 
-def section_of(history: History, steps: Sequence[Step], changes: list[Change]) -> Section:
+def section_of(history: History, trends: Sequence[Trend], changes: list[Change]) -> Section:
     analyses, ranking = analyse(history), _ranking(history)
     names = [analysis.name for analysis in analyses]
     others = _of_other_metrics(history, analyses)
@@ -75,15 +81,21 @@ def section_of(history: History, steps: Sequence[Step], changes: list[Change]) -
         host=history.host,
         architectures=history.architectures,
         cells=_cells(history, analyses, changes),
-        charts=charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ())
+        charts=[change_chart(change) for change in changes if _is_worth_drawing(change)]
+        + charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ())
         + charts_of(others, ()),
         conclusions=conclusions(ranking) if ranking else [],
         models=[_series_text(analysis) for analysis in analyses]
         + [_series_text(other, with_metric=True) for other in others],
         warnings=history.warnings,
         machine=_machine(history),
-        trend=trend_chart(steps, names) if len(steps) > 1 else None,
-        revisions=_revisions(steps, names),
+        trends=[
+            TrendText(
+                trend_chart(trend, names.index(trend.name)), trend_text.conclusions(trend), trend_text.table(trend)
+            )
+            for trend in trends
+            if len(trend.points) > 1
+        ],
         changes=changes,
     )
 
@@ -92,6 +104,11 @@ def _of_other_metrics(history: History, analyses: Sequence[Analysis]) -> list[An
     metrics = dict.fromkeys(series.metric for series in history.other_metrics)
     found = [analyse_beside(history, analysis, metric) for metric in metrics for analysis in analyses]
     return [analysis for analysis in found if analysis]
+
+
+def _is_worth_drawing(change: Change) -> bool:
+    is_curve = len(change.sizes) > 1 and change.sizes[0].size is not None and not change.sizes[0].params
+    return is_curve and change.direction in ("slower", "faster", "mixed")
 
 
 def _ranking(history: History) -> Ranking | None:
@@ -119,7 +136,7 @@ def _series_text(analysis: Analysis, with_metric: bool = False) -> SeriesText:
 def _cells(history: History, analyses: Sequence[Analysis], changes: Sequence[Change]) -> dict[str, Cell]:
     warnings = len(history.warnings) + sum(len(analysis.warnings) for analysis in analyses)
     return {
-        "change": Cell(signed(changes[0].worst.change), changes[0].worst.change) if changes else Cell(),
+        "change": Cell(signed(changes[0].overall.change), changes[0].overall.change) if changes else Cell(),
         "longest": _longest(history),
         "growth": _steepest_growth(analyses),
         "error": _largest_error(analyses),
@@ -174,12 +191,3 @@ def _machine_fact(name: str, value: object) -> tuple[str, str]:
     if name.endswith("_bytes") and isinstance(value, int):
         return name.removesuffix("_bytes"), format_bytes(value)
     return name.removesuffix("_bytes"), str(value)
-
-
-def _revisions(steps: Sequence[Step], names: Sequence[str]) -> Table:
-    rows = []
-    for number, step in enumerate(steps, 1):
-        run = step.run
-        changes = [signed(step.ratios[name] - 1) if name in step.ratios else ABSENT for name in names]
-        rows.append([str(number), short_date(run.date), run.label or run.revision, (run.commit or "")[:10], *changes])
-    return ["", "date", "label", "commit", *names], rows

@@ -1,12 +1,14 @@
 """The charts of one symbol: its timings and models, and its trend."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from perfmodels.comparison.ranking.crossovers import Crossover
-from perfmodels.comparison.regression.trend import Step
+from perfmodels.comparison.regression.change import Change
+from perfmodels.comparison.regression.trend import Trend
 from perfmodels.fitting import TermModel
 from perfmodels.model.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis
@@ -20,7 +22,8 @@ _MOST_MEASURED_POINTS = 50
 
 _LEAST_TREND = (0.97, 1.03)  # the y axis spans this at least, or noise would look like a trend
 _TREND_MARGIN = 0.08  # at each end of that axis, as a share of its span
-_MOST_TREND_TICKS = 11
+_MOST_TREND_TICKS = 5
+_LONGEST_TICK = 8  # characters
 
 _Shape = Literal["cost", "terms", "curve"]
 
@@ -122,25 +125,49 @@ def _measured_against_predicted(members: Sequence[_Coloured]) -> Chart:
     return chart
 
 
-def trend_chart(steps: Sequence[Step], names: Sequence[str]) -> Chart:
-    """A line for each of these series, over the revisions."""
-    ratios = np.array([[step.ratios.get(name, np.nan) for step in steps] for name in names])
-    low, high = min(np.nanmin(ratios), _LEAST_TREND[0]), max(np.nanmax(ratios), _LEAST_TREND[1])
+def change_chart(change: Change) -> Chart:
+    """The baseline and the current revision, at the sizes that were compared."""
+    sizes, old, new = np.array([(point.size, point.old, point.new) for point in change.sizes], dtype=float).T
+    chart = Chart(
+        title=f"{change.metric} on {change.name}, in the baseline and now",
+        x_limits=padded([sizes]),
+        y_limits=padded([old, new]),
+        x_title=size_title(change.size_unit, "size"),
+    )
+    for colour, (name, amounts) in enumerate((("baseline", old), ("now", new))):
+        chart.line(sizes, amounts, colour)
+        chart.dots(sizes, amounts, colour)
+        chart.legend.append((colour, name))
+    ticks = size_ticks(change.size_unit, "size")
+    chart.label_x(round_values(chart.x_limits, ticks, most=6), ticks.label)
+    chart.label_y(metric_ticks(metric_named(change.metric)))
+    return chart
+
+
+def trend_chart(trend: Trend, colour: int) -> Chart:
+    """Each revision with its error bar, and a rule before each change."""
+    points = trend.points
+    ratios, lows, highs = np.array([(one.ratio, one.low or one.ratio, one.high or one.ratio) for one in points]).T
+    low, high = min(lows.min(), _LEAST_TREND[0]), max(highs.max(), _LEAST_TREND[1])
     margin = (high / low) ** _TREND_MARGIN
     chart = Chart(
-        title="each revision's time against the current one's",
-        x_limits=(0.6, len(steps) + 0.4),
+        title=f"each revision's {trend.metric} against the first one's, with its 95% interval",
+        x_limits=(-0.5, len(points) - 0.5),
         y_limits=(low / margin, high * margin),
-        x_title="revision, oldest first",
+        x_title="commit or label, oldest first",
         height=LOW_HEIGHT,
         log_x=False,
     )
-    numbers = np.arange(1.0, len(steps) + 1)
+    numbers = np.arange(len(points), dtype=float)
     chart.rule(np.array(chart.x_limits), np.ones(2))
-    for colour, (name, row) in enumerate(zip(names, ratios, strict=True)):
-        chart.line(numbers, row, colour)
-        chart.dots(numbers, row, colour)
-        chart.legend.append((colour, name))
-    chart.label_x(numbers[:: len(numbers) // _MOST_TREND_TICKS + 1].tolist(), "{:.0f}".format)
+    changed = {change.revision for change in trend.changes}
+    for number, point in enumerate(points):
+        chart.line(np.full(2, number), np.array([lows[number], highs[number]]), colour)
+        if point.revision in changed:
+            chart.rule(np.full(2, number - 0.5), np.array(chart.y_limits))
+    chart.dots(numbers, ratios, colour)
+    chart.legend.append((colour, trend.name))
+    labelled = numbers[:: math.ceil(len(numbers) / _MOST_TREND_TICKS)].tolist()
+    chart.label_x(labelled, lambda number: points[int(number)].title[:_LONGEST_TICK])
     chart.label_y(CHANGE_TICKS)
     return chart

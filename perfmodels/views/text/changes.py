@@ -8,7 +8,7 @@ from perfmodels.common.text import counted, listed
 from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.regression.change import BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.model.metrics import MEMORY, metric_named
+from perfmodels.model.metrics import MEMORY, TIME, metric_named
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import (
     LARGEST_AS_PERCENT,
@@ -221,10 +221,19 @@ def _verdict(result: Changes) -> list[str]:
         return [f"REGRESSION: {verdicts['regression']} of {total} {too_slow}."]
     if result.verdict == "pass":
         passed = f"PASS: {total} compared, and none is {too_slow}."
-        return [passed, f"Not compared: {len(result.skipped):,}."] if result.skipped else [passed]
+        return [passed, *([f"Not compared: {len(result.skipped):,}."] if result.skipped else []), *_rare_calls(result)]
     if not verdicts["undecided"]:
         return ["UNDECIDED: what was compared passes, but not everything could be compared."]
     return [f"UNDECIDED: {verdicts['undecided']} of {total} may or may not be {too_slow}.", *_how_to_decide(result)]
+
+
+def _rare_calls(result: Changes) -> list[str]:
+    counts = [change.calls for change in result.changes if change.calls and change.metric == TIME.name]
+    if not counts:
+        return []
+    return [
+        f"Medians are compared, so a slow call that is rarer than about one in {min(counts):,} may have gone unseen."
+    ]
 
 
 def _how_to_decide(result: Changes) -> list[str]:

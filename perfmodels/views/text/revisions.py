@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from perfmodels.common.text import short_date
+from perfmodels.common.units import format_size, format_time
 from perfmodels.views.data.revisions import as_records
 from perfmodels.views.results import Records, Revisions
 from perfmodels.views.text import records
 from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import signed
 
 _HASH_DIGITS = 10
 _DIRTY = "-dirty"  # follows the hash if the working tree had changes
@@ -22,6 +24,9 @@ def _readable(exact: Mapping[str, Any]) -> dict[str, Any]:
     row = dict(exact)
     if row["date"]:
         row["date"] = short_date(row["date"])
+    for name, write in (("time", format_time), ("size", format_size), ("change", signed)):
+        if row[name] is not None:
+            row[name] = write(row[name])
     if row["commit"]:
         row["commit"] = _short_commit(row["commit"])
     if row["state"] == "current" and not row["finished"]:

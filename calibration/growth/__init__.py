@@ -1,0 +1,1 @@
+"""Checking that a kernel grows no faster than it may."""

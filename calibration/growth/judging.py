@@ -1,0 +1,126 @@
+"""Whether measured amounts grow faster than a bound. These are rules on plain numbers.
+
+The *excess* is ln(amount / bound). Caches raise it for a while and then stop, and a steeper term raises it for ever.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from perfmodels.calibration.growth.bounds import Bound
+from perfmodels.common.units import format_size
+from perfmodels.model.entries import Floats
+from perfmodels.model.metrics import metric_named
+
+Verdict = Literal["pass", "fail", "unsure"]
+
+_DOUBLING = math.log(2)
+_CLEAR_OF_FIXED_COST = 3.0  # times the least time
+
+# A further power of n has a slope of 1 once it dominates. Caches have been seen to give 0.8, but not for long.
+_STEEP = 0.75  # over the last two doublings, ...
+_STILL_STEEP = 0.6  # ... and over each of the last few, since the end of a cache is one jump, ...
+_STEEP_DOUBLINGS = 4  # ... or over the last two if no larger size can be had, ...
+_LEAST_RISE = math.log(8)  # ... after so much rise in all
+# A further root of n has a slope of a half from the start, and no cache lasts for three stretches of 8 times.
+_STEADY = 0.33
+_STRETCH = 3 * _DOUBLING
+# Flat enough to pass: over the last two doublings, or after a rise that is dying away.
+_FLAT = 0.3
+_NOT_BENDING = 0.2  # a last doubling that is steeper than this and than the one before may be a new term's start
+_FADING = 0.5
+_LEAST_RANGE = 3 * _DOUBLING
+
+_MEMORY_BESIDE = 1 << 20  # bytes that are added to each reading, so that a few pages are no growth
+_MEMORY_FAILS, _MEMORY_PASSES = 0.5, 0.35  # slopes over the last stretch
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrowthCheck:
+    """How a kernel's time or memory grew against a bound. As a string it is a report with the measurements."""
+
+    name: str
+    metric: str
+    bound: str
+    verdict: Verdict
+    """`pass`, `fail`, or `unsure` if the sizes that could be afforded do not tell."""
+    sizes: tuple[int, ...]
+    amounts: tuple[float, ...]
+    """The seconds or bytes of one call at each size."""
+    exponent: float | None
+    """The slope in log-log over the last two doublings of the size."""
+
+    @property
+    def conclusion(self) -> str:
+        subject = f"The {self.metric} of {self.name}"
+        seen = "" if self.exponent is None else f" Over its last sizes it grows like n^{self.exponent:z.2f}."
+        if self.verdict == "pass":
+            return f"PASS: {subject} grows no faster than {self.bound}, up to n = {format_size(self.sizes[-1])}."
+        if self.verdict == "fail":
+            return f"FAIL: {subject} grows faster than {self.bound}.{seen}"
+        return f"UNSURE: {subject} may grow faster than {self.bound}.{seen} Raise the budget to reach larger sizes."
+
+    def __str__(self) -> str:
+        amount = metric_named(self.metric).format
+        rows = [
+            f"{format_size(size):>15}  {amount(one):>10}" for size, one in zip(self.sizes, self.amounts, strict=True)
+        ]
+        return "\n".join([self.conclusion, f"{'n':>15}  {self.metric:>10}", *rows])
+
+
+def slope(x: Floats, y: Floats, span: float, before: float = 0.0) -> float:
+    """Over `span` of ln size, ending `before` the last. It is NaN if the sizes do not reach back so far."""
+    end = x[-1] - before
+    if end - span < x[0] - 1e-9:
+        return math.nan
+    return float(np.diff(np.interp([end - span, end], x, y))[0] / span)
+
+
+def judge_times(sizes: Floats, times: Floats, bound: Bound, is_last_word: bool) -> Verdict:
+    """For ascending sizes. `is_last_word` says that no larger size is coming."""
+    # A fixed cost, such as a program's start, would hide the growth.
+    grown = times > _CLEAR_OF_FIXED_COST * times.min()
+    if grown[-3:].sum() == 3 and sizes[-1] >= 4 * sizes[grown][0]:
+        sizes, times = sizes[grown], times[grown] - times.min()
+    x, excess = np.log(sizes), np.log(times) - bound.log_at(sizes)
+    last_two = slope(x, excess, 2 * _DOUBLING)
+    doublings = [slope(x, excess, _DOUBLING, before * _DOUBLING) for before in range(_STEEP_DOUBLINGS)]
+    last = doublings[0]
+    has_stayed_steep = all(one >= _STILL_STEEP for one in (doublings[:2] if is_last_word else doublings))
+    if last_two >= _STEEP and has_stayed_steep and excess[-1] - excess.min() >= _LEAST_RISE:
+        return "fail"
+    stretches = [slope(x, excess, _STRETCH, before * _STRETCH) for before in range(3)]
+    if last_two >= _STEADY and all(one >= _STEADY for one in stretches) and (is_last_word or last_two < _STEEP):
+        return "fail"
+    if x[-1] - x[0] < _LEAST_RANGE - 1e-9:
+        return "unsure"
+    is_bending_up = last > max(_NOT_BENDING, doublings[1])
+    if last_two <= _FLAT and last <= _FADING and (is_last_word or not is_bending_up):
+        return "pass"
+    is_fading = (
+        last <= _FADING and last_two <= _FADING and last_two < slope(x, excess, 2 * _DOUBLING, 2 * _DOUBLING) + 0.1
+    )
+    return "pass" if is_last_word and is_fading and stretches[2] < _STEADY else "unsure"
+
+
+def judge_memory(sizes: Floats, amounts: Floats, bound: Bound) -> Verdict:
+    """Memory has steps, and no caches."""
+    excess = slope(np.log(sizes), np.log(amounts + _MEMORY_BESIDE) - bound.log_at(sizes), _STRETCH)
+    if excess > _MEMORY_FAILS:
+        return "fail"
+    return "pass" if excess <= _MEMORY_PASSES else "unsure"
+
+
+def checked(name: str, metric: str, bound: Bound, verdict: Verdict, sizes: Floats, amounts: Floats) -> GrowthCheck:
+    exponent = slope(np.log(sizes), np.log(np.maximum(amounts, 1e-12)), 2 * _DOUBLING) if len(sizes) else math.nan
+    return GrowthCheck(
+        name=name,
+        metric=metric,
+        bound=bound.text,
+        verdict=verdict,
+        sizes=tuple(map(int, sizes)),
+        amounts=tuple(amounts.tolist()),
+        exponent=None if math.isnan(exponent) else exponent,
+    )
