@@ -1,17 +1,15 @@
 """The gate on a busy machine: false alarms, clear passes, and slowdowns found. It takes about half an hour."""
 
-import contextlib
 import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
 import release
-from report import Report, command, scratch
+from report import Report, busy_process, command, scratch
 
 TRIALS = 20
 STORED_TRIALS = 40
@@ -37,15 +35,6 @@ def matmul(a, b):
     a @ b
 """
 NAMES = ("python", "sort", "matmul")
-
-
-@contextlib.contextmanager
-def busy_process() -> Iterator[None]:
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
-        try:
-            yield
-        finally:
-            process.kill()
 
 
 def gate(*args: object) -> tuple[int, float]:

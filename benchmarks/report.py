@@ -69,6 +69,15 @@ def interleaved(measures: Sequence[Callable[[], float]], rounds: int) -> list[fl
 
 
 @contextlib.contextmanager
+def busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     """A temporary folder for the store and the cache, so that nothing is known of the host at first."""
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from repositories import git
 
 from perfmodels import CalibrationError
 from perfmodels.calibration.devices import cuda_driver
@@ -51,6 +53,16 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """An empty git repository, as the current folder."""
+    need(shutil.which("git"), "git")
+    (tmp_path / "a project").mkdir()
+    monkeypatch.chdir(tmp_path / "a project")
+    git("init", "--initial-branch", "main")
+    return Path.cwd()
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+from repositories import git
 
 from perfmodels.calibration.plan.options import Options
 from perfmodels.cli.main import main
@@ -22,11 +22,6 @@ ELSEWHERE = re.compile(r"srun |eval |.*--ranks")
 
 def blocks(page):
     return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-def git(*args):
-    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
-    subprocess.run(["git", *identity, *args], check=True, capture_output=True)
 
 
 @pytest.fixture

@@ -29,12 +29,12 @@ _STEADY = 0.33
 _STRETCH = 3 * _DOUBLING
 # Flat enough to pass: over the last two doublings, or after a rise that is dying away.
 _FLAT = 0.3
-_NOT_BENDING = 0.2  # a last doubling that is steeper than this and than the one before may be a new term's start
+_NOT_BENDING = 0.25  # a last doubling that is steeper than this and than the one before may be a new term's start
 _FADING = 0.5
 _LEAST_RANGE = 3 * _DOUBLING
 
-_MEMORY_BESIDE = 1 << 20  # bytes that are added to each reading, so that a few pages are no growth
-_MEMORY_FAILS, _MEMORY_PASSES = 0.5, 0.35  # slopes over the last stretch
+_LEAST_MEMORY = 1 << 18  # bytes; a few pages more are no growth
+_MEMORY_FAILS, _MEMORY_PASSES = 0.5, 0.35  # slopes over the last two doublings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +80,7 @@ def slope(x: Floats, y: Floats, span: float, before: float = 0.0) -> float:
 
 def judge_times(sizes: Floats, times: Floats, bound: Bound, is_last_word: bool) -> Verdict:
     """For ascending sizes. `is_last_word` says that no larger size is coming."""
+    is_narrow = math.log(sizes[-1] / sizes[0]) < _LEAST_RANGE - 1e-9
     # A fixed cost, such as a program's start, would hide the growth.
     grown = times > _CLEAR_OF_FIXED_COST * times.min()
     if grown[-3:].sum() == 3 and sizes[-1] >= 4 * sizes[grown][0]:
@@ -94,7 +95,7 @@ def judge_times(sizes: Floats, times: Floats, bound: Bound, is_last_word: bool) 
     stretches = [slope(x, excess, _STRETCH, before * _STRETCH) for before in range(3)]
     if last_two >= _STEADY and all(one >= _STEADY for one in stretches) and (is_last_word or last_two < _STEEP):
         return "fail"
-    if x[-1] - x[0] < _LEAST_RANGE - 1e-9:
+    if is_narrow:
         return "unsure"
     is_bending_up = last > max(_NOT_BENDING, doublings[1])
     if last_two <= _FLAT and last <= _FADING and (is_last_word or not is_bending_up):
@@ -106,11 +107,15 @@ def judge_times(sizes: Floats, times: Floats, bound: Bound, is_last_word: bool) 
 
 
 def judge_memory(sizes: Floats, amounts: Floats, bound: Bound) -> Verdict:
-    """Memory has steps, and no caches."""
-    excess = slope(np.log(sizes), np.log(amounts + _MEMORY_BESIDE) - bound.log_at(sizes), _STRETCH)
-    if excess > _MEMORY_FAILS:
+    """Memory has no caches, but steps: tables double or quadruple, which two doublings of the size even out."""
+
+    def excess(least: float) -> float:
+        return slope(np.log(sizes), np.log(np.maximum(amounts, least)) - bound.log_at(sizes), 2 * _DOUBLING)
+
+    if excess(_LEAST_MEMORY) > _MEMORY_FAILS:
         return "fail"
-    return "pass" if excess <= _MEMORY_PASSES else "unsure"
+    has_just_begun = amounts[-1] > 2 * _LEAST_MEMORY and excess(1) > _MEMORY_FAILS
+    return "pass" if excess(_LEAST_MEMORY) <= _MEMORY_PASSES and not has_just_begun else "unsure"
 
 
 def checked(name: str, metric: str, bound: Bound, verdict: Verdict, sizes: Floats, amounts: Floats) -> GrowthCheck:

@@ -22,13 +22,13 @@ _MAY_REFUSE_BELOW = 100
 _OUT_OF_ROOM = ("out of memory", "RecursionError", "OverflowError")
 
 # Fractions of the budget.
-_TELLING_CALL = 0.04  # a pass needs calls this long, so that a term with a small constant has shown itself, ...
+_TELLING_CALL = 0.025  # a pass needs calls this long, so that a term with a small constant has shown itself, ...
 _TELLING_VISIT = 0.2  # ... or else a first visit this long
 _FAILING_CALL = 0.002  # from here on it may fail early
 _WHILE_UNSURE = 5  # budgets in all
 
 _OVER_FIXED_COST = 10  # a telling call is also this many times the quickest
-_ROUNDS = 2  # of further visits to the last sizes before a verdict
+_ROUNDS = 2  # of further visits to the last sizes before a verdict; one if they are slow
 _LAST_SIZES = 4
 
 
@@ -101,7 +101,8 @@ class GrowthSchedule(Schedule):
 
     def _confirmed(self, is_last_word: bool, last_sizes: int = _LAST_SIZES) -> Verdict:
         """The verdict once the last sizes have been timed in turns, so that a slow spell cannot pass for growth."""
-        for _ in range(_ROUNDS):
+        is_slow = any(step.cost > self._visitor.budget.share(_TELLING_VISIT) for step in self._steps)
+        for _ in range(1 if is_slow else _ROUNDS):
             self.rounds.advance()
             for point in self._measured[-last_sizes:]:
                 self._visitor.visit(point, self._visitor.timeout)

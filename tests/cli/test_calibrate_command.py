@@ -90,7 +90,7 @@ def test_groups_measure_what_they_can(cli):
         (["h2d"], 1, "needs a CUDA device"),
         (["absent.py:f"], 1, "no file"),
         (["absent:f"], 1, "no module"),
-        (["plain.py"], 1, "has no @kernel"),
+        (["empty.py"], 1, "has no @kernel"),
         (["plain.py:g"], 1, "It has: f."),
         (["broken.py:f"], 1, 'broken.py", line 1'),
         (["--command", "absent {size}"], 1, "not found"),
@@ -100,6 +100,7 @@ def test_groups_measure_what_they_can(cli):
     ],
 )
 def test_mistakes_name_the_cure_and_store_nothing(cli, store, args, code, words):
+    write("empty.py", "")
     write("plain.py", "def f(n): pass")
     write("broken.py", "import absent_module")
     assert words in cli("calibrate", *args, code=code).stderr

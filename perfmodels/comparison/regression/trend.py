@@ -116,7 +116,14 @@ def trends_of(history: History, shelf: Shelf, most: int | None = None) -> list[T
     return [_trend(history, name, ratios[name]) for name in map(history.name_of, history.series) if name in ratios]
 
 
+def _by_commit(ratios: Sequence[_Ratio]) -> list[_Ratio]:
+    """Each joins the last revision of its commit, since `--commits` may fill in a history after its end was timed."""
+    last = {ratio.run.commit or ratio.run.revision: place for place, ratio in enumerate(ratios)}
+    return sorted(ratios, key=lambda ratio: last[ratio.run.commit or ratio.run.revision])
+
+
 def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
+    ratios = _by_commit(ratios)
     logs = np.array([ratio.log_ratio for ratio in ratios]) - ratios[0].log_ratio
     points = []
     for (run, _, error), log in zip(ratios, logs.tolist(), strict=True):

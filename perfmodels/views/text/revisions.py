@@ -18,6 +18,8 @@ _DIRTY = "-dirty"  # follows the hash if the working tree had changes
 def write(page: Page, revisions: Revisions) -> None:
     exact = as_records(revisions)
     records.write(page, Records([_readable(row) for row in exact.rows], exact.columns))
+    if any(row["change"] is not None for row in exact.rows):
+        page.paragraph("The change is from the revision before, over all sizes and at one speed of the machine.")
 
 
 def _readable(exact: Mapping[str, Any]) -> dict[str, Any]:

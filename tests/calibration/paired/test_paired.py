@@ -5,10 +5,10 @@ import math
 import random
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+from repositories import commit, contents, stating, write
 
 from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
@@ -98,17 +98,6 @@ def test_the_slower_side_limits_the_sizes():
     assert 30 < sizes[-1] < 300
 
 
-def stating(expression, imports=""):
-    head = f"{imports}\nfrom perfmodels.calibration import kernel"
-    return f"{head}\n@kernel(timer='self')\ndef f(n):\n    return {expression}\n"
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-
-
 def test_two_files_each_with_its_own_helper(cli, store):
     for side, cost in (("old", 1e-3), ("new", 2e-3)):
         write({f"{side}/bench.py": stating("helper.COST * n", "import helper"), f"{side}/helper.py": f"COST = {cost}"})
@@ -128,26 +117,6 @@ def test_a_failure_names_its_side_and_outranks_the_rest(cli):
     assert "size 100: on the new side, ZeroDivisionError" in result.errors[0]
     cli("compare", "--measure", "a.py:f", code=2)
     assert "There is no file" in cli("compare", "--measure", "a.py:f", "c.py:f", code=1).stderr
-
-
-@pytest.fixture
-def repository(tmp_path, monkeypatch):
-    need(shutil.which("git"), "git")
-    (tmp_path / "a project").mkdir()
-    monkeypatch.chdir(tmp_path / "a project")
-    git("init")
-    return Path.cwd()
-
-
-def git(*args):
-    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
-    return subprocess.run(["git", *identity, *args], check=True, capture_output=True, text=True).stdout
-
-
-def commit(files):
-    write(files)
-    git("add", "-A")
-    git("commit", "-m", "test")
 
 
 EDITABLE = """
@@ -172,14 +141,11 @@ def test_each_side_imports_its_own_code(repository, tmp_path, monkeypatch, insta
     monkeypatch.setenv("PYTHONPATH", str(repository / "src" if install == "path" else tmp_path / "site"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
-    def everything():
-        return {path: path.read_bytes() for path in repository.rglob("*") if path.is_file()}
-
-    before = everything()
+    before = contents(repository)
     result = measure("bench/b.py:f", against="HEAD", **QUICK)
     assert (result.changes[0].sizes[0].old, result.changes[0].sizes[0].new) == pytest.approx((0.01, 0.03))
     assert "HEAD has no b.py" in result.notes[0]
-    assert everything() == before
+    assert contents(repository) == before
 
 
 def test_compiled_code_is_built_for_the_old_side(repository, cli):

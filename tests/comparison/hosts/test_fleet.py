@@ -111,3 +111,9 @@ def test_noisy_samples_single_out_nobody():
         return History("k", name, (Series(arch="cpu", entries=Entries.of([entry])),))
 
     assert sum(bool(odd(*map(host, "abcdef"))) for _ in range(20)) <= 1
+
+
+def test_hosts_that_all_differ_are_not_typical_together():
+    for factor in (1, 2, 4):
+        save(scaled(factor), host=f"x{factor}")
+    assert {("x2", "cpu"), ("x4", "cpu")} == set(odd())

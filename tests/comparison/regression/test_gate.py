@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from repositories import stating
 
 import perfmodels
 from perfmodels.model.entries import Entries, Entry
@@ -256,3 +257,30 @@ def test_an_imported_size_that_failed_is_no_pass(cli, last, code):
     for name in ("old", "new"):
         cli("import", f"{name}.csv", "--as", "k", "--label", name)
     assert ("lacks 1 point" in cli("compare", "--baseline", "old", *GATE, code=code).stdout) == (code == 4)
+
+
+def test_a_calibration_that_failed_at_every_size_is_no_pass(cli):
+    def calibrate(time, *flags, code=0):
+        Path("b.py").write_text(stating(time))
+        cli("calibrate", "b.py", "--sizes", "1..16", "--budget", "0.05", *flags, code=code)
+
+    calibrate("1e-3 * n", "--label", "before")
+    calibrate("0.001 * n")
+    cli("compare", "f", "--baseline", "before", *GATE)
+    calibrate("1 / 0", code=1)
+    for named in (["f"], []):
+        assert "these are older timings" in cli("compare", *named, "--baseline", "before", *GATE, code=4).stdout
+
+
+def test_strict_wants_every_size(cli):
+    save(noisy(1), label="before")
+    save(noisy(2, sizes=SIZES[3:6]))
+    assert "rarer than about one in 72" in cli("compare", "--baseline", "before", *GATE).stdout
+    assert "It lacks 7 points" in cli("compare", "--baseline", "before", *GATE, "--strict", code=4).stdout
+
+
+def test_a_single_round_convicts_nobody():
+    once = Entry.from_samples(np.array([5 * base(SIZES[-1])]), np.zeros(1, int), np.zeros(1, int), size=SIZES[-1])
+    new = Series(arch="cpu", entries=Entries.of([*noisy(2, sizes=SIZES[:-1]).entries, once]))
+    change = judged(noisy(1), new)
+    assert (change.verdict, change.doubt.kind) == ("undecided", "single-round")

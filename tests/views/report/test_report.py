@@ -74,10 +74,12 @@ def test_regressions_come_first_and_a_section_has_it_all(cli, opened):
     assert listed(page) == page.locator("main h2").all_inner_texts() == ["z", "a"]
     assert page.locator("#changes li").all_inner_texts()[0].startswith("z on cpu: +100%")
     text = page.locator("#s0").text_content()
-    for words in ("Non-Linear", "Regime: between 256 and 512", "Crossover at", "It was noisy.", "Abacus", "-50%"):
+    for words in ("Non-Linear", "Regime: between 256 and 512", "Crossover at", "It was noisy.", "Abacus", "baseline"):
         assert words in text
-    assert page.locator("#s0 svg").count() == 2
-    assert page.locator("#s0 svg").first.locator(".dots").count() == 3
+    assert page.locator("#s0 svg").count() == 3  # against the baseline, the models, and the trend
+    assert [page.locator("#s0 svg").nth(number).locator(".dots").count() for number in (0, 1)] == [2, 3]
+    assert text.count("+100%") >= 2
+    assert "-50%" not in text
 
 
 def test_names_stay_text_and_fit_a_phone(cli, opened):
