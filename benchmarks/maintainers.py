@@ -16,9 +16,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+
 from gate import KERNELS, NAMES, gate
 from growth_cases import HONEST, QUADRATIC
-
 from perfmodels.calibration import calibrate, check_growth
 from perfmodels.comparison.regression.change_points import change_points
 from report import Report, busy_process, command, compile_sources, scratch

@@ -36,6 +36,7 @@ def calibrate(
     aim: int | str | None = None,
     check: bool = False,
     graph: bool = False,
+    single_calls: bool = False,
     symbol: str | None = None,
     label: str | None = None,
     append: bool = False,
@@ -65,6 +66,7 @@ def calibrate(
         design: "grid" for every combination of sizes and parameters, or "auto" for those that the budget allows.
         aim: Spend the budget on predicting this one size.
         check: Whether to check first that the implementations give the same result.
+        single_calls: Whether each sample is one call and the whole budget is spent, for predicting quantiles.
         graph: Whether a CUDA device launches each batch of calls as one graph, which suits kernels of a few µs.
         symbol: The name to store it under. By default it is the kernel's.
         label: A name for this revision.
@@ -104,6 +106,7 @@ def calibrate(
         aim=aim,
         check=check,
         graph=graph,
+        single_calls=single_calls,
         symbol=symbol,
         label=label,
         append=append,

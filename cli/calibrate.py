@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from perfmodels.calibration.request import Request
 
 _NOT_FOR_THE_NETWORK = (
-    *("param", "design", "metric", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once"),
+    *("param", "design", "metric", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once", "single_calls"),
     *("programs", "shell", "time_from", "unit", "setup", "symbol", "at_most", "commits"),
 )
 _NOT_FOR_GROWTH = ("aim", "design", "precision", "once", "resume", "ranks", "commits")
@@ -48,6 +48,7 @@ _ONLY_FOR_TIMING = (
     "budget",
     "precision",
     "graph",
+    "single_calls",
     "label",
     "append",
     "resume",
@@ -106,6 +107,7 @@ _ONLY_FOR_TIMING = (
 )
 @timeout_option
 @click.option("--check", is_flag=True, help="First check that a symbol's implementations give the same result.")
+@click.option("--single-calls", is_flag=True, help="Time each call alone, for perfmodel-predict --quantile.")
 @click.option("--graph", is_flag=True, help="On CUDA, launch the calls as one graph. For kernels of a few us.")
 @click.option("--once", is_flag=True, help="For a profiler: call once at each size, and time and store nothing.")
 @program_options

@@ -7,7 +7,7 @@ import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, tell
-from perfmodels.cli.options import refuse, selects, text_option
+from perfmodels.cli.options import launch_option, level_option, refuse, selects, text_option
 from perfmodels.common.files import write_output
 from perfmodels.common.text import listed, printable
 from perfmodels.errors import PerfModelError
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
     from perfmodels.exporting.api import Export
 
-_ENDINGS = {".csv": "csv", ".jsonl": "extrap"}
+_ENDINGS = {".csv": "csv", ".jsonl": "extrap", ".py": "python", ".h": "c", ".json": "json"}
+_UNITS: dict[str | None, str] = {"memory": "memory in bytes", "energy": "energy in joules"}
+_PREDICTORS = ("python", "c", "json")
 
 
 @command(
     "perfmodel-export gemm --to starpu -o ~/.starpu/sampling",
-    "perfmodel-export old/chol_model_11.mirage --to starpu -o sampling --force",
+    "perfmodel-export gemm --to python -o gemm_model.py",
     "perfmodel-export --to csv -o timings.csv",
     "perfmodel-export gemm fft --to extrap -o timings.jsonl",
 )
@@ -29,8 +31,8 @@ _ENDINGS = {".csv": "csv", ".jsonl": "extrap"}
 @click.option(
     "--to",
     "target",
-    type=click.Choice(["starpu", "csv", "extrap", "rec"]),
-    help="The format to write. [default: csv or extrap, by -o's ending]",
+    type=click.Choice(["starpu", "csv", "extrap", "rec", *_PREDICTORS]),
+    help="The format to write. [default: by -o's ending]",
 )
 @text_option("-o", "--output", metavar="PATH", help="For starpu, a sampling folder. Else a file. [default: stdout]")
 @text_option("--as", "rename", metavar="SYMBOL", help="Export under this name.")
@@ -38,6 +40,8 @@ _ENDINGS = {".csv": "csv", ".jsonl": "extrap"}
 @click.option(
     "--starpu-release", type=click.Choice(["1.3", "1.4"]), default="1.3", help="That must read it. [default: 1.3]"
 )
+@level_option
+@launch_option
 @selects
 def export(
     symbols: tuple[str, ...],
@@ -46,35 +50,45 @@ def export(
     rename: str | None,
     force: bool,
     starpu_release: str,
+    level: float,
+    launch: bool | None,
     selection: "Selection",
 ) -> None:
     """Write each SYMBOL, or all of this host's, as StarPU models, CSV, Extra-P's JSON Lines or recdump's records.
 
+    With --to python, c or json it writes the predictor of one SYMBOL, for use without perfmodels.
     Exporting a StarPU file repairs it, or upgrades an old version.
     """
     from perfmodels.exporting.api import Export
 
-    target = target or _ENDINGS.get(Path(output or "").suffix.lower())
-    if target is None:
-        raise click.UsageError("Name the format with --to starpu, csv, extrap or rec.")
+    target = _checked(target or _ENDINGS.get(Path(output or "").suffix.lower()))
     exporting = Export(symbols, selection, rename=rename, force=force, on_skip=lambda why: tell(f"Error: {why}"))
     path = Path(output).expanduser() if output and output != "-" else None
-    if target != "starpu":
-        refuse(["starpu_release"], "goes with --to starpu")
-
-    if target == "starpu":
+    if target in _PREDICTORS:
+        _text(exporting.as_predictor(target, path, level, launch).removesuffix("\n"), path)
+    elif target == "starpu":
         _to_starpu(exporting, path, starpu_release)
     elif target == "rec":
-        _records(exporting.as_records(path), path)
+        _text(exporting.as_records(path), path)
     elif target == "csv":
-        _table(exporting.as_csv(path), path)
+        _table(exporting.as_csv(path), path, selection)
     elif path and (str(output).endswith("/") or path.is_dir()):
         for file in exporting.to_extrap_folder(path):
             show(printable(str(file)))
     else:
-        _table(exporting.as_extrap(path), path)
+        _table(exporting.as_extrap(path), path, selection)
     if exporting.skipped:
         raise PerfModelError(f"Not exported: {listed(exporting.skipped)}. The others were.")
+
+
+def _checked(target: str | None) -> str:
+    if target is None:
+        raise click.UsageError("Name the format with --to starpu, csv, extrap, rec, python, c or json.")
+    if target != "starpu":
+        refuse(["starpu_release"], "goes with --to starpu")
+    if target not in _PREDICTORS:
+        refuse(["level", "launch"], "goes with --to python, c or json")
+    return target
 
 
 def _to_starpu(exporting: "Export", folder: Path | None, release: str) -> None:
@@ -86,7 +100,7 @@ def _to_starpu(exporting: "Export", folder: Path | None, release: str) -> None:
             tell(f"The file that it replaces is kept as {backup}")
 
 
-def _records(text: str, path: Path | None) -> None:
+def _text(text: str, path: Path | None) -> None:
     if path is None:
         show(text)
     else:
@@ -94,9 +108,9 @@ def _records(text: str, path: Path | None) -> None:
         tell(f"Wrote {path}")
 
 
-def _table(content: bytes, path: Path | None) -> None:
+def _table(content: bytes, path: Path | None, selection: "Selection") -> None:
     if path is None:
         show(content)
     elif content:
         write_output(path, content)
-        tell(f"Wrote {path}, with times in seconds.")
+        tell(f"Wrote {path}, with {_UNITS.get(selection.metric, 'times in seconds')}.")

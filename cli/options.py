@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from perfmodels.common.text import one_or_several, quoted
-from perfmodels.common.units import parse_number, parse_values, split_assignment
+from perfmodels.common.units import parse_number, parse_percent, parse_values, split_assignment
 from perfmodels.errors import DataError
 
 
@@ -100,6 +100,18 @@ def refuse(names: Iterable[str], because: str) -> None:
     """An option that would have no effect is a mistake, and not something to pass over."""
     if flags := typed(*names):
         raise click.UsageError(f"{flags[0]} {because}.")
+
+
+def parse_probability(text: str) -> float:
+    try:
+        return parse_percent(text)
+    except DataError:
+        raise DataError(f"{quoted(text)} is not a level between 0 and 1. Write 0.9 or 90%.") from None
+
+
+level_option = click.option(
+    "--level", metavar="P", default="0.9", callback=parsed_by(parse_probability), help="Of the interval. [default: 0.9]"
+)
 
 
 def store_path(store: str | None, samples: bool) -> str | None:

@@ -1,5 +1,6 @@
 """perfmodel-predict"""
 
+import functools
 import math
 import re
 from typing import TYPE_CHECKING, Any
@@ -8,21 +9,33 @@ import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show_result
-from perfmodels.cli.options import MODELS, format_option, launch_option, parsed_by, selects, terms_option, weak_option
+from perfmodels.cli.options import (
+    MODELS,
+    format_option,
+    launch_option,
+    level_option,
+    parse_probability,
+    parsed_by,
+    refuse,
+    selects,
+    terms_option,
+    weak_option,
+)
 from perfmodels.cli.terms import with_terms
 from perfmodels.common.notes import warn_user
 from perfmodels.common.text import quoted
 from perfmodels.common.units import (
     MOST_SIZES,
-    parse_percent,
     parse_setting,
     parse_values,
     split_assignment,
 )
-from perfmodels.errors import DataError
+from perfmodels.errors import DataError, NotFoundError
 
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
+    from perfmodels.model.history import History
+    from perfmodels.prediction.analysis import Adjustment
 
 
 def _axis(text: str) -> tuple[str, list[Any]]:
@@ -41,18 +54,21 @@ def _limits(texts: tuple[str, ...]) -> dict[str, float] | None:
     return dict(parse_limit(part) for text in texts for part in re.split(r"(?<!\d),", text))
 
 
-def _level(text: str) -> float:
-    try:
-        return parse_percent(text)
-    except DataError:
-        raise DataError(f"{quoted(text)} is not a level between 0 and 1. Write 0.9 or 90%.") from None
+def _workers(text: str) -> dict[str, int]:
+    workers: dict[str, int] = {}
+    for part in text.split(","):
+        name, _, count = part.strip().partition("=")
+        if not name or not count.isdecimal() or name in workers:
+            raise DataError(f"{quoted(part)} is not a count of a new kind of worker. Write cpu=12,cuda0=1.")
+        workers[name] = int(count)
+    return workers
 
 
 @command(
     "perfmodel-predict gemm 3000 8k",
     "perfmodel-predict gemm --within 10ms --within 8GB",
     "perfmodel-predict gemm_mnk m=512 n=64 k=4096",
-    "perfmodel-predict solver nodes=64,128",
+    "perfmodel-predict '(4096/b)^3*gemm(b)' b=128,256,512 --workers cpu=12,cuda0=1",
 )
 @click.argument("symbol", shell_complete=completion.symbols)
 @click.argument("sizes", metavar="[SIZE | NAME=VALUE]...", nargs=-1, callback=parsed_by(_axis))
@@ -63,7 +79,20 @@ def _level(text: str) -> float:
     callback=parsed_by(_limits, together=True),
     help="Find the largest size within a time, a memory or an energy: 10ms, 8GB, 5J. Repeatable.",
 )
-@click.option("--level", metavar="P", default="0.9", callback=parsed_by(_level), help="Of the interval. [default: 0.9]")
+@click.option(
+    "--quantile",
+    metavar="P",
+    callback=parsed_by(parse_probability),
+    help="Predict this quantile of single calls, as 0.99.",
+)
+@click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
+@click.option(
+    "--workers",
+    metavar="ARCH=N,...",
+    callback=parsed_by(_workers),
+    help="For a sum: the least time on this mix, as cpu=12,cuda0=1.",
+)
+@level_option
 @click.option("--model", type=MODELS, default="best", help="The predictor, or one of the formulas. [default: best]")
 @click.option("--suggest", is_flag=True, help="Name the measurements that would most narrow the answer.")
 @weak_option
@@ -75,6 +104,9 @@ def predict(
     symbol: str,
     sizes: tuple[tuple[str, list[Any]], ...],
     within: dict[str, float] | None,
+    quantile: float | None,
+    with_transfers: bool,
+    workers: dict[str, int] | None,
     level: float,
     model: str,
     suggest: bool,
@@ -84,18 +116,28 @@ def predict(
     format: str,
     selection: "Selection",
 ) -> None:
-    """Predict how long SYMBOL takes and how much memory it needs, at each SIZE on each architecture."""
+    """Predict how long SYMBOL takes and how much memory it needs, at each SIZE on each architecture.
+
+    SYMBOL may also be a sum of calls, as '16*potrf(256) + 680*gemm(256)', whose variables follow as NAME=VALUE.
+    """
     grid: dict[str, list[float]] = {}
     choices: dict[str, list[str]] = {}
     for name, values in sizes:
         (choices if isinstance(values[0], str) else grid).setdefault(name, []).extend(values)
     count = math.prod(map(len, grid.values()))
+    if count > MOST_SIZES:
+        raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
+    if _is_sum(symbol, selection):
+        refuse(["within", "quantile", "model", "suggest", "weak", "terms"], "does not go with a sum")
+        if any(name == "size" for name, _ in sizes) and not re.search(r"\bsize\b", symbol):
+            raise click.UsageError("In a sum each size goes into its call, as in 'gemm(256)' or 'gemm(b)' b=256.")
+        _sum(symbol, {**grid, **choices}, workers, level, launch, with_transfers, format, selection)
+        return
+    refuse(["workers"], "goes with a sum of calls, such as '680*gemm(256)'")
     if within is None and not grid:
         raise click.UsageError("Give a SIZE, or a time with --within, after the SYMBOL: perfmodel-predict gemm 4096.")
     if within is not None and "size" in grid and len(grid) == 1 and count > 1:
         raise click.UsageError("--within finds the size. Give either sizes or --within.")
-    if count > MOST_SIZES:
-        raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
     from perfmodels.prediction import predicting
 
     history = with_terms(selection.load(symbol).with_choices(choices), terms, selection.store)
@@ -109,7 +151,48 @@ def predict(
         weak=weak,
         suggest=suggest,
         store=selection.store,
+        quantile=quantile,
+        adjustment=_copies(history, selection) if with_transfers else None,
     )
+    show_result(result, format)
+    for note in result.warnings:
+        warn_user(note)
+
+
+def _is_sum(text: str, selection: "Selection") -> bool:
+    """A symbol or a file of that very name wins."""
+    if "(" not in text:
+        return False
+    try:
+        selection.load(text)
+    except NotFoundError:
+        return not selection.catalog.store.shelves(text)
+    return False
+
+
+def _copies(history: "History", selection: "Selection") -> "Adjustment | None":
+    from perfmodels.applications.copies import copies_for
+    from perfmodels.comparison.ranking.transfers import Transfers
+
+    return copies_for(history, Transfers(selection.store), functools.cache(warn_user))
+
+
+def _sum(
+    expression: str,
+    grid: dict[str, Any],
+    workers: dict[str, int] | None,
+    level: float,
+    launch: bool | None,
+    with_transfers: bool,
+    format: str,
+    selection: "Selection",
+) -> None:
+    from perfmodels.applications.costs import Costs
+    from perfmodels.applications.totals import add_up
+    from perfmodels.comparison.ranking.transfers import Transfers
+
+    costs = Costs(selection, level, launch, Transfers(selection.store) if with_transfers else None)
+    result = add_up(expression, grid, costs, workers)
     show_result(result, format)
     for note in result.warnings:
         warn_user(note)

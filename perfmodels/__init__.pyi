@@ -1,5 +1,7 @@
 # The public names. lazy_loader reads this file, and imports each name when it is first used.
 
+from .applications.totals import Totals as Totals
+from .applications.totals import predict_sum as predict_sum
 from .catalog.catalog import load as load
 from .common.progress import Progress as Progress
 from .comparison.api import compare as compare
@@ -15,6 +17,8 @@ from .errors import NewerFormatError as NewerFormatError
 from .errors import NotFoundError as NotFoundError
 from .errors import PerfModelError as PerfModelError
 from .errors import PerfModelWarning as PerfModelWarning
+from .exporting.portable.document import load_model as load_model
+from .exporting.portable.runtime import ExportedModel as ExportedModel
 from .fitting import Model as Model
 from .fitting import OffsetPowerFit as OffsetPowerFit
 from .fitting import PowerFit as PowerFit

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
-from repositories import git
 
 from perfmodels import CalibrationError
 from perfmodels.calibration.devices import cuda_driver
 from perfmodels.calibration.devices.opencl import OpenCL
 from perfmodels.cli.main import main
+from repositories import git
 from support import STANDIN, need
 
 # Otherwise every process that a test starts spins up a pool of threads that it never uses.

@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from repositories import git
 
 from perfmodels.calibration.plan.options import Options
 from perfmodels.cli.main import main
 from perfmodels.sample_models import PATH
+from repositories import git
 from support import ROOT, TESTS, need, save, series
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

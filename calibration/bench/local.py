@@ -23,6 +23,7 @@ from perfmodels.common.units import format_bytes
 from perfmodels.model.metrics import ENERGY, MEMORY, metric_named
 
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
+_MOST_SINGLE_CALLS = 50
 REWARM_BELOW = 0.01  # seconds; a longer call reloads its data in a small part of its time
 
 # An accelerator lowers its clocks when idle. After so many seconds of that, it runs the kernel for so many more.
@@ -227,7 +228,8 @@ class LocalBench:
         began, processor_before = self.clock(), processor_time()
         if not samples:
             samples.append(trial.sample(trial.calls))
-        while len(samples) < MOST_SAMPLES and self.clock() - began + trial.sample_seconds < VISIT_SECONDS:
+        most = _MOST_SINGLE_CALLS if self.job.single_calls else MOST_SAMPLES
+        while len(samples) < most and self.clock() - began + trial.sample_seconds < VISIT_SECONDS:
             samples.append(trial.sample(trial.calls))
         elapsed = self.clock() - began
         return (processor_time() - processor_before) / elapsed if elapsed > SAMPLE_SECONDS else 0.0

@@ -108,7 +108,7 @@ class Trial:
 
     def _grow_batch(self) -> Sample:
         """Add calls until a sample is long enough, and give the last sample."""
-        most_calls = self.stopwatch.most_calls
+        most_calls = 1 if self.job.single_calls else self.stopwatch.most_calls
         while True:
             began = self.clock()
             sample = self.sample(self.calls)

@@ -20,6 +20,8 @@ def arguments_for(job: Job) -> list[str] | None:
         words += ["--dtype", job.dtype]
     if job.cold:
         words += ["--cache", "cold"]
+    if job.single_calls:
+        words.append("--single-calls")
     if job.graph:
         words.append("--graph")
     if job.cpu_clock:

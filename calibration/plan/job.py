@@ -45,6 +45,8 @@ class Job:
     """Whether the caches are flushed before each call."""
     graph: bool = False
     """Whether each batch of calls is launched as one graph."""
+    single_calls: bool = False
+    """Whether each sample is one call, however short."""
     cpu_clock: bool = False
     """Whether CPU time is measured instead of wall time."""
     aim: int | None = None

@@ -38,6 +38,7 @@ class Options:
     resume: bool = False
     check: bool = False
     graph: bool = False
+    single_calls: bool = False
     workers: bool = False
     at_most: Mapping[str, str] = field(default_factory=dict)
     """By metric, how it may grow. With any, the sizes are chosen to judge that."""

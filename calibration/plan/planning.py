@@ -147,7 +147,10 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
     jobs = []
     for place, dtype, choices in itertools.product(suitable, _dtypes(traits, options), choices_for(traits, options)):
         graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events
-        jobs += jobs_for(job_at(place=place, dtype=dtype, graph=graph, choices=choices), options.metric)
+        jobs += jobs_for(
+            job_at(place=place, dtype=dtype, graph=graph, single_calls=options.single_calls, choices=choices),
+            options.metric,
+        )
     return jobs
 
 

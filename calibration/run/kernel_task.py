@@ -29,11 +29,12 @@ from perfmodels.calibration.run.schedule import PrecisionSchedule
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
-from perfmodels.model.history import FAILED_EVERYWHERE, Series
+from perfmodels.model.history import FAILED_EVERYWHERE, UNBATCHED, Series
 from perfmodels.model.metrics import MEMORY, TIME
 
 _OF_PRECISION = ("one-round", "one-process", "imprecise", "drift")  # judging a growth does not aim at precise times
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
+_NEVER_REACHED = 1e-9  # a precision; a tail needs all the samples that the budget allows
 _LEAST_BUDGET_FOR_PEAKS = 1.0  # seconds; measuring them takes longer, which a quick look should not wait for
 
 # Unless the user sets a timeout, a call counts as hung after so many budgets, but never in less than so many seconds.
@@ -111,7 +112,7 @@ class KernelTask(Task):
             bounds = {metric: parse_bound(text) for metric, text in options.at_most.items()}
             self.growth = GrowthSchedule(visitor, points_to_measure(job), bounds, job.title)
             return self.growth
-        precision = options.precision or DEFAULT_PRECISION
+        precision = options.precision or (_NEVER_REACHED if options.single_calls else DEFAULT_PRECISION)
         schedule = PrecisionSchedule(visitor, points_to_measure(job), precision, job.picks_points)
         if job.with_memory != "no":
             self._memory = schedule.memory = MemoryPass(visitor, every_point=job.with_memory == "all")
@@ -193,6 +194,8 @@ class KernelTask(Task):
             return findings
         if dropped := sum(found.dropped_as_throttled for found in self.samples.measured().values()):
             findings["throttled"] = dropped
+        if all(visit.calls == 1 for found in self.samples.measured().values() for visit in found.visits):
+            findings[UNBATCHED] = True
         if first_calls := slow_first_calls(self.samples.measured()):
             findings["first_calls"] = [{**point.as_dict(), "time": time} for point, time in first_calls.items()]
         busy = self.samples.busy_share()

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -58,6 +59,20 @@ class Export:
         self._on_skip = on_skip or warn
 
     # Each format. An `output` is the file that the caller will write, which is refused if it is one of the inputs.
+
+    def as_predictor(
+        self, form: str, output: Path | None = None, level: float = 0.9, launch: bool | None = None
+    ) -> str:
+        """The predictor of one symbol, where `form` is "python", "c" or "json"."""
+        from perfmodels.exporting.portable import c_header, document, python_module
+
+        if len(self._named) != 1:
+            raise ArgumentError(f"--to {form} writes the predictor of one SYMBOL. Name exactly one.")
+        (history,) = self._histories(output)
+        described = document.describe(history, level, launch, self._warn)
+        if form == "json":
+            return json.dumps(described, allow_nan=False) + "\n"
+        return c_header.as_c(described) if form == "c" else python_module.as_python(described)
 
     def as_csv(self, output: Path | None = None) -> bytes:
         """One row for each entry, in seconds. It is empty if every symbol was skipped."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +54,21 @@ class Correction:
             variances.append(np.maximum(prior - explained, 0) + self._noise)
         deviations: Floats = np.sqrt(np.concatenate(variances))
         return deviations
+
+    def as_data(self, columns: list[int]) -> dict[str, Any]:
+        """For these columns; the others must be constant. `whitening` is the triangular root of the inverse."""
+        tuned, root = tuning.Surface, np.linalg.cholesky(self._inverse)
+        return {
+            "rows": (self._x / self._lengths)[:, columns].tolist(),
+            "lengths": self._lengths[columns].tolist(),
+            "weights": self._weights.tolist(),
+            "whitening": [root[start:, start].tolist() for start in range(len(root))],
+            "noise": float(self._noise),
+            "alone_length": tuned.ALONE_LENGTH,
+            "alone_share": tuned.ALONE_SHARE,
+            "level_doubt": tuned.LEVEL_DOUBT,
+            "slope_doubt": tuned.SLOPE_DOUBT,
+        }
 
     def _in_blocks(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For some rows at a time, their covariances with the measured points, and their own variances."""

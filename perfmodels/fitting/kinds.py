@@ -8,12 +8,12 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from perfmodels.fitting import tuning
-from perfmodels.fitting.factors import largest_factors, next_multiple, next_power_of_two, next_smooth
+from perfmodels.fitting.factors import LARGE_PRIME, largest_factors, next_multiple, next_power_of_two, next_smooth
 from perfmodels.fitting.numerics import LARGEST_WHOLE, Floats, Mask
 
 _LARGEST_BINARY_EXPONENT = 1023  # of a float
@@ -63,6 +63,10 @@ class Kind(ABC):
     def next_sizes(self, size: int) -> list[int]:
         """Sizes of this kind that a size could be padded to."""
 
+    @abstractmethod
+    def as_data(self) -> dict[str, Any]:
+        """Its `type` and the `numbers` that its membership takes, for an exported predictor."""
+
 
 @dataclass(frozen=True)
 class SmallFactors(Kind):
@@ -82,6 +86,10 @@ class SmallFactors(Kind):
     def next_sizes(self, size: int) -> list[int]:
         return [next_smooth(size)]
 
+    def as_data(self) -> dict[str, Any]:
+        numbers = self.limit, self.fading, tuning.KindSearch.FACTOR_DOUBLING * self.limit, LARGE_PRIME
+        return {"type": "small_factors", "numbers": list(map(float, numbers))}
+
     def __str__(self) -> str:
         return "sizes with only small prime factors"
 
@@ -97,6 +105,9 @@ class Multiples(Kind):
 
     def next_sizes(self, size: int) -> list[int]:
         return [next_multiple(size, self.tile)]
+
+    def as_data(self) -> dict[str, Any]:
+        return {"type": "multiples", "numbers": [int(self.tile)]}
 
     def __str__(self) -> str:
         return f"multiples of {self.tile:,}"
@@ -119,6 +130,9 @@ class Aligned(Kind):
     def next_sizes(self, size: int) -> list[int]:
         return [next_multiple(size, self.least), next_multiple(size, self.full)]
 
+    def as_data(self) -> dict[str, Any]:
+        return {"type": "aligned", "numbers": [int(self.least), int(self.full)]}
+
     def __str__(self) -> str:
         return f"multiples of {self.full:,}"
 
@@ -133,6 +147,9 @@ class PowersOfTwo(Kind):
 
     def next_sizes(self, size: int) -> list[int]:
         return [next_power_of_two(size)]
+
+    def as_data(self) -> dict[str, Any]:
+        return {"type": "powers_of_two", "numbers": []}
 
     def __str__(self) -> str:
         return "powers of two"

@@ -34,6 +34,10 @@ class Neighbours:
         distances, _ = self._tree.query(some, k=2)  # the nearest to each is itself
         return max(tuning.Surface.FAR * float(np.quantile(distances[:, 1], _WIDE_SPACING)), _ALWAYS_NEAR)
 
+    def as_data(self, centre: Floats, columns: list[int]) -> dict[str, Any]:
+        """With the `centre` added back, and only these columns."""
+        return {"points": (self._tree.data + centre)[:, columns].tolist(), "reach": self._reach, "fading": _FADING}
+
     def are_far(self, x: Floats) -> NDArray[np.bool_]:
         """Whether each point is much further from the nearest measured one than those are from each other."""
         return np.asarray(self.unknown_distances(x) > 0)

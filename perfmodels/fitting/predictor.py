@@ -336,6 +336,14 @@ class Predictor(Shown):
         """The outliers that were left out, and what else to know before trusting a prediction."""
         return cautions_about(self._curve)
 
+    def as_data(self, level: float) -> dict[str, Any]:
+        """All that predictions and their intervals at a level rest on, as an exported predictor holds it."""
+        x, low, high = self._bounds(level, new_run=True)
+        table = {"x": x, "y": self._curve.at(x), "low": low, "high": high}
+        curve = {name: values.tolist() for name, values in table.items()}
+        curve |= {"deviations": deviations(level), **self._sized.as_data()}
+        return {"ranges": [list(self.size_range)], "swing": [0.0, 0.0], "neighbours": None, "curve": curve}
+
     def __repr__(self) -> str:
         low, high = self.size_range
         return f"<Predictor of {len(self._points.x)} sizes from {low:g} to {high:g}: {self.growth}>"

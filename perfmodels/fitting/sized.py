@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -84,6 +84,26 @@ class SizedCurve:
         """ln time at each size."""
         on_curve, offsets = self.curve.at(self.x_of(sizes)), self.offsets(sizes)
         return on_curve + offsets.mean if offsets else on_curve
+
+    def as_data(self) -> dict[str, Any]:
+        """What particular sizes add to the curve."""
+        measured = self._measured_sizes.tolist() if self.effects or self.scatter_by_size else []
+        kinds = [
+            {
+                **one.kind.as_data(),
+                "probability": float(one.probability),
+                "effect": one.effect.tolist(),
+                "error": one.error.tolist(),
+            }
+            for one in (self.effects.explanations if self.effects else [])
+        ]
+        return {
+            "padding": int(self.padding.tile or 0) if self.padding else None,
+            "measured": measured,
+            "scatter": [self.scatter_by_size.get(size, 0.0) for size in measured],
+            "kind_x": self.effects.x.tolist() if self.effects else [],
+            "kinds": kinds,
+        }
 
     def better_size(self, size: int) -> BetterSize | None:
         """The nearest of the sizes close by that are clearly quicker through their kind."""

@@ -9,10 +9,17 @@ from numpy.typing import NDArray
 from perfmodels.fitting import tuning
 from perfmodels.fitting.numerics import Floats
 
-Law = Callable[[Floats], Floats]
-"""Gives ln time for rows of ln parameters."""
+_Function = Callable[[Floats], Floats]
 
 _FEWEST_VALUES = 3  # of the parameter, for a law without its largest ones
+
+
+class Law(NamedTuple):
+    """A sum of terms. `at` gives its ln time for rows of ln parameters."""
+
+    exponents: Floats
+    factors: Floats
+    at: _Function
 
 
 class DoubtfulRise(NamedTuple):
@@ -25,7 +32,7 @@ class DoubtfulRise(NamedTuple):
 class StepGuard:
     """Growth that is faster than linear is believed as far as the data shows it without the largest values too."""
 
-    def __init__(self, x: Floats, law: Law, law_of_rows: Callable[[NDArray[np.bool_]], Law]) -> None:
+    def __init__(self, x: Floats, law: _Function, law_of_rows: Callable[[NDArray[np.bool_]], Law]) -> None:
         """`law_of_rows` searches for the law of those rows of `x` that a mask selects."""
         self._x = x
         self._law = law
@@ -39,13 +46,13 @@ class StepGuard:
             there, at_edge = x[rows], x[rows]
             at_edge[:, axis] = edge
             rise, linear = self._law(there) - self._law(at_edge), there[:, axis] - edge
-            if (rise > linear).any() and (earlier := self._earlier_law(axis)):
-                supported = np.maximum(earlier(there) - earlier(at_edge), linear)
+            if (rise > linear).any() and (earlier := self.earlier_law(axis)):
+                supported = np.maximum(earlier.at(there) - earlier.at(at_edge), linear)
                 doubtful[rows] += np.maximum(rise - supported, 0)
         kept = tuning.Surface.STEP_SHARE * doubtful
         return DoubtfulRise(doubtful - kept, kept)
 
-    def _earlier_law(self, axis: int) -> Law | None:
+    def earlier_law(self, axis: int) -> Law | None:
         if axis not in self._earlier_laws:
             values = np.unique(self._x[:, axis])
             before_step = int(values.searchsorted(values[-1] - tuning.Surface.STEP_SPAN))

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -65,7 +66,8 @@ class SurfaceModel(TermModel):
 
     def _law_of_rows(self, x: Floats, y: Floats, weights: Floats, rows: NDArray[np.bool_]) -> Law:
         exponents = self._chosen_exponents(x[rows], y[rows], weights[rows])[0]
-        return functools.partial(self._sum, exponents, robust_fit(self._term_values(x[rows], exponents), y[rows])[0])
+        factors = robust_fit(self._term_values(x[rows], exponents), y[rows])[0]
+        return Law(exponents, factors, functools.partial(self._sum, exponents, factors))
 
     def _sum(self, exponents: Floats, factors: Floats, x: Floats) -> Floats:
         return np.asarray(np.log(self._term_values(x, exponents) @ factors + TINY))
@@ -100,6 +102,24 @@ class SurfaceModel(TermModel):
         dropped, kept = self._doubtful_rise(x)
         return Band(below + np.hypot(outside, kept), above + np.hypot(outside, dropped))
 
+    def _model_data(self, level: float) -> dict[str, Any]:
+        tuned = tuning.Surface
+        earlier = [self._steps.earlier_law(column) if self._steps else None for column in self._columns]
+        surface = {
+            "law": self._law_data(self._exponents, self._factors),
+            "rivals": [self._law_data(*rival) for rival in self._rivals],
+            "earlier_laws": [self._law_data(law.exponents, law.factors) if law else None for law in earlier],
+            "offset": self._y_centre,
+            "law_share": self._law_share,
+            "step_share": tuned.STEP_SHARE,
+            "reach": tuned.REACH,
+            "miss": self._miss_at(level) / self._usual_deviation,
+            "least": widening(level) * LEAST_NOISE,
+            "unknown_slope": widening(level) * tuned.UNKNOWN_SLOPE,
+            "outside": widening(level) * tuned.OUTSIDE,
+        }
+        return {"surface": surface | self._correction.as_data(self._columns)}
+
     def _nearest_in_range(self, x: Floats) -> Floats:
         return np.clip(x, -self._half_widths, self._half_widths)
 
@@ -124,6 +144,10 @@ class CurveModel(SurfaceModel):
         y = self._log_time(x)
         low, high = np.log(self._curve.interval(self._values(x), level))
         return Band(y - low, high - y)
+
+    def _model_data(self, level: float) -> dict[str, Any]:
+        curve = self._curve.as_data(level)["curve"]
+        return {"curve": curve | {name: [y + self._y_centre for y in curve[name]] for name in ("y", "low", "high")}}
 
 
 def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike) -> TermModel:

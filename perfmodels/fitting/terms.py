@@ -256,6 +256,37 @@ class TermModel:
         point: dict[str, Any] = {**fixed, free_parameter(self._varying, fixed): np.exp(_WITHIN_GRID)}
         return np.asarray(np.log(self.predict(point) if level is None else self.interval(point, level)[1]))
 
+    def as_data(self, level: float) -> dict[str, Any]:
+        """All that predictions and their intervals at a level rest on, in the parameters that vary."""
+        require_level(level)
+        return {
+            "ranges": [list(self.ranges[name]) for name in self._varying],
+            "swing": list(map(float, self._swing.bands(level))),
+            "neighbours": self._measured.as_data(self._x_centre, self._columns),
+            **self._model_data(level),
+        }
+
+    @property
+    def _columns(self) -> list[int]:
+        return [self.names.index(name) for name in self._varying]
+
+    def _model_data(self, level: float) -> dict[str, Any]:
+        terms = {
+            "law": self._law_data(self._exponents, self._factors),
+            "offset": self._y_centre,
+            "covariance": self._covariance.tolist(),
+            "miss": self._miss_at(level),
+            "outside": widening(level) * tuning.Terms.OUTSIDE,
+        }
+        return {"terms": terms}
+
+    def _law_data(self, exponents: Floats, factors: Floats) -> list[list[float]]:
+        """For each term, ln of its coefficient for parameters that are not centred, and then its exponents."""
+        columns = [*self._columns, *(len(self.names) + column for column in self._columns)]
+        used = exponents[factors > 0][:, columns]
+        coefficients = np.log(factors[factors > 0]) - used @ log_factors(self._x_centre)[columns]
+        return list(np.column_stack([coefficients, used]).tolist())
+
     def formula(self, scale: float = 1.0) -> str:
         """The sum as text, with the times multiplied by `scale`."""
         texts = []

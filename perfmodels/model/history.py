@@ -24,6 +24,7 @@ from perfmodels.model.peaks import Peaks
 from perfmodels.model.speed import Speed, State, states_from
 from perfmodels.model.stored import StoredModel
 
+UNBATCHED = "unbatched"  # in the `extra` of a calibrated series whose every sample is a single call
 FAILED_EVERYWHERE = "failed_everywhere"  # in the `extra` of a series whose kernel gave no sample at any size
 
 

@@ -17,9 +17,11 @@ from perfmodels.fitting import Formula, OffsetPowerFit, PowerFit, Predictor, Ter
 from perfmodels.model.history import History, Series
 from perfmodels.model.metrics import TIME
 from perfmodels.model.stored import StoredModel
+from perfmodels.prediction.results import Prediction
 from perfmodels.prediction.scaling import evident_axis
 
 T = TypeVar("T")
+Adjustment = Callable[[Prediction], Prediction]
 
 _ROUGH = 0.25  # a cross-validated error that is more likely noise than the curve's shape
 _UNUSUAL = 0.1  # in ln time; predictions that are this far from the table need a word
@@ -57,6 +59,16 @@ class Analysis:
     """The one that predicts best."""
     notes: tuple[Note, ...]
     """On the revision and the fit."""
+    adjustments: tuple[Adjustment, ...] = ()
+    """What turns the model's prediction into the one that was asked for, such as a quantile or one with copies."""
+
+    def adjusted(self, adjustment: Adjustment | None) -> "Analysis":
+        return dataclasses.replace(self, adjustments=(*self.adjustments, adjustment)) if adjustment else self
+
+    def adjust(self, prediction: Prediction) -> Prediction:
+        for adjustment in self.adjustments:
+            prediction = adjustment(prediction)
+        return prediction
 
     @property
     def warnings(self) -> tuple[Note, ...]:

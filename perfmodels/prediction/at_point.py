@@ -25,7 +25,10 @@ def compare_at(analyses: Sequence[Analysis], point: Point, level: float, which: 
 
 def predict_at(analysis: Analysis, point: Point, level: float, which: str) -> Prediction:
     """One series' prediction by the model that `which` names, with the interval at `level`."""
-    point = by_axis(analysis, point)
+    return analysis.adjust(_by_model(analysis, by_axis(analysis, point), level, which))
+
+
+def _by_model(analysis: Analysis, point: Point, level: float, which: str) -> Prediction:
     if stored := analysis.stored_in_use(which):
         return _predict_stored(analysis, stored, point)
     best = analysis.model

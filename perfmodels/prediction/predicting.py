@@ -10,12 +10,13 @@ from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
 from perfmodels.model.metrics import TIME
 from perfmodels.prediction import suggesting
-from perfmodels.prediction.analysis import Analysis, Invalid, analyse
+from perfmodels.prediction.analysis import Adjustment, Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import compare_at
 from perfmodels.prediction.limits import compare_within
 from perfmodels.prediction.memory import with_memory
 from perfmodels.prediction.results import Prediction, Predictions, Suggestion
 from perfmodels.prediction.speedups import with_scaling
+from perfmodels.prediction.tails import Tail
 
 
 def predict(
@@ -30,6 +31,8 @@ def predict(
     weak: bool = False,
     suggest: bool = False,
     store: str | None = None,
+    quantile: float | None = None,
+    adjustment: Adjustment | None = None,
 ) -> Predictions:
     """Predict each series of a history, and mark the fastest.
 
@@ -45,6 +48,8 @@ def predict(
         weak: Whether the work grows with the workers, for speed-up and efficiency.
         suggest: Whether to find the measurements that would most narrow the answers.
         store: The folder that the suggested commands name, if it is not the default one.
+        quantile: Predict this quantile of single calls, such as 0.99, in place of the typical time.
+        adjustment: Is applied to each prediction last, as to add a GPU's copies.
 
     Raises:
         InvalidFitError: No series has a model.
@@ -57,8 +62,10 @@ def predict(
         [1000, 2000]
     """
     (history,), launch_notes = as_rivals([history], launch)
-    analyses, warnings = _with_models(analyse(history, terms), model)
+    analyses, warnings = with_models(analyse(history, terms), model)
     warnings += launch_notes
+    tails = {} if quantile is None else {one.name: Tail(one.name, one.series, quantile, level) for one in analyses}
+    analyses = [one.adjusted(tails[one.name].stretch if tails else None).adjusted(adjustment) for one in analyses]
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     rows: Sequence[Prediction]
     limits = {} if within is None else dict(within if isinstance(within, Mapping) else {TIME.name: within})
@@ -66,11 +73,22 @@ def predict(
         rows = [row for point in points for row in compare_at(analyses, point, level, model)]
     else:
         rows = [row for point in points for row in compare_within(history, analyses, limits, point, level, model)]
+    for row in rows if tails else ():
+        tails[row.name].require(row)
     rows, scaling = with_scaling(analyses, rows, weak)
     rows, memory_notes = with_memory(history, analyses, rows, level)
     suggestions = _suggestions(history, analyses, rows, store) if suggest else []
     return Predictions(
-        history, rows, level, model, limits.get(TIME.name), warnings + memory_notes, scaling, suggestions, limits
+        history,
+        rows,
+        level,
+        model,
+        limits.get(TIME.name),
+        warnings + memory_notes,
+        scaling,
+        suggestions,
+        limits,
+        quantile,
     )
 
 
@@ -85,15 +103,15 @@ def _suggestions(
     return found
 
 
-def _with_models(analyses: Sequence[Analysis], which: str) -> tuple[list[Analysis], list[Note]]:
-    """The series that can predict, and what there is to say about all of them."""
+def with_models(analyses: Sequence[Analysis], which: str, stored: bool = True) -> tuple[list[Analysis], list[Note]]:
+    """The series that can predict, with `stored` also by their source's model, and what to say about them all."""
     usable, notes = [], []
     for analysis in analyses:
         name = analysis.name
         model = analysis.stored() if which == "stored" else analysis.model
         if not isinstance(model, Invalid):
             usable.append(analysis)
-        elif which == "best" and analysis.stored_in_use(which):
+        elif stored and which == "best" and analysis.stored_in_use(which):
             usable.append(analysis)
             finding = f"{name}: This is the model that StarPU stored, which has no interval. {model.reason}"
             notes.append(Note("stored-model", finding, series=name))

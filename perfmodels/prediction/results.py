@@ -37,6 +37,10 @@ class Prediction:
     """Where a parameter counts workers: over the fewest that were measured."""
     efficiency: float | None = None
     """The speed-up as a share of the ideal one."""
+    transfers: float | None = None
+    """The part of the time that is the copies to a GPU and back, if those were added."""
+    typical: float | None = None
+    """The typical time, where `time` is a quantile."""
 
     @property
     def point(self) -> Point:
@@ -100,3 +104,5 @@ class Predictions:
     suggestions: Sequence[Suggestion] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
     """All the limits, by metric. If there are any, the rows are `Reach`es."""
+    quantile: float | None = None
+    """The quantile of single calls that each time is, if not the typical one."""

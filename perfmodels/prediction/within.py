@@ -1,5 +1,6 @@
 """The reverse of a prediction: the largest size that fits a time."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from perfmodels.prediction.scaling import falling_axis
 
 _MODEL_ROUNDING = 1e-4  # a size that misses a limit by less is exact but for the model's own digits
 _FLOAT_ROUNDING = 1e-12
+_TRIED_IN_A_DIP = 32
 _SIZES_SEARCHED = 4000  # on a falling formula, which has no inverse of its own
 
 
@@ -32,6 +34,39 @@ class _Limit(NamedTuple):
 
 def reach_of(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
     """How far one series gets within an amount of its own metric."""
+    plain = _plain_reach(dataclasses.replace(analysis, adjustments=()), time, fixed, level, which)
+    return _adjusted_reach(analysis, plain, time, fixed, level, which) if analysis.adjustments else plain
+
+
+def _adjusted_reach(analysis: Analysis, plain: Reach, time: float, fixed: Point, level: float, which: str) -> Reach:
+    """An adjusted prediction has no inverse, so the whole values are searched by bisection."""
+
+    def at(value: int) -> Prediction:
+        return predict_at(analysis, {**fixed, plain.axis: value}, level, which)
+
+    def boundary(field: str) -> int | None:
+        """The value that fits and lies next to one that does not. It starts from the end at which the time is least."""
+        fits, fails = (plain.largest or LARGEST_SIZE, 0) if plain.smallest else (1, LARGEST_SIZE + 1)
+        if plain.smallest and plain.largest:  # the curve turns upwards again
+            tried = np.geomspace(plain.smallest, plain.largest, _TRIED_IN_A_DIP).round().astype(int).tolist()
+            fits = min(tried, key=lambda value: at(value).time or 0)
+        if (getattr(at(fits), field) or math.inf) > time:
+            return None
+        while abs(fails - fits) > 1:
+            low, high = sorted((fits, fails))
+            middle = min(max(math.isqrt(low * high), low + 1), high - 1)
+            fits, fails = (middle, fails) if getattr(at(middle), field) <= time else (fits, middle)
+        return fits
+
+    found = boundary("time")
+    unlimited = bool(found) and (plain.unlimited if plain.smallest else found == LARGEST_SIZE)
+    smallest, largest = (found, None) if plain.smallest else (None, None if unlimited else found)
+    there = prediction_at(analysis, fixed, plain.axis, smallest or largest, level, which)
+    limits: dict[str, Any] = {"largest": largest, "smallest": smallest, "safe": boundary("high") if found else None}
+    return Reach(**vars(there), axis=plain.axis, unlimited=unlimited, **limits)
+
+
+def _plain_reach(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
     best = analysis.model
     if stored := analysis.stored_in_use(which):
         limit = _Limit(_free_axis(stored.names, fixed), stored.within(time, fixed=fixed), safe=None)

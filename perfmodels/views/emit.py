@@ -99,6 +99,13 @@ def _predictions() -> _View:
     return _View(text, data)
 
 
+def _totals() -> _View:
+    from perfmodels.views.data import totals as data
+    from perfmodels.views.text import totals as text
+
+    return _View(text, data)
+
+
 def _ranking() -> _View:
     from perfmodels.views.data import ranking as data
     from perfmodels.views.text import ranking as text
@@ -181,6 +188,7 @@ _VIEWS: dict[str, Callable[[], _View]] = {
     "Models": _models,
     "NetworkModels": _network,
     "Predictions": _predictions,
+    "Totals": _totals,
     "Ranking": _ranking,
     "Best": _best,
     "Changes": _changes,

@@ -16,6 +16,7 @@ def as_json(result: Predictions) -> str:
             "model": result.model,
             "within": result.within,
             "limits": result.limits,
+            "quantile": result.quantile,
             "metric": history.series[0].metric,
             "predictions": [dataclasses.asdict(row) for row in result.rows],
             "scaling": [dataclasses.asdict(limits) for limits in result.scaling],
@@ -41,7 +42,17 @@ def _csv_fields(result: Predictions) -> list[str]:
     fields = ["time", "low", "high", "extrapolated", "fastest"]
     if result.limits:
         fields += ["safe", "unlimited"]
-    for optional in ("smallest", "advice", "speedup", "efficiency", "memory", "memory_low", "memory_high"):
+    for optional in (
+        "smallest",
+        "advice",
+        "speedup",
+        "efficiency",
+        "memory",
+        "memory_low",
+        "memory_high",
+        "transfers",
+        "typical",
+    ):
         if any(getattr(row, optional, None) for row in result.rows):
             fields.append(optional)
     return [*fields, "limit"] if len(result.limits) > 1 else fields

@@ -30,8 +30,10 @@ def write(page: Page, result: Predictions) -> None:
         page.paragraph(": ".join(filter(None, [", ".join(subject), scaling.sentences(limits)])))
     for suggestion in result.suggestions:
         _suggestion(page, result, suggestion)
-    if result.history.series[0].metric == TIME.name and len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
-        page.paragraph("A GPU's time is without moving its data; perfmodel-compare --with-transfers adds that.")
+    if any(row.transfers is not None for row in result.rows):
+        page.paragraph("A GPU's time includes moving its data there and back.")
+    elif history.series[0].metric == TIME.name and len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
+        page.paragraph("A GPU's time is without moving its data; --with-transfers adds that.")
 
 
 def _suggestion(page: Page, result: Predictions, suggestion: Suggestion) -> None:
@@ -116,6 +118,8 @@ def _amount_headers(result: Predictions) -> list[str]:
     every_series = result.history.series
     on_cpu_clock = all("clock" in series.variant for series in every_series)
     headers = ["CPU time" if on_cpu_clock else every_series[0].metric, f"{100 * result.level:g}% interval"]
+    if result.quantile:
+        headers[0] = f"{100 * result.quantile:g}% of calls within"
     if _shows_memory(result):
         headers += ["memory", headers[1]]
     if result.scaling:

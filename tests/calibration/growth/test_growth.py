@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from repositories import stating
 
 from perfmodels import CalibrationError, DataError
 from perfmodels.calibration import check_growth
 from perfmodels.calibration.growth.bounds import parse_bound
 from perfmodels.calibration.growth.judging import judge_memory, judge_times
+from repositories import stating
 
 SIZES = 40.0 * 2 ** np.arange(16)
 

@@ -14,12 +14,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from repositories import commit, contents, git, stating, write
 
 from perfmodels.calibration import measure
 from perfmodels.calibration.paired import trees
 from perfmodels.calibration.paired.bisecting import search
 from perfmodels.comparison.regression.change import Estimate
+from repositories import commit, contents, git, stating, write
 from support import ROOT, need
 
 QUICK = "--sizes", "10,100", "--budget", "0.05"

@@ -8,7 +8,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from repositories import commit, contents, stating, write
 
 from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
@@ -19,6 +18,7 @@ from perfmodels.calibration.run.sampling import sample
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
 from perfmodels.model.history import Series
+from repositories import commit, contents, stating, write
 from support import Clock, need
 
 POINTS = [Point(size) for size in (10, 100, 1000)]

@@ -1,11 +1,11 @@
 """Existing suites as a gate. Their clock is one that the library under test moves, so every time is known."""
 
 import pytest
-from repositories import commit, contents, write
 
 from perfmodels import CalibrationError
 from perfmodels.calibration import measure
 from perfmodels.calibration.suites.cases import Case, grouped
+from repositories import commit, contents, write
 
 LIBRARY = """
 import time
@@ -57,7 +57,9 @@ QUICK = {"against": "HEAD", "fail_above": 0.05, "budget": 0.01}
 
 def seen(result):
     return {
-        (change.symbol.rpartition("::")[2], change.name): [(point.size or 0, point.old, point.new) for point in change.sizes]
+        (change.symbol.rpartition("::")[2], change.name): [
+            (point.size or 0, point.old, point.new) for point in change.sizes
+        ]
         for change in result.changes
     }
 

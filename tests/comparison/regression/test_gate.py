@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from repositories import stating
 
 import perfmodels
 from perfmodels.model.entries import Entries, Entry
 from perfmodels.model.history import History, Series
+from repositories import stating
 from support import SIZES, save, series
 
 GATE = ("--fail-above", "5%")

@@ -1,0 +1,1 @@
+"""Adding kernels up into an application."""
