@@ -12,7 +12,9 @@ from perfmodels.cli.progress import ProgressBar
 from perfmodels.common.units import parse_number, parse_unit, split_list
 
 # Written out, since loading the readers would double the time of --help. --from takes every reader's name.
-_FORMATS_IN_HELP = "[apex|kokkos|armci|csv|osu|gbench|nvbench|pytest-benchmark|hyperfine|extrap|nsys]"
+_FORMATS_IN_HELP = (
+    "[apex|kokkos|armci|csv|osu|gbench|nvbench|pytest-benchmark|hyperfine|extrap|nsys|imb|nccl|go|criterion|jmh|pyperf]"
+)
 
 
 class _Formats(click.Choice):  # type: ignore[type-arg]
@@ -61,7 +63,7 @@ def _unit(text: str) -> str:
 @text_option("--label", metavar="L", help="Name the revision. Imports with one label pool.")
 @click.option("--repeats", is_flag=True, help="Several reports in one file are repetitions: pool them.")
 @click.option("--program-energy", is_flag=True, help="Also store the energy that APEX sampled, as 'program'.")
-@click.option("--replace", is_flag=True, help="Drop earlier imports of these files at another size or --arch.")
+@click.option("--replace", is_flag=True, help="Drop earlier imports of these files, as after a correction.")
 @click.option("--skip-bad", is_flag=True, help="Import the other files even if some cannot be read.")
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
 @quiet_option
@@ -71,8 +73,8 @@ def _unit(text: str) -> str:
 def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool, **options: Any) -> None:
     """Store the timings in each FILE, in every file of a folder, or with - in standard input.
 
-    It reads the outputs of APEX, Kokkos, ARMCI, OSU, Google Benchmark, nvbench, pytest-benchmark, hyperfine, Extra-P
-    and nsys, and tables in CSV or TSV.
+    It reads the outputs of APEX, Kokkos, ARMCI, OSU, Google Benchmark, nvbench, pytest-benchmark, hyperfine, Extra-P,
+    nsys, the Intel MPI Benchmarks, nccl-tests, Go, criterion, JMH and pyperf, and tables in CSV or TSV.
     """
     from perfmodels.importing.api import import_files
     from perfmodels.importing.settings import Settings

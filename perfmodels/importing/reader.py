@@ -124,3 +124,5 @@ class Reader:
     """Raises DataError with the line, what was found and what to do; the caller adds the file's name."""
     precedence: int = ORDINARY
     """It is asked only if no reader with a lower value recognises the file."""
+    is_plain_table: bool = False
+    """Whether its files are read as any table is, once the user names a column of times or of names."""

@@ -27,6 +27,8 @@ def read(document: Document, hints: Hints, format: str | None = None) -> list[Re
     if max(document.content.count(b"\n"), document.content.count(b"\r")) > MOST_LINES:
         raise DataError(f"it has more than the limit of {MOST_LINES:,} lines. Split it, and import the parts.")
     readers = _readers_for(document, format)
+    if (hints.time_columns or hints.name_column) and not format and all(one.is_plain_table for one in readers):
+        readers = _readers_for(document, "csv")
     reports: list[Report] = []
     for reader in readers:
         read_already = [_times(report) for report in reports if report.timings]

@@ -7,7 +7,20 @@ import functools
 
 from perfmodels.common.notes import Note, warn_user
 from perfmodels.importing.reader import Reader
-from perfmodels.importing.readers import armci, nsys, nvbench, osu, own_csv, pytest_benchmark
+from perfmodels.importing.readers import (
+    armci,
+    criterion,
+    go,
+    imb,
+    jmh,
+    nccl,
+    nsys,
+    nvbench,
+    osu,
+    own_csv,
+    pyperf,
+    pytest_benchmark,
+)
 from perfmodels.importing.readers.apex import csv_file as apex_csv
 from perfmodels.importing.readers.apex import screen as apex_screen
 from perfmodels.importing.readers.extrap import json_file as extrap_json
@@ -41,6 +54,12 @@ _REGISTRY = [
     extrap_json.READER,
     extrap_text.READER,
     nsys.READER,
+    imb.READER,
+    nccl.READER,
+    go.READER,
+    criterion.READER,
+    jmh.READER,
+    pyperf.READER,
     any_table.READER,
 ]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from perfmodels.importing.runs import SAME_REPORT
+from perfmodels.importing.settings import STDIN
 from perfmodels.importing.sources import Source, digest_of
 from perfmodels.model.arch import UNKNOWN
 from perfmodels.model.history import Run, Series
@@ -50,6 +51,8 @@ class ImportPlan:
                 name: old for name, old in earlier.of_report(run) if name.id == run.info.id or name.id not in ids
             }
             is_known, outdated = _judge(run, sources[run.info.extra["digest"]], same_report, earlier, replace)
+            if replace and not (same_report or is_known):
+                outdated += [name for name in earlier.before_correction(run, ids) if name not in outdated]
             if same_report or not is_known:
                 self.replaced += [(earlier.shelf, name) for name in outdated if name not in accounted_for]
             accounted_for |= {*outdated, *same_report}
@@ -114,6 +117,12 @@ class _Earlier:
             if has_grown and digest_of(source.text[:end]) == facts.get("digest"):
                 found.append(name)
         return found
+
+    def before_correction(self, run: Run, new_ids: set[str]) -> list[RunName]:
+        """The earlier import of a file of this name. If several files had that name, none is meant for sure."""
+        earlier = {name: self.runs[name] for name in self._by_file.get(_origin(run), []) if name.id not in new_ids}
+        files = {old.info.extra.get("digest") for old in earlier.values() if old}
+        return list(earlier) if len(files) == 1 and _origin(run)[0] not in (STDIN, "stdin") else []
 
     def has(self, run: Run, exported: bool) -> bool:
         """Whether it is the same timings in other words: saved anew by a spreadsheet, or exported from this store."""

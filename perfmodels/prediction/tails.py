@@ -59,7 +59,10 @@ class Tail:
             return row
         below, above = shared_band(self._series, row, self._level)
         # The typical time is itself in doubt, so a new call is a sample around a typical time that is drawn too.
-        drawn = _NORMAL * np.where(_NORMAL < 0, below, above) / deviations(self._level)
+        doubt = np.where(_NORMAL < 0, below, above) / deviations(self._level)
+        if self._series.speed:  # the samples' own scatter already holds as much of the machine's swing
+            doubt = np.sqrt(np.maximum(doubt**2 - pool.var(), 0))
+        drawn = _NORMAL * doubt
         spread = np.quantile(pool, (np.arange(_KEPT) + 0.5) / _KEPT, method="weibull")
         middle = float(np.quantile(spread[:, None] + drawn, self._quantile))
         error = deviations(self._level) * math.sqrt(self._quantile * (1 - self._quantile) / len(pool))

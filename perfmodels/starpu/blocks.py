@@ -189,7 +189,7 @@ def _sizes_in_bytes(symbol: str, series: Series) -> Floats:
     if np.isnan(sizes).any():
         raise DataError(
             f"StarPU counts size in bytes, and those of {quoted(symbol)} on {series.arch} are unknown. "
-            "Calibrate it with a setup that returns arrays, or with @kernel(unit='bytes') if its size is in bytes."
+            "Calibrate it with a setup that returns arrays, or with size_unit='bytes' if its size is in bytes."
         )
     return sizes
 

@@ -5,10 +5,13 @@ import math
 
 import numpy as np
 
+from perfmodels.fitting.numerics import TINY
 from perfmodels.model.entries import Floats
 from perfmodels.model.noise import MAD_TO_DEVIATION
 
 _LEAST_CHANGE = math.log(1.07)
+_LEAST_ERRORS = 4.0  # of a step; it was chosen as the largest among many places
+_MOST_MEMORY = 0.8  # the correlation of neighbours
 _LEAST_NOISE = 0.01
 _LEVELS = 300
 _MOST_COST = 9.0  # of one point, in squared deviations, so that a single slow run is no change
@@ -26,12 +29,22 @@ def change_points(values: Floats) -> list[int]:
     noise = _noise(values)
     starts = _cheapest_starts(values, noise)
     while starts:
-        levels = [np.median(part) for part in np.split(values, starts)]
-        steps = np.abs(np.diff(levels))
-        if steps.min() >= _LEAST_CHANGE:
+        clearness = _clearness(np.split(values, starts), noise)
+        if clearness.min() >= 1:
             break
-        del starts[int(steps.argmin())]
+        del starts[int(clearness.argmin())]
     return starts + _last_alone(values, starts, noise)
+
+
+def _clearness(parts: list[Floats], noise: float) -> Floats:
+    """Each step between levels over the least that counts. Noise that comes in spells averages out more slowly."""
+    levels = [np.median(part) for part in parts]
+    residuals = np.concatenate([part - level for part, level in zip(parts, levels, strict=True)])
+    residuals = residuals.clip(-3 * noise, 3 * noise)
+    memory = np.clip(residuals[1:] @ residuals[:-1] / (residuals @ residuals + TINY), 0, _MOST_MEMORY)
+    shares = 1 / np.array([len(part) for part in parts])
+    errors = noise * np.sqrt((1 + memory) / (1 - memory) * (shares[1:] + shares[:-1]))
+    return np.asarray(np.abs(np.diff(levels)) / np.maximum(_LEAST_ERRORS * errors, _LEAST_CHANGE))
 
 
 def _noise(values: Floats) -> float:

@@ -11,9 +11,9 @@ LARGEST = 1e100  # sums and squares of anything smaller stay finite
 
 Axes = dict[str, float | str]
 
-_PLAIN = re.compile(r"[-+]?+(?:\d{1,99}+\.?+\d{0,99}+|\.\d{1,99}+)(?:[eE][-+]?+\d{1,3}+)?+", re.ASCII)
+_PLAIN = re.compile(r"[-+]?+(?:\d{1,99}+\.?+\d{0,99}+|\.\d{1,99}+)(?>(?:[eE][-+]?+\d{1,3}+)?)", re.ASCII)
 # No small m, g or t: those are as often minutes, grams or threads.
-_SUFFIXED = re.compile(r"(\d{1,15}+(?:\.\d{1,15}+)?+)([kKMGT]i?B?)", re.ASCII)
+_SUFFIXED = re.compile(r"(\d{1,15}+(?>(?:\.\d{1,15}+)?))([kKMGT]i?B?)", re.ASCII)
 
 
 def plain_number(text: str) -> float | None:
@@ -47,3 +47,18 @@ def with_numbers(rows: Sequence[Mapping[str, float | str]], notes: list[str]) ->
 
 def _spelled(value: float | str, numbers: Mapping[str, float]) -> float | str:
     return numbers.get(value, value) if isinstance(value, str) else value
+
+
+def settings_in_name(name: str) -> tuple[str, Axes]:
+    """A name such as `walk/fast/n=100` or `walk/100` without its settings, and those."""
+    first, *parts = name.split("/")
+    words, axes = [first], Axes()
+    for part in parts:
+        key, has_key, text = part.rpartition("=")
+        number = plain_number(text)
+        if not has_key and number is None:
+            words.append(part)
+            continue
+        key = key or "n"
+        axes[f"{key}{len(axes)}" if key in axes else key] = text if number is None else number
+    return "/".join(words), axes

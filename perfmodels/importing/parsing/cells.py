@@ -10,7 +10,7 @@ from perfmodels.errors import DataError
 from perfmodels.importing.document import Line
 from perfmodels.importing.tables.numbers import number
 
-NUMBER = r"[-+]?+(?:\d{1,30}+(?:[.,]\d{0,30}+)?+|\.\d{1,30}+)(?:[eE][-+]?\d{1,3}+)?+"
+NUMBER = r"[-+]?+(?:\d{1,30}+(?>(?:[.,]\d{0,30}+)?)|\.\d{1,30}+)(?>(?:[eE][-+]?\d{1,3}+)?)"
 IMPRECISE = 0.05  # rounding beyond this share of a time is worth a warning, and a look at the other columns
 
 TOTAL = re.compile(

@@ -19,7 +19,7 @@ _HEADER = re.compile(
 )
 _COUNTED = re.compile(r"Instances|Calls|Count|Operations")
 _LABEL = re.compile(r"(Total Time|Num Calls|Std Dev|[A-Za-z]+)(?: ?\(([^()]{1,10})\))?")
-_ROW = re.compile(r'[\s|"]*+\d[\d.,]*+(?:[eE][-+]\d++)?+%?(?:[\s,;|"]++\d|(?<=,)"\d)|\s*+\d[\d.]*+,\d')
+_ROW = re.compile(r'[\s|"]*+\d[\d.,]*+(?>(?:[eE][-+]\d++)?)%?(?:[\s,;|"]++\d|(?<=,)"\d)|\s*+\d[\d.]*+,\d')
 _SEVERAL_NUMBERS = re.compile(r'\d[\s,;|"]++\d')
 _NEXT_REPORT = re.compile(r"Executing '|Processing \[|^\s*\*\* ")
 _LAUNCH_SHAPES = {"GridXYZ": "grid", "BlockXYZ": "block"}  # each is three numbers
@@ -92,6 +92,8 @@ def _table(line: Line) -> _Table:
         other = "mixed summary"
     elif "Operation" in labels or "Operations" in labels:
         other = "memory operations"
+    elif "Source" in labels:
+        other = "MPI calls"
     elif "Instances" not in labels:
         other = "API or system calls"
     delimiter = sniff_delimiter([line.text.strip()], candidates="|;,\t")

@@ -17,7 +17,8 @@ _UNTITLED = re.compile(r"#[ \t]{0,9}Size[ \t]++(?:(?:Avg )?Latency ?\(us\)|Bandw
 _LABEL = re.compile(r"Size|Iterations|Validation|Messages/s|MB/s|[^\s(][^(]{0,40}\([^()]{1,10}\)")
 _ROW = re.compile(rf"\s*+{NUMBER}(?:\s++(?:{NUMBER}|-?nan|-?inf|Pass|Fail)(?!\S)|\s*+$)")
 _DATATYPE = re.compile(r"#\s*+Datatype:\s*+(\w+)")
-_BUFFERS = re.compile(r"Send Buffer on \w+ \((\w+)\) and Receive Buffer on \w+ \((\w+)\)")
+_BUFFERS = re.compile(r"(?:Send Buffer|Rank 0 Memory) on \w+ \((\w+)\) and [\w ]{1,20} on \w+ \((\w+)\)")
+_ONE_SIDED = re.compile(r"# ?(Synchronization|Window creation): (\S{1,60})")
 _SETTING = re.compile(r"\[ (pairs|window size): (\d{1,9}) \]")
 # Titles whose words are not those of the program's name.
 _PROGRAMS = {
@@ -81,6 +82,8 @@ def _take_other_line(test: _Test, line: Line, text: str) -> None:
         test.variant["datatype"] = datatype[1]
     elif buffers := _BUFFERS.search(text):
         test.variant["buffers"] = f"{buffers[1]}-{buffers[2]}"
+    elif setting := _ONE_SIDED.match(text):
+        test.variant[setting[1].split()[0].lower()] = setting[2]
     elif text.startswith("#"):
         test.params |= {name.split()[0]: float(value) for name, value in _SETTING.findall(text)}
     elif test.labels and text[:1].isdigit():
@@ -90,7 +93,7 @@ def _take_other_line(test: _Test, line: Line, text: str) -> None:
 def _test(title: str, version: str | None) -> _Test:
     """It is named as its program is: "MPI Non-blocking Broadcast Latency" is osu_ibcast."""
     variant = {}
-    if device := re.search(r"MPI\w*-(CUDA|ROCM|OPENACC|SYCL)", title, re.IGNORECASE):
+    if device := re.search(r"-(CUDA|ROCM|OPENACC|SYCL)\b", title, re.IGNORECASE):
         variant["mpi"] = f"MPI-{device[1].upper()}"
         title = title.replace(device[0], "")
     title = re.sub(r"all-to-all", "alltoall", title.lower().replace("personalized exchange", ""))

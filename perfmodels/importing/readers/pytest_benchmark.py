@@ -16,6 +16,7 @@ from perfmodels.importing.reader import Hints, Reader, Report, Timing
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]++")
 _OBJECT = re.compile(r"<(?:class '([^']++)'|(?:built-in )?function (\S+))>")
+_NAMELESS = re.compile(r"<lambda>| object>")
 _LONGEST_SHAPE = 8  # items; a longer list is the input itself, and not its shape
 _DEEPEST = 3  # levels of lists and objects
 _LONGEST_TEXT = 80  # characters
@@ -65,12 +66,25 @@ def _timings(name: str, items: list[Json], notes: list[str]) -> list[Timing]:
     ids = [_name(item).partition("[")[2].removesuffix("]") for item in items]
     labels = _Labels()
     points = with_numbers([_axes(item, id_, labels, notes) for item, id_ in zip(items, ids, strict=True)], notes)
+    if nameless := {key for point in points for key, value in point.items() if _NAMELESS.search(str(value))}:
+        points = [_named_by_id(point, id_, nameless) for point, id_ in zip(points, ids, strict=True)]
     # Two cases that the file describes alike are still two cases.
     alike = len({tuple(point.items()) for point in points}) < len(set(ids))
     return [
         _timed(Timing(name=name, mean=0, axes=axes, variant={"id": id_} if alike else {}), item.at("stats"), notes)
         for item, id_, axes in zip(items, ids, points, strict=True)
     ]
+
+
+def _named_by_id(point: Axes, id_: str, nameless: set[str]) -> Axes:
+    """Lambdas and plain objects could only be told apart by their order, so the rest of the test's id names them."""
+    others = {key: value for key, value in point.items() if key not in nameless}
+    words = id_.split("-")
+    for value in others.values():
+        own = next((word for word in reversed(words) if value in (word, plain_number(word))), None)
+        if own is not None and len(words) > 1:
+            words.remove(own)
+    return {**others, min(nameless): "-".join(words)}
 
 
 class _Labels:

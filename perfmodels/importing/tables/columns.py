@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import seconds_in
 from perfmodels.importing.tables.headers import Heading, heading
-from perfmodels.importing.tables.numbers import RATIO_SUFFIXES, is_missing, number
+from perfmodels.importing.tables.numbers import RATIO_SUFFIXES, Number, is_missing, number
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role
 
 _SAMPLE = 500  # cells that tell what a column holds
+_EPOCH, _DAYS = (1e9, 2.2e9), 1e6  # the years 2001 to 2039, and eleven days, in seconds
 _DATE_OR_CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?|\d\d?:\d\d:\d\d.*")
 _ROLES_OF_WORDS = (Role.NAME, Role.ARCH, Role.UNIT, Role.STATUS, Role.REMARK, Role.DERIVED)
 
@@ -85,11 +86,21 @@ def _column(position: int, header: str | None, cells: list[str]) -> Column:
     # Words among numbers are failures, such as "timeout"; names have few numbers among them.
     column.numeric = 2 * len(numbers) >= len(sample) or bool(numbers and column.says.role in (Role.TIME, Role.SIZE))
     column.whole = all(found.doubtful or float(found.digits).is_integer() for found in numbers)
-    if column.numeric:
+    if column.numeric and _are_timestamps(column, numbers):
+        column.role = Role.REMARK
+    elif column.numeric:
         column.role = _role_of_numbers(column, {found.suffix for found in numbers}, has_header=header is not None)
     else:
         column.role = _role_of_words(column.says.role, sample)
     return column
+
+
+def _are_timestamps(column: Column, numbers: Sequence[Number]) -> bool:
+    """Seconds since 1970 with decimals, all within days of each other. As durations they would be decades."""
+    values = [float(found.digits) for found in numbers if not found.suffix]
+    if column.whole or not values or column.says.unit not in (None, 1):
+        return False
+    return _EPOCH[0] < min(values) and max(values) < min(_EPOCH[1], min(values) + _DAYS)
 
 
 def _role_of_words(stated: Role, sample: list[str]) -> Role:

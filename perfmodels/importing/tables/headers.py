@@ -25,6 +25,15 @@ _MULTIPLE = re.compile(
     r"|(?<=\b[nN])[ _](?P<bare>[kKM]i?)$"
     r"|(?:[(\[] ?(?:in |[xX×*/] ?)?|[ _][xX×*] ?|/ ?)(?P<number>[12][\d,.^*eE]{2,12})s?[)\]]?$"
 )
+_PREFIXES = {"m": "milli", "u": r"micro|[µμ]|\$?\\(?:text)?mu\$?|&micro;|&mu;", "n": "nano"}
+_SECONDS = r"[ _.-]?(?:seconds?|secs?|s)(?![a-z])"
+# Seconds that something not understood may scale: (?s), (10^-3 s), time_m_sec.
+_UNCLEAR_UNIT = re.compile(
+    rf"[(\[](?! ?(?:in )?[mun]?{_SECONDS}\.? ?[)\]])[^()\[\]a-z]{{1,9}}(?:[a-z]{{1,2}})?{_SECONDS}[)\]]"
+    rf"|(?:(?<=time[ _])|(?<=\bt[ _])|[(\[])(?:[mun][ _.-]|pico|centi|kilo){_SECONDS}[)\]]?",
+    re.IGNORECASE,
+)
+_FUNCTION_OF_TIME = re.compile(r"(?i)\b(?:log\d{0,2}|ln|sqrt) ?\( ?(?:run)?t(?:ime)?(?![a-z])|\blog(?:2|10)[ _]time")
 _UNIT_IN_TITLE = re.compile(r"(?:\bin |[(\[]|\bunits?: ?)([^\W\d_]{2,12})\b", re.IGNORECASE)
 
 _LONGEST_HEADER = 300  # characters that are looked at
@@ -101,6 +110,8 @@ class _Header:
 
     def __init__(self, header: str) -> None:
         self.text = _normalised(header)
+        if not self._has_clear_unit():
+            self.text = _UNCLEAR_UNIT.sub(" time", self.text)
         self.bracket = ""
         for brackets in _BRACKETS.finditer(self.text):
             inner = brackets[1].strip().rstrip(".")
@@ -117,6 +128,9 @@ class _Header:
         self.word_set = frozenset(self.words)
         self.says_time = bool(self.word_set & TIME_WORDS) or self.words == ["t"]
 
+    def _has_clear_unit(self) -> bool:
+        return any(seconds_in(brackets[1].strip()) for brackets in _BRACKETS.finditer(self.text))
+
     def without(self, positions: set[int]) -> str:
         """The text without the words at these positions."""
         text = self.text
@@ -129,12 +143,19 @@ class _Header:
 def _normalised(header: str) -> str:
     """The header without "per call", and with one spelling for terms of two words."""
     text = _PER_CALL.sub("", " ".join(header[:_LONGEST_HEADER].split()))
+    for letter, prefix in _PREFIXES.items():
+        text = re.sub(rf"(?i)(?:{prefix}){_SECONDS}", f" {letter}s", text)
+    text = re.sub(r"^X\.(?=\w)", "", text)  # R writes that for a leading #
     text = re.sub(r"(?i)(std|standard)[ ._-]{0,2}dev(?:iation)?\.?", "stddev", text)
+    text = re.sub(r"(?i)^gen (?=[012]$)", "gen", text)  # .NET's garbage collections
     return re.sub(r"(?i)speed[ _-]up", "speedup", text)
 
 
 def _interpret(text: str) -> Heading:
     header = _Header(text)
+    is_rate = re.search(r"/ ?s(?:ec(?:ond)?)?\b", header.text) and not header.says_time and header.words[:1] != ["t"]
+    if is_rate or _FUNCTION_OF_TIME.search(header.text):
+        return Heading(Role.DERIVED, stem=text, label=text, words=header.word_set)
     if role := _stated_role(header):
         return Heading(
             role, stem=text, label=text, bracket="" if header.unit else header.bracket, words=header.word_set

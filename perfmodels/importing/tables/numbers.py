@@ -15,11 +15,14 @@ PLUS_MINUS = re.compile(r"±|\+/-|\+-")
 _GAPS = " '\u2019_\xa0\u202f\u2009"  # what groups thousands, besides the point and the comma
 # A leading apostrophe is a spreadsheet's mark for text.
 _CELL = re.compile(
-    rf"'?(?P<sign>[-+−]?)(?P<body>[.,]?[0-9](?:[0-9.,]|[{_GAPS}](?=[0-9])){{0,60}}+)"
+    rf"'?(?P<sign>[-+−]?)(?P<body>[.,]?[0-9](?>(?:[0-9.,]|[{_GAPS}](?=[0-9])){{0,60}}))"
     r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s*+(?P<suffix>[^\W\d_]{1,12}|%|×)?"
 )
-_PLAIN = re.compile(r"[0-9]{1,30}+(?:\.[0-9]{1,30}+)?+(?:[eE][-+]?[0-9]{1,2}+)?+")  # as programs print numbers
-_POWER = re.compile(r"([0-9]{1,2})(?:\^|\*\*)([0-9]{1,2})")
+_PLAIN = re.compile(r"[0-9]{1,30}+(?>(?:\.[0-9]{1,30}+)?)(?>(?:[eE][-+]?[0-9]{1,2}+)?)")  # as programs print numbers
+_POWER = re.compile(r"([0-9]{1,2})(?:\^|\*\*)([0-9]{1,2})(?: = [0-9]{1,20})?")  # nvbench adds the value
+# Days and a clock, as Slurm and pandas print them, and minutes and seconds as bash does.
+_WITH_DAYS = re.compile(r"([0-9]{1,4})(?:-| days?,? )([0-9]{1,2}):([0-5][0-9]):([0-5][0-9])(?:\.([0-9]{1,9}))?")
+_AS_BASH = re.compile(r"([0-9]{1,6})m ?([0-5]?[0-9])(?:[.,]([0-9]{1,9}))?s")
 # In threes, as 1 234 567, or in the Indian way, as 12,34,567.
 _GROUPED = re.compile(
     rf"[1-9][0-9]{{0,2}}([.,{_GAPS}])(?:[0-9]{{3}}\1)*[0-9]{{3}}|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
@@ -84,9 +87,10 @@ def number(cell: str) -> Number | None:
     """The number in a cell such as `1.234,5`, `4Ki`, `2^20`, `0:01.5` or `1.5 ± 0.1 ms`, or else None."""
     if power := _POWER.fullmatch(cell):
         return Number(str(int(power[1]) ** int(power[2])))
-    if stopwatch := _STOPWATCH.fullmatch(cell):
-        minutes, seconds, decimals = stopwatch.groups("")
-        return Number(f"{60 * int(minutes) + int(seconds)}.{decimals}", "s")
+    if duration := _STOPWATCH.fullmatch(cell) or _AS_BASH.fullmatch(cell) or _WITH_DAYS.fullmatch(cell):
+        *fields, decimals = duration.groups("")
+        seconds = sum(int(field) * unit for field, unit in zip(reversed(fields), (1, 60, 3600, 86400), strict=False))
+        return Number(f"{seconds}.{decimals}", "s")
     parts = _CELL.fullmatch(cell)
     if parts is None:
         halves = mean_and_spread(cell)

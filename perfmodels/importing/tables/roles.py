@@ -1,5 +1,6 @@
 """Which column of a table is the name, the size, a time, a setting, or none of these."""
 
+import math
 from dataclasses import dataclass, field
 
 from perfmodels.common.text import quoted
@@ -14,6 +15,7 @@ from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role, Statist
 
 _NEVER_NAMES = (Role.SIZE, Role.SETTING, Role.VARIANT, Role.INDEX)
 _NEVER_SETTINGS = (Role.DERIVED, Role.REMARK, Role.STATUS, *ROLES_OF_TIMES)
+_COUNTS_CALLS = ("calls", "count", "loops", "reps", "repetitions")  # beside a total
 _USABLE_AS_TIME = (Statistic.NONE, Statistic.MEAN, Statistic.MEDIAN, Statistic.MIN)
 
 # Telling results from settings.
@@ -32,7 +34,7 @@ class Roles:
     size: Column | None = None
     count: Column | None = None
     unit: Column | None = None
-    status: Column | None = None
+    statuses: list[Column] = field(default_factory=list)
     settings: list[Column] = field(default_factory=list)
     sizes_across: bool = False
     """The headers of the times are the sizes."""
@@ -115,6 +117,10 @@ def _choose_size(roles: Roles, free: list[Column]) -> None:
     if not sizes and not any(map(_belongs_to_profile, free)):
         sizes = [column for column in free if column.key == "count" and column.varies]
     unknown = [column for column in free if column.numeric and column.whole and column.role is Role.UNKNOWN]
+    # What stands behind the times under an unknown name is more often a result, such as a rank.
+    first_time = min((column.position for column in free if column.role in ROLES_OF_TIMES), default=math.inf)
+    if len(free) > 2:
+        unknown = [column for column in unknown if column.position < first_time]
     if sizes:
         roles.size = max(sizes, key=lambda column: (column.varies, column.key in ("n", "size")))
     elif len(unknown) == 1 and (states_times(free) or roles.amounts) and unknown[0].varies:
@@ -181,10 +187,12 @@ def _place_others(roles: Roles, others: list[Column]) -> None:
     for column in others:
         if column is roles.name or _takes_special_role(roles, column):
             continue
-        if column.role in _NEVER_SETTINGS or _is_result(column, roles.size, others):
+        if column.role in _NEVER_SETTINGS or _is_result(column, roles.size, others) or _follows_times(column, roles):
             unused.append(column)
         else:
             _add_setting(roles, column)
+        if _may_count(column):
+            roles.notes.append(f"The times were taken as they stand, and not divided by {column}.")
     if unused:
         roles.notes.append(
             f"Left out, as neither settings nor times: {headers_of(unused)}. --time-column makes one a time."
@@ -203,8 +211,8 @@ def _takes_special_role(roles: Roles, column: Column) -> bool:
     """Make it the unit, the status or the count, or pass over a number of the trial. Tell whether it is any of them."""
     if column.role is Role.UNIT and roles.unit is None:
         roles.unit = column
-    elif column.role is Role.STATUS and roles.status is None:
-        roles.status = column
+    elif column.role is Role.STATUS:
+        roles.statuses.append(column)
     elif _may_count(column) and roles.count is None and _counts_calls(roles, column):
         roles.count = column
     elif column.role is Role.INDEX or (column.role is Role.COUNT and column.key != "calls" and _counts_up(column)):
@@ -216,8 +224,6 @@ def _takes_special_role(roles: Roles, column: Column) -> bool:
 
 def _add_setting(roles: Roles, column: Column) -> None:
     roles.settings.append(column)
-    if _may_count(column):
-        roles.notes.append(f"The times were taken as they stand, and not divided by {column}.")
     if column.says.role is Role.SIZE and not column.numeric:
         roles.notes.append(f"{column} holds texts such as {quoted(column.cells[0][:40])}, so it is no size.")
 
@@ -237,26 +243,36 @@ def _counts_calls(roles: Roles, column: Column) -> bool:
     if all(measure.summarised for measure in roles.measures):
         return True
     first = roles.measures[0]
-    if len(roles.measures) == 1 and "total" in first.columns[0].says.words and column.key.endswith(("calls", "count")):
+    if len(roles.measures) == 1 and "total" in first.columns[0].says.words and column.key.endswith(_COUNTS_CALLS):
         first.total = first.summarised = True
         roles.notes.append(f"{first.columns[0]} was divided by {column}.")
     return first.total
 
 
+def _follows_times(column: Column, roles: Roles) -> bool:
+    """Whether it stands behind the times under an unknown name, with decimals, and differs in every row."""
+    is_behind = bool(roles.measures) and all(column.position > one.columns[-1].position for one in roles.measures)
+    if not (is_behind and column.numeric and column.role is Role.UNKNOWN):
+        return False
+    return 1 < len(set(column.cells)) == len(column.cells) and all("." in cell or "," in cell for cell in column.cells)
+
+
 def _is_result(column: Column, size: Column | None, others: list[Column]) -> bool:
     """Whether unknown numbers were measured, or follow from the size. As settings they would leave no curve."""
-    may_be_either = column.role in (Role.UNKNOWN, Role.SIZE) or column.key in ("m", "k")
+    may_be_either = column.role in (Role.UNKNOWN, Role.SIZE, Role.COUNT) or column.key in ("m", "k", "rank")
     if not (column.numeric and may_be_either and size and size.varies):
         return False
     values = _combinations([column])
-    if values < _FEWEST_VALUES:
+    is_bookkeeping = column.role is Role.COUNT or column.key == "rank"
+    if values < (2 if is_bookkeeping else _FEWEST_VALUES):
         return False
     if not column.whole and values > _MOSTLY_DISTINCT * len(column.cells):
         return True
     surely_chosen = [one for one in others if not one.numeric or (one.role is Role.SETTING and len(one.key) > 1)]
+    surely_chosen = [one for one in surely_chosen if one is not column]
     adds_no_points = _combinations([column, size, *surely_chosen]) == _combinations([size, *surely_chosen])
     follows_size = values >= _combinations([size]) and _combinations([column, size]) < _SIZES_PER_VALUE * values
-    return adds_no_points and follows_size
+    return adds_no_points and (follows_size or is_bookkeeping)
 
 
 def _combinations(columns: list[Column]) -> int:

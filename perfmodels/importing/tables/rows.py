@@ -1,7 +1,6 @@
 """The rows of a table whose columns are known, as timings."""
 
 import math
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,13 +15,13 @@ from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.measures import Measure
 from perfmodels.importing.tables.numbers import Notation, mean_and_spread, rounding_of
 from perfmodels.importing.tables.roles import Roles
+from perfmodels.importing.tables.status import spoiling_cells
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.values import Values
 from perfmodels.importing.tables.vocabulary import Role
 from perfmodels.model.arch import Arch
 
 _ACCELERATORS = ("cuda", "opencl", "hip")  # any other text in a `device` column is a variant, such as a100
-_FAILED = re.compile(r"fail.*|err.*|time[ d_-]*out|false|no|oom|crash.*|wrong.*|invalid|skip.*|abort.*|killed", re.I)
 
 # Consecutive sizes may be exponents of two, if there are at least so many and none is larger.
 _FEWEST_EXPONENTS = 5
@@ -54,12 +53,13 @@ class Rows:
         sizes = self._values.sizes(roles.size) if roles.size else [None] * count
         settings = [self._setting(column) for column in roles.settings]
         block_of_row = [index for index, rows in enumerate(blocks) for _ in rows]
+        spoiling = {column: spoiling_cells(column) for column in roles.statuses}
         rows_at: dict[_Point, array[int]] = defaultdict(lambda: array("q"))
         for row, point in enumerate(zip(block_of_row, names, sizes, *settings, strict=True)):
             if roles.size and sizes[row] is None:
                 self._skip(row, f"{roles.size} holds no size")
-            elif roles.status and _FAILED.fullmatch(roles.status.cells[row]):
-                self._skip(row, f"{roles.status} is {quoted(roles.status.cells[row][:40])}")
+            elif spoiling and (status := next((one for one in spoiling if one.cells[row] in spoiling[one]), None)):
+                self._skip(row, f"{status} is {quoted(status.cells[row][:40])}")
             else:
                 rows_at[point].append(row)
         counts = self._values.counts(roles.count) if roles.count else None

@@ -96,6 +96,8 @@ class Values:
         """A cell's own unit comes first, then the header's or `unit`, the row's, --unit, and the title's."""
         values, suffixes = self._numbers(column, _A_TIME)
         unit = column.says.unit or unit
+        if unit and self._hints.unit not in (None, unit):
+            self._note(f"{column} states its own unit, so --unit was not used for it.")
         if unit == _MINUTE:
             self._note(f"{column} was taken to be in minutes.")
         if spread_of and not unit:
@@ -136,16 +138,16 @@ class Values:
             return unit
         raise DataError(
             f"line {self._lines[row]}: {quoted(column.cells[row])} in {column} has no unit, nor has the header. "
-            "Give --unit s, ms, us or ns."
+            "Give --unit s, ms, us or ns, but only if these are times and not rates such as GB/s."
         )
 
     def _numbers(self, column: Column, expected: str, whole: bool = False) -> Numbers:
-        """A word or a negative number is a missing value, but digits that make no number may be a slip that matters."""
+        """A word, `>60` or a negative number is a missing value. Other digits that make no number may be a slip."""
         numbers = self._notation.read(column.cells, self._lines, whole)
         for row, value in enumerate(numbers.values):
             if value is None:
                 cell = column.cells[row]
-                if _DIGIT.search(cell) and not is_missing(cell) and not cell[0].isalpha():
+                if _DIGIT.search(cell) and not is_missing(cell) and not (cell[0].isalpha() or cell[0] == ">"):
                     raise self._refusal(column, row, expected)
             elif value < 0:
                 numbers.values[row] = None

@@ -51,12 +51,12 @@ GENERIC_WORDS = _set("wall clock wallclock real exec execution run running taken
 DERIVED_WORDS = _set(
     "gflops mflops tflops flops gflop flop speedup efficiency bandwidth bw throughput rate ratio percent "
     "pct gbps mbps gbs fps ops ipc checksum residual accuracy memory mem rss energy power cycles "
-    "comparisons swaps misses temperature improvement"
+    "comparisons swaps misses temperature improvement gen0 gen1 gen2"
 )
 # Right before a unit of time, these make a rate: ops_ms.
 RATE_WORDS = _set("gflops flops ops rate")
 # Beside a unit of seconds, these make a rate: gb_s.
-AMOUNT_WORDS = _set("gb mb kb bytes items elements")
+AMOUNT_WORDS = _set("gb mb kb gib mib kib bytes kbytes mbytes gbytes items elements elems messages requests")
 # Before "count" or "num", these make a setting: thread_count.
 WORKER_WORDS = _set("thread core node process rank")
 # Before a word of Role.COUNT, these leave it a count: number of runs.
@@ -76,6 +76,11 @@ _WORDS_OF_STATISTICS = {
 }
 STATISTICS = {word: statistic for statistic, words in _WORDS_OF_STATISTICS.items() for word in words.split()}
 
+# Headers of a row's status, by which of their values spoil it.
+GOOD_IF_TRUE = _set("ok valid validation passed success correct verified")
+BAD_UNLESS_ZERO = _set("exitcode exitstatus returncode retcode failed timedout")
+WARM_UP = _set("warmup iswarmup")
+
 # A header has one of these roles if all its words, joined, spell one of the role's.
 WHOLE_HEADERS = {
     Role.SIZE: _set(
@@ -92,7 +97,7 @@ WHOLE_HEADERS = {
     ),
     Role.COUNT: _set(
         "count calls ncalls numcalls samples nsamples numsamples runs nruns numruns reps nreps repeats "
-        "repetitions trials ntrials numtrials rounds samplecount samplesize callcount instances"
+        "repetitions trials ntrials numtrials rounds samplecount samplesize callcount instances loops"
     ),
     Role.NAME: _set(
         "name kernel function func fn funcname algorithm algo alg benchmark bench test method routine "
@@ -100,7 +105,7 @@ WHOLE_HEADERS = {
     ),
     Role.ARCH: _set("arch architecture device"),
     Role.UNIT: _set("unit units timeunit"),
-    Role.STATUS: _set("status ok valid validation passed success correct verified"),
+    Role.STATUS: GOOD_IF_TRUE | BAD_UNLESS_ZERO | WARM_UP | {"status"},
     Role.REMARK: _set(
         "note notes comment comments remark remarks description date datetime timestamp start end "
         "starttime endtime started finished"

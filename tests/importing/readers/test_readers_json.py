@@ -171,7 +171,7 @@ def cases(*params, data=None):
 
 def test_pytest_benchmark_keeps_cases_apart_and_ignores_edited_rounds():
     lambdas = [{"f": f"UNSERIALIZABLE[<function <lambda> at 0x{address}>]", "on": True} for address in ("a1", "b2")]
-    assert [one.axes for one in cases(*lambdas)] == [{"f": f, "on": "True"} for f in ("<lambda>", "<lambda> #2")]
+    assert [one.axes for one in cases(*lambdas)] == [{"f": f, "on": "True"} for f in "01"]
     assert [one.variant for one in cases({"x": [0] * 20}, {"x": [1] * 20})] == [{"id": "0"}, {"id": "1"}]
     (edited,) = cases({}, data=[1, "and so on"])
     assert (edited.mean, edited.calls, edited.raw) == (2, 3, None)

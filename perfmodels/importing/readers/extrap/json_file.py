@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 _RECORD = re.compile(r'\{\s*+"(?:params|parameters)"\s*+:\s*+\{')
 _START = re.compile(r'\s*+\{\s*+"(?:callpaths|parameters)"\s*+:\s*+\[')
 _TALPAS = re.compile(r'[}"\d]\s?;\s?"(?:parameters|metric|callpath|value)"\s?:')
-_STRING_OR_SEMICOLON = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)|;')
+_STRING_OR_SEMICOLON = re.compile(r'("(?>(?:[^"\\\n]++|\\.)*)"?)|;')
 
 
 class _Record(msgspec.Struct):

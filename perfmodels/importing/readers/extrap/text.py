@@ -16,7 +16,7 @@ _ANCHOR = re.compile(r"(?<![\w#])(?<!# )PARAMETER[ \t]")
 _POINTS = re.compile(r"\bPOINTS[ \t]++[(\d]")
 _MOST_PARAMETERS = 64
 _GROUP = re.compile(r"\(([^()]*+)\)")
-_ONLY_START = re.compile(r"(?:\s*+(?:#|PARAMETER[ \t])[^\n]*+)++\s*+[A-Z]{0,6}\s*+")
+_ONLY_START = re.compile(r"(?>(?:\s*+(?:#|PARAMETER[ \t])[^\n]*+)+)\s*+[A-Z]{0,6}\s*+")
 
 
 @dataclass

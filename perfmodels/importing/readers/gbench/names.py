@@ -7,12 +7,14 @@ from perfmodels.common.units import scaled_size
 from perfmodels.importing.parsing.axes import Axes
 
 _OPTION = re.compile(
-    r"(?P<key>min_time|min_warmup_time|iterations|repeats|threads):(?P<value>\d{1,15}+(?:\.\d{1,15}+)?+)"
+    r"(?P<key>min_time|min_warmup_time|iterations|repeats|threads):(?P<value>\d{1,15}+(?>(?:\.\d{1,15}+)?))"
     r"|(?P<flag>(?:process|manual|real)_time)",
     re.ASCII,
 )
 _ARGUMENT = re.compile(
-    r"(?:(?P<label>[^:]++):)?(?:(?P<whole>-?\d{1,19}+)|(?P<digits>\d{1,4}+(?:\.\d{1,6}+)?+)(?P<suffix>[kMG]))", re.ASCII
+    r"(?:(?P<label>[^:]++):)?"
+    r"(?:(?P<whole>-?\d{1,19}+)|(?P<digits>\d{1,4}+(?>(?:\.\d{1,6}+)?))(?P<suffix>[kMG]))",
+    re.ASCII,
 )
 _MOST_THREADS = 10**6
 _PRINTED_DIGITS = 6

@@ -75,7 +75,9 @@ def _csv(lines: list[Line], delimiter: str, hints: Hints) -> Report:
             time = "0" if name.endswith("_cv") and "nan" in time else time
             decimal = hints.decimal or ("," if commas else None)
             count = count.removesuffix(".0")  # as pandas writes a column that has gaps
-            rows.append(_row(line, name, time, row.get("time_unit", ""), count, hints, decimal))
+            # A coefficient of variation has no unit, and its figure is never used.
+            unit = row.get("time_unit") or ("ns" if name.endswith("_cv") else "")
+            rows.append(_row(line, name, time, unit, count, hints, decimal))
     return fill(report, rows)
 
 

@@ -19,7 +19,7 @@ _KERNEL_LISTS = ("kernel-perf-info", "kernel-data")
 _LISTS = (*_REGION_LISTS, *_KERNEL_LISTS)
 _TOTAL = "total-app-time"
 _NEEDED = ("kernel-name", "call-count", "total-time")
-_KEYS = "|".join([*_LISTS, _TOTAL, *_NEEDED, "time-per-call", "kernel-type"])
+_KEYS = "|".join([*_LISTS, _TOTAL, *_NEEDED, "region-name", "time-per-call", "kernel-type"])
 
 # A text ends at the first quote that is followed by the next key, or by the end of its object or line.
 _TEXT = r'"(?P<text>[^\n]*?)"(?=\s*+(?:,\s*+"[\w-]+"\s*+:|\})|,?[ \t]*+$)'
@@ -69,6 +69,7 @@ class _Parser:
             self._end_timer()
             self._begin_section(key, value)
         else:
+            key = key.replace("region-name", "kernel-name")
             if key in self._fields:
                 self._end_timer()
             if key == "kernel-name" and token["text"] is None:

@@ -10,7 +10,7 @@ from perfmodels.importing.readers.kokkos.rows import Output, Row, report_of
 _TAGS = r"\((?i:(ParFor|ParRed|ParScan|Region|Single))\)"
 _TAG = re.compile(rf'(?:^|[\s"]){_TAGS}[\s"]*+')
 _ANCHOR = re.compile(r"(?:Regions|Kernels):\s*$|Total\sExecution\sTime\s\(incl")
-_FIXED = r"\d{1,20}+[.,]\d{1,20}+(?:e[-+]\d\d)?+"
+_FIXED = r"\d{1,20}+[.,]\d{1,20}+(?>(?:e[-+]\d\d)?)"
 _SHARE = rf"{_FIXED}|-?nan|-?inf"
 _GAP = r"(?:\s*+[^\s\d.]\s*+|\s++)"  # --delimiter may be any character
 # A row ends in its total, its calls, its mean, and its percent of the kernels' time and of the program's.
