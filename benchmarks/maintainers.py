@@ -124,7 +124,9 @@ def bisect(report: Report) -> None:
         line = [commit({"kernels.py": f"{source}# {number}\n"}) for number, source in enumerate(sources)]
         start = time.perf_counter()
         arguments = command("bisect", f"kernels.py:{NAMES[trial % 3]}", f"{line[0]}..{line[-1]}", "--format", "json")
-        named = json.loads(subprocess.run(arguments, capture_output=True, text=True).stdout)["commit"]
+        found = json.loads(subprocess.run(arguments, capture_output=True, text=True).stdout)
+        if (named := found["commit"]) != line[guilty]:
+            print(f"  {NAMES[trial % 3]}: {found['conclusion']}")
         seconds.append(time.perf_counter() - start)
         right += named == line[guilty]
         wrong += named not in (None, line[guilty])

@@ -23,7 +23,7 @@ from perfmodels.errors import CalibrationError, DataError
 DEFAULT_BUDGET = 5.0  # seconds for one comparison
 DEFAULT_THRESHOLD = 0.05
 
-_RETRY_FACTOR = 3  # an undecided comparison is repeated with this many times the budget
+_BUDGETS = (1, 3, 8)  # the multiples of the budget with which a comparison is tried until it is decided
 _MOST_OF_IT = 0.7  # of the whole slowdown in ln time; a commit that made less is not the only cause
 _SIZES_KEPT = 2
 _MOST_SEARCHES = 2
@@ -147,7 +147,7 @@ class _Measurer:
         self.close(but=[old, new])
         sides = self._tree(old), self._tree(new)
         only = (self.followed.symbol, self.followed.name) if self.followed else None
-        for factor in (1, _RETRY_FACTOR):
+        for factor in _BUDGETS:
             options = dataclasses.replace(self.options, budget=factor * self.options.budget)
             is_suite = isinstance(self._repository.subject, Suite)
             budget = None if is_suite else options.budget
@@ -195,7 +195,7 @@ def bisect(
         fail_above: The least slowdown to look for, as a fraction.
         build: A command to run first in each copy. A commit at which it fails is skipped.
         sizes, params, arch, metric, timeout, progress: As for `measure`.
-        budget: The most seconds for one comparison. One that is undecided is repeated with three times as many.
+        budget: The most seconds for one comparison. One that is undecided is repeated with more.
 
     Returns:
         The commit and its change, or why no single commit is named.
