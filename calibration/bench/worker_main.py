@@ -41,12 +41,19 @@ def fork_guard(connection: int, lifeline: int) -> None:
 
 def serve(connection: Connection) -> None:
     """Answer requests until the connection closes."""
+    from perfmodels.calibration.bench.home_core import go_home
+
     bench: Any = None
+
+    def receive() -> Any:
+        message = connection.recv()
+        go_home()
+        return message
 
     def reply_and_wait(answer: Any) -> Any:
         connection.send(("done", answer))
         try:
-            return connection.recv()[1]
+            return receive()[1]
         except EOFError:
             os._exit(0)  # the function might take an exception for a test's, and go on
 
@@ -66,7 +73,7 @@ def serve(connection: Connection) -> None:
 
     while True:
         try:
-            request, argument = connection.recv()
+            request, argument = receive()
         except EOFError:
             return
         try:

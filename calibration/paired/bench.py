@@ -6,6 +6,8 @@ import statistics
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from perfmodels.calibration.bench import home_core
+from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Bench, Visit, VisitFailed
 from perfmodels.calibration.run.budget import Budget
@@ -47,6 +49,10 @@ class PairedBench:
                 except KeyboardInterrupt:
                     self.close()  # or leaving the pool would wait for a start that hangs
                     raise
+        core = home_core.any_core()
+        for bench in self.benches:
+            if isinstance(bench, WorkerBench):
+                bench.call(home_core.settle_on, core)
         self.process += 1
         took = self._budget.clock() - began
         self._budget.extend(max(took - self._budget.share(MOST_FOR_A_START), 0))

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from perfmodels.calibration.bench import home_core
 from perfmodels.calibration.bench.workers import STARTING_TIMEOUT, Worker
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired.bench import NEW, OLD, SIDE_NAMES, SIDES
@@ -141,6 +142,9 @@ class SuiteComparison:
             try:
                 starts = [pool.submit(side.start) for side in sides]
                 collected = {side: self._collected(side, starts[side].result) for side in (NEW, OLD)}
+                core = home_core.any_core()
+                for side in sides:
+                    side.call(home_core.settle_on, core)
                 if is_first:
                     self._plan(collected[OLD], collected[NEW])
                 yield sides
