@@ -39,21 +39,22 @@ def fork_guard(connection: int, lifeline: int) -> None:
     os.close(lifeline)
 
 
-def serve(connection: Connection) -> None:
-    """Answer requests until the connection closes."""
+def receive(connection: Connection) -> Any:
     from perfmodels.calibration.bench.home_core import go_home
 
-    bench: Any = None
+    message = connection.recv()
+    go_home()
+    return message
 
-    def receive() -> Any:
-        message = connection.recv()
-        go_home()
-        return message
+
+def serve(connection: Connection) -> None:
+    """Answer requests until the connection closes."""
+    bench: Any = None
 
     def reply_and_wait(answer: Any) -> Any:
         connection.send(("done", answer))
         try:
-            return receive()[1]
+            return receive(connection)[1]
         except EOFError:
             os._exit(0)  # the function might take an exception for a test's, and go on
 
@@ -73,7 +74,7 @@ def serve(connection: Connection) -> None:
 
     while True:
         try:
-            request, argument = receive()
+            request, argument = receive(connection)
         except EOFError:
             return
         try:
