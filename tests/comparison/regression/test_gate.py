@@ -260,14 +260,11 @@ def test_an_imported_size_that_failed_is_no_pass(cli, last, code):
 
 
 def test_a_calibration_that_failed_at_every_size_is_no_pass(cli):
-    def calibrate(time, *flags, code=0):
-        Path("b.py").write_text(stating(time))
-        cli("calibrate", "b.py", "--sizes", "1..16", "--budget", "0.05", *flags, code=code)
-
-    calibrate("1e-3 * n", "--label", "before")
-    calibrate("0.001 * n")
+    save(noisy(1), symbol="f", label="before")
+    save(noisy(2), symbol="f")
     cli("compare", "f", "--baseline", "before", *GATE)
-    calibrate("1 / 0", code=1)
+    Path("b.py").write_text(stating("1 / 0"))
+    cli("calibrate", "b.py", "--sizes", "16,32", code=1)
     for named in (["f"], []):
         assert "these are older timings" in cli("compare", *named, "--baseline", "before", *GATE, code=4).stdout
 
