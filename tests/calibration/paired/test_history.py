@@ -125,7 +125,7 @@ def test_a_renamed_kernel_is_no_pass_when_strict(repository, cli):
 
 def test_a_cache_that_hides_slower_work_is_no_pass():
     slow = "import functools, time\n{}\ndef f(n):\n    time.sleep({})"
-    write({"old.py": slow.format("", 0.002), "new.py": slow.format("@functools.cache", 0.01)})
+    write({"old.py": slow.format("", 0.002), "new.py": slow.format("@functools.cache", 0.1)})
     result = measure("old.py:f", "new.py:f", sizes="10,100", budget=0.1, fail_above=0.05)
     assert (result.verdict, result.changes[0].doubt.kind) == ("undecided", "new-side-caches")
 
@@ -145,16 +145,21 @@ def test_the_ci_recipe_when_main_has_moved_on(repository, tmp_path, changed, cod
     recipe = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guarding.md").read_text(), re.DOTALL)[1]
     script = textwrap.dedent(recipe.partition("- run: |\n")[2])
     assert set(re.findall(r"\$\{?([A-Z_]+)", recipe)) == {"GITHUB_STEP_SUMMARY"}
-    commit({"lib.py": "TIME = 0.002", "bench.py": "import lib, time\ndef solve(n):\n    time.sleep(lib.TIME)"})
+    commit({"lib.py": "TIME = 0.002", "bench.py": stating("lib.TIME", "import lib")})
     git("switch", "-c", "request")
     commit(changed)
     git("switch", "--detach", "main")
     git("merge", "--no-ff", "request", "-m", "merge")
     merge = git("rev-parse", "HEAD").strip()
     git("switch", "main")
-    commit({"lib.py": "TIME = 0"})
+    commit({"lib.py": "TIME = 0.0001"})
     git("switch", "--detach", merge)
-    hurried = script.replace("5%", "200% --sizes 10,100 --budget 0.5")
+    hurried = script.replace("5%", "5% --sizes 10,100 --budget 0.05")
     environment = {**os.environ, "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
     assert subprocess.run(["bash", "-e", "-c", hurried], env=environment).returncode == code
-    assert "solve" in (tmp_path / "summary").read_text()
+    assert ("REGRESSION" if code else "PASS") in (tmp_path / "summary").read_text()
+
+
+def test_a_file_of_plain_functions_is_taken_whole():
+    write({"bench.py": "def solve(n): pass\ndef helper(a, b): pass"})
+    assert [change.symbol for change in measure("bench.py", "bench.py", sizes="1,2", budget=0.05).changes] == ["solve"]
