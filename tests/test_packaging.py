@@ -53,7 +53,7 @@ def test_the_wheel_holds_every_source_file_under_one_name(project, wheel):
         for name in FOLDERS
         for folder, _, files in os.walk(project / name)
         for path in (Path(folder, file) for file in files)
-        if path.suffix in (".py", ".pyi", ".json", ".typed", ".html", ".css", ".js")
+        if path.suffix in (".py", ".pyi", ".json", ".typed", ".html", ".css", ".js", ".h")
     }
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
 
