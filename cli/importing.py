@@ -13,7 +13,8 @@ from perfmodels.common.units import parse_number, parse_unit, split_list
 
 # Written out, since loading the readers would double the time of --help. --from takes every reader's name.
 _FORMATS_IN_HELP = (
-    "[apex|kokkos|armci|csv|osu|gbench|nvbench|pytest-benchmark|hyperfine|extrap|nsys|imb|nccl|go|criterion|jmh|pyperf]"
+    "apex, kokkos, armci, csv, osu, gbench, nvbench, pytest-benchmark, hyperfine, extrap, nsys, imb, nccl, go, "
+    "criterion, jmh, pyperf, asv, pytorch, pairs"
 )
 
 
@@ -31,7 +32,10 @@ class _Formats(click.Choice):  # type: ignore[type-arg]
 
 
 def _unit(text: str) -> str:
-    parse_unit(text)
+    from perfmodels.importing.rates import rate_named
+
+    if not rate_named(text):
+        parse_unit(text)
     return text
 
 
@@ -42,7 +46,7 @@ def _unit(text: str) -> str:
     name="import",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--from", "source", type=_Formats(), metavar=_FORMATS_IN_HELP, help="[default: told by content]")
+@click.option("--from", "source", type=_Formats(), metavar="FORMAT", help=f"{_FORMATS_IN_HELP}. [default: by content]")
 @click.option(
     "--size",
     metavar="N",
@@ -55,7 +59,11 @@ def _unit(text: str) -> str:
 @click.option("--size-log2", is_flag=True, help="The sizes are exponents: 10 means 1,024.")
 @text_option("--time-column", metavar="NAME", multiple=True, help="A column or metric that is a time. Repeatable.")
 @text_option("--name-column", metavar="NAME", help="The column that names the kernel.")
-@click.option("--unit", metavar="UNIT", callback=parsed_by(_unit), help="Of times that have none: s, ms, us, ns.")
+@text_option("--param-column", metavar="NAME", multiple=True, help="A column that is a setting. Repeatable.")
+@text_option("--ignore-column", metavar="NAME", multiple=True, help="A column to leave out. Repeatable.")
+@click.option("--unit", metavar="UNIT", callback=parsed_by(_unit), help="Of times, as ms, or of rates, as GB/s.")
+@text_option("--work", metavar="W", help="For rates: the bytes or operations of one call, as 12*n for a size n.")
+@click.option("--keep-failed", is_flag=True, help="Keep runs whose exit code is not 0.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 could be either.")
 @text_option("--match", metavar="PATTERN", multiple=True, help="Only names with this text or regex. Repeatable.")
 @text_option("--as", "symbol", metavar="SYMBOL", help="Store under this name.")
@@ -74,7 +82,8 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
     """Store the timings in each FILE, in every file of a folder, or with - in standard input.
 
     It reads the outputs of APEX, Kokkos, ARMCI, OSU, Google Benchmark, nvbench, pytest-benchmark, hyperfine, Extra-P,
-    nsys, the Intel MPI Benchmarks, nccl-tests, Go, criterion, JMH and pyperf, and tables in CSV or TSV.
+    nsys, the Intel MPI Benchmarks, nccl-tests, Go, criterion, JMH, pyperf, asv and PyTorch's profiler, a program's own
+    lines such as 'n=100 time=0.5 s', and tables in CSV or TSV.
     """
     from perfmodels.importing.api import import_files
     from perfmodels.importing.settings import Settings

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import perfmodels
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.plan.sources import Given
@@ -92,3 +93,19 @@ def only_series(runner):
     (history,) = runner.histories()
     (found,) = history.series
     return found
+
+
+def imported(text, name="k.csv", **options):
+    """Import a text in which ` / ` separates lines."""
+    Path(name).write_text(text.replace(" / ", "\n") + "\n", "utf-8")
+    return contents(perfmodels.import_files(name, **options))
+
+
+def contents(result):
+    return {
+        (history.symbol, series.variant_name, *series.entries.params): {
+            entry.size: float(f"{entry.time:.6g}") for entry in series.entries
+        }
+        for history in result.histories
+        for series in history.series
+    }

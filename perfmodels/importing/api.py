@@ -13,21 +13,26 @@ from perfmodels.common.progress import Progress, counting
 from perfmodels.common.text import counted, listed, near_names, one_or_several, quoted
 from perfmodels.common.units import format_size, parse_unit
 from perfmodels.errors import DataError
-from perfmodels.importing import registry, sources
+from perfmodels.importing import registry, separating, sources
 from perfmodels.importing.duplicates import without_duplicates
+from perfmodels.importing.earlier import Earlier
+from perfmodels.importing.explaining import readings
+from perfmodels.importing.given_unit import settle_given_unit
 from perfmodels.importing.placed import Placed, grouped
 from perfmodels.importing.placing import place
+from perfmodels.importing.rates import parse_work, rate_named
 from perfmodels.importing.reader import Hints
 from perfmodels.importing.reading import UnknownFormat
 from perfmodels.importing.runs import runs_of, timers
 from perfmodels.importing.saving import ImportPlan
-from perfmodels.importing.settings import Settings
+from perfmodels.importing.settings import Settings, as_options
 from perfmodels.importing.sources import Source
 from perfmodels.model.arch import UNKNOWN, Arch
 from perfmodels.model.history import History, Run, Series, SeriesKey, series_order
 from perfmodels.model.profile import Profile
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.store.pooling import RUNS_DISAGREE, pool
+from perfmodels.store.writer import revision_of_imports
 
 _MOST_ERRORS = 20
 
@@ -57,6 +62,8 @@ class Imported(Shown):
     """What was assumed, and what to do next."""
     store: str
     dry_run: bool
+    readings: tuple[str, ...] = ()
+    """How the files were read, with an example of each way."""
 
 
 def import_files(
@@ -69,7 +76,11 @@ def import_files(
     size_log2: bool = False,
     time_column: str | Sequence[str] = (),
     name_column: str | None = None,
+    param_column: str | Sequence[str] = (),
+    ignore_column: str | Sequence[str] = (),
     unit: str | None = None,
+    work: str | None = None,
+    keep_failed: bool = False,
     decimal: Literal[".", ","] | None = None,
     symbol: str | None = None,
     arch: str | None = None,
@@ -96,7 +107,11 @@ def import_files(
         size_log2: Whether the sizes are exponents of two.
         time_column: The columns or metrics that are times.
         name_column: The column that names the kernel.
-        unit: That of times which have none: "s", "ms", "us" or "ns".
+        param_column: Columns that are settings, whatever their values look like.
+        ignore_column: Columns to leave out.
+        unit: That of a table's times, as "ms", or of its rates, as "GB/s".
+        work: For rates, the bytes or operations of one call, as "12*n" for a size n.
+        keep_failed: Whether runs whose exit code is not 0 count as timings.
         decimal: The decimal mark, where 1,234 could be read either way.
         symbol: The name to store everything under.
         arch: What it ran on, such as "cpu:8". By default it is what the file says.
@@ -105,7 +120,7 @@ def import_files(
         program_energy: Whether to store the energy that APEX sampled over each run, as the symbol "program".
         label: A name for the revision. Imports with one label pool.
         skip_bad: Whether to import the other files even if some cannot be read.
-        replace: Whether to drop earlier imports of these files at another size or architecture.
+        replace: Whether to drop earlier imports of these files as they were, or at another size or architecture.
         dry_run: Whether to store nothing.
         store, host: Where to store them, as for `load`. The host is this one by default.
         progress: Is called before each file.
@@ -122,11 +137,19 @@ def import_files(
         >>> perfmodels.import_files("solve.csv", arch="cpu").histories[0]["cpu"].times.tolist()
         [0.002, 0.008]
     """
+    arguments = {name: value for name, value in locals().items() if name not in ("files", "progress", "size")}
     _check_files_and_format(files, format)
+    rate = None if unit is None else rate_named(unit)
     settings = Settings(
         format=format,
         hints=Hints(
-            unit=None if unit is None else parse_unit(unit),
+            unit=None if unit is None or rate else parse_unit(unit),
+            rate=rate,
+            work=None if work is None else parse_work(work),
+            size_unit=size_unit,
+            param_columns=one_or_several(param_column),
+            ignored_columns=one_or_several(ignore_column),
+            keep_failed=keep_failed,
             decimal=decimal,
             size_column=size_column,
             time_columns=one_or_several(time_column),
@@ -142,6 +165,7 @@ def import_files(
         match=one_or_several(match),
         repeats=repeats,
         label=label,
+        options=as_options({**arguments, "size": ",".join(f"{value:.15g}" for value in _sizes(size))}),
     )
     folder = Store(store, warn_user)
     every_file = counting(list(sources.expand(files)), "Reading", progress)
@@ -149,13 +173,22 @@ def import_files(
     kept, duplicates = without_duplicates(read)
     skipped += [LeftOut(copy.title, None, f"it is the same run as {original.title}") for copy, original in duplicates]
     notes = [Note("assumed", note) for source in kept for note in source.report.notes]
-    runs = _runs(kept, place(kept, settings, notes.append), settings, host, skipped)
+    notes += settle_given_unit([source.report for source in kept])
+    placed = place(kept, settings, notes.append)
+
+    def earlier_of(one: Placed) -> Earlier:
+        shelf = folder.shelf(one.symbol, host or one.source.report.host or this_host())
+        return Earlier(shelf, revision_of_imports(label))
+
+    separating.from_earlier_devices(placed, earlier_of, notes.append)
+    runs = _runs(kept, placed, settings, host, skipped)
     plan, histories = ImportPlan.of(runs, kept, folder, replace), _histories(runs)
     if not dry_run:
         plan.save()
     return Imported(
         histories=tuple(histories),
         files={source.file: source.report.layout for source in read},
+        readings=readings(placed),
         new_runs=len(plan.new),
         known_runs=len(plan.known),
         skipped=tuple(skipped),

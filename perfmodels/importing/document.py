@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import PurePath
 from typing import Self
 
 from perfmodels.common.decoding import decode
@@ -34,6 +35,19 @@ class Document:
         document = cls(name, text.encode())
         document._decoded = text
         return document
+
+    @property
+    def stem(self) -> str:
+        """The name for timings that have none."""
+        return "stdin" if self.name == "-" else PurePath(self.name).stem
+
+    def excerpt(self, length: int) -> "Document":
+        """The lines among so many characters at either end."""
+        return Document.of_text(self.name, self.text[:length].rpartition("\n")[0] + "\n" + self.text[-length:])
+
+    def keep_only_text(self) -> None:
+        """Free the memory of the other forms. `content` is empty afterwards."""
+        self.content, self._decoded = b"", self.text
 
     @cached_property
     def _decoded(self) -> str:

@@ -25,6 +25,7 @@ def place(sources: Sequence[Source], settings: Settings, note: Warn) -> list[Pla
     for group in by_symbol.values():
         settle_points(group, settings, note)
         separating.by_parameters_and_device(group)
+        separating.by_circumstances(group, note)
     wanted = settings.hints.size_column
     if wanted and placed and all(one.size is None for one in placed):
         known = listed(dict.fromkeys(name for one in placed for name in one.timing.axes)) or "none"
@@ -79,7 +80,7 @@ def _symbols(source: Source, note: Warn) -> Iterator[str]:
 
 
 def _identity(timing: Timing) -> tuple[object, ...]:
-    return timing.name, timing.arch, timing.kind, *timing.variant.values(), *timing.axes.values()
+    return timing.name, timing.arch, timing.kind, timing.metric, *timing.variant.values(), *timing.axes.values()
 
 
 def _architectures(stated: set[str | None], given: str | None, note: Warn) -> dict[str | None, str]:

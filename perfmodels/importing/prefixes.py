@@ -16,6 +16,7 @@ _PREFIXES = [
 _FEWEST_PREFIXED = 2  # lines
 _LONGEST_PREFIX = 200  # characters
 _LINE_NUMBER = re.compile(r" {0,5}(\d{1,8})(?:[\t:]|$)")
+_LINE = re.compile(r"(?!\n*+\Z)(.*)\n?")
 _NUMBER = re.compile(r"(?<![\w.])\d")
 
 
@@ -36,7 +37,8 @@ def without_line_numbers(text: str) -> str:
     if not first:
         return text
     rests = []
-    for number, line in enumerate(text.rstrip("\n").split("\n"), int(first[1])):
+    # Line by line, since a large table that merely begins with a number is told at once.
+    for number, (line,) in enumerate(map(re.Match.groups, _LINE.finditer(text)), int(first[1])):
         found = _LINE_NUMBER.match(line)
         if not found or int(found[1]) != number:
             return text

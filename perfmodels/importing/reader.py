@@ -1,10 +1,14 @@
 """What a reader is, and what it gives. It only says what a file holds; `perfmodels.importing` makes series of that."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from perfmodels.common.notes import Note
+from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
+from perfmodels.importing.rates import Rate, Work
 from perfmodels.model.profile import Kind, Program
 
 __all__ = ["Document", "Hints", "Program", "Reader", "Report", "Timing"]
@@ -13,10 +17,15 @@ __all__ = ["Document", "Hints", "Program", "Reader", "Report", "Timing"]
 SHORTEST_TIME = 1e-30
 LONGEST_TIME = 1e30
 
+ALLOCATED = Note(
+    "allocated-bytes", "This memory is what a call allocates, as its tool reports it, and not the most that it holds."
+)
+
 # The values of `Reader.precedence`.
 BINARY = -1  # a format whose bytes might look like some text's
 ORDINARY = 0
 LAST_RESORT = 1  # a format that the others are special cases of
+IN_ANY_TEXT = 2  # lines that a log or a script may have by chance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +33,13 @@ class Hints:
     """What the user said, for what a file leaves open."""
 
     unit: float | None = None
-    """--unit, as the seconds in one. It never overrides a unit that the file states."""
+    """--unit, as the seconds in one. It is for times that have none; see `Report.unit_correction`."""
+    rate: Rate | None = None
+    """--unit, where it says that a table holds rates."""
+    work: Work | None = None
+    """--work"""
+    size_unit: str | None = None
+    """--size-unit"""
     decimal: Literal[".", ","] | None = None
     """--decimal"""
     size_column: str | None = None
@@ -33,8 +48,39 @@ class Hints:
     """--time-column: the columns or metrics that are times."""
     name_column: str | None = None
     """--name-column"""
+    param_columns: tuple[str, ...] = ()
+    """--param-column"""
+    ignored_columns: tuple[str, ...] = ()
+    """--ignore-column"""
+    keep_failed: bool = False
+    """--keep-failed: runs whose exit code is not 0 are timings too."""
     program_energy: bool = False
     """--program-energy: give the energy of a whole program run, where a profiler sampled it."""
+
+    @property
+    def describe_a_table(self) -> bool:
+        return bool(self.time_columns or self.name_column or self.param_columns or self.ignored_columns or self.rate)
+
+
+class Choice(NamedTuple):
+    """One way to read a file."""
+
+    case: str
+    """The beginning of a sentence: "For times in seconds"."""
+    options: Sequence[str]
+
+
+class Undecided(DataError):
+    """A file could be read in several ways, and options would settle which."""
+
+    def __init__(self, finding: str, choices: Sequence[Choice] = ()) -> None:
+        self.finding, self.choices = finding, choices
+        super().__init__(self.with_command([]))
+
+    def with_command(self, command: Sequence[str]) -> str:
+        """The message, with each choice as a command that begins with these words."""
+        lines = [f"{case}:\n  {shlex.join([*command, *options])}" for case, options in self.choices]
+        return "\n".join([self.finding, *lines])
 
 
 @dataclass(kw_only=True, slots=True)
@@ -86,6 +132,14 @@ class Timing:
     def is_usable(self) -> bool:
         return SHORTEST_TIME < self.mean < LONGEST_TIME
 
+    def rescale(self, factor: float) -> None:
+        """Multiply its times. An amount of memory or energy stays as it is."""
+        if self.metric == "time":
+            self.mean *= factor
+            self.stddev = self.stddev and self.stddev * factor
+            self.rounding = self.rounding and self.rounding * factor
+            self.raw = self.raw and [value * factor for value in self.raw]
+
 
 @dataclass(kw_only=True)
 class Report:
@@ -98,6 +152,10 @@ class Report:
     """What was left out, and why: `("BM_fill/1000", "the benchmark failed")`. Equal reasons are shown together."""
     notes: list[str] = field(default_factory=list)
     """Sentences on what was assumed."""
+    columns: str = ""
+    """Which columns were taken for what, where the format leaves that open."""
+    unit_correction: float | None = None
+    """Set if --unit contradicts the headers of all its times: what to multiply them by for --unit to hold."""
     advice: str = ""
     """What to do if no timing is usable."""
     counters: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -106,6 +164,8 @@ class Report:
     """Set by a profiler, whose rows are the timers of one program; two with one name are then two timers."""
     machine: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    circumstances: dict[str, str] = field(default_factory=dict)
+    """What all its timings share, such as the commit. Reports that differ in any are never pooled."""
     host: str | None = None
     """Only our own exports set it; other tools' host names go into `machine`."""
     preamble: str = ""

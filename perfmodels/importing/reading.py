@@ -4,11 +4,15 @@ import bisect
 from collections.abc import Sequence
 
 from perfmodels.errors import DataError
+from perfmodels.importing import unusable
 from perfmodels.importing.document import Document
-from perfmodels.importing.reader import Hints, Reader, Report
+from perfmodels.importing.reader import IN_ANY_TEXT, LAST_RESORT, Hints, Reader, Report
 from perfmodels.importing.registry import all_readers
+from perfmodels.importing.tables import reader as any_table
 
-MOST_LINES = 10_000_000
+MOST_LINES = 10_000_000  # of anything but a plain table
+
+_EXCERPT = 1 << 18  # characters
 
 
 class UnknownFormat(DataError):
@@ -16,19 +20,24 @@ class UnknownFormat(DataError):
 
 
 def format_of(document: Document) -> str | None:
-    readers = _recognising(document, all_readers())
+    """That of a tool or a table. Lines that any text may have by chance do not count."""
+    readers = _recognising(document, [reader for reader in all_readers() if reader.precedence != IN_ANY_TEXT])
     return readers[0].name if readers else None
 
 
 def read(document: Document, hints: Hints, format: str | None = None) -> list[Report]:
     """The file's reports, in its own order. With a `format`, only the readers of that name are asked."""
-    if not document.content.strip():
+    if not document.content or document.content.isspace():
         raise DataError("it is empty. If the program was interrupted, run it again.")
-    if max(document.content.count(b"\n"), document.content.count(b"\r")) > MOST_LINES:
-        raise DataError(f"it has more than the limit of {MOST_LINES:,} lines. Split it, and import the parts.")
-    readers = _readers_for(document, format)
-    if (hints.time_columns or hints.name_column) and not format and all(one.is_plain_table for one in readers):
-        readers = _readers_for(document, "csv")
+    if not format and (known := unusable.by_first_bytes(document)):
+        raise _refusal_by_name(known)
+    if _is_large_table(document, format):
+        document.keep_only_text()
+        readers = [any_table.READER]
+    else:
+        readers = _readers_for(document, hints, format)
+    if hints.rate and not all(reader.precedence >= LAST_RESORT for reader in readers):
+        raise DataError(f"it holds {readers[0].name} results, which are times. Drop --unit {hints.rate.text}.")
     reports: list[Report] = []
     for reader in readers:
         read_already = [_times(report) for report in reports if report.timings]
@@ -42,9 +51,32 @@ def read(document: Document, hints: Hints, format: str | None = None) -> list[Re
     return reports
 
 
-def _readers_for(document: Document, format: str | None) -> list[Reader]:
-    candidates = [reader for reader in all_readers() if format in (None, reader.name)]
+def _is_large_table(document: Document, format: str | None) -> bool:
+    """Told by its two ends, since asking every reader about all of it would take longer than reading it."""
+    if len(document.content) < 4 * _EXCERPT:
+        return False
+    return _recognising(document.excerpt(_EXCERPT), _named(format)) == [any_table.READER]
+
+
+def _named(format: str | None) -> list[Reader]:
+    return [reader for reader in all_readers() if format in (None, reader.name)]
+
+
+def _refusal_by_name(known: unusable.Unusable) -> UnknownFormat:
+    return UnknownFormat(f"it is {known.name}, and cannot be imported. {known.advice}")
+
+
+def _readers_for(document: Document, hints: Hints, format: str | None) -> list[Reader]:
+    if max(document.content.count(b"\n"), document.content.count(b"\r")) > MOST_LINES:
+        raise DataError(f"it has more than the limit of {MOST_LINES:,} lines. Split it, and import the parts.")
+    candidates = _named(format)
     readers = _recognising(document, candidates)
+    if not format:
+        is_no_tools = all(reader.precedence >= LAST_RESORT for reader in readers)
+        if hints.describe_a_table and readers and all(reader.is_plain_table for reader in readers):
+            return [any_table.READER]
+        if is_no_tools and not hints.describe_a_table and (known := unusable.by_text(document)):
+            raise _refusal_by_name(known)
     if len(readers) > 1:  # --size N,N follows the file's order
         return sorted(readers, key=lambda reader: _first_line(reader, document))
     if readers or format:

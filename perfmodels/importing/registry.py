@@ -9,17 +9,19 @@ from perfmodels.common.notes import Note, warn_user
 from perfmodels.importing.reader import Reader
 from perfmodels.importing.readers import (
     armci,
+    asv,
     criterion,
     go,
     imb,
     jmh,
     nccl,
     nsys,
-    nvbench,
     osu,
     own_csv,
+    pairs,
     pyperf,
     pytest_benchmark,
+    pytorch,
 )
 from perfmodels.importing.readers.apex import csv_file as apex_csv
 from perfmodels.importing.readers.apex import screen as apex_screen
@@ -31,6 +33,8 @@ from perfmodels.importing.readers.hyperfine import exports as hyperfine
 from perfmodels.importing.readers.kokkos import dat_file as kokkos_dat
 from perfmodels.importing.readers.kokkos import json_file as kokkos_json
 from perfmodels.importing.readers.kokkos import text as kokkos_text
+from perfmodels.importing.readers.nvbench import json_file as nvbench_json
+from perfmodels.importing.readers.nvbench import tables as nvbench_tables
 from perfmodels.importing.tables import reader as any_table
 
 ENTRY_POINTS = "perfmodels.readers"
@@ -48,7 +52,8 @@ _REGISTRY = [
     osu.READER,
     gbench_json.READER,
     gbench_text.READER,
-    nvbench.READER,
+    nvbench_tables.READER,
+    nvbench_json.READER,
     pytest_benchmark.READER,
     hyperfine.READER,
     extrap_json.READER,
@@ -60,6 +65,9 @@ _REGISTRY = [
     criterion.READER,
     jmh.READER,
     pyperf.READER,
+    asv.READER,
+    pytorch.READER,
+    pairs.READER,
     any_table.READER,
 ]
 

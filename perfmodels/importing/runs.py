@@ -12,13 +12,13 @@ from perfmodels.common.notes import Note, as_note
 from perfmodels.importing.parsing.cells import IMPRECISE
 from perfmodels.importing.placed import Placed, grouped
 from perfmodels.importing.reader import LONGEST_TIME, Timing
-from perfmodels.importing.settings import Settings
+from perfmodels.importing.settings import STDIN, Settings
 from perfmodels.importing.sources import Source
 from perfmodels.model.entries import Entries, Entry
 from perfmodels.model.history import Run, Series, series_order
 from perfmodels.model.metrics import TIME
 from perfmodels.model.profile import Timer, stored_profile
-from perfmodels.store.names import id_from
+from perfmodels.store.names import digest, id_from
 from perfmodels.store.pooling import pool_entries
 from perfmodels.store.writer import RunWriter
 
@@ -31,7 +31,6 @@ _ROUNDED = Note(
 )
 _CUT = Note("name-cut", "The tool cut this name short, so in another file it may stand for another timer.")
 _MOST_COUNTER_COPIES = 20_000  # beyond this, only a report's first run keeps its counters
-_MOST_ROUNDS = 2**16  # that a raw sample's field can number
 _MOST_CALLS = 2**63
 _LARGEST_FACT = 1e100
 
@@ -70,6 +69,8 @@ def _origin(source: Source) -> dict[str, Any]:
         "digest": source.digest,
         "characters": len(source.text),
     }
+    if source.file != STDIN:
+        origin["folder"] = digest(str(Path(source.file).resolve().parent))
     if source.report.skipped:
         origin["skipped"] = len(source.report.skipped)
     return origin
@@ -131,9 +132,8 @@ def _entry(one: Placed) -> Entry:
     fields |= {"size": one.size, "params": dict(sorted(one.params.items())), "rounding": _rounding(timing)}
     if timing.raw is not None and len(timing.raw) > 1:
         raw = np.array(timing.raw, dtype=float)
-        if raw.min() >= 0 and raw.max() < LONGEST_TIME and np.median(raw) > 0:
-            rounds = np.arange(len(raw)) * min(len(raw), _MOST_ROUNDS) // len(raw)
-            return dataclasses.replace(Entry.from_samples(raw, np.zeros(len(raw), int), rounds), **fields)
+        if raw.min() >= 0 and raw.max() < LONGEST_TIME and 2 * np.count_nonzero(raw) >= len(raw):
+            return dataclasses.replace(Entry.from_rounds(raw), **fields)
         # Most of its samples are rounded to zero, so only their mean says anything.
         fields |= {"rounding": timing.mean, "samples": len(raw)}
     stddev = timing.stddev if timing.stddev is not None and 0 <= timing.stddev < LONGEST_TIME else None

@@ -3,11 +3,12 @@
 import os
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import counted, listed
+from perfmodels.importing.earlier import Earlier
 from perfmodels.importing.placed import Placed, grouped
 from perfmodels.store.pooling import FAR_APART
 
@@ -22,7 +23,31 @@ def by_parameters_and_device(group: Sequence[Placed]) -> None:
                 one.variant["parameters"] = f"by {' '.join(sorted(one.params)) or 'size'}"
         if len({one.timing.device.get("name") for one in members}) > 1:
             for one in members:
-                one.variant["device"] = str(one.timing.device.get("name") or "unnamed device")
+                one.variant["device"] = _device(one)
+
+
+def by_circumstances(group: Sequence[Placed], note: Warn) -> None:
+    """Reports of one symbol from several commits or machines are variants."""
+    for name in dict.fromkeys(name for one in group for name in one.source.report.circumstances):
+        if len({one.source.report.circumstances.get(name) for one in group}) > 1:
+            for one in group:
+                one.variant[name] = one.source.report.circumstances.get(name) or f"unknown {name}"
+            advice = "To compare them as revisions, import each with its own --label."
+            note(Note("circumstances-apart", f"Results of another {name} are kept apart as variants.", advice))
+
+
+def from_earlier_devices(placed: Sequence[Placed], earlier_of: Callable[[Placed], Earlier], note: Warn) -> None:
+    """Another model of card may have had the same number when the store's earlier imports were made."""
+    named = [one for one in placed if one.timing.device.get("name") and "device" not in one.variant]
+    for (_, key, device), members in grouped(named, lambda one: (one.symbol, one.key, _device(one))).items():
+        if earlier_of(members[0]).needs_device_in_key(key, device):
+            for one in members:
+                one.variant["device"] = device
+            note(Note("devices-apart", f"The store has another device as {key.arch}, so {device} is a variant."))
+
+
+def _device(one: Placed) -> str:
+    return str(one.timing.device.get("name") or "unnamed device")
 
 
 def by_report(placed: Sequence[Placed], note: Warn) -> None:

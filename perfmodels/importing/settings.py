@@ -3,7 +3,7 @@
 import contextlib
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from perfmodels.common.text import quoted
@@ -13,6 +13,7 @@ from perfmodels.store.revisions import check_label
 
 STDIN = "-"  # in place of a path
 
+_FLAGS = {"format": "--from", "symbol": "--as"}
 _ARCH = re.compile(r"[a-z][a-z0-9_:@+-]{0,60}")
 
 
@@ -31,11 +32,15 @@ class Settings:
     match: Sequence[str] = ()
     repeats: bool = False
     label: str | None = None
+    options: Sequence[str] = ()
+    """All that the user gave, as the words of a command."""
 
     def __post_init__(self) -> None:
         check_label(self.label)
         if self.sizes and self.size_from:
             raise DataError("--size and --size-from each give the size. Give only one.")
+        if self.hints.work and not self.hints.rate:
+            raise DataError("--work turns a rate into a time. Give the rate's --unit too, such as GB/s.")
         if self.arch is not None and not _ARCH.fullmatch(self.arch):
             raise DataError(f"{quoted(self.arch)} is not an architecture. Write one name, as cpu, cpu:8 or cuda0.")
         if self.size_from is not None:
@@ -55,3 +60,17 @@ class Settings:
             if pattern in name or fnmatch.fnmatchcase(name, pattern):
                 return True
         return not self.match
+
+
+def as_options(arguments: Mapping[str, object]) -> list[str]:
+    """The words of perfmodel-import for these arguments of `import_files`."""
+    words: list[str] = []
+    for name, value in arguments.items():
+        flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+        if value is True:
+            words.append(flag)
+        elif isinstance(value, list | tuple):
+            words += [word for one in value for word in (flag, str(one))]
+        elif value:
+            words += [flag, str(value)]
+    return words

@@ -13,11 +13,12 @@ from perfmodels.errors import DataError
 from perfmodels.importing import reading
 from perfmodels.importing.document import Document
 from perfmodels.importing.program_energy import add_program_energy
-from perfmodels.importing.reader import Report
+from perfmodels.importing.reader import Report, Undecided
 from perfmodels.importing.settings import STDIN, Settings
 from perfmodels.importing.sizes import Given, given_sizes
 
 _MOST_REASONS = 3
+_CHUNK = 1 << 24  # characters
 
 
 @dataclass
@@ -51,8 +52,9 @@ def expand(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
 
 def read(file: str, settings: Settings) -> list[Source]:
     """The file's reports. An error begins with its name."""
-    content = read_input("Standard input", sys.stdin.buffer) if file == STDIN else read_input(Path(file))
-    document = Document(file, content)
+    document = Document(
+        file, read_input("Standard input", sys.stdin.buffer) if file == STDIN else read_input(Path(file))
+    )
     try:
         reports = reading.read(document, settings.hints, settings.format)
         if not any(timing.is_usable for report in reports for timing in report.timings):
@@ -62,18 +64,31 @@ def read(file: str, settings: Settings) -> list[Source]:
                 add_program_energy(report)
         given = given_sizes(file, reports, settings)
     except DataError as error:
-        raise type(error)(f"{'standard input' if file == STDIN else file}: {error}") from None
+        command = ["perfmodel-import", f"./{file}" if file.startswith("-") and file != STDIN else file]
+        message = error.with_command([*command, *settings.options]) if isinstance(error, Undecided) else str(error)
+        # A log or a script may have lines such as n=1 time=2 by chance, and then is no damaged result.
+        is_unknown = isinstance(error, reading.UnknownFormat) or _has_only_pairs(document, settings)
+        kind = reading.UnknownFormat if is_unknown else DataError
+        raise kind(f"{'standard input' if file == STDIN else file}: {message}") from None
     # The digest is of the text, so that a copy with other line ends is still the same file.
-    is_binary = not document.text or "\0" in document.text
-    text = content.decode("latin-1") if is_binary else document.text.strip()
+    is_binary = document.content and (not document.text or "\0" in document.text)
+    text = document.content.decode("latin-1") if is_binary else document.text.strip()
     digest = digest_of(text)
     if len(reports) == 1:
         return [Source(file, None, digest, text, reports[0], given[0])]
     return [Source(file, index + 1, digest, text, report, given[index]) for index, report in enumerate(reports)]
 
 
+def _has_only_pairs(document: Document, settings: Settings) -> bool:
+    is_small_text = 0 < len(document.content) < _CHUNK and not document.content.isspace()
+    return is_small_text and not settings.format and reading.format_of(document) is None
+
+
 def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    digest = hashlib.sha256()
+    for start in range(0, len(text), _CHUNK):
+        digest.update(text[start : start + _CHUNK].encode())
+    return digest.hexdigest()[:16]
 
 
 def _why_empty(reports: list[Report]) -> str:

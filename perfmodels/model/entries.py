@@ -21,6 +21,7 @@ PROBES = ("interpreter", "matrix", "compression", "gather")
 CONDITIONS = np.dtype([("waited", "<f4"), ("probes", "<f4", len(PROBES))])
 MOST_RAW = 1000  # raw samples kept for an entry; its statistics are of all samples
 
+_LOW, _HIGH = 0.16, 0.84  # quantiles that are two deviations apart for normal noise
 _LARGEST_EXACT = 2**53  # beyond it a float cannot hold every whole number
 
 
@@ -67,6 +68,21 @@ class Entry:
             samples=len(times),
             uncertainty=median_uncertainty(times, processes, rounds),
             packed=pack(times, processes, rounds),
+            **facts,
+        )
+
+    @classmethod
+    def from_rounds(cls, times: Floats, **facts: Any) -> Self:
+        """Summarise times of which nothing more is known, so that each counts as a round of its own."""
+        low, median, high = np.quantile(times, [_LOW, 0.5, _HIGH]).tolist()
+        kept = times[evenly(len(times), MOST_RAW)]
+        return cls(
+            time=median,
+            mean=float(times.mean()),
+            stddev=float(times.std(ddof=1)) if len(times) > 1 else None,
+            samples=len(times),
+            uncertainty=_error_of_median(high - low, len(times)) if len(times) > 1 else None,
+            packed=pack(kept, np.zeros(len(kept), int), np.arange(len(kept))),
             **facts,
         )
 
@@ -131,14 +147,18 @@ def median_uncertainty(times: NDArray[Any], processes: NDArray[Any], rounds: NDA
     medians = group_medians(times, process_and_round)
     if len(medians) < 2:
         return None
-    low, high = np.quantile(medians, [0.16, 0.84])
-    # For normal noise the quantiles are two deviations apart, and a median is 1.25 times as uncertain as a mean.
-    error = 1.25 * (high - low) / 2 / math.sqrt(len(medians) - 1)
+    low, high = np.quantile(medians, [_LOW, _HIGH])
+    error = _error_of_median(high - low, len(medians))
     by_process = group_medians(times, processes)
     if len(by_process) > 1:
         # What is fixed within a process does not average out over its rounds.
         error = max(error, by_process.std(ddof=1) / math.sqrt(len(by_process)))
     return float(error)
+
+
+def _error_of_median(spread: float, count: int) -> float:
+    """For normal noise a median is 1.25 times as uncertain as a mean. `spread` is from `_LOW` to `_HIGH`."""
+    return 1.25 * spread / 2 / math.sqrt(count - 1)
 
 
 class Entries(Sequence[Entry]):

@@ -60,7 +60,10 @@ def _read(path: Path, unit: float, warn: Warn) -> Entries | None:
                 f"{path}, line {number}: expected {len(names)} numbers from 0 up, found {quoted(line[:70])}."
             )
         samples.setdefault(tuple(values[1:]), []).append(values[0] * unit)
-    entries = [_entry(times, dict(zip(params, point, strict=True))) for point, times in sorted(samples.items())]
+    entries = [
+        Entry.from_rounds(np.array(times), params=dict(zip(params, point, strict=True)))
+        for point, times in sorted(samples.items())
+    ]
     return Entries.of(entries) if entries else None
 
 
@@ -73,8 +76,3 @@ def _numbers(line: str, count: int) -> list[float] | None:
     except ValueError:
         return None
     return values if len(values) == count and all(0 <= value < _LARGEST_VALUE for value in values) else None
-
-
-def _entry(times: list[float], params: dict[str, float]) -> Entry:
-    """Each sample counts as a round of its own."""
-    return Entry.from_samples(np.array(times), np.zeros(len(times), int), np.arange(len(times)), params=params)

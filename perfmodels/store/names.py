@@ -1,5 +1,6 @@
 """What a run file's path says, so that the right files are found without opening the others."""
 
+import functools
 import hashlib
 import json
 import os
@@ -75,6 +76,7 @@ def name_for(run: Run) -> str:
     return f"{info.sequence:06}-{stamp}-{info.revision}-{contents_of(run)}-{digest(info.label)}-{info.id}.json"
 
 
+@functools.lru_cache(1 << 16)  # a program that saves many runs lists their shelf for each
 def parse_name(text: str) -> RunName | None:
     """The inverse of `name_for`; None for another file's name."""
     match = _NAME.fullmatch(text)

@@ -81,7 +81,7 @@ class RunWriter:
     @classmethod
     def for_import(cls, host: str, run_id: str, *, label: str | None) -> Self:
         """The imports of one label pool. Those of their runs that are new go to `save_all_or_none`."""
-        revision = id_from(["import", label])
+        revision = revision_of_imports(label)
         return cls(store=None, host=host, id=run_id, revision=revision, source="import", label=label)
 
     def draft(self, symbol: str, code: Path = Path()) -> "Draft":
@@ -244,6 +244,10 @@ class Draft:
             return _Revision(old.runs[-1].revision, old.runs[-1].sequence)
 
         return {series.key: revision_of(series) for series in new}
+
+
+def revision_of_imports(label: str | None) -> str:
+    return id_from(["import", label])
 
 
 def save_all_or_none(store: Store, runs: Iterable[Run]) -> None:

@@ -257,7 +257,7 @@ def test_bad_usage(cli, flags):
 
 
 def test_every_format_is_offered_and_has_fixtures(cli):
-    assert f"--from [{'|'.join(formats())}]" in cli("import", "--help").stdout
+    assert ",".join(formats()) in "".join(cli("import", "--help").stdout.split())
     assert set(formats()) == {path.name for path in FIXTURES.iterdir()}
 
 

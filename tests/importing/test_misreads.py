@@ -2,27 +2,12 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 import perfmodels
-from support import ROOT, TESTS
-
-
-def read(text, name="k.csv", **options):
-    Path(name).write_text(text.replace(" / ", "\n") + "\n")
-    return contents(perfmodels.import_files(name, **options))
-
-
-def contents(imported):
-    return {
-        (history.symbol, series.variant_name, *series.entries.params): {
-            entry.size: float(f"{entry.time:.6g}") for entry in series.entries
-        }
-        for history in imported.histories
-        for series in history.series
-    }
+from support import ROOT, TESTS, contents
+from support import imported as read
 
 
 @pytest.mark.parametrize(
@@ -130,6 +115,9 @@ def test_mpi_calls_are_no_kernels():
         ("jmh/commas.csv", {"a.B.walk": {100: 250e-6, 1000: 2.5e-3}}),
         ("jmh/throughput.json", {"a.B.walk": {100: 250e-6}}),
         ("pyperf/timeit.json", {"walk": {None: 0.003}}),
+        ("jmh/table.txt", {"B.walk": {100: 250e-6, 1000: 2.5e-3}}),
+        ("pairs/log.txt", {"gemm": {100: 0.5, 200: 4}, "fft": {100: 0.012}}),
+        ("pytorch/step.txt", {"aten::mm": {None: 250e-6}, "void fill<float, 4>(int, floa...": {None: 100e-6}}),
         ("go/walk.txt", {"Walk": {100: 2.5e-6, 1000: 26e-6}}),
         ("criterion/walk.txt", {"walk": {100: 2.5e-6, 10**15: 1.001}}),
     ],
@@ -137,6 +125,24 @@ def test_mpi_calls_are_no_kernels():
 def test_other_tools(file, expected):
     found = contents(perfmodels.import_files(TESTS / "fixtures/imports" / file))
     assert {key[0]: times for key, times in found.items()} == expected
+
+
+@pytest.mark.parametrize("file", ["screen.txt", "states.csv"])
+def test_nvbench_tables(file):
+    result = perfmodels.import_files(TESTS / "fixtures/imports/nvbench" / file)
+    cold, batch = {1024: 4e-6, 2**20: 40e-6}, {1024: 2e-6, 2**20: 38e-6}
+    assert contents(result) == {("copy", "F32"): cold, ("copy", "batch, F32"): batch}
+    first = result.histories[0].series[0]
+    assert (first.arch, first.entries[0].samples, first.entries[0].stddev) == ("cuda1", 500, pytest.approx(2e-7))
+
+
+def test_osu_with_several_windows():
+    (history,) = perfmodels.import_files(TESTS / "fixtures/imports/osu/windows.txt").histories
+    assert {entry.params["window"]: entry.time for entry in history.series[0].entries} == {1: 1e-6, 2: 5e-7}
+
+
+def test_a_go_benchmark_that_prints():
+    assert read("BenchmarkLoud/8-2 \thello / hello / 1000 \t 250 ns/op") == {("Loud", None, "threads"): {8: 250e-9}}
 
 
 def test_a_named_column_makes_it_a_plain_table():

@@ -24,6 +24,7 @@ Name = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 _VALUE_AT_LINE_START = re.compile(r'^[ \t]*+(?:\{\s*+"|\[\s*+\{)', re.MULTILINE)
 _VALUE = re.compile(_VALUE_AT_LINE_START.pattern.removeprefix("^"))  # files joined by cat need not end their lines
+_AS_C_PRINTS = re.compile(r'(":(?<!\\":)[ \t]*+)-?(?:nan|inf)\b')  # old Google Benchmark writes these bare
 _SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 _STEP_OF_PATH = re.compile(r"\.(\w+)|\[(\d+)\]")
 _PLAIN_WORDS = {
@@ -138,6 +139,7 @@ def _values_in(document: Document) -> Iterator[Any]:
     text = document.text
     if not text.lstrip().startswith(("{", "[")) or begins_with_prefix(text):
         text = "\n".join(line.text for line in document.lines)
+    text = _AS_C_PRINTS.sub(r"\1NaN", text)
     position, decoder = 0, json.JSONDecoder()
     while start := _VALUE.match(text, position) or _VALUE_AT_LINE_START.search(text, position):
         begin = start.end() - len(start[0].lstrip())

@@ -19,6 +19,7 @@ _ROW = re.compile(rf"\s*+{NUMBER}(?:\s++(?:{NUMBER}|-?nan|-?inf|Pass|Fail)(?!\S)
 _DATATYPE = re.compile(r"#\s*+Datatype:\s*+(\w+)")
 _BUFFERS = re.compile(r"(?:Send Buffer|Rank 0 Memory) on \w+ \((\w+)\) and [\w ]{1,20} on \w+ \((\w+)\)")
 _ONE_SIDED = re.compile(r"# ?(Synchronization|Window creation): (\S{1,60})")
+_WINDOWS = re.compile(r"#(?: [0-9]{1,6}){2,50}")
 _SETTING = re.compile(r"\[ (pairs|window size): (\d{1,9}) \]")
 # Titles whose words are not those of the program's name.
 _PROGRAMS = {
@@ -53,6 +54,9 @@ class _Test:
     variant: dict[str, str] = field(default_factory=dict)
     params: dict[str, float] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)
+    windows: list[float] = field(default_factory=list)
+    """With osu_mbw_mr -V, each column is the bandwidth at one size of window."""
+    is_repeating: bool = False
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
@@ -69,6 +73,12 @@ def read(document: Document, hints: Hints) -> list[Report]:
                 tests.append(_test("Bandwidth" if "MB/s" in text else "", None))
                 tests[-1].report.notes.append("The title is missing, so the test's name is a guess; --as renames it.")
             tests[-1].labels = _LABEL.findall(text[1:1000])
+        elif tests and _WINDOWS.fullmatch(text):
+            # The second such table holds the message rates of the same runs.
+            tests[-1].is_repeating, tests[-1].labels = bool(tests[-1].windows), ["Size", "MB/s"]
+            tests[-1].windows = [float(word) for word in text[1:].split()]
+        elif tests and tests[-1].windows and _ROW.match(text):
+            _add_windows(tests[-1], line)
         elif tests and _ROW.match(text):
             _add_row(tests[-1], line)
             after_last_row = index + 1
@@ -79,7 +89,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
 
 def _take_other_line(test: _Test, line: Line, text: str) -> None:
     if datatype := _DATATYPE.match(text):
-        test.variant["datatype"] = datatype[1]
+        test.variant["datatype"], test.windows = datatype[1], []
     elif buffers := _BUFFERS.search(text):
         test.variant["buffers"] = f"{buffers[1]}-{buffers[2]}"
     elif setting := _ONE_SIDED.match(text):
@@ -127,6 +137,17 @@ class _Row:
 
     def optional(self, label: str) -> float | None:
         return self.number(label).value if label in self.words else None
+
+
+def _add_windows(test: _Test, line: Line) -> None:
+    size, *bandwidths = line.text.split()
+    if len(bandwidths) != len(test.windows):
+        raise unexpected(line, f"a size and {len(test.windows)} values, as in the header")
+    if test.is_repeating:
+        return
+    for window, bandwidth in zip(test.windows, bandwidths, strict=True):
+        test.params["window"] = window
+        _add_row(test, Line(line.number, f"{size} {bandwidth}"))
 
 
 def _add_row(test: _Test, line: Line) -> None:

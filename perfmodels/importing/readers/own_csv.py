@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from perfmodels.common.text import listed, quoted, unguarded
 from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
 from perfmodels.importing.parsing.cells import SUMS_UP, TOTAL, printed
 from perfmodels.importing.parsing.csv_header import delimiter_of, label
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
+from perfmodels.importing.tables.cells import Cells
 from perfmodels.importing.tables.numbers import Notation, is_missing, is_number
 from perfmodels.model.columns import COLUMNS
 from perfmodels.model.metrics import METRICS, TIME
@@ -115,9 +118,9 @@ def _parse_numbers(rows: _Rows, delimiter: str, hints: Hints) -> list[str]:
     for name, words in numeric.items():
         # As exported, a size of 1.125 is just that.
         whole = name in _COUNTS and (delimiter == ";" or any("," in word for word in words))
-        values, suffixes = notation.read(words, list(columns[name]), whole)
-        for line, word, value in zip(columns[name], words, values, strict=True):
-            rows[line][name] = word if value is None or word in suffixes else value
+        values, suffixes = notation.read(Cells.of(words), np.array(list(columns[name])), whole)
+        for line, word in columns[name].items():
+            rows[line][name] = word if values[word] is None or word in suffixes else values[word]
     return texts
 
 

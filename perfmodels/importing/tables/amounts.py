@@ -1,11 +1,16 @@
 """Columns of memory and energy, which become series of their own beside the time."""
 
+import math
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from perfmodels.common.units import size_suffix
+from perfmodels.importing.tables.cells import Cells, Codes
 from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.numbers import Notation, number
+from perfmodels.model.entries import Floats
 from perfmodels.model.metrics import ENERGY, MEMORY
 from perfmodels.model.metrics.energy import JOULES
 
@@ -37,23 +42,24 @@ def amount_in(column: Column) -> Amount | None:
             return None  # the machine's
         amount = Amount(column, metric, header["unit"] or "")
         units = {
-            cell[2] or amount.unit for cell in map(_AMOUNT.fullmatch, set(column.cells)) if cell and cell[1] != "0"
+            cell[2] or amount.unit for cell in map(_AMOUNT.fullmatch, column.cells.texts) if cell and cell[1] != "0"
         }
         if units and all(_factor(metric, unit) for unit in units):
             return amount
     return None
 
 
-def values_of(amount: Amount, notation: Notation, lines: list[int]) -> list[float | None]:
-    """In bytes or joules; None where a cell has none."""
-    cells = [_AMOUNT.fullmatch(cell) for cell in amount.column.cells]
-    digits = [cell[1] if cell and number(cell[1]) else "" for cell in cells]
-    factors = [_factor(amount.metric, cell[2] or amount.unit) if cell else None for cell in cells]
-    values = notation.read(digits, lines).values
-    return [
-        value * factor if value and factor and value > 0 else None
-        for value, factor in zip(values, factors, strict=True)
-    ]
+def values_of(amount: Amount, notation: Notation, lines: Codes) -> Floats:
+    """In bytes or joules; NaN where a cell has none."""
+    cells = amount.column.cells
+    parts = {text: found for text in cells.texts if (found := _AMOUNT.fullmatch(text)) and number(found[1])}
+    digits = cells.coded(lambda text: parts[text][1] if text in parts else "", lambda _: "")
+    numbers = notation.read(Cells(digits.values, digits.codes), lines).values
+    values = dict.fromkeys(cells.texts, math.nan)
+    for text, found in parts.items():
+        values[text] = (numbers[found[1]] or 0) * (_factor(amount.metric, found[2] or amount.unit) or 0)
+    amounts = cells.floats(values, _factor(amount.metric, amount.unit) or 0)
+    return np.where(amounts > 0, amounts, np.nan)
 
 
 def _factor(metric: str, unit: str) -> float | None:

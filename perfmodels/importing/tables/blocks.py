@@ -5,7 +5,10 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from perfmodels.importing.reader import Report
+from perfmodels.importing.tables.cells import combined
 from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.numbers import number
 from perfmodels.importing.tables.roles import Roles
@@ -13,25 +16,28 @@ from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import Role
 
 _DECORATION = ' \t#/%*=-:,;|"'
-_REPETITION = re.compile(r"(?:run|trial|rep|repeat|repetition|page)\W*+\d+", re.IGNORECASE)
+REPETITION = re.compile(r"(?:run|trial|rep|repeat|repetition|page)\W*+\d+", re.IGNORECASE)
 
 
 def blocks_of(table: Table, columns: list[Column], roles: Roles) -> list[range]:
     """The rows of each block, as gnuplot has them. Empty rows are stray unless the sizes restart only after such."""
-    count = len(table.rows)
-    gaps = {row for row, line in enumerate(table.lines) if row and line in table.gaps}
+    count = len(table.lines)
+    gaps = set(np.flatnonzero(np.isin(table.lines, list(table.gaps))).tolist()) - {0}
     if roles.size is None or not 0 < len(gaps) < count - 1:
         return [range(count)]
     columns_of_point = [roles.size, *roles.settings, *(column for column in columns if column.role is Role.INDEX)]
     if roles.name:
         columns_of_point.append(roles.name)
-    points = list(zip(*(column.cells for column in columns_of_point), strict=True))
-    sizes = [float(found.digits) if (found := number(cell)) else 0 for cell in roles.size.cells]
-    falls = [row for row in range(1, count) if sizes[row] < sizes[row - 1]]
-    restarts = [row for row in range(1, count) if points[row] == points[0] != points[row - 1]]
-    cuts = next((rows for rows in (falls, restarts) if rows and gaps.issuperset(rows)), [])
+    points = combined([column.cells.distinct for column in columns_of_point])
+    cells = roles.size.cells
+    sizes = cells.floats({cell: float(found.digits) if (found := number(cell)) else 0 for cell in cells.texts})
+    falls = 1 + np.flatnonzero(sizes[1:] < sizes[:-1])
+    restarts = 1 + np.flatnonzero((points[1:] == points[0]) & (points[:-1] != points[0]))
+    cuts = next((rows.tolist() for rows in (falls, restarts) if len(rows) and gaps.issuperset(rows)), None)
+    if cuts is None:
+        return [range(count)]
     # Only a part that repeats a point needs a block of its own.
-    starts, seen = [0], set[tuple[str, ...]]()
+    starts, seen = [0], set[int]()
     for start, end in itertools.pairwise([0, *cuts, count]):
         if not seen.isdisjoint(points[start:end]):
             starts.append(start)
@@ -65,6 +71,6 @@ def _own_titles(reports: list[Report]) -> list[str]:
     common = set(above[0]).intersection(*above) if above else set()
     titles = []
     for lines in above:
-        own = [line for line in lines if line and line not in common and not _REPETITION.fullmatch(line)]
+        own = [line for line in lines if line and line not in common and not REPETITION.fullmatch(line)]
         titles.append(own[-1] if own else "")
     return titles

@@ -1,19 +1,22 @@
 """The columns of a table, each with the role that its header and its cells suggest."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import seconds_in
+from perfmodels.importing.tables.cells import Cells
 from perfmodels.importing.tables.headers import Heading, heading
-from perfmodels.importing.tables.numbers import RATIO_SUFFIXES, Number, is_missing, number
+from perfmodels.importing.tables.numbers import DATE_OR_CLOCK, RATIO_SUFFIXES, Number, is_missing, number
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role
 
 _SAMPLE = 500  # cells that tell what a column holds
 _EPOCH, _DAYS = (1e9, 2.2e9), 1e6  # the years 2001 to 2039, and eleven days, in seconds
-_DATE_OR_CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?|\d\d?:\d\d:\d\d.*")
 _ROLES_OF_WORDS = (Role.NAME, Role.ARCH, Role.UNIT, Role.STATUS, Role.REMARK, Role.DERIVED)
 
 
@@ -22,7 +25,7 @@ class Column:
     position: int
     """From 1, as users count."""
     header: str
-    cells: Sequence[str]
+    cells: Cells
     says: Heading
     """What the header alone says."""
     role: Role = Role.UNKNOWN
@@ -40,15 +43,14 @@ class Column:
 
     @property
     def varies(self) -> bool:
-        return len(set(self.cells)) > 1
+        return self.cells.varies
 
 
 def columns_of(table: Table) -> list[Column]:
     """Without the empty ones, which keep their numbers."""
     columns = []
-    for index in range(table.width):
-        cells = [row[index] for row in table.rows]
-        if any(cells):
+    for index, cells in enumerate(table.cells):
+        if cells.texts != [""] or cells.numbers is not None:
             columns.append(_column(index + 1, table.header[index] if table.header else None, cells))
     _check_repeats([column for column in columns if column.role is Role.REPEAT])
     if not states_times(columns) and any(column.role is Role.COUNT for column in columns):
@@ -78,10 +80,11 @@ def choices(columns: Iterable[Column]) -> str:
     return listed(f"{column.position} ({(column.header or column.cells[0])[:40]})" for column in columns)
 
 
-def _column(position: int, header: str | None, cells: list[str]) -> Column:
+def _column(position: int, header: str | None, cells: Cells) -> Column:
     column = Column(position, header or "", cells, heading(header or ""))
-    filled = [cell for cell in cells if cell]
-    sample = [cell for cell in filled[:: len(filled) // _SAMPLE + 1] if not is_missing(cell)]
+    filled = np.flatnonzero(~cells.where(lambda cell: not cell))
+    sample = [cells[row] for row in filled[:: len(filled) // _SAMPLE + 1].tolist()]
+    sample = [cell for cell in sample if not is_missing(cell)]
     numbers = [found for found in map(number, sample) if found]
     # Words among numbers are failures, such as "timeout"; names have few numbers among them.
     column.numeric = 2 * len(numbers) >= len(sample) or bool(numbers and column.says.role in (Role.TIME, Role.SIZE))
@@ -104,7 +107,7 @@ def _are_timestamps(column: Column, numbers: Sequence[Number]) -> bool:
 
 
 def _role_of_words(stated: Role, sample: list[str]) -> Role:
-    if all(map(_DATE_OR_CLOCK.fullmatch, sample)):
+    if all(map(DATE_OR_CLOCK.fullmatch, sample)):
         return Role.REMARK
     if stated is Role.TIME and any(cell[:1].isdigit() for cell in sample):
         return stated  # so that its cells are refused by name
@@ -121,7 +124,7 @@ def _role_of_numbers(column: Column, suffixes: set[str], has_header: bool) -> Ro
         return Role.SETTING
     if stated in (Role.NAME, Role.ARCH, Role.UNIT):
         return Role.SETTING if column.whole else Role.UNKNOWN
-    counts_rows = list(column.cells[:3]) in (["0", "1", "2"], ["1", "2", "3"])
+    counts_rows = list(itertools.islice(column.cells, 3)) in (["0", "1", "2"], ["1", "2", "3"])
     if has_header and column.header in ("", "#") and counts_rows:
         return Role.INDEX
     return stated

@@ -1,14 +1,16 @@
 """The tables in a file, told from their titles, comments, repeated headers, totals and footers."""
 
 import re
+from collections.abc import Iterable
 
 from perfmodels.common.text import counted, quoted
 from perfmodels.errors import DataError
 from perfmodels.importing.parsing.cells import TOTAL
 from perfmodels.importing.tables import header_rows
+from perfmodels.importing.tables.bulk import BulkParser
 from perfmodels.importing.tables.header_rows import Header, count_known
 from perfmodels.importing.tables.numbers import is_missing, is_number
-from perfmodels.importing.tables.split import BLANKS, NumberedLines, aligned_cells, cells_of, count_filled, records
+from perfmodels.importing.tables.split import BLANKS, Piece, Record, aligned_cells, cells_of, count_filled, records
 from perfmodels.importing.tables.table import Table, TextLine
 from perfmodels.importing.tables.totals import drop_totals
 
@@ -17,22 +19,19 @@ _DECORATION = re.compile(r"[-=+:|_*~`,;\s─-╿]*+|```\w*|\s*\"?sep=.{1,30}")
 _MOST_COLUMNS = 2000
 
 
-def find_tables(lines: NumberedLines, delimiter: str) -> list[Table]:
+def find_tables(pieces: Iterable[Piece], delimiter: str, decimal: str | None = None) -> list[Table]:
     """The tables that have at least one row of numbers, in the file's order.
 
     Raises:
         DataError: If a row does not fit its table, or a quote is left open.
     """
-    finder = _TableFinder(delimiter)
-    table = None
-    for line, text, cells in records(lines, delimiter):
-        # Nearly every line is a row like the one right above it, and needs no closer look.
-        if table and cells and len(cells) == table.width and is_number(cells[finder.numeric_column]):
-            table.rows.append(cells)
-            table.lines.append(line)
+    finder, bulk = _TableFinder(delimiter), BulkParser(delimiter, decimal)
+    for piece in pieces:
+        table = finder.uninterrupted_table
+        if table and table.first_row and (columns := bulk.parse(piece.text, table, finder.numeric_column)):
+            table.add_part(piece.numbers[0], columns)
         else:
-            finder.take(line, text, cells)
-            table = finder.uninterrupted_table
+            finder.take_all(records(piece.lines, delimiter))
     return finder.finish()
 
 
@@ -56,7 +55,19 @@ class _TableFinder:
         """The current table, unless words or an empty line have come since its last row."""
         return None if self._above or self._after_gap else self._current
 
-    def take(self, line: int, text: str, cells: list[str] | None) -> None:
+    def take_all(self, records: Iterable[Record]) -> None:
+        table = self.uninterrupted_table
+        for line, text, cells in records:
+            # Nearly every line is a row like the one right above it, and needs no closer look.
+            if table and cells and len(cells) == table.width and is_number(cells[self.numeric_column]):
+                table.add_row(line, cells)
+            else:
+                self._take(line, text, cells)
+                table = self.uninterrupted_table
+        if self._current:
+            self._current.pack_rows()
+
+    def _take(self, line: int, text: str, cells: list[str] | None) -> None:
         if _DECORATION.fullmatch(text) or (cells is not None and not any(cells)):
             if "--" not in text:  # a rule, as under a header, sets nothing apart
                 self._after_gap = True
@@ -70,9 +81,11 @@ class _TableFinder:
     def finish(self) -> list[Table]:
         if self._current:
             _skip_lines(self._current, self._above)
-        for table in self._tables:
+        tables = [table for table in self._tables if table.first_row]
+        for table in tables:
+            table.close()
             drop_totals(table)
-        return [table for table in self._tables if table.rows]
+        return tables
 
     def _is_row(self, cells: list[str]) -> bool:
         """Whether a line is data. Titles, headers and prose may have numbers too."""
@@ -96,8 +109,7 @@ class _TableFinder:
             table.gaps.add(line)
         self._above = []
         if row := _fit_to_width(table, line, text, cells, self._delimiter):
-            table.rows.append(row)
-            table.lines.append(line)
+            table.add_row(line, row)
             self.numeric_column = next((index for index, cell in enumerate(row) if is_number(cell)), 0)
 
     def _table_for(self, line: int, text: str, row: list[str]) -> Table:
@@ -145,7 +157,7 @@ def _continues(table: Table, header: Header | None, titles: list[TextLine], row:
         return True
     # Under a label of their own, sizes that start again are another kernel's.
     first_cell = next(filter(None, row))
-    if table.rows and first_cell in table.rows[0][:2]:
+    if first_cell in table.first_row[:2]:
         return False
     return not (table.title and _is_title(titles[-1]))
 
@@ -166,7 +178,7 @@ def _fit_to_width(table: Table, line: int, text: str, cells: list[str], delimite
         return cells[:width]
     if len(cells) < width and delimiter != BLANKS:
         return cells + [""] * (width - len(cells))
-    lacks_leading_number = table.rows and is_number(table.rows[0][0]) and not is_number(cells[0])
+    lacks_leading_number = table.first_row and is_number(table.first_row[0]) and not is_number(cells[0])
     if TOTAL.fullmatch(cells[0]) or lacks_leading_number:
         table.skip(line, text, "it is no row of the table")
         return None

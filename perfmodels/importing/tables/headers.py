@@ -27,13 +27,15 @@ _MULTIPLE = re.compile(
 )
 _PREFIXES = {"m": "milli", "u": r"micro|[µμ]|\$?\\(?:text)?mu\$?|&micro;|&mu;", "n": "nano"}
 _SECONDS = r"[ _.-]?(?:seconds?|secs?|s)(?![a-z])"
-# Seconds that something not understood may scale: (?s), (10^-3 s), time_m_sec.
-_UNCLEAR_UNIT = re.compile(
-    rf"[(\[](?! ?(?:in )?[mun]?{_SECONDS}\.? ?[)\]])[^()\[\]a-z]{{1,9}}(?:[a-z]{{1,2}})?{_SECONDS}[)\]]"
-    rf"|(?:(?<=time[ _])|(?<=\bt[ _])|[(\[])(?:[mun][ _.-]|pico|centi|kilo){_SECONDS}[)\]]?",
-    re.IGNORECASE,
+_FUNCTIONS = frozenset(["log", "log2", "log10", "ln", "sqrt", "inverse", "squared"])
+_FUNCTION = re.compile(
+    r"(?i)\b(?:log\d*|ln|sqrt) ?\(|\b(?:log2|log10|ln|inverse)[ _](?:of[ _])?(?:run)?t|^log[ _]time|\(log\d*\)|squared"
 )
-_FUNCTION_OF_TIME = re.compile(r"(?i)\b(?:log\d{0,2}|ln|sqrt) ?\( ?(?:run)?t(?:ime)?(?![a-z])|\blog(?:2|10)[ _]time")
+# What stands beside a unit and is no name: an operator, or a power of ten by itself.
+_SCALING = re.compile(r"\de-\d|\b10\^|(?:^|[ _(\[/])[xX×*] ?10|^[(\[ ]*10+[)\] ]*$|\b10-\d")
+_SI_PREFIXES = frozenset(["femto", "pico", "centi", "deci", "deca", "hecto", "kilo", "mega", "mili", "mikro", "mu"])
+_SEPARATORS = " _-./:,;([="
+_FILLERS = {*TIME_WORDS, *vocabulary.GENERIC_WORDS, *STATISTICS, "cpu", "gpu", "user", "unit"}
 _UNIT_IN_TITLE = re.compile(r"(?:\bin |[(\[]|\bunits?: ?)([^\W\d_]{2,12})\b", re.IGNORECASE)
 
 _LONGEST_HEADER = 300  # characters that are looked at
@@ -59,6 +61,10 @@ class Heading:
     """All its words, in lower case."""
     factor: float = 1
     """What a size is counted in, as in `n (millions)`."""
+
+    @property
+    def counts_bytes(self) -> bool:
+        return bool(self.words & {"bytes", "nbytes"} or _BYTES.fullmatch(self.bracket))
 
     @property
     def is_generic(self) -> bool:
@@ -110,8 +116,6 @@ class _Header:
 
     def __init__(self, header: str) -> None:
         self.text = _normalised(header)
-        if not self._has_clear_unit():
-            self.text = _UNCLEAR_UNIT.sub(" time", self.text)
         self.bracket = ""
         for brackets in _BRACKETS.finditer(self.text):
             inner = brackets[1].strip().rstrip(".")
@@ -128,8 +132,10 @@ class _Header:
         self.word_set = frozenset(self.words)
         self.says_time = bool(self.word_set & TIME_WORDS) or self.words == ["t"]
 
-    def _has_clear_unit(self) -> bool:
-        return any(seconds_in(brackets[1].strip()) for brackets in _BRACKETS.finditer(self.text))
+    def around(self, position: int) -> tuple[str, str]:
+        """The text before a word, and that after it."""
+        start, end = self._spans[position].span()
+        return self.text[:start], self.text[end:]
 
     def without(self, positions: set[int]) -> str:
         """The text without the words at these positions."""
@@ -153,14 +159,13 @@ def _normalised(header: str) -> str:
 
 def _interpret(text: str) -> Heading:
     header = _Header(text)
-    is_rate = re.search(r"/ ?s(?:ec(?:ond)?)?\b", header.text) and not header.says_time and header.words[:1] != ["t"]
-    if is_rate or _FUNCTION_OF_TIME.search(header.text):
-        return Heading(Role.DERIVED, stem=text, label=text, words=header.word_set)
+    derived = Heading(Role.DERIVED, stem=text, label=text, words=header.word_set)
+    if _is_function_of_time(header):
+        return derived
     if role := _stated_role(header):
         return Heading(
             role, stem=text, label=text, bracket="" if header.unit else header.bracket, words=header.word_set
         )
-    derived = Heading(Role.DERIVED, stem=text, label=text, words=header.word_set)
     if _has_other_unit(header):
         return derived
 
@@ -173,20 +178,50 @@ def _interpret(text: str) -> Heading:
         return Heading(Role.REMARK, label=text, words=header.word_set)
 
     label = header.without(time_words)
+    if unit and not _leaves_unit_alone(header, time_words, label):
+        return Heading(Role.TIME, words=header.word_set)
     if count := _length_of_repeat(other_words):
         stem = header.without(time_words | set(others[-count:]))
         return Heading(Role.REPEAT, unit, stem=stem, label=label, words=header.word_set)
 
-    statistic, stem = Statistic.NONE, label
-    for position in others[-1:] + others[:1]:  # a statistic stands last or first
-        if header.words[position] in STATISTICS:
-            statistic, stem = STATISTICS[header.words[position]], header.without(time_words | {position})
-            break
+    statistic, stem = _statistic_and_stem(header, time_words, others)
     is_time = header.says_time or unit or (statistic and not stem) or statistic is Statistic.MEAN
     if not is_time and _PER_CALL.search(text[:_LONGEST_HEADER]):
         return derived
     role = Role.TIME if is_time else Role.UNKNOWN
     return Heading(role, unit, statistic, stem, label, header.bracket, header.word_set)
+
+
+def _statistic_and_stem(header: _Header, time_words: set[int], others: list[int]) -> tuple[Statistic, str]:
+    for position in others[-1:] + others[:1]:  # a statistic stands last or first
+        if header.words[position] in STATISTICS:
+            return STATISTICS[header.words[position]], header.without(time_words | {position})
+    return Statistic.NONE, header.without(time_words)
+
+
+def _is_function_of_time(header: _Header) -> bool:
+    """As `log10(time)`, `1/t` or `Elem/s`. Beside a unit alone, `log` and `sqrt` may be what was timed."""
+    if header.says_time or "t" in header.words[:2]:
+        return bool(header.word_set & _FUNCTIONS and _FUNCTION.search(header.text))
+    return bool(re.search(r"/ ?s(?:ec(?:ond)?)?\b", header.text))
+
+
+def _leaves_unit_alone(header: _Header, time_words: set[int], label: str) -> bool:
+    """Whether the rest of the header is understood as a name, and so cannot scale the unit, as in `time (?s)`."""
+    if _SCALING.search(label):
+        return False
+    if header.unit:
+        return True  # it had its brackets to itself
+    position = max(position for position in time_words if seconds_in(header.words[position]))
+    before, after = header.around(position)
+    if before and not (before[-1] in _SEPARATORS or before[-1].isalpha() or re.search(r"[^\W\d_]\d+$", before)):
+        return False
+    if opened := re.search(r"[(\[]([^()\[\],;]*)$", before):
+        beside = _WORD.findall(opened[1] + " " + re.split(r"[)\],;]", after)[0])
+        return all(word.lower() in _FILLERS for word in beside)
+    previous = header.words[position - 1] if position else ""
+    is_short_prefix = len(previous) == 1 and position > 1 and header.words[position - 2] in {*TIME_WORDS, "t"}
+    return not (seconds_in(header.words[position]) == 1 and (previous in _SI_PREFIXES or is_short_prefix))
 
 
 def _stated_role(header: _Header) -> Role:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from perfmodels.common.text import quoted
 from perfmodels.common.units import SizeSuffix, seconds_in, size_suffix
 from perfmodels.errors import DataError
+from perfmodels.importing.tables.cells import Cells, Codes
 
 RATIO_SUFFIXES = frozenset({"%", "x", "×"})
 PLUS_MINUS = re.compile(r"±|\+/-|\+-")
+DATE_OR_CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?|\d\d?:\d\d:\d\d.*")
 
 _GAPS = " '\u2019_\xa0\u202f\u2009"  # what groups thousands, besides the point and the comma
 # A leading apostrophe is a spreadsheet's mark for text.
@@ -35,7 +37,7 @@ _THREE_DIGITS = re.compile(r"[0.]*+(?:[0-9]\.?){3}")
 _OTHER_MARK = {".": ",", ",": "."}
 
 _LARGEST_FACTOR = 1024**4  # suffixes stop at tera, so that a cell such as 720p is a text
-_SMALLEST, _LARGEST = 1e-150, 1e150  # the square of a number between these is neither zero nor infinite
+SMALLEST, LARGEST = 1e-150, 1e150  # the square of a number between these is neither zero nor infinite
 _LONGEST_ROUNDED = 30  # characters of a cell whose rounding is worked out
 
 
@@ -146,7 +148,7 @@ def rounding_of(cell: str, value: float) -> float | None:
     return 0.5 * value / int(significant) if 0 < len(significant) <= 2 else None
 
 
-def _proven_marks(cells: Iterable[str]) -> set[str]:
+def proven_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell proves."""
     distinct = set(cells)
     plain = set(filter(_PLAIN.fullmatch, distinct))
@@ -159,8 +161,8 @@ def _proven_marks(cells: Iterable[str]) -> set[str]:
 class Numbers(NamedTuple):
     """A column as numbers."""
 
-    values: list[float | None]
-    """None for a cell that is no number."""
+    values: dict[str, float | None]
+    """By cell; None for one that is no number."""
     suffixes: dict[str, str]
     """By cell, for those that have one."""
 
@@ -179,7 +181,7 @@ class Notation:
         self._delimiter = delimiter
         self._columns = columns
 
-    def read(self, cells: Sequence[str], lines: Sequence[int], whole: bool = False) -> Numbers:
+    def read(self, column: Cells, lines: Codes, whole: bool = False) -> Numbers:
         """Read a column, whose cells are on these lines. `whole` says that it counts things.
 
         Raises:
@@ -188,7 +190,7 @@ class Notation:
         values: dict[str, float | None] = {}
         suffixes: dict[str, str] = {}
         decimal, is_plain = self._stated, _PLAIN.fullmatch
-        for cell in dict.fromkeys(cells):
+        for cell in column.texts:
             # Most cells need no more than float(). A point before the last three digits may group thousands.
             if is_plain(cell) and (decimal == "." or "." not in cell or (cell[-4:-3] != "." and self._stated is None)):
                 values[cell] = float(cell)
@@ -199,27 +201,27 @@ class Notation:
                 continue
             digits = found.digits
             if found.doubtful:
-                decimal = decimal or self._decimal_mark(cells, found.mark, whole and not found.suffix)
+                decimal = decimal or self._decimal_mark(column.texts, found.mark, whole and not found.suffix)
                 if decimal is None:
-                    raise _ambiguous(lines[cells.index(cell)], cell, digits)
+                    raise _ambiguous(lines[column.first_row(cell)], cell, digits)
                 if decimal != found.mark:
                     digits = digits.replace(".", "")
             elif self._stated and found.mark not in ("", self._stated):
-                raise _contradicts(lines[cells.index(cell)], cell, self._stated)
+                raise _contradicts(lines[column.first_row(cell)], cell, self._stated)
             value = float(digits)
-            values[cell] = value if value == 0 or _SMALLEST < abs(value) < _LARGEST else None
+            values[cell] = value if value == 0 or SMALLEST < abs(value) < LARGEST else None
             if found.suffix:
                 suffixes[cell] = found.suffix
-        return Numbers([values[cell] for cell in cells], suffixes)
+        return Numbers(values, suffixes)
 
     @cached_property
     def _marks_of_file(self) -> set[str]:
-        return set().union(*map(_proven_marks, self._columns))
+        return set().union(*map(proven_marks, self._columns))
 
     def _decimal_mark(self, cells: Sequence[str], mark: str, whole: bool) -> str | None:
         """The decimal mark of a column in which an ambiguous cell holds `mark`, or None if nothing shows it."""
         point_is_usual = mark == "." and self._delimiter != ";"
-        proven = _proven_marks(cells)
+        proven = proven_marks(cells)
         if not proven:
             proven = self._marks_of_file
             if whole and any(map(str.isdigit, cells)):

@@ -4,20 +4,23 @@ The steps are: `delimiter` and `split` make cells, `grid` finds the tables among
 what each column is for, `blocks` parts gnuplot's blocks, and `rows` makes the timings.
 """
 
-from pathlib import PurePath
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from perfmodels.common.text import listed
 from perfmodels.errors import DataError
 from perfmodels.importing.reader import LAST_RESORT, Document, Hints, Reader, Report
 from perfmodels.importing.tables.blocks import apply_titles, blocks_of
-from perfmodels.importing.tables.columns import Column, columns_of, states_times
+from perfmodels.importing.tables.columns import Column, columns_of, headers_of, states_times
 from perfmodels.importing.tables.delimiter import delimiter_of
 from perfmodels.importing.tables.grid import find_tables
 from perfmodels.importing.tables.numbers import Notation
 from perfmodels.importing.tables.recognition import is_bare_header, recognises
-from perfmodels.importing.tables.roles import assign_roles
+from perfmodels.importing.tables.roles import Roles, assign_roles
 from perfmodels.importing.tables.rows import Rows
-from perfmodels.importing.tables.split import BLANKS, numbered_lines
+from perfmodels.importing.tables.split import BLANKS, first_lines, pieces
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import COMMENT_WORDS, Role
 
@@ -31,32 +34,68 @@ class _Found(NamedTuple):
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
-    lines = numbered_lines(document)
-    delimiter = delimiter_of(lines.texts)
-    found = [_Found(table, columns_of(table)) for table in find_tables(lines, delimiter)]
-    if not found and is_bare_header(lines.texts):
+    texts = first_lines(document).lines.texts
+    delimiter = delimiter_of(texts)
+    tables = find_tables(pieces(document), delimiter, hints.decimal)
+    if not tables and is_bare_header(texts):
         raise DataError("it has a header and no rows of numbers. If the program was interrupted, run it again.")
-    found, skipped = _tables_of_timings(found)
+    return reports_of(tables, document, hints, delimiter, _LAYOUTS.get(delimiter, "CSV"))
+
+
+def reports_of(tables: list[Table], document: Document, hints: Hints, delimiter: str, layout: str) -> list[Report]:
+    """The timings of a file's tables, whichever way they were found."""
+    found, skipped = _tables_of_timings([_Found(table, columns_of(table)) for table in tables])
     numeric = [column for _, columns in found for column in columns if column.numeric]
-    measured = [column.cells for column in numeric if column.role not in (Role.SETTING, Role.REMARK)]
+    measured = [column.cells.texts for column in numeric if column.role not in (Role.SETTING, Role.REMARK)]
     notation = Notation(hints.decimal, delimiter, measured)
-    name = "stdin" if document.name == "-" else PurePath(document.name).stem
+    name = document.stem
 
     reports = []
     for table, columns in found:
         roles = assign_roles(table, columns, hints)
         if delimiter == "," and hints.decimal != ".":
             _check_no_number_is_cut(table, columns)
-        layout = _LAYOUTS.get(delimiter, "CSV")
-        if not table.header:
-            layout += " without a header"
         report = Report(
-            layout=layout, skipped=skipped + table.skipped, notes=roles.notes, preamble=table.title, advice=_ADVICE
+            layout=layout if table.header else f"{layout} without a header",
+            skipped=skipped + table.skipped,
+            notes=roles.notes,
+            columns=_described(roles),
+            preamble=table.title,
+            advice=_ADVICE,
         )
-        reports += Rows(table, roles, hints, notation, report).reports(name, blocks_of(table, columns, roles))
+        _weigh_given_unit(report, roles, hints)
+        reports += Rows(table, columns, roles, hints, notation, report).reports(name, blocks_of(table, columns, roles))
         skipped = []  # the first report has them
     apply_titles(reports, name)
     return reports
+
+
+def _described(roles: Roles) -> str:
+    parts: dict[str, list[Column | None]] = {
+        "name": [roles.name],
+        "size": [roles.size],
+        "time": [column for measure in roles.measures for column in measure.columns],
+        **{amount.metric: [amount.column] for amount in roles.amounts},
+        "settings": list(roles.settings),
+    }
+    return "; ".join(f"{role} from {listed(map(str, own), 4)}" for role, own in parts.items() if any(own))
+
+
+def _weigh_given_unit(report: Report, roles: Roles, hints: Hints) -> None:
+    """--unit overrules the header of a column that the user named. For the others, see `Report.unit_correction`."""
+    times = [column for measure in roles.measures for column in (*measure.columns, measure.stddev) if column]
+    contradicted = [column for column in times if hints.unit and column.says.unit not in (None, hints.unit)]
+    if not (contradicted and hints.unit):
+        return
+    stated = {column.says.unit for measure in roles.measures for column in measure.columns}
+    if len(stated) == 1 and (unit := stated.pop()):
+        report.unit_correction = hints.unit / unit
+    elif hints.time_columns and None not in stated:
+        for column in contradicted:
+            column.says = replace(column.says, unit=hints.unit)
+    else:
+        advice = "To overrule a header, name its column with --time-column."
+        report.notes.append(f"--unit was not used for {headers_of(contradicted)}. {advice}")
 
 
 def _check_no_number_is_cut(table: Table, columns: list[Column]) -> None:
@@ -66,22 +105,23 @@ def _check_no_number_is_cut(table: Table, columns: list[Column]) -> None:
     time, last = columns[-2:]
     if time.role is not Role.TIME or not last.says.words & COMMENT_WORDS:
         return
-    for line, whole, rest in zip(table.lines, time.cells, last.cells, strict=True):
-        if whole.isdigit() and rest.isdigit():
+    for row in np.flatnonzero(last.cells.where(str.isdigit)).tolist():
+        whole, rest = time.cells[row], last.cells[row]
+        if whole.isdigit():
             raise DataError(
-                f"line {line}: '{whole[:20]},{rest[:20]}' may be one number with a decimal comma, or {time} "
-                f"and {last}. Put quotes around such numbers, or if there are none, give --decimal ."
+                f"line {table.lines[row]}: '{whole[:20]},{rest[:20]}' may be one number with a decimal comma, "
+                f"or {time} and {last}. Put quotes around such numbers, or if there are none, give --decimal ."
             )
 
 
 def _tables_of_timings(found: list[_Found]) -> tuple[list[_Found], list[tuple[str, str]]]:
     """Set aside what only looks like a table beside a real one, such as `Cores,8` above the header."""
     any_states_times = any(states_times(columns) for _, columns in found)
-    longest = max((len(table.rows) for table, _ in found), default=0)
+    longest = max((len(table.lines) for table, _ in found), default=0)
     kept, skipped = [], []
     for table, columns in found:
         has_known_header = states_times(columns) or any(column.role is Role.SIZE for column in columns)
-        is_small = len(table.rows) < longest and sum(column.numeric for column in columns) < 2
+        is_small = len(table.lines) < longest and sum(column.numeric for column in columns) < 2
         if has_known_header or not (any_states_times or is_small):
             kept.append(_Found(table, columns))
         else:

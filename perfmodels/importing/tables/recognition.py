@@ -9,7 +9,7 @@ from perfmodels.importing.tables.delimiter import delimiter_of
 from perfmodels.importing.tables.grid import find_tables
 from perfmodels.importing.tables.headers import heading
 from perfmodels.importing.tables.numbers import is_missing, is_number
-from perfmodels.importing.tables.split import BLANKS, SAMPLE, cells_of, count_filled, is_filled, numbered_lines
+from perfmodels.importing.tables.split import BLANKS, cells_of, count_filled, first_lines, is_filled
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import Role
 
@@ -31,10 +31,11 @@ def recognises(document: Document) -> bool:
     head = document.text[:_HEAD]
     if _OTHER_FORMAT.search(head) or len(_CONTROL.findall(head)) > _MOST_CONTROLS:
         return False
-    lines = numbered_lines(document, SAMPLE)
+    sample = first_lines(document)
+    lines = sample.lines
     delimiter = delimiter_of(lines.texts)
     try:
-        tables = find_tables(lines, delimiter)
+        tables = find_tables([sample], delimiter)
     except DataError:
         tables = []  # a damaged table is still told by its numbers
     if any(_has_known_header(table, delimiter) for table in tables):
@@ -60,15 +61,15 @@ def _has_known_header(table: Table, delimiter: str) -> bool:
         return False
     if any(_CODE.search(column.header) or len(column.header) > _LONGEST_HEADER for column in columns):
         return False
-    if len(table.skipped) > len(table.rows) + _OTHER_LINES:
+    if len(table.skipped) > len(table.lines) + _OTHER_LINES:
         return False
     return delimiter != BLANKS or _mostly_numbers(table)  # prose is set with blanks too
 
 
 def _mostly_numbers(table: Table) -> bool:
-    cells = [cell for row in table.rows for cell in row]
+    cells = [cell for column in table.cells for cell in column]
     share = sum(is_number(cell) or is_missing(cell) for cell in cells) / len(cells)
-    return share >= (0.5 if len(table.rows) > 1 else 0.6)
+    return share >= (0.5 if len(table.lines) > 1 else 0.6)
 
 
 def _is_row_of_numbers(row: list[str], delimiter: str) -> bool:

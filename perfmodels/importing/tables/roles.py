@@ -1,27 +1,30 @@
 """Which column of a table is the name, the size, a time, a setting, or none of these."""
 
 import math
+import re
 from dataclasses import dataclass, field
 
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.importing.reader import Hints
+from perfmodels.importing.rates import Rate
+from perfmodels.importing.reader import Choice, Hints
 from perfmodels.importing.tables.amounts import Amount, amount_in
+from perfmodels.importing.tables.choices import as_rates, as_times, reference, undecided
 from perfmodels.importing.tables.columns import Column, choices, headers_of, states_times
+from perfmodels.importing.tables.header_rows import count_known
+from perfmodels.importing.tables.headers import Heading
 from perfmodels.importing.tables.measures import Measure, make_measures
 from perfmodels.importing.tables.numbers import is_number
+from perfmodels.importing.tables.others import Evidence, evidence_for
 from perfmodels.importing.tables.table import Table
-from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role, Statistic
+from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, TIME_WORDS, Role, Statistic
 
 _NEVER_NAMES = (Role.SIZE, Role.SETTING, Role.VARIANT, Role.INDEX)
 _NEVER_SETTINGS = (Role.DERIVED, Role.REMARK, Role.STATUS, *ROLES_OF_TIMES)
 _COUNTS_CALLS = ("calls", "count", "loops", "reps", "repetitions")  # beside a total
+# A matrix's other sides may follow from its size, a tool may choose the iterations, and a rank may be a placing.
+_SETTINGS_OR_RESULTS = ("m", "k", "rank", "iterations", "iters")
 _USABLE_AS_TIME = (Statistic.NONE, Statistic.MEAN, Statistic.MEDIAN, Statistic.MIN)
-
-# Telling results from settings.
-_FEWEST_VALUES = 3
-_MOSTLY_DISTINCT = 0.8  # of the rows; nobody chooses so many different fractions
-_SIZES_PER_VALUE = 1.2  # a column with fewer follows from the size
 
 
 @dataclass
@@ -36,6 +39,8 @@ class Roles:
     unit: Column | None = None
     statuses: list[Column] = field(default_factory=list)
     settings: list[Column] = field(default_factory=list)
+    doubtful: list[Column] = field(default_factory=list)
+    """Left out for lack of evidence. If that pools unlike times, the table is refused."""
     sizes_across: bool = False
     """The headers of the times are the sizes."""
     notes: list[str] = field(default_factory=list)
@@ -45,7 +50,10 @@ class Roles:
 def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
     """Follow the user's options first, then the headers, and then the shape of the numbers."""
     roles, chosen = _as_named(columns, hints)
-    free = [column for column in columns if column not in (roles.size, roles.name)]
+    ignored = [_find(columns, wanted, "--ignore-column") for wanted in hints.ignored_columns]
+    free = [column for column in columns if column not in (roles.size, roles.name, *roles.settings, *ignored)]
+    if hints.rate and not chosen:
+        _expect_rates(free, hints.rate)
     roles.amounts = [amount for amount in map(amount_in, free) if amount and amount.column not in chosen]
     free = [column for column in free if all(column is not amount.column for amount in roles.amounts)]
     if across := _sizes_in_header(roles, free):
@@ -76,9 +84,26 @@ def _as_named(columns: list[Column], hints: Hints) -> tuple[Roles, list[Column]]
     size = _find(columns, hints.size_column, "--size-column") if hints.size_column else None
     name = _find(columns, hints.name_column, "--name-column") if hints.name_column else None
     times = list(dict.fromkeys(_find(columns, wanted, "--time-column") for wanted in hints.time_columns))
-    if (size and size is name) or size in times or name in times:
-        raise DataError("--size-column, --name-column and --time-column must name different columns.")
-    return Roles(size=size, name=name), times
+    settings = list(dict.fromkeys(_find(columns, wanted, "--param-column") for wanted in hints.param_columns))
+    named = list(filter(None, [size, name, *times, *settings]))
+    if len(set(named)) < len(named):
+        raise DataError("--size-column, --name-column, --param-column and --time-column must name different columns.")
+    return Roles(size=size, name=name, settings=settings), times
+
+
+def _expect_rates(columns: list[Column], rate: Rate) -> None:
+    """The columns that are headed by that rate hold the measurements, and no column of times does."""
+    unit = _letters(rate.text)
+    for column in columns:
+        if column.role in ROLES_OF_TIMES and (column.says.unit or column.says.words & TIME_WORDS):
+            column.role = Role.DERIVED
+        elif column.numeric and unit in _letters(column.header):
+            name = re.sub(rf"(?i)[(\[]?{re.escape(rate.text)}[)\]]?", "", column.header).strip(" _")
+            column.role, column.says = Role.TIME, Heading(Role.TIME, stem=name, label=name)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _find(columns: list[Column], wanted: str, option: str) -> Column:
@@ -143,16 +168,28 @@ def _guess_times(roles: Roles, table: Table, free: list[Column], columns: list[C
             roles.size = unknown.pop(0)
             roles.notes.append(f"The size is {first}; --size-column chooses another.")
     if not table.header and len(unknown) > 1:
-        raise DataError(
-            f"line {table.line}: the table has no header to say which column is the time. Give --size-column and "
-            f"--time-column by number: {choices(columns)}."
-        )
+        numbers = [column for column in columns if column.numeric]
+        size = roles.size or numbers[0]
+        options = ["--size-column", reference(size), "--time-column", reference(numbers[-1])]
+        choice = Choice("For these columns, with times in milliseconds", [*options, "--unit", "ms"])
+        raise undecided(_why_no_header(table), columns, [choice])
     if unknown:
         verb = "was" if len(unknown) == 1 else "were"
         roles.notes.append(
             f"No header says which is a time, so {headers_of(unknown)} {verb} taken as such; --time-column chooses."
         )
     return unknown
+
+
+def _why_no_header(table: Table) -> str:
+    above = table.title.rpartition("\n")[2].lstrip("#% ")
+    words = above.split()
+    if len(words) > table.width and count_known(words):
+        return (
+            f"line {table.line}: the header {quoted(above[:80])} has {len(words)} words for {table.width} columns. "
+            "Put quotes around a name of several words, or name the columns by number."
+        )
+    return f"line {table.line}: the table has no header to say which column is the time."
 
 
 def _statistics_of(times: list[Column], others: list[Column]) -> list[Column]:
@@ -164,12 +201,20 @@ def _statistics_of(times: list[Column], others: list[Column]) -> list[Column]:
 
 def _check_measures(measures: list[Measure], table: Table, columns: list[Column]) -> None:
     if not measures:
-        raise DataError(f"line {table.line}: no column is a time. Name one with --time-column: {choices(columns)}.")
+        raise undecided(f"line {table.line}: no column is a time.", columns, _ways_to_find_times(columns))
     if len({measure.name for measure in measures}) < len(measures):
         raise DataError(
             f"line {table.line}: several columns of times have the same name. Give each a header of its own, or "
             f"choose one by its number with --time-column: {choices(columns)}."
         )
+
+
+def _ways_to_find_times(columns: list[Column]) -> list[Choice]:
+    numbers = [column for column in columns if column.numeric] or columns
+    likeliest = next((column for column in numbers if column.role is Role.DERIVED), numbers[-1])
+    options = ("--time-column", reference(likeliest))
+    sizes_are_bytes = any(column.role is Role.SIZE and column.says.counts_bytes for column in columns)
+    return [as_rates(likeliest, sizes_are_bytes, *options), as_times(*options)]
 
 
 def _keep_clear_amounts(roles: Roles) -> None:
@@ -183,20 +228,33 @@ def _keep_clear_amounts(roles: Roles) -> None:
 
 def _place_others(roles: Roles, others: list[Column]) -> None:
     roles.name = roles.name or _choose_name(roles, others)
+    chosen = [*roles.settings, *(column for column in others if _is_surely_chosen(column))]
+    times_at = min((column.position for measure in roles.measures for column in measure.columns), default=math.inf)
     unused = []
     for column in others:
         if column is roles.name or _takes_special_role(roles, column):
             continue
-        if column.role in _NEVER_SETTINGS or _is_result(column, roles.size, others) or _follows_times(column, roles):
-            unused.append(column)
-        else:
+        evidence = Evidence.RESULT if column.role in _NEVER_SETTINGS else Evidence.PARAMETER
+        if evidence is Evidence.PARAMETER and column not in chosen:
+            evidence = evidence_for(column, roles.size, [*chosen, *filter(None, [roles.name])], times_at)
+        if evidence is Evidence.PARAMETER:
             _add_setting(roles, column)
+        else:
+            unused.append(column)
+        if evidence is Evidence.NONE:
+            roles.doubtful.append(column)
         if _may_count(column):
             roles.notes.append(f"The times were taken as they stand, and not divided by {column}.")
     if unused:
         roles.notes.append(
             f"Left out, as neither settings nor times: {headers_of(unused)}. --time-column makes one a time."
         )
+
+
+def _is_surely_chosen(column: Column) -> bool:
+    if column.role in (*_NEVER_SETTINGS, Role.UNIT):
+        return False
+    return not column.numeric or (column.role is Role.SETTING and column.key not in _SETTINGS_OR_RESULTS)
 
 
 def _choose_name(roles: Roles, others: list[Column]) -> Column | None:
@@ -234,7 +292,7 @@ def _may_count(column: Column) -> bool:
 
 def _counts_up(column: Column) -> bool:
     """Whether its values first come as 0, 1, 2... or 1, 2, 3..."""
-    seen = list(dict.fromkeys(column.cells))
+    seen = column.cells.texts
     return len(seen) > 2 and any(seen == [str(first + step) for step in range(len(seen))] for first in (0, 1))
 
 
@@ -247,34 +305,3 @@ def _counts_calls(roles: Roles, column: Column) -> bool:
         first.total = first.summarised = True
         roles.notes.append(f"{first.columns[0]} was divided by {column}.")
     return first.total
-
-
-def _follows_times(column: Column, roles: Roles) -> bool:
-    """Whether it stands behind the times under an unknown name, with decimals, and differs in every row."""
-    is_behind = bool(roles.measures) and all(column.position > one.columns[-1].position for one in roles.measures)
-    if not (is_behind and column.numeric and column.role is Role.UNKNOWN):
-        return False
-    return 1 < len(set(column.cells)) == len(column.cells) and all("." in cell or "," in cell for cell in column.cells)
-
-
-def _is_result(column: Column, size: Column | None, others: list[Column]) -> bool:
-    """Whether unknown numbers were measured, or follow from the size. As settings they would leave no curve."""
-    may_be_either = column.role in (Role.UNKNOWN, Role.SIZE, Role.COUNT) or column.key in ("m", "k", "rank")
-    if not (column.numeric and may_be_either and size and size.varies):
-        return False
-    values = _combinations([column])
-    is_bookkeeping = column.role is Role.COUNT or column.key == "rank"
-    if values < (2 if is_bookkeeping else _FEWEST_VALUES):
-        return False
-    if not column.whole and values > _MOSTLY_DISTINCT * len(column.cells):
-        return True
-    surely_chosen = [one for one in others if not one.numeric or (one.role is Role.SETTING and len(one.key) > 1)]
-    surely_chosen = [one for one in surely_chosen if one is not column]
-    adds_no_points = _combinations([column, size, *surely_chosen]) == _combinations([size, *surely_chosen])
-    follows_size = values >= _combinations([size]) and _combinations([column, size]) < _SIZES_PER_VALUE * values
-    return adds_no_points and (follows_size or is_bookkeeping)
-
-
-def _combinations(columns: list[Column]) -> int:
-    """How many different rows these columns have."""
-    return len(set(zip(*(column.cells for column in columns), strict=True)))

@@ -1,17 +1,23 @@
 """The rows of a table whose columns are known, as timings."""
 
 import math
+import statistics
 from array import array
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from perfmodels.common.text import quoted, unguarded
-from perfmodels.importing.reader import Hints, Report, Timing
+from perfmodels.errors import DataError
+from perfmodels.importing.rates import Rate
+from perfmodels.importing.reader import Choice, Hints, Report, Timing
 from perfmodels.importing.tables.amounts import Amount, values_of
-from perfmodels.importing.tables.columns import Column
+from perfmodels.importing.tables.cells import Cells, Coded, Codes, combined
+from perfmodels.importing.tables.choices import reference, undecided
+from perfmodels.importing.tables.columns import Column, headers_of
 from perfmodels.importing.tables.measures import Measure
 from perfmodels.importing.tables.numbers import Notation, mean_and_spread, rounding_of
 from perfmodels.importing.tables.roles import Roles
@@ -20,136 +26,196 @@ from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.values import Values
 from perfmodels.importing.tables.vocabulary import Role
 from perfmodels.model.arch import Arch
+from perfmodels.model.entries import Floats
+from perfmodels.store.pooling import FAR_APART
 
+_NO_POINT = -1  # the key of the rows that are left out
 _ACCELERATORS = ("cuda", "opencl", "hip")  # any other text in a `device` column is a variant, such as a100
 
 # Consecutive sizes may be exponents of two, if there are at least so many and none is larger.
 _FEWEST_EXPONENTS = 5
 _LARGEST_EXPONENT = 40
 
-_Point = tuple[Any, ...]
-"""A row's block, name, size and settings. Rows that share them are repetitions."""
 
-_Cell = tuple[int, Column, float]
-"""A time's row, its column and its seconds. A plain tuple is the quickest to make."""
+class _Point(NamedTuple):
+    """Rows that are repetitions, and what they share."""
+
+    rows: Codes
+    block: int
+    name: str
+    size: float | None
+    settings: list[float | str]
 
 
 class Rows:
     """Makes the timings of one table. `report` gets its notes, and what is left out."""
 
-    def __init__(self, table: Table, roles: Roles, hints: Hints, notation: Notation, report: Report) -> None:
+    def __init__(
+        self, table: Table, columns: list[Column], roles: Roles, hints: Hints, notation: Notation, report: Report
+    ) -> None:
+        self._columns = columns
         self._roles = roles
+        self._hints = hints
         self._report = report
         self._notation = notation
         self._lines = table.lines
-        self._values = Values(table, roles.unit, hints, notation, self._note)
+        self._values = Values(table, columns, roles.unit, hints, notation, self._note)
         self._arch_columns: list[Column] = []
 
     def reports(self, default_name: str, blocks: list[range]) -> list[Report]:
         """A report for each block of rows, of which the first is the one that was given."""
-        roles, count = self._roles, len(self._lines)
+        roles = self._roles
         reports = [self._report, *(replace(self._report, timings=[], skipped=[], notes=[]) for _ in blocks[1:])]
-        names = self._values.names(roles.name, default_name) if roles.name else [default_name] * count
-        sizes = self._values.sizes(roles.size) if roles.size else [None] * count
-        settings = [self._setting(column) for column in roles.settings]
-        block_of_row = [index for index, rows in enumerate(blocks) for _ in rows]
-        spoiling = {column: spoiling_cells(column) for column in roles.statuses}
-        rows_at: dict[_Point, array[int]] = defaultdict(lambda: array("q"))
-        for row, point in enumerate(zip(block_of_row, names, sizes, *settings, strict=True)):
-            if roles.size and sizes[row] is None:
-                self._skip(row, f"{roles.size} holds no size")
-            elif spoiling and (status := next((one for one in spoiling if one.cells[row] in spoiling[one]), None)):
-                self._skip(row, f"{status} is {quoted(status.cells[row][:40])}")
-            else:
-                rows_at[point].append(row)
+        points = self._points(default_name, blocks)
         counts = self._values.counts(roles.count) if roles.count else None
         for measure in roles.measures:
-            for block, timing in self._timings(measure, rows_at, counts):
+            for block, timing in self._timings(measure, points, counts):
                 reports[block].timings.append(timing)
         for amount in roles.amounts:
-            for block, timing in self._amounts(amount, rows_at):
+            for block, timing in self._amounts(amount, points):
                 reports[block].timings.append(timing)
-        self._note_exponents({size for size in sizes if size is not None})
+        self._note_exponents({point.size for point in points if point.size is not None})
         return reports
 
-    def _setting(self, column: Column) -> Sequence[float | str]:
+    def _points(self, default_name: str, blocks: list[range]) -> list[_Point]:
+        """In the order in which they first come."""
+        roles, count = self._roles, len(self._lines)
+        names = self._values.names(roles.name, default_name) if roles.name else Coded.constant(default_name, count)
+        sizes = self._values.sizes(roles.size) if roles.size else Coded[float | None].constant(None, count)
+        settings = [self._setting(column) for column in roles.settings]
+        numbered = Coded.of(range(len(blocks)))
+        block_of_row = Coded(numbered.values, np.repeat(numbered.codes, list(map(len, blocks))))
+        keys = combined([block_of_row, names, sizes, *settings])
+        keys[self._unusable(sizes)] = _NO_POINT
+        order = np.argsort(keys, kind="stable")
+        groups = np.split(order, 1 + np.flatnonzero(np.diff(keys[order])))
+        by_first_row = sorted((int(rows[0]), rows) for rows in groups if keys[rows[0]] != _NO_POINT)
+        return [
+            _Point(rows, block_of_row[row], names[row], sizes[row], [setting[row] for setting in settings])
+            for row, rows in by_first_row
+        ]
+
+    def _unusable(self, sizes: Coded[float | None]) -> NDArray[np.bool_]:
+        """The rows without a size, and those of failed runs and warm-ups. They are reported."""
+        unusable = sizes.where(lambda size: self._roles.size and size is None)
+        for row in np.flatnonzero(unusable).tolist():
+            self._skip(row, f"{self._roles.size} holds no size")
+        for status in self._roles.statuses:
+            spoiled = status.cells.where(spoiling_cells(status, self._hints.keep_failed).__contains__) & ~unusable
+            for row in np.flatnonzero(spoiled).tolist():
+                self._skip(row, f"{status} is {quoted(status.cells[row][:40])}")
+            unusable |= spoiled
+        return unusable
+
+    def _setting(self, column: Column) -> Coded[float | str]:
         values = self._values.settings(column)
         if column.role is not Role.ARCH or column.numeric:
             return values
-        archs = {cell: Arch.parse(cell) for cell in set(column.cells)}
+        archs = {cell: Arch.parse(cell) for cell in column.cells.texts}
         if not all(arch.is_cpu or (arch.is_accelerator and arch.kind in _ACCELERATORS) for arch in archs.values()):
             return values
         self._arch_columns.append(column)
-        return [archs[cell].name for cell in column.cells]
+        return column.cells.coded(lambda cell: archs[cell].name)
 
     def _timings(
-        self, measure: Measure, rows_at: Mapping[_Point, Sequence[int]], counts: list[int | None] | None
+        self, measure: Measure, points: Sequence[_Point], counts: Coded[int | None] | None
     ) -> Iterator[tuple[int, Timing]]:
         """Each timing of one measure, after the number of its block."""
         stated_units = {column.says.unit for column in measure.columns} - {None}
         unit = stated_units.pop() if len(stated_units) == 1 else None
-        seconds = [(column, _packed(self._values.seconds(column, unit))) for column in measure.columns]
-        spreads = self._spreads(measure, unit)
+        rate = self._hints.rate
+        values = [self._values.rates(one) if rate else self._values.seconds(one, unit) for one in measure.columns]
+        spreads = None if rate else self._spreads(measure, unit)
         header_size = self._size_in_header(measure) if self._roles.sizes_across else None
         # Where other rows are repetitions, a lone one is one sample too, and no mean of unknown many.
-        has_repetitions = len(seconds) > 1 or any(len(rows) > 1 for rows in rows_at.values())
-        calls_if_uncounted = 1 if has_repetitions and not (spreads or measure.total) else None
+        has_repetitions = len(values) > 1 or any(len(point.rows) > 1 for point in points)
+        calls_if_uncounted = 1 if has_repetitions and spreads is None and not measure.total else None
 
-        for (block, *point), rows in rows_at.items():
+        scatter = []
+        for point in points:
             fields = self._fields(measure, point, header_size)
-            cells = self._cells(rows, seconds)
-            if len(cells) > 1 and not (spreads or counts):
-                raw = [value for _, _, value in cells]
-                yield block, Timing(mean=fmean(raw), calls=len(raw), raw=raw, **fields)
+            seconds = np.stack([column[point.rows] for column in values], axis=1)
+            if rate:
+                seconds = self._from_rates(seconds, rate, fields)
+            is_time = self._are_times(seconds, point.rows, measure.columns)
+            raw = seconds[is_time]
+            if self._roles.doubtful and len(point.rows) > 1 and raw.any():
+                scatter.append(raw.max() / raw[raw > 0].min())
+            if len(raw) > 1 and spreads is None and counts is None:
+                yield point.block, _of_samples(raw, fields)
                 continue
-            for row, column, value in cells:
+            for (place, index), value in zip(np.argwhere(is_time).tolist(), raw.tolist(), strict=True):
+                row = point.rows[place]
                 calls = counts[row] if counts else calls_if_uncounted
                 if calls == 0 or (measure.total and not calls):
                     self._skip(row, "it counts no calls")
                     continue
                 mean = value / calls if measure.total and calls else value
-                stddev, rounding = spreads[row] if spreads else None, rounding_of(column.cells[row], mean)
-                yield block, Timing(mean=mean, calls=calls, stddev=stddev, rounding=rounding, **fields)
+                stddev = None if spreads is None or math.isnan(spreads[row]) else float(spreads[row])
+                rounding = rounding_of(measure.columns[index].cells[row], mean)
+                yield point.block, Timing(mean=mean, calls=calls, stddev=stddev, rounding=rounding, **fields)
+        if scatter and statistics.median(scatter) > FAR_APART:
+            raise self._unlike_rows()
 
-    def _amounts(self, amount: Amount, rows_at: Mapping[_Point, Sequence[int]]) -> Iterator[tuple[int, Timing]]:
+    def _unlike_rows(self) -> DataError:
+        doubtful = self._roles.doubtful
+        finding = (
+            f"Rows that differ only in {headers_of(doubtful)} have times that are over {FAR_APART:g}× apart, "
+            "so they may be no repetitions."
+        )
+        choices = [
+            Choice(case, [word for column in doubtful for word in (option, reference(column))])
+            for case, option in (("If you chose those values", "--param-column"), ("If not", "--ignore-column"))
+        ]
+        return undecided(finding, self._columns, choices)
+
+    def _from_rates(self, rates: Floats, rate: Rate, fields: dict[str, Any]) -> Floats:
+        """The seconds. The work is added to `fields`, so that the rate can be shown again."""
+        work = self._hints.work or rate.usual_work(self._hints.size_unit or self._values.size_unit)
+        if work is None or (work.power and "size" not in fields):
+            raise DataError(
+                f"a rate in {rate.text} gives a time only with the {rate.counts} of one call. Give those with --work, "
+                "as a number or as '12*n' for a size n, or give --size-unit bytes if the size counts them."
+            )
+        amount = work.at(fields.get("size", 1))
+        if fact := {"bytes": "moved_bytes", "flops": "flops"}.get(rate.counts):
+            fields["facts"] = {fact: amount}
+        return amount / (np.where(rates > 0, rates, np.nan) * rate.per_second)
+
+    def _amounts(self, amount: Amount, points: Sequence[_Point]) -> Iterator[tuple[int, Timing]]:
         values = values_of(amount, self._notation, self._lines)
         measures = self._roles.measures
         measure = measures[0] if measures else Measure("", [amount.column])
-        for (block, *point), rows in rows_at.items():
-            if raw := [value for row in rows if (value := values[row])]:
-                fields = self._fields(measure, point, None)
-                yield block, Timing(mean=fmean(raw), calls=len(raw), raw=raw, metric=amount.metric, **fields)
+        for point in points:
+            own = values[point.rows]
+            if len(raw := own[own > 0]):
+                yield point.block, _of_samples(raw, {**self._fields(measure, point, None), "metric": amount.metric})
 
-    def _cells(self, rows: Sequence[int], seconds: list[tuple[Column, Sequence[float]]]) -> list[_Cell]:
-        cells = []
-        for row in rows:
-            for column, values in seconds:
-                if math.isnan(values[row]):
-                    self._skip(row, f"{column} holds {self._shown(column, row)}, not a time")
-                else:
-                    cells.append((row, column, values[row]))
-        return cells
+    def _are_times(self, seconds: Floats, rows: Codes, columns: list[Column]) -> NDArray[np.bool_]:
+        """For each of these rows and columns. The other cells are reported."""
+        missing = np.isnan(seconds)
+        for place, index in np.argwhere(missing).tolist() if missing.any() else ():
+            self._skip(rows[place], f"{columns[index]} holds {self._shown(columns[index], rows[place])}, not a time")
+        return ~missing
 
-    def _spreads(self, measure: Measure, unit: float | None) -> list[float | None] | None:
+    def _spreads(self, measure: Measure, unit: float | None) -> Floats | None:
         """Each row's standard deviation: from its own column, or from behind a ± sign."""
         first = measure.columns[0]
         if measure.stddev:
             return self._values.seconds(measure.stddev, unit, spread_of=first)
-        if len(measure.columns) > 1:
+        if len(measure.columns) > 1 or not any(map(mean_and_spread, first.cells.texts)):
             return None
-        behind = [halves.spread if halves else "" for halves in map(mean_and_spread, first.cells)]
-        if not any(behind):
-            return None
-        spreads = self._values.seconds(replace(first, cells=behind), unit)
+        behind = first.cells.coded(lambda cell: halves.spread if (halves := mean_and_spread(cell)) else "")
+        spreads = self._values.seconds(replace(first, cells=Cells(behind.values, behind.codes)), unit)
         self._note(f"In {first}, what follows ± was taken as the standard deviation.")
         return spreads
 
     def _size_in_header(self, measure: Measure) -> float | None:
-        return self._values.sizes(Column(0, "", [measure.name], measure.columns[0].says))[0]
+        return self._values.sizes(Column(0, "", Cells.of([measure.name]), measure.columns[0].says))[0]
 
-    def _fields(self, measure: Measure, point: Sequence[Any], header_size: float | None) -> dict[str, Any]:
+    def _fields(self, measure: Measure, point: _Point, header_size: float | None) -> dict[str, Any]:
         """The fields of a `Timing` that say what was timed."""
-        roles, (name, size, *settings) = self._roles, point
+        roles, name, size = self._roles, point.name, point.size
         variant: dict[str, str] = {}
         if roles.sizes_across:
             size = header_size
@@ -158,7 +224,7 @@ class Rows:
         elif measure.name and len(roles.measures) > 1:
             variant["time"] = measure.name
         numbers, arch = {}, None
-        for column, value in zip(roles.settings, settings, strict=True):
+        for column, value in zip(roles.settings, point.settings, strict=True):
             if isinstance(value, float):
                 numbers[column.key] = value
             elif column in self._arch_columns:
@@ -196,6 +262,5 @@ class Rows:
             self._report.notes.append(note)
 
 
-def _packed(values: list[float | None]) -> Sequence[float]:
-    """With NaN for None. A point's rows lie all over a large file, where a list's objects would miss the cache."""
-    return array("d", [math.nan if value is None else value for value in values])
+def _of_samples(raw: Floats, fields: dict[str, Any]) -> Timing:
+    return Timing(mean=float(raw.mean()), calls=len(raw), raw=array("d", raw.tobytes()), **fields)

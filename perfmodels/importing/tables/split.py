@@ -15,12 +15,17 @@ BLANKS = " "  # the delimiter that stands for any run of blanks and tabs
 COMMENTS = ("#", "//", "% ")
 SAMPLE = 400  # lines that decide what kind of table a file holds
 LONGEST_LINE = 5000  # characters of each of those that are looked at
+LARGE_TABLE = 1 << 20  # characters; below it, loading pandas takes longer than reading line by line
 
+_FIRST_PIECE = 1 << 17  # characters
+_PIECE = 2 << 20
+_MOST_LINES_IN_CELL = 50
 _LONGEST_JOINED = 100  # characters, beyond which no further word is joined to a cell
 _WIDE_GAP = re.compile(r"\s{2,}+|\t")
 _ANY_DELIMITER = re.compile(r"[,;|\s]+")
 # East Asian keyboards give full-width digits, letters and brackets.
 _NARROW = {0xA0: 0x20, 0x3000: 0x20} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_WIDE_CHARACTER = re.compile("[\xa0\u3000\uff01-\uff5e]")
 _BARS = str.maketrans("│┃║", "|||")
 
 Record = tuple[int, str, list[str] | None]
@@ -32,21 +37,72 @@ class NumberedLines(NamedTuple):
     texts: list[str]
 
 
-def numbered_lines(document: Document, most: int | None = None) -> NumberedLines:
-    """The lines of a file, or its first `most`.
+class Piece(NamedTuple):
+    """Some whole lines of a file."""
 
-    What looks like a log's prefix may be a column, so it is taken off only if a line without numbers has it too.
-    """
-    text = document.text if most is None else document.text[: most * LONGEST_LINE]
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_NARROW)
-    texts = text.split("\n") if most is None else text.split("\n", most)[:most]
-    head = Document.of_text("", "\n".join(texts[:SAMPLE]))
-    unprefixed = (line.text for line in head.lines if line.text != texts[line.number - 1])
-    if not any(map(_has_only_words, unprefixed)):
-        return NumberedLines(range(1, len(texts) + 1), texts)
-    lines = document.lines if most is None else head.lines
-    return NumberedLines([line.number for line in lines], [line.text for line in lines])
+    text: str
+    numbers: Sequence[int]
+
+    @property
+    def lines(self) -> NumberedLines:
+        return NumberedLines(self.numbers, self.text.split("\n"))
+
+
+def first_lines(document: Document) -> Piece:
+    """The `SAMPLE` lines that tell what a file holds."""
+    texts = _first_texts(document)
+    head = Document.of_text("", "\n".join(texts))
+    return _unprefixed(head) if _has_prefixes(texts) else Piece(head.text, range(1, len(texts) + 1))
+
+
+def pieces(document: Document) -> Iterator[Piece]:
+    """All the lines. A small file is one piece."""
+    if _has_prefixes(_first_texts(document)):
+        yield _unprefixed(document)
+        return
+    text, start, line = document.text, 0, 1
+    # The first piece is read line by line, and shows what the columns hold.
+    length = _FIRST_PIECE if len(text) > LARGE_TABLE else LARGE_TABLE
+    while start < len(text):
+        end = _end_of_record(text, start, start + length)
+        piece = _normalised(text[start:end])
+        next_line = line + piece.count("\n") + 1
+        yield Piece(piece, range(line, next_line))
+        start, line, length = end + 1, next_line, _PIECE
+
+
+def _end_of_record(text: str, start: int, earliest: int) -> int:
+    """The end of a line from `earliest` on that lies in no quoted cell."""
+    end = min(earliest, len(text)) - 1
+    for _ in range(_MOST_LINES_IN_CELL):
+        end = text.find("\n", end)
+        if end < 0:
+            return len(text)
+        if text.find('"', start, end) < 0 or text.count('"', start, end) % 2 == 0:
+            return end
+        end += 1
+    return end - 1
+
+
+def _first_texts(document: Document) -> list[str]:
+    return _normalised(document.text[: SAMPLE * LONGEST_LINE]).split("\n", SAMPLE)[:SAMPLE]
+
+
+def _normalised(text: str) -> str:
+    if text.isascii():
+        return text
+    return _WIDE_CHARACTER.sub(lambda found: found[0].translate(_NARROW), unicodedata.normalize("NFC", text))
+
+
+def _has_prefixes(texts: list[str]) -> bool:
+    """What looks like a log's prefix may be a column, so it counts only if a line without numbers has it too."""
+    lines = Document.of_text("", "\n".join(texts)).lines
+    return any(_has_only_words(line.text) for line in lines if line.text != texts[line.number - 1])
+
+
+def _unprefixed(document: Document) -> Piece:
+    numbers, texts = zip(*document.lines, strict=True)
+    return Piece("\n".join(texts), numbers)
 
 
 def _has_only_words(text: str) -> bool:

@@ -10,9 +10,11 @@ _NO = re.compile(r"0(?:[.,:]0)?|false|no|n|", re.IGNORECASE)  # Slurm's exit cod
 _YES = re.compile(r"true|yes|y", re.IGNORECASE)
 
 
-def spoiling_cells(column: Column) -> set[str]:
+def spoiling_cells(column: Column, keep_failed: bool) -> set[str]:
     """The values in a column of status that make a row unusable."""
-    key, cells = column.key.replace("_", ""), set(column.cells)
+    key, cells = column.key.replace("_", ""), set(column.cells.texts)
+    if keep_failed and key not in vocabulary.WARM_UP:
+        return set()
     if key in vocabulary.BAD_UNLESS_ZERO:
         return {cell for cell in cells if not _NO.fullmatch(cell)}
     if key in vocabulary.WARM_UP:  # any other numbers say how many warm-ups came before

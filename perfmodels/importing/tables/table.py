@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from perfmodels.common.text import quoted
+from perfmodels.importing.tables.cells import Cells, Codes
 from perfmodels.importing.tables.split import count_filled
 
 _LONGEST_QUOTE = 60  # characters of a skipped line that are shown
@@ -35,13 +38,47 @@ class Table:
     width: int
     title: str = ""
     """The lines above it."""
-    rows: list[list[str]] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
+    cells: list[Cells] = field(default_factory=list)
+    """Those of each column. `close` sets this and `lines`."""
+    lines: Codes = field(default_factory=lambda: np.empty(0, np.int32))
     """The line of each row."""
+    first_row: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """What was left out and why, as `Report.skipped` has it."""
     gaps: set[int] = field(default_factory=set)
     """The lines of the rows that follow an empty one."""
+    _rows: dict[int, list[str]] = field(default_factory=dict)
+    """The latest rows, by line, until they are made a part."""
+    _parts: list[tuple[Codes, list[Cells]]] = field(default_factory=list)
+
+    def add_row(self, line: int, row: list[str]) -> None:
+        self.first_row = self.first_row or row
+        self._rows[line] = row
+
+    def add_part(self, first_line: int, columns: list[Cells]) -> None:
+        """Add many rows on consecutive lines."""
+        self.pack_rows()
+        self._parts.append((np.arange(first_line, first_line + len(columns[0]), dtype=np.int32), columns))
+
+    def last_part(self) -> list[Cells]:
+        self.pack_rows()
+        return self._parts[-1][1]
+
+    def pack_rows(self) -> None:
+        if self._rows:
+            columns = [Cells.of(cells) for cells in zip(*self._rows.values(), strict=True)]
+            self._parts.append((np.fromiter(self._rows, np.int32), columns))
+            self._rows = {}
+
+    def close(self) -> None:
+        self.pack_rows()
+        lines, parts = zip(*self._parts, strict=True)
+        self.lines = np.concatenate(lines)
+        self.cells = [Cells.joined(column) for column in zip(*parts, strict=True)]
+        self._parts = []
+
+    def row(self, index: int) -> list[str]:
+        return [cells[index] for cells in self.cells]
 
     def skip(self, line: int, text: str, reason: str) -> None:
         shown = " ".join(text[:_LONGEST_QUOTE].split())

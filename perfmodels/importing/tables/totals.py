@@ -1,8 +1,10 @@
 """The rows of a table that only sum up its other rows."""
 
-from collections import Counter
+import numpy as np
+from numpy.typing import NDArray
 
 from perfmodels.importing.parsing.cells import SUMS_UP, TOTAL
+from perfmodels.importing.tables.cells import PARSED, Cells
 from perfmodels.importing.tables.numbers import is_number
 from perfmodels.importing.tables.table import Table
 
@@ -12,38 +14,41 @@ def drop_totals(table: Table) -> None:
 
     A timer may be called `total` too, but then it has a size like the others, or comes again.
     """
-    labels = [row[0] or _first_filled(row) for row in table.rows]
-    counts = Counter(labels)
-    totals = {label for label in counts if label[:1].isalpha() and TOTAL.fullmatch(label)}
-    if not totals or len(totals) == len(counts):
+    labels = table.cells[0]
+    if "" in labels.texts:
+        labels = Cells.of([next(filter(None, table.row(row)), "") for row in range(len(labels))])
+    totals = {label for label in labels.texts if label[:1].isalpha() and TOTAL.fullmatch(label)}
+    is_total = labels.where(totals.__contains__)
+    if not totals or is_total.all():
         return
-    dropped = _unlike_other_rows(table.rows, labels, totals) | _closing_rows(labels, counts, totals)
-    for index in sorted(dropped):
-        table.skip(table.lines[index], " ".join(table.rows[index]), SUMS_UP)
-    table.rows = [row for index, row in enumerate(table.rows) if index not in dropped]
-    table.lines = [line for index, line in enumerate(table.lines) if index not in dropped]
+    dropped = _unlike_other_rows(table, labels, is_total)
+    dropped[_closing_rows(labels, totals)] = True
+    for row in np.flatnonzero(dropped).tolist():
+        table.skip(table.lines[row], " ".join(table.row(row)), SUMS_UP)
+    table.cells = [cells.without(dropped) for cells in table.cells]
+    table.lines = table.lines[~dropped]
 
 
-def _first_filled(row: list[str]) -> str:
-    return next(filter(None, row), "")
-
-
-def _unlike_other_rows(rows: list[list[str]], labels: list[str], totals: set[str]) -> set[int]:
+def _unlike_other_rows(table: Table, labels: Cells, is_total: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The totals that stand where an ordinary row has a number, or that have more empty cells than it has."""
-    ordinary = next(row for row, label in zip(rows, labels, strict=True) if label not in totals)
-    indices = {index for index, label in enumerate(labels) if label in totals}
-    if is_number(_first_filled(ordinary)):
-        return indices
-    return {index for index in indices if rows[index].count("") > ordinary.count("")}
+    ordinary = int(is_total.argmin())
+    if is_number(labels[ordinary]):
+        return is_total
+    empty = np.zeros(len(labels), np.int16)
+    for cells in table.cells:
+        empty += cells.where(lambda text: not text)
+    has_more: NDArray[np.bool_] = empty > empty[ordinary]
+    return is_total & has_more
 
 
-def _closing_rows(labels: list[str], counts: Counter[str], totals: set[str]) -> set[int]:
+def _closing_rows(labels: Cells, totals: set[str]) -> list[int]:
     """The totals that end the table and come only once. `max` or `mean` counts only if every kernel has more rows."""
+    counts = dict(zip(labels.texts, np.bincount(labels.codes[labels.codes != PARSED]), strict=True))
     kernels_repeat = all(count > 1 for label, count in counts.items() if label not in totals)
-    indices = set()
-    for index in reversed(range(len(labels))):
-        label = labels[index]
+    rows = []
+    for row in reversed(range(len(labels))):
+        label = labels[row]
         if label not in totals or counts[label] > 1 or not (kernels_repeat or "total" in label.lower()):
             break
-        indices.add(index)
-    return indices
+        rows.append(row)
+    return rows

@@ -18,6 +18,8 @@ _MOST_REASONS = 30
 def write(page: Page, result: Imported) -> None:
     layouts = Counter(layout.partition(", ")[0] for layout in result.files.values())
     page.heading("Read " + listed(f"{counted(count, 'file')} of {layout}" for layout, count in layouts.items()), 1)
+    for reading in result.readings:
+        page.line(reading)
     every = [(history, series) for history in result.histories for series in history.series]
     rows = [_row(history, series) for history, series in every[:_MOST_ROWS]]
     page.table(["symbol", "architecture", "sizes", "samples", "time", ""], rows, left=(0, 1, 2, 5))

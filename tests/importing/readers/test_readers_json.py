@@ -12,7 +12,7 @@ from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
 from perfmodels.importing.parsing.axes import with_numbers
 from perfmodels.importing.reader import Hints
-from perfmodels.importing.readers import nvbench, pytest_benchmark
+from perfmodels.importing.readers import pytest_benchmark
 from perfmodels.importing.readers.extrap import json_file as extrap_json
 from perfmodels.importing.readers.extrap import text as extrap_text
 from perfmodels.importing.readers.gbench import json_file as gbench_json
@@ -20,6 +20,7 @@ from perfmodels.importing.readers.gbench import names as gbench_names
 from perfmodels.importing.readers.gbench import text as gbench_text
 from perfmodels.importing.readers.hyperfine import exports as hyperfine
 from perfmodels.importing.readers.hyperfine.templates import templates
+from perfmodels.importing.readers.nvbench import json_file as nvbench
 from support import TESTS, corpus
 
 IMPORTS = TESTS / "fixtures" / "imports"

@@ -76,8 +76,8 @@ def test_every_spelling_gives_the_clean_result(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("n,time\n1,0.5\n2,0.7\n", r"line 2: '0.5' .*--unit"),
-        ("n,time\n1,5 ms\n2,7\n", r"line 3: '7' .*--unit"),
+        ("n,time\n1,0.5\n2,0.7\n", r"(?s)line 2: '0.5' .*--unit"),
+        ("n,time\n1,5 ms\n2,7\n", r"(?s)line 3: '7' .*--unit"),
         ("n,time (10^-3 s)\n1,5\n2,7\n", "--unit"),
         ('n,ms\n1,12\n2,"1,234"\n', r"line 3: '1,234' .*--decimal"),
         ("n;ms\n1;1.234\n2;2.468\n", r"line 2: '1.234' .*--decimal"),
@@ -119,7 +119,7 @@ def test_repetitions_are_samples():
 
 def test_scattered_repetitions_keep_their_order_with_or_without_a_gap():
     (report,) = read("n,run1 (s),run2 (s)\n100,1,2\n200,5,6\n100,3,4\n200,n/a,8\n")
-    assert [(t.size, t.raw, t.mean) for t in report.timings] == [(100, [1, 2, 3, 4], 2.5), (200, [5, 6, 8], 19 / 3)]
+    assert [(t.size, *t.raw, t.mean) for t in report.timings] == [(100, 1, 2, 3, 4, 2.5), (200, 5, 6, 8, 19 / 3)]
     assert [where for where, _ in report.skipped] == ["line 5"]
 
 

@@ -45,7 +45,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
         return reports
     for root in objects_with(document, "results"):
         report = Report(layout="hyperfine JSON")
-        reports.append(_filled(report, [_result(item, report) for item in root.at("results").items()]))
+        reports.append(_filled(report, [_result(item, report, hints) for item in root.at("results").items()]))
     return reports
 
 
@@ -59,7 +59,7 @@ def _filled(report: Report, results: list[_Result]) -> Report:
     return report
 
 
-def _result(item: Json, report: Report) -> _Result:
+def _result(item: Json, report: Report, hints: Hints) -> _Result:
     result = item.typed(_JsonResult)
     command = result.command.strip()
     # Old versions have one parameter, without a name.
@@ -67,6 +67,8 @@ def _result(item: Json, report: Report) -> _Result:
     if item.at("parameters").value is not None:
         given = item.at("parameters").members()
     parameters = {name: _as_text(value) for name, value in given.items() if value.value is not None}
+    if hints.keep_failed:
+        result.exit_codes = None
     return _Result(command, parameters, _timing(item, result, command, report))
 
 
@@ -78,9 +80,11 @@ def _timing(item: Json, result: _JsonResult, command: str, report: Report) -> Ti
     times, codes = result.times or [], result.exit_codes or []
     if failed := sum(code != 0 for code in codes):
         if failed == len(codes) or len(codes) != len(times):
-            report.skipped.append((command, "the command failed: its exit code is not 0"))
+            report.skipped.append((command, "its exit code is not 0; --keep-failed keeps such runs"))
             return None
-        report.skipped.append((f"{failed} of {len(codes)} runs of {command}", "the exit code is not 0"))
+        report.skipped.append(
+            (f"{failed} of {len(codes)} runs of {command}", "the exit code is not 0; --keep-failed keeps such runs")
+        )
         times = [time for time, code in zip(times, codes, strict=True) if code == 0]
     elif times and result.mean is not None and abs(fmean(times) - result.mean) > _SAME_TIME * fmean(times):
         raise item.at("mean").wrong(f"the mean of its times, {fmean(times):.6g}")

@@ -28,7 +28,7 @@ _TAGS_OF_2021 = {
     "Number of Samples (Batch)": "nv/batch/sample_size",
 }
 _CLOCK_OF_MEASURE = {"cold": "gpu", "batch": "gpu", "cpu_only": "cpu"}
-_ROLE = re.compile(r"(?<=.)\{(?:io|ct)\}$")  # CCCL's benchmarks mark their axes, as in Elements{io}
+AXIS_ROLE = re.compile(r"(?<=.)\{(?:io|ct)\}$")  # CCCL's benchmarks mark their axes, as in Elements{io}
 _START = re.compile(r'"meta"\s*+:\s*+\{\s*+"argv"|"devices"\s*+:\s*+\[\s*+\{\s*+"id"\s*+:\s*+\d++\s*+,\s*+"name"')
 _ABSENT = Json(None)
 
@@ -77,7 +77,7 @@ def _named(collection: Json, key: str) -> list[tuple[str, Json]]:
 def _axes(state: Json) -> Axes:
     axes: Axes = {}
     for label, axis in _named(state.at("axis_values"), "name"):
-        name = _ROLE.sub("", label)
+        name = AXIS_ROLE.sub("", label)
         value = axis.at("value")
         is_number = axis.at("type").value in ("int64", "float64")
         axes[label if name in axes else name] = value.typed(Finite) if is_number else value.typed(str)

@@ -1,0 +1,123 @@
+"""What a store already has of earlier imports."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodels.errors import DataError
+from perfmodels.importing.runs import SAME_REPORT
+from perfmodels.importing.sources import Source, digest_of
+from perfmodels.model.history import Run, Series, SeriesKey
+from perfmodels.store import runfile
+from perfmodels.store.folder import Shelf
+from perfmodels.store.names import RunName
+from perfmodels.store.revisions import series_at
+
+_FEWEST = 3  # entries; fewer may be equal by chance
+_REMEMBERED = 1 << 16  # runs
+
+
+class Summary(NamedTuple):
+    """What a later import needs to know of a run."""
+
+    origin: tuple[str, str]
+    """The file's name, and how it was read."""
+    folder: object
+    """A digest of the file's folder. Runs stored by 0.1 have none."""
+    digest: object
+    characters: object
+    timings: bytes
+    """Equal for runs whose timings agree."""
+    devices: dict[SeriesKey, object]
+    """The name of each series' device, where it has one."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Summary":
+        facts = run.info.extra
+        return cls(
+            origin=(str(facts.get("file")).partition(", report ")[0], run.info.id[SAME_REPORT:]),
+            folder=facts.get("folder"),
+            digest=facts.get("digest"),
+            characters=facts.get("characters"),
+            timings=hashlib.sha256(b"".join(map(_points, run.series))).digest(),
+            devices={series.key: series.device["name"] for series in run.series if "name" in series.device},
+        )
+
+
+@functools.lru_cache(_REMEMBERED)
+def _summary(folder: Path, name: str) -> Summary:
+    """An imported run's file never changes, so a program that imports many files reads each only once."""
+    return Summary.of(runfile.read(folder / name))
+
+
+class Earlier:
+    """The runs that a shelf has in the revision that an import joins."""
+
+    def __init__(self, shelf: Shelf, revision: str) -> None:
+        self.shelf = shelf
+        self.names = [name for name in shelf.names() if name.revision == revision]
+        self.summaries: dict[RunName, Summary] = {}
+        """Of those that are not damaged."""
+        for name in self.names:
+            try:
+                self.summaries[name] = _summary(shelf.path, name.text)
+            except DataError:
+                self.run(name)  # for its warning
+
+    def run(self, name: RunName) -> Run | None:
+        return next(self.shelf.readable([name]), None)
+
+    @functools.cached_property
+    def _by_report(self) -> dict[str, list[RunName]]:
+        names: dict[str, list[RunName]] = {}
+        for name in self.names:
+            names.setdefault(name.id[:SAME_REPORT], []).append(name)
+        return names
+
+    def of_report(self, run: Run) -> list[RunName]:
+        return self._by_report.get(run.info.id[:SAME_REPORT], [])
+
+    def _of_file(self, new: Summary) -> dict[RunName, Summary]:
+        return {name: old for name, old in self.summaries.items() if old.origin == new.origin}
+
+    def beginnings_of(self, source: Source, new: Summary) -> list[RunName]:
+        """The imports of this file from before more lines were added to it."""
+        found = []
+        for name, old in self._of_file(new).items():
+            end = old.characters
+            if isinstance(end, int) and source.text[end : end + 1].isspace():
+                found += [name] if digest_of(source.text[:end]) == old.digest else []
+        return found
+
+    def before_correction(self, new: Summary) -> list[RunName]:
+        """The imports of other contents from this very file."""
+        others = {name: old for name, old in self._of_file(new).items() if old.digest != new.digest}
+        unplaced = {name: old.digest for name, old in others.items() if old.folder is None}
+        # Where the folder was not stored, the name is enough only if one file had it.
+        is_sure = len(set(unplaced.values())) == 1
+        same = [name for name, old in others.items() if old.folder == new.folder or (is_sure and name in unplaced)]
+        return same if new.folder else []
+
+    def has(self, run: Run, new: Summary, exported: bool) -> bool:
+        """Whether it is the same timings in other words: saved anew by a spreadsheet, or exported from this store."""
+        if exported:
+            current = {_points(series) for series in series_at(self.shelf, strict=False)}
+            return all(_points(series) in current for series in run.series)
+        is_long = sum(len(series.entries) for series in run.series) >= _FEWEST
+        return is_long and any(old.timings == new.timings for old in self.summaries.values())
+
+    def needs_device_in_key(self, key: SeriesKey, device: object) -> bool:
+        """Whether a series from that device must be named after it, to stay apart from another's or to join its own."""
+        known = {pair for old in self.summaries.values() for pair in old.devices.items()}
+        if (key, device) in known:
+            return False
+        return any(other == key or "device" in dict(other.variant) for other, _ in known if other.arch == key.arch)
+
+
+def _points(series: Series) -> bytes:
+    """Equal for series whose timings agree to the digits that a spreadsheet keeps."""
+    columns = (*series.axes.values(), *map(series.entries.column, ("time", "mean", "samples")))
+    return repr(series.key).encode() + np.nan_to_num(np.concatenate(columns)).astype(np.float32).tobytes()
