@@ -1,10 +1,11 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 READY := .venv/ready
 # One more than the cores, since many tests wait for processes of their own.
 PARALLEL := --numprocesses $(shell $(PYTHON) -c "import os; print(min(os.cpu_count() + 1, 8))") --dist worksteal
 
-.PHONY: setup demo test test-long test-slurm test-oldest lint bench samples clean
+.PHONY: setup demo test test-long test-slurm test-oldest test-windows launchers lint bench samples clean
 
 setup: $(READY)
 
@@ -30,10 +31,22 @@ test-slurm: $(READY)
 
 # The same tests on the lowest versions that pyproject.toml allows.
 test-oldest:
-	$(PYTHON) -m venv .venv-oldest
+	$(OLDEST_PYTHON) -m venv --clear .venv-oldest
 	grep -Eo '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | grep -v '^setuptools' > .venv-oldest/pins.txt
 	.venv-oldest/bin/python -m pip install --quiet --only-binary :all: --constraint .venv-oldest/pins.txt --editable '.[test]'
 	PYTHONDONTWRITEBYTECODE= PERFMODELS_REQUIRE_PEERS= .venv-oldest/bin/pytest $(PARALLEL)
+
+test-windows:
+	tests/with_wine.sh -m long tests/test_systems.py
+
+# The long tests also run under these two, where they are installed.
+launchers: .launchers/mpich .launchers/openmpi
+
+.launchers/mpich:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge mpich
+
+.launchers/openmpi:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge 'openmpi>=5'
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -43,11 +56,11 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
-	status=0; for name in startup fitting surfaces parameters memory planning measuring opencl gate maintainers shipping reporting recording network scale limits against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in startup fitting surfaces parameters memory planning measuring opencl gate maintainers shipping importing reporting recording network scale limits against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 samples: $(READY)
 	$(BIN)/python benchmarks/remake_samples.py
 	$(BIN)/python benchmarks/remake_examples.py
 
 clean:
-	rm -rf .venv .venv-oldest build demo dist *.egg-info
+	rm -rf .venv .venv-oldest .launchers .windows build demo dist *.egg-info

@@ -82,7 +82,7 @@ def peaks_of(place: Place, dtype: str, host: str, *, may_measure: bool, least_fl
     """
     path = cache_folder() / "peaks" / f"{digest([host, place.name, dict(place.device), dtype], 12)}.json"
     known = _recent(path)
-    peaks = known or (_measure_in_worker(place, dtype) if may_measure and os.name == "posix" else None)
+    peaks = known or (_measure_in_worker(place, dtype) if may_measure else None)
     if peaks is None:
         return None
     peaks = peaks._replace(flops=max(peaks.flops, least_flops))

@@ -1,7 +1,6 @@
 """What a user asks of a calibration, checked as a whole, and which kind of calibration that is."""
 
 import enum
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +45,7 @@ def make_request(
     in_tree: bool = False,
     **settings: Any,
 ) -> Request:
-    """Check all that can be checked without loading a kernel. Kernels run in workers where the system has them.
+    """Check all that can be checked without loading a kernel. Kernels run in workers.
 
     Args:
         names: Kernels or suites, as `perfmodel-calibrate` takes them. With none and no commands, the default kernels.
@@ -65,7 +64,7 @@ def make_request(
     found: list[Source] = []
     if not transfers:
         found += commands.programs(tuple(params), clock == "cpu", in_tree) or _kernels(names)
-    options = Options(params=params, clock=clock, workers=os.name == "posix", **settings)
+    options = Options(params=params, clock=clock, workers=True, **settings)
     if (options.sizes or options.aim) and any("{size}" not in f"{line}{commands.setup}" for line in commands.lines):
         raise DataError("The command takes no size. Write {size} where it goes.")
     if options.symbol and not (names or commands.lines):

@@ -82,10 +82,10 @@ def _ending_cleanly(ctx: click.Context) -> Iterator[None]:
     try:
         yield
     except click.UsageError:
-        _let_rank_0_speak()
+        _leave_usage_to_rank_0(ctx)
         raise
     except ArgumentError as error:
-        _let_rank_0_speak()
+        _leave_usage_to_rank_0(ctx)
         raise click.UsageError(str(error), ctx) from None
     except PerfModelError as error:
         _let_rank_0_speak()
@@ -101,8 +101,18 @@ def _ending_cleanly(ctx: click.Context) -> Iterator[None]:
 
 def _let_rank_0_speak() -> None:
     """A mistake that every rank finds is then told once, as mpirun ends the others when rank 0 exits."""
-    if os.environ.get("OMPI_COMM_WORLD_RANK", "0") != "0":
+    if any(os.environ.get(name, "0") != "0" for name in ("OMPI_COMM_WORLD_RANK", "PMI_RANK")):
         time.sleep(_RANK_0_HEAD_START)
+
+
+def _leave_usage_to_rank_0(ctx: click.Context) -> None:
+    """All ranks of a calibration have one command line, and most launchers would show the error of each."""
+    _let_rank_0_speak()
+    if ctx.command.name == "calibrate":
+        from perfmodels.calibration.cluster.launch import own_rank
+
+        if own_rank() > 0:
+            ctx.exit(click.UsageError.exit_code)
 
 
 class Command(click.Command):
@@ -116,7 +126,9 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+                # Windows gives a file or a pipe its old code page, which no reader of Markdown or CSV expects.
+                is_legacy = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+                stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
         told: set[str] = set()
 
         def tell_once(message: Warning | str, *_: object, **__: object) -> None:

@@ -13,6 +13,7 @@ from perfmodels.errors import PerfModelError
 _CALIBRATION = Path(__file__).resolve().parents[1]
 # In the name or the message of an error of PyOpenCL, CuPy or Triton.
 _COMPILE_FAILURE = re.compile("BUILD_PROGRAM_FAILURE|CompileException|CompilationError")
+_WINDOWS_EXCEPTIONS = 0xC0000000  # exit codes from here on, such as that of an access violation
 _COMPILER_ERROR = re.compile(r".*\berror\b.*")
 
 
@@ -49,6 +50,8 @@ def _is_harness(filename: str) -> bool:
 
 def cause_of_death(exit_code: int | None) -> str:
     """A negative exit code is the signal that ended the process."""
+    if exit_code is not None and exit_code >= _WINDOWS_EXCEPTIONS:
+        return f"the process crashed with the exception 0x{exit_code:X}"
     if exit_code is None or exit_code >= 0:
         return f"the process ended with exit code {exit_code}"
     number = -exit_code

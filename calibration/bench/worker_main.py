@@ -1,4 +1,4 @@
-"""The worker process: `python -m perfmodels.calibration.bench.worker_main CONNECTION_FD LIFELINE_FD`.
+"""The worker process: `python -m perfmodels.calibration.bench.worker_main CONNECTION [LIFELINE]`.
 
 Each request is a pair, and so is each reply: ("done", answer), ("failed", a `VisitFailed`), or before either any number
 of ("working", None), which restart the timeout.
@@ -42,7 +42,10 @@ def fork_guard(connection: int, lifeline: int) -> None:
 def receive(connection: Connection) -> Any:
     from perfmodels.calibration.bench.home_core import go_home
 
-    message = connection.recv()
+    try:
+        message = connection.recv()
+    except BrokenPipeError:  # as Windows tells a closed pipe
+        raise EOFError from None
     go_home()
     return message
 
@@ -87,15 +90,21 @@ def serve(connection: Connection) -> None:
 
 
 def main() -> None:
-    connection, lifeline = map(int, sys.argv[1:])
+    descriptor, *lifeline = map(int, sys.argv[1:])
     del sys.argv[1:]  # a kernel's file may parse them
-    os.set_inheritable(connection, False)
-    fork_guard(connection, lifeline)
     faulthandler.enable()
-    faulthandler.register(signal.SIGUSR1, chain=True)  # sent to a worker that hangs
-    with contextlib.suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")  # when memory runs out, this process is the one to go
-    serve(Connection(connection))
+    if sys.platform == "win32":
+        from multiprocessing.connection import PipeConnection
+
+        os.set_handle_inheritable(descriptor, False)
+        serve(PipeConnection(descriptor))
+    else:
+        os.set_inheritable(descriptor, False)
+        fork_guard(descriptor, *lifeline)
+        faulthandler.register(signal.SIGUSR1, chain=True)  # sent to a worker that hangs
+        with contextlib.suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")  # when memory runs out, this process is the one to go
+        serve(Connection(descriptor))
     # Leave without tearing down gigabytes of inputs object by object, or waiting for the kernel's threads.
     atexit._run_exitfuncs()
     os._exit(0)

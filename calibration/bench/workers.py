@@ -4,19 +4,16 @@ import contextlib
 import dataclasses
 import math
 import os
-import signal
-import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
 from perfmodels.calibration.bench import worker_main
 from perfmodels.calibration.bench.failures import cause_of_death
+from perfmodels.calibration.bench.processes import WorkerProcess
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.calibration.devices.registry import kind_of
@@ -45,22 +42,8 @@ class Worker:
     def __init__(self, threads: int = 1, environment: Mapping[str, str] | None = None) -> None:
         # Kept, not shown: a kernel's prints are no results, and a terminal's speed must not enter its time.
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        our_socket, its_socket = socket.socketpair()
-        # Nothing is written to the lifeline. It closes when this process dies, and that ends the worker.
-        its_lifeline, self._lifeline = os.pipe()
-        with its_socket:
-            descriptors = (its_socket.fileno(), its_lifeline)
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", worker_main.__name__, *map(str, descriptors)],
-                stdin=subprocess.DEVNULL,
-                stdout=self._output,
-                stderr=self._output,
-                env={**environment_with(threads), **(environment or {})},
-                pass_fds=descriptors,
-                start_new_session=True,  # a group of its own, to be ended with all that it started
-            )
-        os.close(its_lifeline)
-        self._connection = Connection(our_socket.detach())
+        self._child = WorkerProcess({**environment_with(threads), **(environment or {})}, self._output)
+        self._process, self._connection = self._child.popen, self._child.connection
         self.alive = True
         self._idle = True
 
@@ -70,7 +53,7 @@ class Worker:
         Raises:
             VisitFailed: The request failed. If the worker died or hung, it is also closed.
         """
-        self._output.truncate(0)
+        self._output.truncate(self._output.seek(0))
         self._idle = False
         try:
             self._connection.send((request, argument))
@@ -98,8 +81,8 @@ class Worker:
         return False
 
     def _close_after_hang(self, timeout: float) -> VisitFailed:
-        self._process.send_signal(signal.SIGUSR1)  # makes it print where it is, and end
-        self._wait_for_exit(_TO_PRINT_ITS_STACK)
+        if self._child.ask_for_stack():
+            self._wait_for_exit(_TO_PRINT_ITS_STACK)
         details = self._last_output()
         self.close()
         reason = f"no answer in {format_time(timeout)} (if it is only slow, raise --timeout)"
@@ -131,10 +114,7 @@ class Worker:
             if self._idle:
                 self._wait_for_exit(_TO_RUN_EXIT_HANDLERS)
         finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-            os.close(self._lifeline)
+            self._child.kill()
             self._output.close()
 
 

@@ -53,12 +53,45 @@ _OPEN_MPI = _Launcher(
     "OMPI_COMM_WORLD_SIZE",
     ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"),
 )
-_PMI = _Launcher("PMI_RANK", "PMI_SIZE")
+_PMI = _Launcher("PMI_RANK", "PMI_SIZE", ("FLUX_JOB_ID", "PALS_APID"))
 _SLURM = _Launcher("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"))
+_RANK_ALONE = ("PMIX_RANK", "PALS_RANKID")  # launchers that set these may not say how many ranks there are
 
 
 def detect() -> Launch | None:
-    """None if no launcher has started this process."""
+    """None if no launcher has started this process.
+
+    Raises:
+        CalibrationError: This is one of several ranks, and only MPI, which is missing, could tell of how many.
+    """
+    if launch := stated():
+        return launch
+    rank = _rank_alone()
+    if rank is None:
+        return None
+    from perfmodels.calibration.network.world import start_mpi
+
+    try:
+        return Launch(rank, start_mpi().COMM_WORLD.Get_size(), token="")
+    except CalibrationError as error:
+        if rank == 0:  # it may be the only one
+            return None
+        raise CalibrationError(f"This launcher tells its ranks of each other only through MPI. {error}") from None
+
+
+def own_rank() -> int:
+    """0 without a launcher. It does not start MPI."""
+    launch = stated()
+    return launch.rank if launch else _rank_alone() or 0
+
+
+def _rank_alone() -> int | None:
+    ranks = [int(rank) for name in _RANK_ALONE if (rank := os.environ.get(name, "")).isdecimal()]
+    return ranks[0] if ranks and "SLURM_PTY_PORT" not in os.environ else None
+
+
+def stated() -> Launch | None:
+    """The launch, if the environment describes it in full."""
     # mpirun comes first, since inside a Slurm job its ranks inherit Slurm's variables too.
     launchers = [_OPEN_MPI, _PMI]
     if "SLURM_PTY_PORT" not in os.environ:  # srun --pty runs one shell, however many tasks it has
@@ -80,13 +113,13 @@ def ranks_started() -> int:
 
 def speaks_to_mpi() -> bool:
     """A plain srun does not, and Open MPI then aborts with advice on how to build it."""
-    return any(name.startswith(("OMPI_COMM_", "PMIX_RANK", "PMI_")) for name in os.environ)
+    return any(name.startswith(("OMPI_COMM_", "PMI_", *_RANK_ALONE)) for name in os.environ)
 
 
 def leave_the_launch() -> None:
     """So that a kernel that starts MPI in a worker is a program of its own, and does not wait for our other ranks."""
     for name in list(os.environ):
-        if name.startswith(("OMPI_", "PMIX_", "PMI_")) and "ALLOW_RUN_AS_ROOT" not in name:
+        if name.startswith(("OMPI_", "PMIX_", "PMI_", "PALS_RANKID")) and "ALLOW_RUN_AS_ROOT" not in name:
             del os.environ[name]
 
 
@@ -97,6 +130,8 @@ def _end_with_parent() -> None:
 
 def relaunch(ranks: int, arguments: Sequence[str]) -> int:
     """Run perfmodel-calibrate on so many ranks, and give its exit code."""
+    if sys.platform == "win32":
+        raise CalibrationError("--ranks does not work on Windows, so start the ranks with mpiexec yourself.")
     launcher = shutil.which("mpirun") or shutil.which("mpiexec")
     if launcher is None:
         raise CalibrationError(f"--ranks needs mpirun, which is not on the PATH. {INSTALL}")

@@ -20,6 +20,7 @@ from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.cluster.assignments import Assignment, Resources, assign
 from perfmodels.calibration.cluster.rendezvous import Rendezvous
 from perfmodels.calibration.cluster.results import ClusterResult, NodeResult
+from perfmodels.calibration.cluster.tokens import shared_token
 from perfmodels.calibration.devices import machine
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.options import Options
@@ -68,7 +69,7 @@ class Rank:
         self.store = store
         self.host = host
         self.progress = progress if self.number == 0 else None
-        launch_id = digest([launched.token or _token_by_mpi(), launched.size], 16)
+        launch_id = digest([launched.token or shared_token(), launched.size], 16)
         self.rendezvous = Rendezvous(store.path / ".jobs" / launch_id, self.number)
         launch.leave_the_launch()
 
@@ -197,13 +198,3 @@ class Rank:
 def _result_topic(campaign: Campaign) -> str:
     """It names the revision, since an earlier command of this launch may have left results."""
     return f"result-{campaign.revision}"
-
-
-def _token_by_mpi() -> str:
-    """For a launcher that gives its ranks nothing in common."""
-    from perfmodels.calibration.network.world import start_mpi
-
-    mpi = start_mpi()
-    token: str = mpi.COMM_WORLD.bcast(new_id())
-    mpi.Finalize()
-    return token

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,16 @@ from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch, Synchroni
 from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
+
+_ACCELERATE = Note(
+    "threads-unlimited",
+    "NumPy uses Apple's Accelerate, whose threads cannot be limited once it runs, so it may have used every core.",
+    "Measure with perfmodel-calibrate, or set VECLIB_MAXIMUM_THREADS before Python starts.",
+)
+
+
+def _uses_accelerate() -> bool:
+    return bool(np.show_config(mode="dicts")["Build Dependencies"]["blas"]["name"] == "accelerate")
 
 
 class Device(ABC):
@@ -122,6 +133,8 @@ class Device(ABC):
                     f"{pool['internal_api']} runs {pool['num_threads']} threads when asked for {threads}. "
                     f"Use --arch cpu:{pool['num_threads']}, or a build of it that allows more."
                 )
+        if _uses_accelerate() and os.environ.get("VECLIB_MAXIMUM_THREADS") != str(threads) and not self._limited_for:
+            self.notes.append(_ACCELERATE)
         torch = sys.modules.get("torch")
         if torch is not None:
             self.on_close.callback(torch.set_num_threads, torch.get_num_threads())

@@ -1,6 +1,5 @@
 """What the machine was doing during a run. It is read between visits, so that reading disturbs no timing."""
 
-import os
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +20,7 @@ EVERY = 0.2  # seconds; the system counts processor time in ticks of 10 ms
 _CPU_STATES = {"user": "user", "system": "system", "idle": "idle", "iowait": "I/O wait", "steal": "steal"}
 _RAPL_ZONES = {"package": "package", "dram": "DRAM"}
 
-_LOAD_AVERAGE = Sensor("load average", "", lambda: os.getloadavg()[0])
+_LOAD_AVERAGE = Sensor("load average", "", lambda: psutil.getloadavg()[0])
 
 
 @dataclass

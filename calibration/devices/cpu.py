@@ -76,7 +76,9 @@ def cpu_place_named(arch: Arch) -> Place | None:
         return cpu_place(arch.threads)
     if arch.family != CPU:
         return None  # it names both threads and a core
-    cores = machine.allowed_cores() if hasattr(os, "sched_setaffinity") else []
+    if not machine.can_pin():
+        raise CalibrationError("Only on Linux can a kernel be pinned to a core, so choose --arch cpu.")
+    cores = machine.allowed_cores()
     if arch.core not in cores:
         raise CalibrationError(f"This process cannot be pinned to core {arch.core}. It may use: {cores}.")
     return cpu_place(core=arch.core)

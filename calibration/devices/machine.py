@@ -1,8 +1,10 @@
 """Facts about this machine: its processor, the cores and memory that a process may use, and its libraries."""
 
+import functools
 import os
 import platform
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,10 @@ import psutil
 from perfmodels.common.host_memory import control_groups, group_limits, read_system_file
 from perfmodels.common.version import __version__
 
+CPUS = Path("/sys/devices/system/cpu")
+
+# Intel's Macs have the first; Apple's chips have the others, for their fast cores and for all.
+_CACHES_OF_A_MAC = ("hw.l3cachesize", "hw.perflevel0.l2cachesize", "hw.l2cachesize")
 _LIBRARIES = ("numpy", "scipy", "cupy", "torch", "jax", "numba", "triton", "pyopencl")
 _THREAD_VARIABLES = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")),
@@ -23,7 +29,19 @@ def processor_name() -> str:
     for line in read_system_file(Path("/proc/cpuinfo")).splitlines():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()
+    return _sysctl("machdep.cpu.brand_string") or platform.processor() or platform.machine()
+
+
+@functools.cache
+def _sysctl(name: str) -> str:
+    """A fact that macOS gives in no file. It is empty on other systems, and where a Mac lacks it."""
+    if platform.system() != "Darwin":
+        return ""
+    return subprocess.run(["/usr/sbin/sysctl", "-n", name], capture_output=True, text=True).stdout.strip()
+
+
+def can_pin() -> bool:
+    return hasattr(os, "sched_setaffinity")
 
 
 def allowed_cores() -> list[int]:
@@ -68,13 +86,19 @@ def _slurm_tasks_per_node() -> list[int]:
 
 def default_threads() -> int:
     """One thread for each physical core that this process may use, within a container's quota."""
-    threads = min(core_limit(), psutil.cpu_count(logical=False) or sys.maxsize)
+    threads = min(core_limit(), _physical_cores())
     for folder in control_groups("cpu"):
         version_1 = [read_system_file(folder / "cpu.cfs_quota_us"), read_system_file(folder / "cpu.cfs_period_us")]
         quota, period = read_system_file(folder / "cpu.max").split() or version_1
         if quota.isdigit() and period.isdigit():
             threads = min(threads, max(1, int(quota) // int(period)))
     return threads
+
+
+def _physical_cores() -> int:
+    """Among the allowed ones, of which two may be threads of one core."""
+    siblings = {read_system_file(CPUS / f"cpu{core}/topology/thread_siblings_list") for core in allowed_cores()}
+    return (psutil.cpu_count(logical=False) or sys.maxsize) if "" in siblings else len(siblings)
 
 
 def environment_with(threads: int) -> dict[str, str]:
@@ -119,8 +143,10 @@ def peak_memory_of_children() -> int:
 
 def largest_cache() -> int | None:
     """The bytes of the first core's largest cache, if the system tells."""
-    sizes = [read_system_file(path) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
-    return max((int(size[:-1]) * 1024 for size in sizes if size.endswith("K")), default=None)
+    listed = [read_system_file(path) for path in (CPUS / "cpu0/cache").glob("index*/size")]
+    sizes = [int(size[:-1]) * 1024 for size in listed if size.endswith("K")]
+    sizes += [int(size) for size in map(_sysctl, _CACHES_OF_A_MAC) if size.isdecimal()]
+    return max(sizes, default=0) or None
 
 
 def describe() -> dict[str, Any]:

@@ -76,17 +76,14 @@ def calibrate_network(
 
 def _join_ranks(host: str, timeout: float) -> World:
     started = launch.ranks_started()
-    not_joined = CalibrationError(
-        f"The launcher started {started} processes, but gave MPI no way to join them. "
-        "Use srun --mpi=pmix, or the mpirun of the MPI that mpi4py loads."
-    )
     if started > 1 and not launch.speaks_to_mpi():
-        raise not_joined
+        raise CalibrationError(
+            f"The launcher started {started} processes, but gave MPI no way to join them. "
+            "Use srun --mpi=pmix, or the mpirun of the MPI that mpi4py loads."
+        )
     world = World(host, timeout)
     if world.size > 1:
         return world
-    if started > 1:
-        raise not_joined
     raise CalibrationError(
         "There is only one rank, and a transfer to itself says nothing about a network. "
         "Start it with mpirun -n 2 or more, or add --ranks 2."

@@ -35,7 +35,19 @@ def start_mpi() -> Any:
     except (ImportError, RuntimeError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise CalibrationError(f"MPI is not available ({reason}). {launch.INSTALL}") from None
+    started = launch.stated()
+    has_company = started.size > 1 if started else launch.own_rank() > 0
+    if has_company and launch.speaks_to_mpi() and MPI.COMM_WORLD.Get_size() == 1:
+        raise CalibrationError(
+            f"mpi4py uses {_library(MPI)}, which does not go with this launcher: each rank finds itself alone. "
+            "Use that MPI's own mpiexec, or install mpi4py for the launcher's MPI."
+        )
     return MPI
+
+
+def _library(mpi: Any) -> str:
+    description: str = mpi.Get_library_version().strip("\0")
+    return " ".join(description.partition("\n")[0].split(",")[0].split()[:4])
 
 
 class World:
@@ -96,8 +108,7 @@ class World:
 
     def library(self) -> str:
         """The name and version of the MPI library, as in "Open MPI v4.1.4"."""
-        description: str = self.mpi.Get_library_version().strip("\0")
-        return " ".join(description.split(",")[0].split()[:4])
+        return _library(self.mpi)
 
     def shares_node(self, rank: int) -> bool:
         """Whether that rank runs on the node of rank 0."""

@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from perfmodels.calibration.plan.words import split_command
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError, DataError, NotFoundError
 
@@ -127,7 +127,11 @@ def build(command: str, folder: Path) -> None:
     """Run the user's --build in the copy."""
     try:
         done = subprocess.run(
-            shlex.split(command), cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL
+            split_command(command),
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            stdin=subprocess.DEVNULL,
         )
     except (OSError, ValueError, IndexError) as error:
         raise CalibrationError(

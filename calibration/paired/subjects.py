@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import re
-import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from perfmodels.calibration.plan import sources
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.plan.sources import InModule
+from perfmodels.calibration.plan.words import split_command
 from perfmodels.calibration.suites.cases import Suite, python_files, suite_at
 from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
@@ -103,7 +103,7 @@ def doubt_about_program(tree: InTree, working_folder: Path) -> Note | None:
     program = tree.inner
     if not isinstance(program, Program):
         return None
-    words = shlex.split(program.command)
+    words = split_command(program.command)
     if _RUNS_ITS_FOLDER.fullmatch(Path(words[0]).name):
         return None
     found = [*(working_folder / word for word in words), Path(tree.moved(shutil.which(words[0]) or "/"))]

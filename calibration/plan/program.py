@@ -9,6 +9,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from perfmodels.calibration.devices.registry import KINDS
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.plan.program_memory import run_for_peak
 from perfmodels.calibration.plan.stated_time import OUTPUT_SHOWN, stated_seconds
+from perfmodels.calibration.plan.words import split_command
 from perfmodels.common.text import quoted
 from perfmodels.common.units import seconds_in
 from perfmodels.errors import CalibrationError, DataError
@@ -33,7 +35,7 @@ _PIPE = re.compile(r"(?<!\|)\|(?!\|)")  # | but not ||
 _BROKEN_PIPE = 141  # how a shell reports a program whose reader had read enough, as `head` does
 _KILL = 9
 _KILLED_IN_SHELL = 128 + _KILL
-_INTERPRETER = re.compile(r"python[\d.]*|(ba|da|z)?sh|perl|ruby|node|julia|Rscript")
+_INTERPRETER = re.compile(r"(python[\d.]*?|(ba|da|z)?sh|perl|ruby|node|julia|Rscript)(\.exe)?")
 _SCRIPT = re.compile(r"\w[\w-]*\.\w{1,3}")
 _OUTPUT_SEARCHED = 64 << 20  # bytes at the end of the output in which --time-from is looked for
 
@@ -70,6 +72,8 @@ class Program:
 
     def __post_init__(self) -> None:
         program = self._words()[0]
+        if sys.platform == "win32" and (self.shell or self.setup):
+            raise DataError("--shell and --setup need a shell that Windows lacks, so put the steps in a script.")
         if not self.shell:
             self._check_without_shell(program)
         if self.time_from is not None:
@@ -90,7 +94,7 @@ class Program:
 
     def _words(self) -> list[str]:
         try:
-            words = shlex.split(self.command)
+            words = split_command(self.command)
         except ValueError as error:
             raise DataError(f"The command cannot be split into words: {str(error).lower()}.") from None
         if not words:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from perfmodels.calibration.definition import WANTS_ARRAYS, Point
+from perfmodels.calibration.devices import machine
 from perfmodels.calibration.plan.job import Job
 from perfmodels.calibration.run.first_calls import first_call_note
 from perfmodels.calibration.run.samples import JobSamples, PointSamples
@@ -178,7 +179,7 @@ def _noise(job: Job, measured: Measured) -> Note | None:
     if not noisy:
         return None
     pin, pin_in_python = ", pin to a core with --arch cpu@0,", ", pin to a core with arch='cpu@0',"
-    if not job.place.is_cpu:
+    if not (job.place.is_cpu and machine.can_pin()):
         pin = pin_in_python = ""
     return Note(
         "noisy",

@@ -47,6 +47,9 @@ class StarPUSource:
     def find(self, symbol: str, host: str | None, as_starpu: bool = False) -> Found | None:
         """The file that a symbol or a path means. `as_starpu` chooses the host as strictly as StarPU's tools do."""
         candidates = self._candidates(symbol, host)
+        if "." in symbol and host in (None, "unknown"):
+            as_listed = {file.path: file.host for file in folders.as_listed(self.files(), self.roots)}
+            candidates = [file._replace(host=as_listed.get(file.path, file.host)) for file in candidates]
         if not candidates:
             return None
         preferred_hosts = [folders.starpu_host(), this_host()] if host is None else [host]
@@ -101,7 +104,8 @@ class StarPUSource:
         return {held.symbol for held in self.contents(None, host)}
 
     def listings(self, symbol: str | None, host: str | None) -> Iterator[Listing]:
-        for file in self.files():
+        files = self.files()
+        for file in files if symbol or host else folders.as_listed(files, self.roots):
             if symbol in (None, file.symbol, file.path.name) and host in (None, file.host):
                 try:
                     yield Listing(file.symbol, file.host, _read(file).architectures)

@@ -1,8 +1,7 @@
 """Bytes to text, for files that other programs wrote in an encoding that they do not state."""
 
-_UTF_8 = ("ascii", "utf_8")
 # In the order of preference among those that fit equally well. cp932 is Shift-JIS as Windows writes it.
-_ENCODINGS = [*_UTF_8, "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "utf_16_le", "utf_16_be"]
 
 # "Chaos" is charset-normalizer's score for how unlike prose a text is, and a table of timings can score well above
 # its default limit. This one only rules out what has a NUL for every other character, which scores 4.
@@ -27,7 +26,7 @@ def decode(content: bytes) -> str:
 
     def rank(match: CharsetMatch) -> tuple[bool, float, int]:
         # The library's own best() gives ties to Shift-JIS, in which the µ of Windows-1252 is a katakana.
-        return match.encoding not in _UTF_8, match.chaos, _ENCODINGS.index(match.encoding)
+        return match.encoding != "utf_8", match.chaos, _ENCODINGS.index(match.encoding)
 
     matches = from_bytes(
         content,

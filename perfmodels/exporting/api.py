@@ -123,6 +123,7 @@ class Export:
             on_wait: Is told when a running StarPU holds a file's lock.
         """
         root = folders.root_to_write(folder)
+        starpu_folder.check_is_searched(root, self._warn)
         files: dict[Path, bytes] = {}
         for name in self._named or self._every_symbol():
             own = {}

@@ -5,6 +5,7 @@ import itertools
 import os
 import platform
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +16,10 @@ from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelError
 from perfmodels.model.history import History
 from perfmodels.starpu.blocks import to_model
-from perfmodels.starpu.folders import BUS_SUFFIXES, starpu_host
+from perfmodels.starpu.folders import BUS_SUFFIXES, own_roots, starpu_host
 from perfmodels.starpu.model import VERSION
 from perfmodels.starpu.printing import file_text
-from perfmodels.starpu.raw_rows import raw_rows_path
+from perfmodels.starpu.raw_rows import find_raw_rows, raw_rows_path
 
 _LONGEST_FILE_NAME = 200  # bytes
 
@@ -35,9 +36,7 @@ def files_for(history: History, root: Path, symbol: str | None, release: str, wa
     if history.path and history.path.suffix in BUS_SUFFIXES:
         raise DataError(f"{history.path} is a bus file, which StarPU measures for itself. Copy it instead.")
     model = to_model(history, release)
-    # StarPU has a name of its own for this machine.
-    ours = history.path is None and history.host == platform.node()
-    host = starpu_host() if ours else history.host
+    host = history.host if history.path else _as_starpu_calls(history.host)
     path = _model_path(root, symbol or history.symbol, host)
     if history.path is None and path.name.endswith(f".{host}") and host != starpu_host():
         finding = f"StarPU reads {path.name} only where its host name, or STARPU_HOSTNAME, is {host}."
@@ -46,10 +45,27 @@ def files_for(history: History, root: Path, symbol: str | None, release: str, wa
         warn(warning.about(history.symbol))
     files = {path: file_text(model).encode()}
     if history.path and any(series.entries.params for series in history.series):
-        rows, content = raw_rows_path(path), raw_rows_path(history.path).read_bytes()
+        source = find_raw_rows(history.path)
+        assert source is not None  # its entries came from there
+        name = symbol or source.stem
+        rows, content = raw_rows_path(root, name), source.read_bytes()
         if not (rows.is_file() and rows.read_bytes() == content):
             files[rows] = content
     return files
+
+
+def _as_starpu_calls(host: str) -> str:
+    """It cuts a name at the first dot, unless STARPU_HOSTNAME gives one."""
+    return starpu_host() if host in (platform.node(), starpu_host()) else host.partition(".")[0]
+
+
+def check_is_searched(root: Path, warn: Warn) -> None:
+    """The usual folder is not used while a variable names another."""
+    searched = [folder.resolve() for folder in own_roots()]
+    usual = Path("~/.starpu/sampling").expanduser().resolve()
+    if root.resolve() == usual and usual not in searched:
+        finding = f"With XDG_CACHE_HOME or STARPU_HOME set, StarPU does not look in {root}."
+        warn(Note("not-searched", finding, f"Export to {searched[0]} instead."))
 
 
 def _model_path(root: Path, symbol: str, host: str) -> Path:
@@ -126,6 +142,9 @@ def _back_up(root: Path, path: Path) -> Path:
 @contextlib.contextmanager
 def _locked(path: Path, on_wait: Callable[[str], None]) -> Iterator[None]:
     """StarPU's own lock: a POSIX record lock on the whole file."""
+    if sys.platform == "win32":  # it has no such locks, and refuses to replace a file that is open
+        yield
+        return
     import fcntl
 
     while True:

@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodels.errors import DataError
 from perfmodels.importing.runs import SAME_REPORT
 from perfmodels.importing.sources import Source, digest_of
 from perfmodels.model.history import Run, Series, SeriesKey
-from perfmodels.store import runfile
 from perfmodels.store.folder import Shelf
 from perfmodels.store.names import RunName
 from perfmodels.store.revisions import series_at
 
 _FEWEST = 3  # entries; fewer may be equal by chance
-_REMEMBERED = 1 << 16  # runs
+_REMEMBERED = 1024  # shelves
 
 
 class Summary(NamedTuple):
@@ -28,7 +26,7 @@ class Summary(NamedTuple):
     folder: object
     """A digest of the file's folder. Runs stored by 0.1 have none."""
     digest: object
-    characters: object
+    characters: int
     timings: bytes
     """Equal for runs whose timings agree."""
     devices: dict[SeriesKey, object]
@@ -41,16 +39,16 @@ class Summary(NamedTuple):
             origin=(str(facts.get("file")).partition(", report ")[0], run.info.id[SAME_REPORT:]),
             folder=facts.get("folder"),
             digest=facts.get("digest"),
-            characters=facts.get("characters"),
+            characters=length if isinstance(length := facts.get("characters"), int) else 0,
             timings=hashlib.sha256(b"".join(map(_points, run.series))).digest(),
             devices={series.key: series.device["name"] for series in run.series if "name" in series.device},
         )
 
 
 @functools.lru_cache(_REMEMBERED)
-def _summary(folder: Path, name: str) -> Summary:
-    """An imported run's file never changes, so a program that imports many files reads each only once."""
-    return Summary.of(runfile.read(folder / name))
+def _summaries_in(shelf: Path) -> dict[str, Summary]:
+    """By file name, as far as they have been read. An imported run's file never changes."""
+    return {}
 
 
 class Earlier:
@@ -59,37 +57,31 @@ class Earlier:
     def __init__(self, shelf: Shelf, revision: str) -> None:
         self.shelf = shelf
         self.names = [name for name in shelf.names() if name.revision == revision]
-        self.summaries: dict[RunName, Summary] = {}
-        """Of those that are not damaged."""
+        known = _summaries_in(shelf.path)
         for name in self.names:
-            try:
-                self.summaries[name] = _summary(shelf.path, name.text)
-            except DataError:
-                self.run(name)  # for its warning
+            if name.text not in known and (run := self.run(name)):
+                known[name.text] = Summary.of(run)
+        self.summaries = [(name, known[name.text]) for name in self.names if name.text in known]
+        """Of those that are not damaged."""
 
     def run(self, name: RunName) -> Run | None:
         return next(self.shelf.readable([name]), None)
 
-    @functools.cached_property
-    def _by_report(self) -> dict[str, list[RunName]]:
-        names: dict[str, list[RunName]] = {}
-        for name in self.names:
-            names.setdefault(name.id[:SAME_REPORT], []).append(name)
-        return names
-
     def of_report(self, run: Run) -> list[RunName]:
-        return self._by_report.get(run.info.id[:SAME_REPORT], [])
+        report = run.info.id[:SAME_REPORT]
+        return [name for name in self.names if name.id.startswith(report)]
 
     def _of_file(self, new: Summary) -> dict[RunName, Summary]:
-        return {name: old for name, old in self.summaries.items() if old.origin == new.origin}
+        return {name: old for name, old in self.summaries if old.origin == new.origin}
 
     def beginnings_of(self, source: Source, new: Summary) -> list[RunName]:
         """The imports of this file from before more lines were added to it."""
         found = []
         for name, old in self._of_file(new).items():
             end = old.characters
-            if isinstance(end, int) and source.text[end : end + 1].isspace():
-                found += [name] if digest_of(source.text[:end]) == old.digest else []
+            has_grown = 0 < end < source.characters and source.text[end].isspace()
+            if has_grown and digest_of(source.text, end) == old.digest:
+                found.append(name)
         return found
 
     def before_correction(self, new: Summary) -> list[RunName]:
@@ -107,11 +99,11 @@ class Earlier:
             current = {_points(series) for series in series_at(self.shelf, strict=False)}
             return all(_points(series) in current for series in run.series)
         is_long = sum(len(series.entries) for series in run.series) >= _FEWEST
-        return is_long and any(old.timings == new.timings for old in self.summaries.values())
+        return is_long and any(old.timings == new.timings for _, old in self.summaries)
 
     def needs_device_in_key(self, key: SeriesKey, device: object) -> bool:
         """Whether a series from that device must be named after it, to stay apart from another's or to join its own."""
-        known = {pair for old in self.summaries.values() for pair in old.devices.items()}
+        known = {pair for _, old in self.summaries for pair in old.devices.items()}
         if (key, device) in known:
             return False
         return any(other == key or "device" in dict(other.variant) for other, _ in known if other.arch == key.arch)

@@ -67,7 +67,7 @@ def _origin(source: Source) -> dict[str, Any]:
         "file": source.title.replace(source.file, Path(source.file).name),
         "layout": source.report.layout,
         "digest": source.digest,
-        "characters": len(source.text),
+        "characters": source.characters,
     }
     if source.file != STDIN:
         origin["folder"] = digest(str(Path(source.file).resolve().parent))

@@ -18,7 +18,7 @@ from perfmodels.importing.settings import STDIN, Settings
 from perfmodels.importing.sizes import Given, given_sizes
 
 _MOST_REASONS = 3
-_CHUNK = 1 << 24  # characters
+_CHUNK = 1 << 20  # characters
 
 
 @dataclass
@@ -31,6 +31,8 @@ class Source:
     digest: str
     text: str
     """The file's, by which it is recognised once it has grown."""
+    characters: int
+    """Its length without the blanks at its end."""
     report: Report
     given: Given
 
@@ -72,11 +74,15 @@ def read(file: str, settings: Settings) -> list[Source]:
         raise kind(f"{'standard input' if file == STDIN else file}: {message}") from None
     # The digest is of the text, so that a copy with other line ends is still the same file.
     is_binary = document.content and (not document.text or "\0" in document.text)
-    text = document.content.decode("latin-1") if is_binary else document.text.strip()
-    digest = digest_of(text)
-    if len(reports) == 1:
-        return [Source(file, None, digest, text, reports[0], given[0])]
-    return [Source(file, index + 1, digest, text, report, given[index]) for index, report in enumerate(reports)]
+    text = document.content.decode("latin-1") if is_binary else document.text.lstrip()
+    end = text[-_CHUNK:]  # since stripping all of a large text would copy it
+    characters = len(text) if is_binary else len(text) - len(end) + len(end.rstrip())
+    digest = digest_of(text, characters)
+    numbers = range(1, len(reports) + 1) if len(reports) > 1 else [None]
+    return [
+        Source(file, number, digest, text, characters, report, own)
+        for number, report, own in zip(numbers, reports, given, strict=True)
+    ]
 
 
 def _has_only_pairs(document: Document, settings: Settings) -> bool:
@@ -84,10 +90,11 @@ def _has_only_pairs(document: Document, settings: Settings) -> bool:
     return is_small_text and not settings.format and reading.format_of(document) is None
 
 
-def digest_of(text: str) -> str:
+def digest_of(text: str, characters: int) -> str:
+    """That of a text's beginning."""
     digest = hashlib.sha256()
-    for start in range(0, len(text), _CHUNK):
-        digest.update(text[start : start + _CHUNK].encode())
+    for start in range(0, characters, _CHUNK):
+        digest.update(text[start : min(start + _CHUNK, characters)].encode())
     return digest.hexdigest()[:16]
 
 

@@ -29,17 +29,19 @@ def starpu_host() -> str:
     return os.environ.get("STARPU_HOSTNAME") or platform.node().partition(".")[0]
 
 
-def own_roots() -> list[Path]:
-    """The sampling folders that some version of StarPU would search, in its order. They need not exist."""
+def home_roots() -> list[Path]:
+    """The sampling folder that StarPU takes by default. Its versions differ on which of two variables comes first."""
     environment = os.environ
     bases = [environment.get(name) for name in ("XDG_CACHE_HOME", "STARPU_HOME")]
     if not any(bases):
         bases = [next(filter(None, map(environment.get, ("HOME", "TMPDIR", "TEMP", "TMP"))), "/tmp")]
-    named = [
-        environment.get("STARPU_PERF_MODEL_DIR"),
-        *(f"{base}/.starpu/sampling" for base in bases if base),
-    ]
-    return list(dict.fromkeys([*(Path(name) for name in named if name), *extra_roots()]))
+    return [Path(base, ".starpu/sampling") for base in bases if base]
+
+
+def own_roots() -> list[Path]:
+    """The sampling folders that some version of StarPU would search, in its order. They need not exist."""
+    named = [Path(name)] if (name := os.environ.get("STARPU_PERF_MODEL_DIR")) else []
+    return list(dict.fromkeys([*named, *home_roots(), *extra_roots()]))
 
 
 def extra_roots() -> list[Path]:
@@ -78,6 +80,16 @@ def model_files(roots: Sequence[Path]) -> list[Found]:
                 if name not in found and (version or (folder / name).is_file()):
                     found[name] = named_by(folder / name)
     return list(found.values())
+
+
+def as_listed(files: Sequence[Found], roots: Sequence[Path]) -> list[Found]:
+    """`lib.hist` is one symbol unless `hist` is seen to be a host, as by the bus files that StarPU leaves for each."""
+    hosts = {name.rpartition(".")[0] for root in roots for name in children(root / "bus")}
+    if not hosts:
+        return list(files)
+    known_symbols = {file.symbol for file in files if file.host in hosts}
+    hosts |= {starpu_host(), *(file.host for file in files if file.symbol in known_symbols)}
+    return [file if file.host in hosts else Found(file.path, file.path.name, "unknown") for file in files]
 
 
 def candidates(roots: Sequence[Path], symbol: str) -> list[Found]:

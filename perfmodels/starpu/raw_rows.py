@@ -9,6 +9,7 @@ from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.model.entries import Entries, Entry
+from perfmodels.starpu.folders import home_roots, starpu_host
 from perfmodels.starpu.text_file import read_text
 
 # StarPU ends the file without a newline, after a number with six decimals.
@@ -17,16 +18,31 @@ _ENDING_LENGTH = 100  # characters that are searched for it
 _LARGEST_VALUE = 1e30
 
 
-def raw_rows_path(model_path: Path) -> Path:
-    symbol = model_path.name.partition(".")[0]
+def raw_rows_path(root: Path, symbol: str) -> Path:
+    return root / "codelets" / "tmp" / f"{symbol}.out"
+
+
+def _beside(model_path: Path, symbol: str) -> Path:
     return model_path.absolute().parent.parent / "tmp" / f"{symbol}.out"
+
+
+def find_raw_rows(model_path: Path) -> Path | None:
+    """The model's name is a symbol with a dot, or a symbol and a host. StarPU 1.4 always writes in its home."""
+    symbol, _, host = model_path.name.partition(".")
+    homes = home_roots()
+    paths = [_beside(model_path, model_path.name), *(raw_rows_path(home, model_path.name) for home in homes)]
+    paths.append(_beside(model_path, symbol))
+    if host == starpu_host():  # another host's model has nothing to do with the samples that were taken here
+        paths += [raw_rows_path(home, symbol) for home in homes]
+    return next((path for path in paths if path.is_file()), None)
 
 
 def read_raw_rows(model_path: Path, unit: float, warn: Warn) -> Entries | None:
     """An entry for each point, or None if there are no samples. A fault is a warning, since the model is whole."""
-    path = raw_rows_path(model_path)
-    if not path.is_file():
-        warn(Note("no-raw-rows", f"The samples of this multiple regression would be in {path}, which does not exist."))
+    path = find_raw_rows(model_path)
+    if path is None:
+        usual = _beside(model_path, model_path.name.partition(".")[0])
+        warn(Note("no-raw-rows", f"The samples of this multiple regression would be in {usual}, which does not exist."))
         return None
     try:
         return _read(path, unit, warn)

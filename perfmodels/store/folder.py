@@ -1,6 +1,7 @@
 """The store on disk: `<symbol>/<host>/<run>.json`."""
 
 import contextlib
+import heapq
 import os
 import platform
 from collections.abc import Iterator
@@ -65,6 +66,10 @@ class Shelf:
                 finding = f"{self.path / text} is not named like a run file and was skipped."
                 self.warn(Note("misnamed-file", finding, "Pass its path to read it.", path=str(self.path / text)))
         return sorted(names, reverse=True)
+
+    def newest(self) -> list[RunName]:
+        """The first of `names` alone, if there is one."""
+        return heapq.nlargest(1, filter(None, map(parse_name, children(self.path))))
 
     def has_runs(self) -> bool:
         return any(map(parse_name, children(self.path)))

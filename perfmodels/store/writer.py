@@ -259,7 +259,7 @@ def save_all_or_none(store: Store, runs: Iterable[Run]) -> None:
             info = run.info
             place = (info.symbol, info.host, info.revision)
             if place not in sequences:
-                sequences[place] = sequence_for(store.shelf(info.symbol, info.host).names(), info.revision)
+                sequences[place] = sequence_for(store.shelf(info.symbol, info.host).newest(), info.revision)
             numbered = dataclasses.replace(info, sequence=sequences[place])
             written.append(store.save(Run(numbered, run.series)))
     except BaseException:

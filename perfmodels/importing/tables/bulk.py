@@ -130,4 +130,4 @@ def _keeps_whole_numbers(above: Cells, below: Cells) -> bool:
 def _is_whole(cells: Cells) -> bool:
     if cells.numbers is None:
         return all(map(str.isdigit, cells.texts))
-    return not np.any(cells.numbers[cells.codes == PARSED] % 1)
+    return not np.any((cells.numbers > np.floor(cells.numbers)) & (cells.codes == PARSED))
