@@ -26,7 +26,7 @@ def {name}(n):
 
 def run(*args, code=0):
     command = [sys.executable, "-m", "perfmodels", *map(str, args)]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=300)
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=90)
     assert done.returncode == code, done.stderr.decode(errors="replace")
     return (done.stdout + done.stderr).decode("utf-8")
 
@@ -53,6 +53,15 @@ def test_import_and_export():
     run("import", TESTS / "fixtures/imports/pairs")
     run("export", "gemm", "--to", "csv", "-o", "gemm.csv")
     assert "already has" in run("import", "gemm.csv")
+
+
+def test_the_gate_against_another_file_and_stored_timings():
+    for name, cost in (("old", 1e-6), ("new", 2e-6)):
+        Path(f"{name}.py").write_text(STATING.format(name="f", cost=cost))
+        run("calibrate", f"{name}.py", "--sizes", "10,20", "--budget", "1", "--label", name)
+    assert "+100" in run("compare", "walk", "--baseline", "old", "--fail-above", "5%", code=3)
+    gate = ["compare", "--measure", "old.py:f", "new.py:f", "--sizes", "10,20", "--budget", "2", "--fail-above", "5%"]
+    assert "+100" in run(*gate, code=3)
 
 
 def test_the_gate_against_a_commit(repository):

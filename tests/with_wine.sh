@@ -7,15 +7,17 @@ home=$PWD/.windows
 export WINEPREFIX=$home/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe=d"
 
 if [ ! -e "$home/ready" ]; then
-    micromamba create --quiet --yes --prefix "$home/python" --platform win-64 --channel conda-forge python=3.12 git
+    # Later versions ask WMI about the system, through a function that Wine 8 lacks.
+    micromamba create --quiet --yes --prefix "$home/python" --platform win-64 --channel conda-forge python=3.11
     # pip would choose the dependencies for this system, so those that only Windows has are named.
     needs=$(python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'])")
-    python3 -m pip install --quiet --platform win_amd64 --python-version 3.12 --only-binary :all: \
+    python3 -m pip install --quiet --platform win_amd64 --python-version 3.11 --only-binary :all: \
         --target "$home/python/Lib/site-packages" $needs pytest hypothesis colorama tzdata
     wine winecfg -v win10
     touch "$home/ready"
 fi
 
-export PYTHONPATH="Z:$PWD" WINEPATH="Z:$home/python;Z:$home/python/Library/bin;Z:$home/python/Library/mingw64/bin"
+unset PYTHONDONTWRITEBYTECODE
+export PYTHONPATH="Z:$PWD" WINEPATH="Z:$home/python;Z:$home/python/Library/bin"
 # Through pipes, since Python under Wine cannot start on a file as its output.
 : | wine "$home/python/python.exe" -m pytest -p no:cacheprovider "$@" 2>&1 | cat

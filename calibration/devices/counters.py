@@ -1,6 +1,8 @@
 """What the machine was doing during a run. It is read between visits, so that reading disturbs no timing."""
 
+import os
 import statistics
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +22,14 @@ EVERY = 0.2  # seconds; the system counts processor time in ticks of 10 ms
 _CPU_STATES = {"user": "user", "system": "system", "idle": "idle", "iowait": "I/O wait", "steal": "steal"}
 _RAPL_ZONES = {"package": "package", "dram": "DRAM"}
 
-_LOAD_AVERAGE = Sensor("load average", "", lambda: psutil.getloadavg()[0])
+
+def _load_average() -> float:
+    if sys.platform == "win32":
+        raise Absent("Windows keeps none")
+    return os.getloadavg()[0]
+
+
+_LOAD_AVERAGE = Sensor("load average", "", _load_average)
 
 
 @dataclass

@@ -12,6 +12,7 @@ from perfmodels.importing.parsing.axes import with_numbers
 from perfmodels.importing.parsing.cells import printed, unexpected
 from perfmodels.importing.parsing.json_objects import Count, Name, finite, has_keys, objects_with
 from perfmodels.importing.reader import ALLOCATED, Hints, Reader, Report, Timing
+from perfmodels.importing.tables.numbers import is_missing
 from perfmodels.model.arch import Arch
 from perfmodels.model.metrics import MEMORY
 
@@ -83,11 +84,11 @@ def _csv_rows(document: Document) -> Iterator[_Row]:
         if header := _HEADER.match(line.text):
             delimiter = header[1]
             labels = [label[:1].upper() + label[1:].lower() for label in _cells(line, delimiter)]
-        elif labels and any(words := _cells(line, delimiter)):
+        elif labels and any((words := _cells(line, delimiter))[1:]):
             cells = dict(zip(labels, words, strict=False))
             score, threads = printed(cells.get("Score", "")), printed(cells.get("Threads", ""))
-            is_whole = len(words) == len(labels) and cells.keys() >= {"Benchmark", "Mode", "Unit"}
-            if not (is_whole and score and threads and threads.value >= 1):
+            is_whole = len(words) == len(labels) and cells.keys() >= {"Benchmark", "Mode", "Score", "Unit"}
+            if not (is_whole and (score or is_missing(cells["Score"])) and threads and threads.value >= 1):
                 raise unexpected(line, f"{len(labels)} values as in the header, with a number as the score")
             params = {
                 label.removeprefix(_PARAMETER): cell
@@ -96,7 +97,8 @@ def _csv_rows(document: Document) -> Iterator[_Row]:
             }
             if any(map(_GROUPED.fullmatch, params.values())):
                 raise unexpected(line, "parameters without thousands separators")
-            yield _Row(cells["Benchmark"], cells["Mode"].lower(), threads.value, [score.value], cells["Unit"], params)
+            scores = [score.value] if score else []
+            yield _Row(cells["Benchmark"], cells["Mode"].lower(), threads.value, scores, cells["Unit"], params)
 
 
 def _cells(line: Line, delimiter: str) -> list[str]:

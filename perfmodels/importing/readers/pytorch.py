@@ -85,7 +85,7 @@ def _bytes(cell: str) -> float:
 
 
 def recognises(document: Document) -> bool:
-    return document.has("Self CPU") and bool(_HEADER.search(document.text))
+    return document.has("Self", "CPU") and any(_HEADER.search(line.text) for line in document.lines)
 
 
 READER = Reader("pytorch", recognises, read)

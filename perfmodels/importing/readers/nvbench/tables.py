@@ -17,13 +17,18 @@ from perfmodels.importing.tables.split import cells_of
 from perfmodels.model.arch import CPU, Arch
 
 _CSV_LABELS = {"benchmark", "device", "device_name", "skipped"}
-_SCREEN_HEADER = re.compile(r"\| *+Samples *+\|(?:[^\n]{0,300}\|)? *+(?:[CG]PU Time *+\| *+Noise|Batch GPU)", re.I)
+# Set with bars, or with whatever a spreadsheet has put in their place.
+_SCREEN_HEADER = re.compile(
+    r'^(?=.{0,2000}\bSamples\b)(?=.{0,2000}\bNoise\b).{0,2000}?\b(?:[CG]PU Time|Batch GPU)[ "]*+([|,;\t])',
+    re.IGNORECASE | re.MULTILINE,
+)
 _BENCHMARK = re.compile(r"## ([^\[].{0,300})")
 _DEVICE = re.compile(r"###? \[(\d{1,4})\] `?(.{1,200}?)`?")
 _POWER = re.compile(r"2\^(\d\d?)(?: = \d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:[,\s]\d{3})+|(?:\.\d{3}){2,})")  # by a spreadsheet
 _TIME_LABELS = ("gpu_time", "cpu_time", "batch_gpu")
 _RESULT_LABEL = re.compile(r"samples|noise|bwutil|.*_\((?:sec|elem/sec|bytes|bytes/sec|%)\)|clock_.*")
-_AMOUNT = re.compile(r"[\d.]+ (?:[KMG]i)?B|[\d.]+ [mun]?s")  # on the screen, a summary that the benchmark added
+_AMOUNT = re.compile(r"[\d.]+ (?:[KMGT]i?)?B(?:/s)?|[\d.]+ [mun]?s|[\d.]+%|\d+\.\d+[kKMGT]")  # no axis has these
 
 
 class _State(NamedTuple):
@@ -34,13 +39,17 @@ class _State(NamedTuple):
     axes: dict[str, str]
     results: list[tuple[str, str]]
     """Each label and its cell. Several are `samples` or `noise`, and belong to the time beside them."""
+    further: dict[str, str]
+    """Columns among the results that are axes only if nothing else tells the states apart."""
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
     is_screen = bool(_SCREEN_HEADER.search(document.text))
     report = Report(layout="nvbench's screen output" if is_screen else "nvbench CSV")
     states = list(_on_screen(document, report) if is_screen else _in_csv(document, report))
-    for state, axes in zip(states, with_numbers([state.axes for state in states], report.notes), strict=True):
+    are_distinct = len({(one.name, one.device, *one.axes.items()) for one in states}) == len(states)
+    points = [state.axes if are_distinct else state.axes | state.further for state in states]
+    for state, axes in zip(states, with_numbers(points, report.notes), strict=True):
         timings = [replace(timing, axes=axes) for timing in _timings(state)]
         report.timings += timings
         if not timings:
@@ -53,7 +62,7 @@ def _in_csv(document: Document, report: Report) -> Iterator[_State]:
     for line in document.lines:
         if mark := delimiter_of(line.text, _CSV_LABELS):
             header, delimiter = cells_of(line.text, mark), mark
-        elif header and any(cells := _csv_cells(line, delimiter)):
+        elif header and any((cells := _csv_cells(line, delimiter))[1:]):
             if len(cells) != len(header):
                 # nvbench puts no quotes around a type such as pair<int, int>.
                 raise unexpected(line, f"{len(header)} cells, as in the header", "Correct it, or run with --json.")
@@ -69,7 +78,7 @@ def _in_csv(document: Document, report: Report) -> Iterator[_State]:
             ]
             results = [(label(name), cell) for name, cell in rest if _RESULT_LABEL.fullmatch(label(name))]
             axes = _axes([pair for pair in rest if not _RESULT_LABEL.fullmatch(label(pair[0]))])
-            yield _State(line, row["benchmark"], row["device"], row["device_name"], axes, results)
+            yield _State(line, row["benchmark"], row["device"], row["device_name"], axes, results, {})
 
 
 def _csv_cells(line: Line, delimiter: str) -> list[str]:
@@ -89,22 +98,29 @@ def _csv_cells(line: Line, delimiter: str) -> list[str]:
 
 def _on_screen(document: Document, report: Report) -> Iterator[_State]:
     name, device, device_name, header = document.stem, "0", "", list[str]()
+    delimiter = "|"
     for line in document.lines:
-        text = line.text.strip()
+        text = line.text.strip().strip(",;").strip('"') if "#" in line.text[:3] else line.text.strip(" ")
         if found := _DEVICE.fullmatch(text):
             device, device_name, header = found[1], found[2], []
         elif found := _BENCHMARK.fullmatch(text):
             name, header = found[1], []
-        elif _SCREEN_HEADER.search(text):
-            header = cells_of(text, "|")
-        elif header and "|" in text and text.strip("|-: "):
-            cells = cells_of(text, "|")
+        elif found := _SCREEN_HEADER.search(text):
+            header, delimiter = cells_of(text, found[1]), found[1]
+        elif header and delimiter in text and text.strip('|-:,;" \t'):
+            cells = cells_of(text, delimiter)
             if len(cells) != len(header):
                 report.skipped.append(stray(line))
                 continue
-            pairs, first = list(zip(header, cells, strict=True)), list(map(label, header)).index("samples")
-            axes = _axes([pair for pair in pairs[:first] if not _AMOUNT.fullmatch(pair[1])])
-            yield _State(line, name, device, device_name, axes, [(label(key), cell) for key, cell in pairs[first:]])
+            pairs = list(zip(header, cells, strict=True))
+            first = next((index for index, key in enumerate(header) if label(key) == "samples"), 0)
+            before, behind = ([pair for pair in part if _may_be_axis(*pair)] for part in (pairs[:first], pairs[first:]))
+            results = [(label(key), cell) for key, cell in pairs]
+            yield _State(line, name, device, device_name, _axes(before), results, _axes(behind))
+
+
+def _may_be_axis(header: str, cell: str) -> bool:
+    return bool(cell) and not (_RESULT_LABEL.fullmatch(label(header)) or _AMOUNT.fullmatch(cell))
 
 
 def _axes(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
@@ -113,7 +129,10 @@ def _axes(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
     for header, cell in pairs:
         name = AXIS_ROLE.sub("", re.sub(r" \(pow2\)$|^\((?=.*\)$)|(?<=\w)\)$", "", header, flags=re.IGNORECASE))
         power = _POWER.fullmatch(cell)
-        axes[name] = str(2 ** int(power[1])) if power else cell
+        if power:
+            axes[name] = str(2 ** int(power[1]))
+        elif name not in axes:
+            axes[name] = re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell
     return axes
 
 
@@ -137,9 +156,9 @@ def _timings(state: _State) -> Iterator[Timing]:
         if name == "batch_gpu":
             timing.variant = {"timing": "batch"}
         if name != "cpu_time":
-            if not re.fullmatch(r"[0-9]{1,4}", state.device):
+            if not re.fullmatch(r"[0-9]{1,4}(\.0)?", state.device):
                 raise unexpected(state.line, "the number of a device")
-            timing.arch = Arch.accelerator("cuda", int(state.device)).name
+            timing.arch = Arch.accelerator("cuda", int(float(state.device))).name
             timing.device = {"name": state.device_name} if state.device_name else {}
         yield timing
 
@@ -153,7 +172,7 @@ def _seconds(cell: str, line: Line, is_bare: bool) -> Printed:
 
 
 def recognises(document: Document) -> bool:
-    if document.mentions(["samples", "|"]) and _SCREEN_HEADER.search(document.text):
+    if document.mentions(["samples", "noise"]) and _SCREEN_HEADER.search(document.text):
         return True
     has_words = document.mentions(["benchmark", "device", "skipped"])
     return has_words and any(delimiter_of(line.text, _CSV_LABELS) for line in document.lines)
