@@ -4,6 +4,8 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 from report import ROOT, command, scratch
 
@@ -15,12 +17,30 @@ CALIBRATIONS = [
 ]
 
 
+def calibrate(*arguments: object, cwd: Path = ROOT, **variables: str) -> None:
+    words = command("calibrate", *arguments, "--store", STORE)
+    subprocess.run(words, cwd=cwd, env=os.environ | variables, check=True, stdout=subprocess.DEVNULL)
+
+
+def calibrate_library(folder: Path) -> None:
+    subprocess.run([sys.executable, ROOT / "examples/make_library.py", folder / "library"], check=True)
+    calibrate("bench.py", "--commits", "v1..main", "--metric", "time", "--host", "example", cwd=folder / "library")
+
+
+def calibrate_nodes() -> None:
+    """One machine stands for five nodes. On one of them Python traces its allocations, which slows it down."""
+    for node in range(1, 6):
+        options = ["--sizes", "2k..32k", "--metric", "time", "--host", f"node{node}"]
+        calibrate("examples/cluster.py", *options, PYTHONTRACEMALLOC="1" if node == 4 else "")
+
+
 def main() -> None:
     shutil.rmtree(STORE, ignore_errors=True)
-    with scratch():
+    with scratch() as folder:
         for arguments in CALIBRATIONS:
-            words = command("calibrate", *shlex.split(arguments), "--store", STORE, "--host", "example")
-            subprocess.run(words, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+            calibrate(*shlex.split(arguments), "--host", "example")
+        calibrate_library(folder)
+        calibrate_nodes()
     # The commands that --suggest prints must work in any clone.
     for path in STORE.rglob("*.json"):
         path.write_text(path.read_text().replace(f"{ROOT}{os.sep}", ""))

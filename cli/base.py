@@ -1,16 +1,19 @@
 """What all commands share: errors without tracebacks, warnings on stderr, and exit codes."""
 
+import atexit
 import contextlib
+import gc
 import io
 import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TextIO
 
 import click
 
+from perfmodels.cli.help import Groups, write_examples, write_options
 from perfmodels.common.notes import note_of, warn_user
 from perfmodels.common.text import printable
 from perfmodels.common.version import __version__
@@ -21,6 +24,7 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
 # The symbols that our own output has. Any other character that a terminal lacks is written as its escape.
 _IN_ASCII = {"µ": "u", "±": "+/-", "×": "x", "·": "*", "…": "...", "–": "-"}
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # more than the imports make
 _RANK_0_HEAD_START = 3  # seconds
 
 
@@ -115,10 +119,31 @@ def _leave_usage_to_rank_0(ctx: click.Context) -> None:
             ctx.exit(click.UsageError.exit_code)
 
 
+def _start_quickly() -> None:
+    """For a command whose fits are small, and which runs no kernel."""
+    if "numpy" not in sys.modules:  # else the process is someone else's program
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting a pool takes longer than it could save
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # the last collection would walk every module for nothing
+
+
 class Command(click.Command):
     """Prints each warning once, and ends with a message and an exit code where the library raises."""
 
+    def __init__(self, *args: Any, examples: Sequence[str], groups: Groups, quick: bool, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.examples, self.groups, self.quick = examples, groups, quick
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_examples(formatter, self.examples)
+        super().format_help_text(ctx, formatter)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_options(formatter, ctx, self.groups)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self.quick:
+            _start_quickly()
         ctx.meta["arguments"] = list(args)  # for a command that starts itself again under a launcher
         with _ending_cleanly(ctx):
             return super().parse_args(ctx, args)
@@ -144,12 +169,17 @@ class Command(click.Command):
                 return super().invoke(ctx)
 
 
-def command(*examples: str, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    """Make a command whose help ends with these examples."""
-    epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
+def command(
+    *examples: str, name: str | None = None, groups: Groups | None = None, quick: bool = False
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command whose help opens with these examples, and has its options in these groups.
+
+    One that is `quick` only reads a model or two, so that starting up is most of its time.
+    """
 
     def decorate(function: Callable[..., None]) -> click.Command:
         versioned = click.version_option(__version__, message="perfmodels %(version)s")(function)
-        return click.command(name, cls=Command, context_settings=SETTINGS, epilog=epilog)(versioned)
+        settings = {"context_settings": SETTINGS, "examples": examples, "groups": groups or {}, "quick": quick}
+        return click.command(name, cls=Command, **settings)(versioned)
 
     return decorate

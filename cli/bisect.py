@@ -24,6 +24,9 @@ from perfmodels.common.units import parse_threshold
     "perfmodel-bisect bench.py:solve v1.0..main",
     "perfmodel-bisect tests/test_speed.py::test_parse HEAD~50..HEAD --fail-above 10%",
     "perfmodel-bisect --command './solver {size}' --build make v1.0..main",
+    groups={
+        "What to measure": "--fail-above --build --sizes --param --arch --metric --budget --timeout",
+    },
 )
 @click.argument("words", metavar="KERNEL GOOD..BAD", nargs=-1, shell_complete=completion.kernels)
 @click.option(

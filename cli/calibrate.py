@@ -26,6 +26,7 @@ from perfmodels.cli.options import (
     refuse,
     store_option,
     text_option,
+    verbose_option,
 )
 from perfmodels.cli.plot import write
 from perfmodels.common.notes import warn_user
@@ -59,13 +60,15 @@ _ONLY_FOR_TIMING = (
 
 @command(
     "perfmodel-calibrate gemm",
-    "perfmodel-calibrate axpy fft --sizes 1k..1M --dtype float32 --plot",
-    "perfmodel-calibrate bench.py:solve --label before",
     "perfmodel-calibrate bench.py:solve --aim 2.5M",
-    "perfmodel-calibrate gemm_mnk --param m=64..2048 --param n=64,512 --param k=64,512",
-    "mpirun -n 4 perfmodel-calibrate rma",
-    "srun -N 16 perfmodel-calibrate gemm fft --resume",
-    "perfmodel-calibrate --command './solver -n {size}' --as solver",
+    "perfmodel-calibrate --command './solver -n {size}' --sizes 100..3200",
+    groups={
+        "What to measure": "--sizes --aim --param --design --arch --dtype --metric --list",
+        "How to measure": "--budget --precision --cache --clock --timeout --single-calls --graph --once",
+        "Checks": "--check --at-most",
+        "Where it is stored": "--as --label --append --resume --host --store",
+        "Commits and clusters": "--commits --build --ranks",
+    },
 )
 @click.argument("kernels", metavar="[KERNEL]...", nargs=-1, shell_complete=completion.kernels)
 @sizes_option
@@ -121,6 +124,7 @@ _ONLY_FOR_TIMING = (
 @click.option("--ranks", type=click.IntRange(1, 1_000_000), metavar="P", help="Start mpirun -n P, as rma and mpi need.")
 @click.option("--plot", is_flag=True, help="Also write SYMBOL.png.")
 @click.option("--list", "listing", is_flag=True, help="List the built-in kernels instead.")
+@verbose_option
 @quiet_option
 @format_option
 @host_option
@@ -138,13 +142,14 @@ def calibrate(
     once: bool,
     plot: bool,
     listing: bool,
+    verbose: bool,
     quiet: bool,
     format: str,
     host: str | None,
     store: str | None,
     **settings: Any,
 ) -> None:
-    """Time each KERNEL across sizes, store the timings, and show the models.
+    """Time each KERNEL across sizes, store the timings, and say how they grow.
 
     A KERNEL is a built-in (see --list), file.py:function, module:function, or file.py for all of its @kernels. With
     none, axpy, gemm and fft run. Under mpirun or srun, every node is calibrated once; rma and mpi time the network.
@@ -174,17 +179,20 @@ def calibrate(
     if once:
         _once(request, format)
         return
-    outcome = _carry_out(request, store, host, format, quiet)
+    outcome = _carry_out(request, store, host, format, quiet, verbose)
     if plot:
         for history in outcome.histories:
             tell(f"Wrote {write([history], None)}")
     sys.exit(outcome.exit_code)
 
 
-def _carry_out(request: "Request", folder: str | None, host: str | None, format: str, quiet: bool) -> Outcome:
+def _carry_out(
+    request: "Request", folder: str | None, host: str | None, format: str, quiet: bool, verbose: bool
+) -> Outcome:
     from perfmodels.calibration.request import Mode
     from perfmodels.store.folder import Store, this_host
 
+    where = [word for flag, value in (("--store", folder), ("--host", host)) if value for word in (flag, value)]
     store, host = Store(folder, warn_user), host or this_host()
     if request.mode is Mode.RELAUNCH:
         from perfmodels.calibration.cluster.launch import relaunch
@@ -193,7 +201,7 @@ def _carry_out(request: "Request", folder: str | None, host: str | None, format:
     if request.mode is Mode.ONE_MACHINE:
         from perfmodels.cli.calibrate_here import one_machine
 
-        return one_machine(request, store, host, format, quiet)
+        return one_machine(request, store, host, format, quiet, verbose, where)
     from perfmodels.cli.calibrate_cluster import every_node, network
 
     if request.mode is Mode.NETWORK:

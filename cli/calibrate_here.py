@@ -14,7 +14,10 @@ from perfmodels.store.folder import Store, this_host
 from perfmodels.views.results import Models
 
 
-def one_machine(request: Request, store: Store, host: str, format: str, quiet: bool) -> Outcome:
+def one_machine(
+    request: Request, store: Store, host: str, format: str, quiet: bool, verbose: bool, where: list[str]
+) -> Outcome:
+    """`where` has the options with which a later command finds these timings."""
     with bad_usage():
         plan = make_plan(request.sources, request.options)
     runner = Runner(plan, request.options, store, host)
@@ -35,7 +38,8 @@ def one_machine(request: Request, store: Store, host: str, format: str, quiet: b
             for note in doubts_about(history):
                 warn_user(note)
     elif histories:
-        show_result(Models(histories, several=len(runner.symbols) > 1), format)
+        models = Models(histories, several=len(runner.symbols) > 1, brief=not verbose, verbose=verbose, where=where)
+        show_result(models, format)
     _tell_files_and_failures(runner, quiet)
     if interrupted:
         tell(f"Interrupted. {RESUMABLE if runner.saved else 'Nothing had been measured.'}")

@@ -28,6 +28,7 @@ from perfmodels.cli.options import (
     refuse,
     selects,
     text_option,
+    transfers_option,
     typed,
 )
 from perfmodels.cli.progress import ProgressBar
@@ -56,17 +57,17 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
 
 
 @command(
-    "perfmodel-compare gemm --with-transfers -o where.png",
-    "perfmodel-compare axpy copy --arch cpu",
+    "perfmodel-compare gemm --samples",
     "perfmodel-compare transpose --best block",
-    "perfmodel-compare --baseline before --fail-above 5%",
-    "perfmodel-compare --measure old.py:solve new.py:solve",
-    "perfmodel-compare --measure bench.py:solve --against main --fail-above 5% --format markdown",
-    "perfmodel-compare --measure tests/ --against main --fail-above 5%",
-    "perfmodel-compare gemm --hosts",
+    "perfmodel-compare --measure bench.py:solve --against main --fail-above 5%",
+    groups={
+        "Which is fastest": "--at --best --with-transfers --pinned --launch --hosts",
+        "Has it become slower": "--baseline --measure --fail-above --strict --undecided-exit",
+        "With --measure": "--against --build --sizes --param --dtype --budget --timeout",
+    },
 )
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
-@click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
+@transfers_option
 @click.option("--pinned", is_flag=True, help="The same, from pinned memory.")
 @launch_option
 @click.option(

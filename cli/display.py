@@ -8,7 +8,7 @@ import click
 
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show_result, tell
-from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option
+from perfmodels.cli.options import formats, parsed_by, refuse, selects, terms_option, verbose_option
 from perfmodels.cli.terms import with_terms
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
@@ -28,12 +28,13 @@ def _footprint(text: str) -> int:
 
 
 @command(
-    "perfmodel-display gemm",
-    "perfmodel-display gemm --arch cpu --format json",
-    "perfmodel-display --list --samples",
-    "perfmodel-display --profile",
-    "perfmodel-display --profile runs/n2048.txt",
+    "perfmodel-display gemm --samples",
+    "perfmodel-display --list",
     "perfmodel-display -s my_codelet -a cuda -p mean",
+    quick=True,
+    groups={
+        "What to show": "--list --profile --counters --terms",
+    },
 )
 @click.argument("symbol", required=False, shell_complete=completion.symbols)
 @click.option("--list", "listing", is_flag=True, help="List the symbols in the store instead.")
@@ -52,6 +53,7 @@ def _footprint(text: str) -> int:
 @click.option("-f", "--footprint", metavar="HEX", callback=parsed_by(_footprint), help="StarPU's: only this entry.")
 @click.option("-x", "xml", is_flag=True, help="StarPU's: its XML.")
 @terms_option
+@verbose_option
 @formats("starpu")
 @selects
 def display(
@@ -66,10 +68,14 @@ def display(
     footprint: int | None,
     xml: bool,
     terms: str | None,
+    verbose: bool,
     format: str,
     selection: "Selection",
 ) -> None:
-    """Show the models and timings of SYMBOL, or of the run file or StarPU file at that path."""
+    """Show how SYMBOL grows, a few predictions, its formulas and its timings.
+
+    SYMBOL may also be the path of a run file or a StarPU file.
+    """
     if symbol and named:
         raise click.UsageError("Name the symbol once: as SYMBOL or with -s.")
     symbol = symbol or named
@@ -92,7 +98,8 @@ def display(
             raise click.UsageError(f"-p and -x print what StarPU prints. Drop --format {format}.")
         starpu_tools.show_model(symbol, selection, bool(named), xml, parameter, footprint)
     else:
-        show_result(_models(symbol, selection, bool(named), footprint, terms, counters), format)
+        models = _models(symbol, selection, bool(named), footprint, terms, counters)
+        show_result(dataclasses.replace(models, verbose=verbose), format)
 
 
 def _models(
@@ -121,11 +128,11 @@ def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:
     from perfmodels.views.emit import is_for_programs
-    from perfmodels.views.results import Records
+    from perfmodels.views.results import Listing
 
     found = selection.listings(symbol)
     if not found:
         path = selection.catalog.store.path
         tell(f"No such models in {path}. Make some with perfmodel-calibrate, or see the bundled ones with --samples.")
     if found or is_for_programs(format):
-        show_result(Records([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"]), format)
+        show_result(Listing([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"]), format)

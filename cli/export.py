@@ -17,15 +17,17 @@ if TYPE_CHECKING:
     from perfmodels.exporting.api import Export
 
 _ENDINGS = {".csv": "csv", ".jsonl": "extrap", ".py": "python", ".h": "c", ".json": "json"}
-_UNITS: dict[str | None, str] = {"memory": "memory in bytes", "energy": "energy in joules"}
 _PREDICTORS = ("python", "c", "json")
 
 
 @command(
-    "perfmodel-export gemm --to starpu -o ~/.starpu/sampling",
     "perfmodel-export gemm --to python -o gemm_model.py",
+    "perfmodel-export gemm --to starpu -o ~/.starpu/sampling",
     "perfmodel-export --to csv -o timings.csv",
-    "perfmodel-export gemm fft --to extrap -o timings.jsonl",
+    groups={
+        "What to write": "--to --output --as --force",
+        "For python, c and json": "--level --launch",
+    },
 )
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
 @click.option(
@@ -109,8 +111,11 @@ def _text(text: str, path: Path | None) -> None:
 
 
 def _table(content: bytes, path: Path | None, selection: "Selection") -> None:
+    from perfmodels.model.metrics import metric_named
+
     if path is None:
         show(content)
     elif content:
         write_output(path, content)
-        tell(f"Wrote {path}, with {_UNITS.get(selection.metric, 'times in seconds')}.")
+        metric = metric_named(selection.metric or "time")
+        tell(f"Wrote {path}, with the {metric.name} in {metric.unit_name}.")

@@ -40,10 +40,17 @@ def _unit(text: str) -> str:
 
 
 @command(
+    "perfmodel-import timings.csv --dry-run",
     "perfmodel-import runs/ --size-from 'n(\\d+)' --arch cuda0",
-    "perfmodel-import timings.csv --unit ms --as solve --dry-run",
     "./solver 4096 | perfmodel-import - --size 4096 --match gemv",
     name="import",
+    groups={
+        "Which files and rows": "--from --match --keep-failed --skip-bad --program-energy",
+        "The size": "--size --size-from --size-column --size-unit --size-log2",
+        "Units": "--unit --work --decimal",
+        "A table's columns": "--time-column --name-column --param-column --ignore-column",
+        "Where it is stored": "--as --arch --label --repeats --replace --dry-run --host --store",
+    },
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--from", "source", type=_Formats(), metavar="FORMAT", help=f"{_FORMATS_IN_HELP}. [default: by content]")

@@ -67,6 +67,12 @@ MODELS = click.Choice(["best", "power", "offset_power", "stored"])
 baseline_option = text_option(
     "--baseline", metavar="LABEL|previous|PATH", help="Compare with a revision, or a store, run file or StarPU folder."
 )
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Show everything, also the warnings that do not change the answer."
+)
+transfers_option = click.option(
+    "--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back."
+)
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 
 

@@ -31,11 +31,13 @@ def _factor(text: str) -> float:
 
 
 @command(
-    "perfmodel-plot gemm",
-    "perfmodel-plot gemm --show flops --extend 10x -o gemm.pdf",
-    "perfmodel-plot axpy copy --model power --model offset_power",
+    "perfmodel-plot gemm --extend 10x -o gemm.pdf",
+    "perfmodel-plot solve --revision before --revision after",
     "perfmodel-plot gemm_mnk --along k --at m=512 --at n=512",
-    "perfmodel-plot solver --show efficiency --extend 4x",
+    groups={
+        "The picture": "--show --model --extend --title --terms",
+        "With several parameters": "--along --at --weak",
+    },
 )
 @click.argument("symbols", metavar="SYMBOL...", nargs=-1, shell_complete=completion.symbols)
 @click.option(

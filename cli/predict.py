@@ -19,6 +19,8 @@ from perfmodels.cli.options import (
     refuse,
     selects,
     terms_option,
+    transfers_option,
+    verbose_option,
     weak_option,
 )
 from perfmodels.cli.terms import with_terms
@@ -51,7 +53,8 @@ def _limits(texts: tuple[str, ...]) -> dict[str, float] | None:
     from perfmodels.model.metrics import parse_limit
 
     # A comma after a digit is part of a number, and so a mistake.
-    return dict(parse_limit(part) for text in texts for part in re.split(r"(?<!\d),", text))
+    limits = [parse_limit(part) for text in texts for part in re.split(r"(?<!\d),", text)]
+    return {metric: min(amount for own, amount in limits if own == metric) for metric, _ in limits}
 
 
 def _workers(text: str) -> dict[str, int]:
@@ -68,7 +71,11 @@ def _workers(text: str) -> dict[str, int]:
     "perfmodel-predict gemm 3000 8k",
     "perfmodel-predict gemm --within 10ms --within 8GB",
     "perfmodel-predict gemm_mnk m=512 n=64 k=4096",
-    "perfmodel-predict '(4096/b)^3*gemm(b)' b=128,256,512 --workers cpu=12,cuda0=1",
+    quick=True,
+    groups={
+        "The question": "--within --quantile --workers --suggest",
+        "The model": "--level --model --terms --weak --with-transfers --launch",
+    },
 )
 @click.argument("symbol", shell_complete=completion.symbols)
 @click.argument("sizes", metavar="[SIZE | NAME=VALUE]...", nargs=-1, callback=parsed_by(_axis))
@@ -85,7 +92,7 @@ def _workers(text: str) -> dict[str, int]:
     callback=parsed_by(parse_probability),
     help="Predict this quantile of single calls, as 0.99.",
 )
-@click.option("--with-transfers", is_flag=True, help="Add the time to move the data to a GPU and back.")
+@transfers_option
 @click.option(
     "--workers",
     metavar="ARCH=N,...",
@@ -98,6 +105,7 @@ def _workers(text: str) -> dict[str, int]:
 @weak_option
 @launch_option
 @terms_option
+@verbose_option
 @format_option
 @selects
 def predict(
@@ -113,6 +121,7 @@ def predict(
     weak: bool,
     launch: bool | None,
     terms: str | None,
+    verbose: bool,
     format: str,
     selection: "Selection",
 ) -> None:
@@ -155,7 +164,7 @@ def predict(
         adjustment=_copies(history, selection) if with_transfers else None,
     )
     show_result(result, format)
-    for note in result.warnings:
+    for note in [*result.warnings, *(result.minor_warnings if verbose else ())]:
         warn_user(note)
 
 

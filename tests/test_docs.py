@@ -7,17 +7,22 @@ from pathlib import Path
 
 import pytest
 
+from manual import FILE, PAGES, Step, shows, steps_of
+from manual import follow as follow_examples
 from perfmodels.calibration.plan.options import Options
 from perfmodels.cli.main import main
 from perfmodels.sample_models import PATH
 from repositories import git
-from support import ROOT, TESTS, need, save, series
+from support import ROOT, TESTS, need, save
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 STARPU = Path("/usr/share/starpu/perfmodels/sampling")
 FUNCTIONS = "def solve(n):\n    return sum(range(n))\n\nf = solve\n"
 # These need a launcher or a shell of their own; the tests of the network, of Slurm and of completion have their like.
 ELSEWHERE = re.compile(r"srun |eval |.*--ranks")
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page):
@@ -78,9 +83,7 @@ def shrunk(words):
 def follow(page, type_in):
     names = {}
     for language, block in blocks(page):
-        if language == "python" and "@kernel" in block and page.name == "tutorial.md":
-            Path("bench.py").write_text(block)
-        elif language == "python":
+        if language == "python" and not FILE.match(block):
             exec(block, {**names, "n": 3, "a": 1, "solve": abs} if page.name == "importing.md" else names)
             if page.name == "importing.md":  # its recorder would otherwise save when the tests end
                 exec("from perfmodels.calibration.recording import endings; endings._open.pop().close()", {})
@@ -90,45 +93,54 @@ def follow(page, type_in):
     return names
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
 def test_what_a_page_shows_runs(page, reader, store):
     if page.name == "comparing.md":
         save(symbol="fft", label="before")
         save(symbol="fft")
         save(symbol="gemm")
-    if page.name == "clusters.md":
-        for host in ("a", "b"):
-            save(series(), symbol="gemm", host=host, store="models")
-    if page.name in ("README.md", "tutorial.md"):
-        shutil.rmtree(store)
     names = follow(page, reader)
     if page.name == "python.md":
         assert (names["several"].formula(), names["entry"].size) == ("1*m*n + 2", 1000)
 
 
-def sessions():
-    """The commands of each `console` block, each with the output that the page shows below it."""
-    for page in PAGES:
-        for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
-            steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
-            yield pytest.param(steps, id=f"{page.name}: {steps[0][0]}")
+def pages_with(varying):
+    steps = {page: [step for step in steps_of(page) if isinstance(step, Step)] for page in PAGES}
+    marks = [pytest.mark.long] if varying else []
+    return [
+        pytest.param(page, varying, id=f"{name_of(page)}{', measuring' if varying else ''}", marks=marks)
+        for page in PAGES
+        if any(step.varies == varying for step in steps[page])
+    ]
 
 
-@pytest.mark.parametrize("steps", list(sessions()))
-def test_commands_print_what_the_page_shows(steps, cli):
-    """A line of three dots stands for lines that the page leaves out."""
-    shutil.copytree(ROOT / "examples", "examples")
-    for command, output in steps:
-        printed = cli(*shlex.split(command.replace("perfmodel-", "perfmodel ", 1))[1:]).stdout
-        pattern = r"(?:.*\n)+".join(map(re.escape, re.split(r"(?m)^ *\.\.\.\n", output)))
-        assert re.fullmatch(pattern, printed), printed
+@pytest.mark.parametrize(("page", "measuring"), [*pages_with(False), *pages_with(True)])
+def test_commands_print_what_the_page_shows(page, measuring):
+    need(STARPU.is_dir(), "starpu-examples")
+    for step, printed in follow_examples(page, measuring):
+        assert shows(step, printed), f"{step.command}\n{printed}"
 
 
-def test_the_readmes_first_steps_run(reader):
-    commands = re.findall(r"`(perfmodel-\w+ [^`]+)`", (ROOT / "README.md").read_text())
-    assert len(commands) >= 5
-    for line in commands:
-        reader(line)
+def test_other_output_does_not_pass_for_the_pages():
+    shown = "REGRESSION: 1 of 1 series slower by more than 5%.\n"
+    assert shows(Step("", shown, varies=True), shown.replace("1", "12"))
+    assert not shows(Step("", shown, varies=True), "PASS: 1 series compared.\n")
+    assert not shows(Step("", shown, varies=False), shown.replace("1", "12"))
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs/guides").iterdir()), ids=name_of)
+def test_a_guide_shows_real_output_and_the_readme_names_it(page):
+    steps = [step for step in steps_of(page) if isinstance(step, Step)]
+    assert any(step.command.startswith("perfmodel") and step.output for step in steps)
+    assert f"]({name_of(page)})" in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["cpu-or-gpu.md", "tuning.md"])
+def test_the_kernels_that_guides_show_calibrate(name, cli, no_gpu):
+    (file, text), *_ = steps_of(ROOT / "docs/guides" / name)
+    Path(file).write_text(text)
+    assert "VALID, from" in cli("calibrate", file, "--sizes", "8,16", "--budget", "0.2", "--arch", "cpu").stdout
 
 
 def anchors(page):
@@ -138,7 +150,7 @@ def anchors(page):
     }
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_and_flags_exist(page):
     text = page.read_text()
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):

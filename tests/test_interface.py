@@ -30,11 +30,11 @@ def test_an_option_has_one_form_in_every_command():
 
 
 @pytest.mark.parametrize("name", [None, *main.commands])
-def test_help_is_ascii_and_ends_with_examples(cli, name):
+def test_help_is_ascii_and_opens_with_examples(cli, name):
     text = cli(*filter(None, [name]), "--help").stdout
-    examples = text.rpartition("Examples:\n")[2].splitlines()
+    examples = text.split("\n\n")[1].removeprefix("Examples:\n").splitlines()
     assert text.isascii()
-    assert len(examples) >= 2
+    assert len(examples) in (2, 3)
     assert all(re.search(rf"perfmodel[- ]{name or ''}", line) for line in examples)
 
 

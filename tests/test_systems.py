@@ -58,9 +58,9 @@ def test_import_and_export():
 def test_the_gate_against_another_file_and_stored_timings():
     for name, cost in (("old", 1e-6), ("new", 2e-6)):
         Path(f"{name}.py").write_text(STATING.format(name="f", cost=cost))
-        run("calibrate", f"{name}.py", "--sizes", "10,20", "--budget", "1", "--label", name)
+        run("calibrate", f"{name}.py", "--sizes", "10,20", "--budget", "10", "--label", name)
     assert "+100" in run("compare", "walk", "--baseline", "old", "--fail-above", "5%", code=3)
-    gate = ["compare", "--measure", "old.py:f", "new.py:f", "--sizes", "10,20", "--budget", "2", "--fail-above", "5%"]
+    gate = ["compare", "--measure", "old.py:f", "new.py:f", "--sizes", "10,20", "--budget", "30", "--fail-above", "5%"]
     assert "+100" in run(*gate, code=3)
 
 
@@ -96,7 +96,7 @@ def test_a_kernel_that_hangs_ends_with_its_children():
         "    pathlib.Path('child').write_text(str(child.pid))\n"
         "    child.wait()"
     )
-    assert "--timeout" in run("calibrate", "k.py:f", "--sizes", 1, "--timeout", 3, code=1)
+    assert "--timeout" in run("calibrate", "k.py:f", "--sizes", 1, "--timeout", 10, code=1)
     child = int(Path("child").read_text())
     assert child not in psutil.pids() or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
 

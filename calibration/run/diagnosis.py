@@ -218,6 +218,7 @@ def _imprecise(measured: Measured, precision: float) -> Note | None:
         points=_as_figures(imprecise),
         wanted=precision,
         reached=reached[imprecise[0]],
+        was_asked_for=precision != _TOLERATED,
     )
 
 

@@ -21,6 +21,7 @@ from perfmodels.model.noise import run_scatter
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import by_axis, identity, predict_at
 from perfmodels.prediction.doubt import nearest_entries, shared_band
+from perfmodels.prediction.relevance import changes_answer
 from perfmodels.prediction.results import Point, Prediction
 
 _UNKNOWN_SWING = 0.1  # the deviation of ln time between runs, on a machine whose speed was not probed
@@ -80,7 +81,8 @@ class Costs:
             except InvalidFitError as error:
                 problems.append(Note("no-model", str(error), series=analysis.name))
                 continue
-            self.notes += [note.about(f"{call.symbol} on {analysis.name}") for note in analysis.brief_warnings]
+            serious = [note for note in analysis.warnings if changes_answer(note, analysis.series)]
+            self.notes += [note.about(f"{call.symbol} on {analysis.name}") for note in serious]
             arch = analysis.series.arch
             costs[arch] = min(cost, costs.get(arch, cost), key=lambda one: one.time)
         if not costs:

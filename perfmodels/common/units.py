@@ -30,6 +30,8 @@ _SECONDS = {
     }.items()
     for spelling in spellings.split()
 }
+# Each with its seconds, and how many of it a duration must be to be written in it.
+_LONG_UNITS = [("years", 365.25 * 86400, 2), ("days", 86400.0, 3), ("h", 3600.0, 2), ("min", 60.0, 5)]
 
 
 class SizeSuffix(NamedTuple):
@@ -253,6 +255,9 @@ def si_prefix(amount: float) -> tuple[str, float]:
 
 def time_unit(seconds: float) -> tuple[str, float]:
     """The unit that suits a duration, and its length in seconds."""
+    for unit, length, least in _LONG_UNITS:
+        if seconds >= least * length:
+            return unit, length
     prefix, factor = si_prefix(seconds)
     return f"{prefix}s", factor
 

@@ -12,7 +12,7 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.exponents import USUAL_ROWS
 from perfmodels.fitting.levels import Band, deviations, widening
-from perfmodels.fitting.numerics import NORMAL_90, Floats
+from perfmodels.fitting.numerics import NORMAL_90, Floats, median
 from perfmodels.fitting.points import kinks
 from perfmodels.fitting.shapes import Shape
 from perfmodels.fitting.tuning import LEAST_NOISE
@@ -66,7 +66,7 @@ def _at_points(curve: Curve, misfits: Floats) -> Floats:
         error_of_parameters = math.sqrt(1 + fit.parameters / len(points.x))
         shown = student_t * fit.noise * error_of_parameters
     else:
-        noise = min(curve.noise, float(np.median(misfits)) / tuned.MISFIT_FOR_NOISE)
+        noise = min(curve.noise, median(misfits) / tuned.MISFIT_FOR_NOISE)
         shown = tuned.AT_POINT * noise * min(1, (len(misfits) / tuned.GAPS_FOR_NOISE) ** 2)
     known = NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
     if curve.smoothed:

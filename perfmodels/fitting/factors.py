@@ -13,7 +13,10 @@ _BLOCK = 4096  # sizes at a time, to bound the memory
 
 @functools.cache
 def _primes() -> list[int]:
-    return [n for n in range(2, LARGE_PRIME) if all(n % d for d in range(2, math.isqrt(n) + 1))]
+    is_prime = np.arange(LARGE_PRIME) > 1
+    for factor in range(2, math.isqrt(LARGE_PRIME) + 1):
+        is_prime[factor * factor :: factor] = False
+    return list(np.flatnonzero(is_prime).tolist())
 
 
 def largest_factors(sizes: Floats) -> Floats:

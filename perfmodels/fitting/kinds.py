@@ -16,6 +16,8 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.factors import LARGE_PRIME, largest_factors, next_multiple, next_power_of_two, next_smooth
 from perfmodels.fitting.numerics import LARGEST_WHOLE, Floats, Mask
 
+JUST_OFF = 1 - 1e-12  # times a size, it gives one that is of no special kind
+
 _LARGEST_BINARY_EXPONENT = 1023  # of a float
 
 

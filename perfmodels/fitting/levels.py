@@ -1,6 +1,5 @@
 """An interval's width, and how it depends on its level."""
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.numerics import Floats
 
 _ODDS_AT_90 = 9
+_DEVIATIONS_AT_90 = 1.6448536269514715
 
 
 class Band(NamedTuple):
@@ -33,4 +33,8 @@ def widening(level: float) -> float:
 
 def deviations(level: float) -> float:
     """The half-width at a level for normal noise, in standard deviations."""
+    if level == 0.9:  # the usual one need not wait for the import
+        return _DEVIATIONS_AT_90
+    from statistics import NormalDist
+
     return NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -31,6 +31,13 @@ def median(values: Floats) -> float:
     """The median, several times quicker than np.median on a few values."""
     ordered = np.sort(values)
     return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def unique(values: ArrayLike) -> Floats:
+    """As np.unique, whose first call loads numpy.ma, which is a tenth of a command's start."""
+    ordered = np.sort(np.asarray(values, float))
+    firsts: Floats = ordered[np.diff(ordered, prepend=-np.inf) != 0]
+    return firsts
 
 
 def probabilities_from(log_odds: Floats) -> Floats:

@@ -23,6 +23,8 @@ _CHOOSING_POINTS = 2048  # of more, a sample finds the fit, and two steps on all
 _SCAN_POINTS = 256  # the scan only picks a start, for which a sample of the points is enough
 _SCAN_REWEIGHTINGS = 5
 _MOST_STEPS = 300
+# A pure power that fits badly converges slowly, and is given up if it is this much worse after so many steps.
+_TRIAL_STEPS, _FAR_WORSE = 6, 2
 # The damping of the Gauss-Newton steps falls after a step that helps, and rises after one that does not.
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-6, 1e-15, 1e8
 _DAMPING_FALL, _DAMPING_RISE = 10, 30
@@ -113,23 +115,27 @@ def _parameters_in_use(parameters: Floats) -> int:
 def _plainest_fit(x: Floats, y: Floats, steepest: float) -> Floats:
     """The parameters of the whole formula, of a pure power or of a constant: the plainest that fits as well."""
     best = _refine(x, y, _scan(*_sample(x, y, _SCAN_POINTS), steepest), steepest, _WHOLE_FORMULA)
-    pure = _refine(x, y, np.array([y.mean(), 0.0, 0.0]), steepest, _PURE_POWER)
-    flat = _refine(x, y, np.array([np.sort(y)[len(y) // 2], 0.0, 0.0]), steepest, _CONSTANT)
-    flat_loss, pure_loss, loss = (float(_loss(_residuals(x, y, parameters))) for parameters in (flat, pure, best))
-    rounding = len(x) * 1e-28
+    pure = _refine(x, y, np.array([y.mean(), 0.0, 0.0]), steepest, _PURE_POWER, _TRIAL_STEPS)
+    loss = float(_loss(_residuals(x, y, best)))
+    if _loss(_residuals(x, y, pure)) < _FAR_WORSE * loss or not best[2]:
+        pure = _refine(x, y, pure, steepest, _PURE_POWER)
+    pure_loss, rounding = float(_loss(_residuals(x, y, pure))), len(x) * 1e-28
     fixed_cost_helps = loss < pure_loss * (1 - 1e-9) - rounding
     if not fixed_cost_helps:
         best, loss = pure, pure_loss
-    return flat if flat_loss <= rounding or _could_be_noise(flat_loss, loss, y) else best
-
-
-def _could_be_noise(flat_loss: float, loss: float, y: Floats) -> bool:
-    """Whether the times are close together, and two more parameters gain no more than they would on flat noise."""
-    spare = max(len(y) - 3, 1)
-    p_value = (loss / flat_loss) ** (spare / 2)  # of an F-test with two degrees of freedom in its numerator
     ordered, tenth = np.sort(y), len(y) // 10
-    spread = ordered[-1 - tenth] - ordered[tenth]
-    return bool(p_value > tuning.OffsetPower.FLAT_SIGNIFICANCE and spread < tuning.OffsetPower.FLAT_SPREAD)
+    if ordered[-1 - tenth] - ordered[tenth] >= tuning.OffsetPower.FLAT_SPREAD:
+        return best
+    flat = _refine(x, y, np.array([ordered[len(y) // 2], 0.0, 0.0]), steepest, _CONSTANT)
+    flat_loss = float(_loss(_residuals(x, y, flat)))
+    return flat if flat_loss <= rounding or _could_be_noise(flat_loss, loss, len(y)) else best
+
+
+def _could_be_noise(flat_loss: float, loss: float, count: int) -> bool:
+    """Whether two more parameters gain no more than they would on flat noise."""
+    spare = max(count - 3, 1)
+    p_value = (loss / flat_loss) ** (spare / 2)  # of an F-test with two degrees of freedom in its numerator
+    return bool(p_value > tuning.OffsetPower.FLAT_SIGNIFICANCE)
 
 
 def _residuals(x: Floats, y: Floats, parameters: Floats) -> Floats:

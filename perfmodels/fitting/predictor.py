@@ -23,7 +23,7 @@ from perfmodels.fitting.inverse import checked_limit, largest_within, require_no
 from perfmodels.fitting.kinds import Kinds
 from perfmodels.fitting.levels import deviations, require_level
 from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
-from perfmodels.fitting.numerics import LARGEST_WHOLE, LOG_LIMIT, SAME_SIZE, Floats, times_from
+from perfmodels.fitting.numerics import LARGEST_WHOLE, LOG_LIMIT, SAME_SIZE, Floats, times_from, unique
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
 from perfmodels.fitting.points import points_from
 from perfmodels.fitting.power import PowerFit, fit_power
@@ -162,7 +162,7 @@ class Predictor(Shown):
         if (level, new_run) not in self._last_bounds:
             curve, measured = self._curve, self._curve.points.x
             in_gaps = [measured[:-1] + np.diff(measured) * place for place in _PLACES_IN_GAP]
-            x = np.unique(np.concatenate([curve.table.x, *in_gaps]))
+            x = unique(np.concatenate([curve.table.x, *in_gaps]))
             below, above = band_around(curve, x, level)
             if new_run:
                 of_run = self._rerun.band(self._sized.x_of(self._sizes), x, level)

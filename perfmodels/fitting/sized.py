@@ -10,7 +10,7 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.kind_search import find_kinds
 from perfmodels.fitting.kinds import Effects, Offsets, Padding
-from perfmodels.fitting.numerics import Floats
+from perfmodels.fitting.numerics import Floats, unique
 from perfmodels.fitting.points import Points, binned, one_for_each_size
 
 
@@ -74,7 +74,9 @@ class SizedCurve:
             return None
         flat = self._padded(sizes).ravel()
         offsets = self.effects.at(flat) if self.effects else Offsets(*np.zeros((3, len(flat))))
-        was_measured = np.isin(flat, self._measured_sizes)
+        was_measured = np.searchsorted(self._measured_sizes, flat) < np.searchsorted(
+            self._measured_sizes, flat, "right"
+        )
         if scatter:
             offsets.mean[was_measured] += np.interp(flat[was_measured], list(scatter), list(scatter.values()))
         offsets.deviation[was_measured] = 0
@@ -128,7 +130,7 @@ class SizedCurve:
                 others += explanation.kind.next_sizes(size)
             others += [size + 1, size + 2]  # in case the size's own kind is the slow one
         furthest = tuning.Advice.FURTHEST
-        return np.unique([float(other) for other in others if size / furthest <= other <= size * furthest])
+        return unique([float(other) for other in others if size / furthest <= other <= size * furthest])
 
     def _deviation(self, sizes: Floats) -> Floats:
         offsets = self.offsets(sizes)

@@ -255,7 +255,7 @@ def _runs(
         own = by_source.get(id(source), [])
         skipped += [LeftOut(source.title, name, why) for name, why in source.report.skipped if settings.selects(name)]
         skipped += [_unusable(one) for one in own if not one.timing.is_usable]
-        runs += runs_of(source, own, settings, host or source.report.host or this_host())
+        runs += runs_of(source, own, settings, host or source.report.host)
     if not runs:
         names = {timing.name for source in kept for timing in source.report.timings if timing.is_usable}
         near = [name for pattern in settings.match for name in near_names(pattern, names)]

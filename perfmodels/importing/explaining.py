@@ -26,6 +26,7 @@ def _reading(one: Placed) -> str:
     example = f"{quoted(one.symbol[:_LONGEST_NAME])} {verb} {metric_named(timing.metric).format(timing.mean)}"
     if one.size is not None:
         size = format_size(one.size)
-        example += f" at size {size}" if one.size_unit == "n" else f" at {size} {one.size_unit}"
+        named = f"{one.size_name} =" if one.size_name else "size"
+        example += f" at {named} {size}" if one.size_unit == "n" else f" at {size} {one.size_unit}"
     file = printable(PurePath(one.source.file).name)
     return f"{file}: {columns}. For example, {example}." if columns else f"{file}: for example, {example}."

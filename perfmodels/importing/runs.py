@@ -18,6 +18,7 @@ from perfmodels.model.entries import Entries, Entry
 from perfmodels.model.history import Run, Series, series_order
 from perfmodels.model.metrics import TIME
 from perfmodels.model.profile import Timer, stored_profile
+from perfmodels.store.folder import this_host
 from perfmodels.store.names import digest, id_from
 from perfmodels.store.pooling import pool_entries
 from perfmodels.store.writer import RunWriter
@@ -35,19 +36,19 @@ _MOST_CALLS = 2**63
 _LARGEST_FACT = 1e100
 
 
-def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: str) -> list[Run]:
-    """`placed` are those of this source. The runs are not saved yet."""
+def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: str | None) -> list[Run]:
+    """`placed` are those of this source. The runs are not saved yet. With no `host` they are stored under this one."""
     report = source.report
     reading = [source.given.size, source.given.axes, settings.arch, settings.size_unit, settings.size_log2]
     run_id = id_from([source.digest, source.number], SAME_REPORT) + id_from(reading, _SAME_READING)
-    writer = RunWriter.for_import(host, run_id, label=settings.label)
+    writer = RunWriter.for_import(host or this_host(), run_id, label=settings.label)
     date = datetime.now(UTC).isoformat(timespec="microseconds")
     by_symbol = grouped((one for one in placed if one.timing.is_usable), lambda one: one.symbol)
     timed_symbols = sum(own[0].timing.metric == TIME.name for own in by_symbol.values())
     runs: list[Run] = []
     for symbol, own in by_symbol.items():
         is_first = not runs
-        extra = _origin(source)
+        extra = _origin(source) | ({"host_is_known": True} if host else {})
         if report.program and own[0].timing.metric == TIME.name:
             # Timers without a time have no run of their own, so the first one keeps them.
             untimed = [one for one in placed if not one.timing.is_usable] if is_first else []

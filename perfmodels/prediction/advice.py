@@ -8,6 +8,7 @@ from perfmodels.common.units import format_size, format_time
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor, fit
 from perfmodels.fitting.factors import largest_factors
+from perfmodels.fitting.numerics import unique
 from perfmodels.model.history import Series
 
 _ROUND = 7  # the largest prime factor of a round size
@@ -48,7 +49,7 @@ def _only_round_sizes(series: Series, model: Predictor, size: float) -> str | No
     if not series.runs or series.runs[-1].source != "calibration":
         return None
     measured = model.measured[0]
-    sizes = np.unique(np.append(measured, size))
+    sizes = unique(np.append(measured, size))
     if size in measured or not _FEWEST_ROUND < len(sizes) < _MOST_FACTORISED:
         return None
     are_whole = not (sizes % 1).any() and sizes[-1] <= _LARGEST_EXACT

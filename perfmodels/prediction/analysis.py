@@ -18,7 +18,6 @@ from perfmodels.model.history import History, Series
 from perfmodels.model.metrics import TIME
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.results import Prediction
-from perfmodels.prediction.scaling import evident_axis
 
 T = TypeVar("T")
 Adjustment = Callable[[Prediction], Prediction]
@@ -76,21 +75,6 @@ class Analysis:
         return (*map(as_note, self.series.warnings), *self.notes)
 
     @property
-    def brief_warnings(self) -> tuple[Note, ...]:
-        """For commands that only use the model: those of the measuring are counted, not repeated."""
-        measuring = self.series.warnings
-        if not measuring:
-            return self.notes
-        summary = Note(
-            "measuring-warnings",
-            f"Its measuring drew {counted(len(measuring), 'warning')};",
-            "see perfmodel-display.",
-            python_advice="see the series' warnings.",
-            kinds=[as_note(warning).kind for warning in measuring],
-        )
-        return (*self.notes, summary)
-
-    @property
     def valid(self) -> bool:
         """A cost that has no size needs no model: its one entry is the answer."""
         return not isinstance(self.model, Invalid) or self.series.is_cost or bool(self.transfer())
@@ -98,6 +82,8 @@ class Analysis:
     @cached_property
     def worker_axis(self) -> str | None:
         """The axis that counts workers, if the data shows one."""
+        from perfmodels.prediction.scaling import evident_axis
+
         return evident_axis(self.series) if self.series.metric == TIME.name else None
 
     def stored(self) -> StoredModel | Invalid:

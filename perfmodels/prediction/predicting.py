@@ -14,6 +14,7 @@ from perfmodels.prediction.analysis import Adjustment, Analysis, Invalid, analys
 from perfmodels.prediction.at_point import compare_at
 from perfmodels.prediction.limits import compare_within
 from perfmodels.prediction.memory import with_memory
+from perfmodels.prediction.relevance import changes_answer, once_each
 from perfmodels.prediction.results import Prediction, Predictions, Suggestion
 from perfmodels.prediction.speedups import with_scaling
 from perfmodels.prediction.tails import Tail
@@ -62,7 +63,7 @@ def predict(
         [1000, 2000]
     """
     (history,), launch_notes = as_rivals([history], launch)
-    analyses, warnings = with_models(analyse(history, terms), model)
+    analyses, warnings = usable_models(analyse(history, terms), model)
     warnings += launch_notes
     tails = {} if quantile is None else {one.name: Tail(one.name, one.series, quantile, level) for one in analyses}
     analyses = [one.adjusted(tails[one.name].stretch if tails else None).adjusted(adjustment) for one in analyses]
@@ -78,17 +79,19 @@ def predict(
     rows, scaling = with_scaling(analyses, rows, weak)
     rows, memory_notes = with_memory(history, analyses, rows, level)
     suggestions = _suggestions(history, analyses, rows, store) if suggest else []
+    serious, minor = _warnings(analyses, rows)
     return Predictions(
         history,
         rows,
         level,
         model,
         limits.get(TIME.name),
-        warnings + memory_notes,
+        warnings + serious + memory_notes,
         scaling,
         suggestions,
         limits,
         quantile,
+        minor,
     )
 
 
@@ -103,8 +106,27 @@ def _suggestions(
     return found
 
 
+def _warnings(analyses: Sequence[Analysis], rows: Sequence[Prediction]) -> tuple[list[Note], list[Note]]:
+    """Those that change these rows or, with none, any answer; and the others."""
+    serious, minor = [], []
+    for analysis in analyses:
+        points = [row.point for row in rows if row.name == analysis.name and row.time] or None
+        for note in analysis.warnings:
+            if changes_answer(note, analysis.series, points):
+                serious.append((analysis.name, note))
+            else:
+                minor.append((analysis.name, note))
+    return once_each(serious), once_each(minor)
+
+
 def with_models(analyses: Sequence[Analysis], which: str, stored: bool = True) -> tuple[list[Analysis], list[Note]]:
-    """The series that can predict, with `stored` also by their source's model, and what to say about them all."""
+    """As `usable_models`, with the warnings that change any of their answers."""
+    usable, notes = usable_models(analyses, which, stored)
+    return usable, notes + _warnings(usable, [])[0]
+
+
+def usable_models(analyses: Sequence[Analysis], which: str, stored: bool = True) -> tuple[list[Analysis], list[Note]]:
+    """The series that can predict, with `stored` also by their source's model, and what became of the others."""
     usable, notes = [], []
     for analysis in analyses:
         name = analysis.name
@@ -124,5 +146,4 @@ def with_models(analyses: Sequence[Analysis], which: str, stored: bool = True) -
         raise DataError(
             f"These series count size in different units ({listed(sorted(units))}). Choose one with --variant."
         )
-    notes += [warning.about(analysis.name) for analysis in usable for warning in analysis.brief_warnings]
     return usable, notes

@@ -106,3 +106,5 @@ class Predictions:
     """All the limits, by metric. If there are any, the rows are `Reach`es."""
     quantile: float | None = None
     """The quantile of single calls that each time is, if not the typical one."""
+    minor_warnings: Sequence[Note] = ()
+    """Those about the timings that do not change these answers."""

@@ -169,6 +169,13 @@ def _records() -> _View:
     return _View(text, data)
 
 
+def _listing() -> _View:
+    from perfmodels.views.data import records as data
+    from perfmodels.views.text import listing as text
+
+    return _View(text, data)
+
+
 def _revisions() -> _View:
     from perfmodels.views.data import revisions as data
     from perfmodels.views.text import revisions as text
@@ -198,6 +205,7 @@ _VIEWS: dict[str, Callable[[], _View]] = {
     "Imported": _imported,
     "Profiles": _profile,
     "Records": _records,
+    "Listing": _listing,
     "Revisions": _revisions,
     "ClusterSummary": _cluster,
 }

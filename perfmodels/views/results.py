@@ -36,6 +36,12 @@ class Models:
     """Whether to say so if there are no CPU samples, or no CUDA samples."""
     several: bool = False
     """Whether several symbols were asked for. JSON is then a list, however many were found."""
+    brief: bool = False
+    """Whether people get only the summary of each series, and the next command."""
+    verbose: bool = False
+    """Whether they also get the warnings that change no answer."""
+    where: Sequence[str] = ()
+    """The options that the next command needs to find the store."""
 
     @cached_property
     def analysed(self) -> list[AnalysedHistory]:
@@ -45,7 +51,6 @@ class Models:
         return [AnalysedHistory(history, analyse(history, self.terms)) for history in self.histories]
 
 
-@dataclass(frozen=True)
 class NetworkModels(Models):
     """What a calibration of the network measured. People get latencies and bandwidths, and programs the models."""
 
@@ -70,6 +75,10 @@ class Records(NamedTuple):
     rows: Sequence[Mapping[str, Any]]
     columns: Sequence[str]
     """The keys that a table shows. JSON has all keys."""
+
+
+class Listing(Records):
+    """A row for each symbol and host of a store. People get a line for each symbol."""
 
 
 class Revisions(NamedTuple):

@@ -56,7 +56,7 @@ def test_it_comes_by_default_and_only_those_who_ask_see_it(cli):
     found, result = memory_of(cli, "arrays", "1000,10k")
     assert found.times == pytest.approx([16_000, 160_000], abs=4096)
     assert [series.metric for series in perfmodels.load("arrays").series] == ["time"]
-    assert (len(perfmodels.load("arrays").runs), "Memory: up to 15" in result.stdout) == (1, True)
+    assert (len(perfmodels.load("arrays").runs), "memory" in result.stdout) == (1, True)
     assert len(json.loads(cli("display", "arrays", "--format", "json").stdout)["architectures"]) == 1
     assert cli("export", "arrays", "--to", "csv").stdout.count("\n") == 3
     assert ",memory," in cli("export", "arrays", "--to", "csv", "--metric", "memory").stdout

@@ -47,7 +47,8 @@ def running(pid):
 def test_the_main_job(cli, store):
     result = cli("calibrate", "gemm", "--sizes", "8..64", "--arch", "cpu", "--label", "a", "--plot", *QUICK)
     (path,) = store.glob("*/*/*.json")
-    assert all(words in result.stdout for words in ("Linear: y = alpha size ^ beta", "VALID", "GFLOP/s"))
+    assert all(words in result.stdout for words in ("At the largest sizes", "VALID", "Next: perfmodel-predict gemm"))
+    assert all(words in cli("display", "gemm").stdout for words in ("Linear: y = alpha size ^ beta", "GFLOP/s"))
     assert all(words in result.stderr for words in ("100%|", str(path), "gemm.png"))
     first = load("gemm")["cpu"]
     assert (first.sizes.tolist(), first.entries[0].flops, first.runs[0].label) == ([8, 16, 32, 64], 1024, "a")
@@ -300,7 +301,7 @@ def test_the_cpu_clock_leaves_out_sleep_and_is_a_series_of_its_own(cli):
 
 def test_an_aim_is_run_and_answered(cli):
     write("total.py", "def total(n):", "    return sum(range(n))")
-    assert "Aim" in cli("calibrate", "total.py:total", "--aim", "23", "--budget", "1").stdout
+    assert "the aim, which was run" in cli("calibrate", "total.py:total", "--aim", "23", "--budget", "1").stdout
     assert 23 in load("total")["cpu"].sizes
 
 

@@ -26,13 +26,22 @@ def test_the_whole_text(cli):
 Performance model of k on host here
 
 cpu: Test device
+  At the largest sizes, the time grows like n^2.00 ± 0.01.
+
+      n     time        90% interval
+  -----  -------  ------------------  ------------
+    100  10.0 µs  9.74 µs to 10.3 µs
+    500   250 µs    243 µs to 257 µs
+  1,000  1.00 ms   974 µs to 1.03 ms
+  2,000  4.00 ms  3.81 ms to 4.66 ms  extrapolated
+
+  VALID, from 9 samples at 3 sizes, n = 10 to 1,000. Points that the fit has not seen are missed by about 0.0%.
+
   Revision abc (base), 2026-01-02 03:04 UTC
-  9 samples at 3 sizes, n = 10 to 1,000: VALID
   Linear: y = alpha size ^ beta   (y in µs)
     alpha = 0.001, beta = 2; typical error 0.0%, worst 0.0%
   Non-Linear: y = a size ^ b + c   (y in µs)
     a = 0.001, b = 2, c = 0; typical error 0.0%, worst 0.0%
-  Predictor: cross-validated error 0.0%; at the largest sizes it grows like size^2.00 ± 0.01
 
       n     time    ±95%     mean    stddev    samples    GFLOP/s    GB/s
   -----  -------  ------  -------  --------  ---------  ---------  ------
@@ -65,7 +74,7 @@ def test_too_few_sizes_are_invalid_with_the_reason(cli):
     assert (two["valid"], two["power"] is None, two["offset_power"]) == (True, False, None)
     assert "at least 3 different sizes, and the data has 2" in two["warnings"][0]
     text = cli("display", "k").stdout
-    assert "n = 8: INVALID" in text
+    assert "INVALID, from 3 samples at 1 size, n = 8." in text
     assert "nan" not in text
 
 

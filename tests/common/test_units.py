@@ -94,7 +94,10 @@ def test_a_bare_percentage_is_not_guessed():
         (1.234e-6, "1.23 µs"),
         (9.996e-4, "1.00 ms"),
         (0.25, "250 ms"),
-        (4321, "4,320 s"),
+        (4321, "72.0 min"),
+        (250, "250 s"),
+        (9000, "2.50 h"),
+        (864000, "10.0 days"),
     ],
 )
 def test_times_name_their_unit(seconds, text):

@@ -250,7 +250,7 @@ def sparse(name, size):
 )
 def test_beyond_a_limit_is_refused_under_a_cap_on_memory_and_time(command, words):
     sparse("huge", 2**40)
-    Path("lines").write_bytes(b"1\n" * 10_000_001 if "lines" in command else b"")
+    Path("lines").write_bytes(b"a\n" * 10_000_001 if "lines" in command else b"")
     Path("nested").write_text('{"results": ' + "[" * 10**6)
     capped = f"ulimit -v 1200000 -t 20; OPENBLAS_NUM_THREADS=1 exec perfmodel {command}"
     done = subprocess.run(["bash", "-c", capped], capture_output=True, text=True)

@@ -1,7 +1,7 @@
 """Tuning: the best value of one parameter at each value of the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from perfmodels.comparison.ranking.ties import unbeaten_at
 from perfmodels.errors import DataError
 from perfmodels.model.entries import plain
 from perfmodels.model.history import History, Series
+from perfmodels.model.origin import origin
 
 Value = float | str
 
@@ -49,6 +50,8 @@ class Best(Shown):
 
     symbol: str
     host: str
+    origin: str = field(default="", kw_only=True)
+    """For a title: "on host node7", or the files of an import."""
     parameter: str
     metric: str
     size_unit: str | None
@@ -89,6 +92,7 @@ def best_values(history: History, parameter: str, at: Mapping[str, float] | None
     first = contenders[0].series
     return Best(
         symbol=history.symbol,
+        origin=origin(history),
         host=history.host,
         parameter=parameter,
         metric=first.metric,

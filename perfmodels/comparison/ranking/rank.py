@@ -24,6 +24,7 @@ from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.entries import Floats, plain
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
+from perfmodels.model.origin import origin
 
 __all__ = ["Crossover", "Ranking", "Row", "Span", "Timing", "rank"]
 
@@ -36,6 +37,8 @@ class Ranking(Shown):
 
     symbols: tuple[str, ...]
     hosts: tuple[str, ...]
+    origin: str = field(default="", kw_only=True)
+    """For a title: "on host node7", or the files of an import."""
     names: tuple[str, ...]
     """Those of the contenders. Speed-ups are over the first."""
     metric: str
@@ -196,6 +199,7 @@ def rank(
     notes += caveats.notes_on_the_data(contenders, rows)
     return Ranking(
         symbols=tuple(dict.fromkeys(history.symbol for history in histories)),
+        origin=origin(*histories),
         hosts=tuple(dict.fromkeys(history.host for history in histories)),
         names=tuple(contender.name for contender in contenders),
         metric=first.metric,

@@ -23,6 +23,8 @@ class Metric:
     """A round amount on an axis, if `format` would give it too many digits: "1 ms"."""
     formula_unit: tuple[str, float] | None = None
     """The symbol of the unit in which display writes formulas, and how many of it make one `unit`."""
+    unit_name: str = "its own unit"
+    """The unit in a sentence: "seconds"."""
     best: str = "lowest"
     """What the rival with the least is called."""
     more: str = "higher"

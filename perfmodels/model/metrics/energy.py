@@ -20,4 +20,6 @@ def _parse(text: str) -> float:
     return parse_amount(text, JOULES, "an energy")
 
 
-METRIC = Metric(name="energy", unit="J", format=_format, parse=_parse, tick=_tick, best="most frugal")
+METRIC = Metric(
+    name="energy", unit="J", unit_name="joules", format=_format, parse=_parse, tick=_tick, best="most frugal"
+)

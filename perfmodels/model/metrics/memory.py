@@ -20,6 +20,7 @@ def _parse(text: str) -> float:
 METRIC = Metric(
     name="memory",
     unit="B",
+    unit_name="bytes",
     format=_format,
     parse=_parse,
     best="smallest",

@@ -1,17 +1,19 @@
 """Time, in seconds."""
 
-from perfmodels.common.units import format_time, parse_duration, time_unit
+from perfmodels.common.units import format_time, parse_duration, si_prefix
 from perfmodels.model.metrics.base import Metric
 
 
 def _tick(seconds: float) -> str:
-    unit, scale = time_unit(seconds)
-    return f"{seconds / scale:.4g} {unit}"
+    """Ticks are at round numbers of seconds, which no longer unit would show as round."""
+    prefix, scale = si_prefix(seconds)
+    return f"{seconds / scale:,.6g} {prefix}s"
 
 
 METRIC = Metric(
     name="time",
     unit="s",
+    unit_name="seconds",
     format=format_time,
     parse=parse_duration,
     tick=_tick,

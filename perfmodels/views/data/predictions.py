@@ -21,7 +21,7 @@ def as_json(result: Predictions) -> str:
             "predictions": [dataclasses.asdict(row) for row in result.rows],
             "scaling": [dataclasses.asdict(limits) for limits in result.scaling],
             "suggestions": [dataclasses.asdict(suggestion) for suggestion in result.suggestions],
-            "warnings": result.warnings,
+            "warnings": [*result.warnings, *result.minor_warnings],
         }
     )
 

@@ -21,7 +21,7 @@ from matplotlib.patches import Patch
 from perfmodels.fitting import LEVEL
 from perfmodels.views.plots.fonts import fonts_for
 from perfmodels.views.plots.palette import GREY, Look
-from perfmodels.views.plots.ticks import Ticks, powers_of_two, size_ticks, size_title
+from perfmodels.views.plots.ticks import Ticks, powers_of_two, reaching_the_ends, size_ticks, size_title
 from perfmodels.views.text.table import shortened
 
 Safe = Callable[[str], str]
@@ -148,10 +148,13 @@ def log_ticks(axis: Axis, ticks: Ticks) -> None:
     low, high = sorted(axis.get_view_interval())
     decades = math.log10(high / low)
     if ticks.binary and decades > 1:
-        axis.set_major_locator(_binary_locator(decades))
+        locator = _binary_locator(decades)
         axis.set_minor_locator(ticker.NullLocator())
     else:
-        axis.set_major_locator(_decimal_locator(decades))
+        locator = _decimal_locator(decades)
+    locator.set_axis(axis)
+    values = reaching_the_ends(list(locator.tick_values(low, high)), (low, high), ticks.binary)
+    axis.set_major_locator(ticker.FixedLocator(values))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: ticks.label(value)))
     axis.set_minor_formatter(ticker.NullFormatter())
 

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
 from perfmodels.fitting import Predictor, TermModel
+from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.arch import in_order
 from perfmodels.model.metrics import Metric, metric_named
 from perfmodels.views.plots.figure import (
@@ -44,6 +46,8 @@ _BITMAP_ABOVE = 5000  # points in a series; an SVG or a PDF would otherwise hold
 def looks_of(traces: Sequence[Trace]) -> list[Look]:
     """A colour for each architecture or, with only one, for each series. Markers differ too, for print in grey."""
     archs = in_order({trace.analysis.series.arch for trace in traces})
+    if len({(trace.analysis.symbol, trace.analysis.name, *trace.held.items()) for trace in traces}) < len(traces):
+        archs = []  # several revisions of one series, which markers alone would not tell apart
     looks = []
     for index, trace in enumerate(traces):
         colour_index = archs.index(trace.analysis.series.arch) if len(archs) > 1 else index
@@ -75,7 +79,18 @@ def draw_curves(main: Axes, strip: Axes, traces: Sequence[Trace], show: str) -> 
         legend.append(interval_item())
     if not all(line.measured.all() for line in lines):
         legend.append(line_item("--", "extrapolated"))
+        _shade_unmeasured(main, strip, lines)
     return legend
+
+
+def _shade_unmeasured(main: Axes, strip: Axes, lines: Sequence[Line]) -> None:
+    """From where no series has been measured."""
+    edge = max((line.x[line.measured].max() for line in lines if line.measured.any()), default=main.get_xlim()[0])
+    if edge < max(line.x.max() for line in lines):
+        for axes in (main, strip):
+            axes.axvspan(edge, main.get_xlim()[1], color=GREY, alpha=0.07, linewidth=0)
+        place = {"xycoords": ("data", "axes fraction"), "xytext": (3, 3), "textcoords": "offset points"}
+        main.annotate("not measured", (edge, 0), color=GREY, fontsize=8, **place)  # type: ignore[arg-type]
 
 
 def draw_agreement(main: Axes, strip: Axes, traces: Sequence[Trace]) -> list[LegendItem]:
@@ -126,10 +141,26 @@ def _draw_points(main: Axes, strip: Axes, traces: Sequence[Trace]) -> None:
         }
         if (trace.spread.low < trace.spread.high).any():
             main.vlines(trace.x, trace.spread.low, trace.spread.high, color=look.colour, linewidth=1)
-        main.plot(trace.x, trace.y, markersize=2.5 if crowded else 5, **style)
+        is_special = _of_special_kind(trace)
+        main.plot(trace.x[~is_special], trace.y[~is_special], markersize=2.5 if crowded else 5, **style)
+        if is_special.any():
+            hollow = {**style, "markerfacecolor": "white", "markeredgewidth": 1.2}
+            main.plot(trace.x[is_special], trace.y[is_special], markersize=2.5 if crowded else 5, **hollow)
         if trace.residuals is not None:
             strip.plot(trace.x, _in_percent(trace.residuals), markersize=2 if crowded else 4, **style)
     _scale_residuals(strip, [trace.residuals for trace in traces if trace.residuals is not None])
+
+
+def _of_special_kind(trace: Trace) -> NDArray[np.bool_]:
+    """Which points the predictor takes to lie nearer to the line of the special kind of size than to the usual one."""
+    model = trace.analysis.model
+    ordinary = trace.x * JUST_OFF
+    has_line = any(line.model == OTHER_KIND for line in trace.lines)
+    if not (has_line and isinstance(model, Predictor)) or (other := model.other_kind(ordinary)) is None:
+        return np.zeros(len(trace.x), bool)
+    own, usual, special = np.log([model.predict(trace.x), model.predict(ordinary), other])
+    is_nearer: NDArray[np.bool_] = abs(own - special) < abs(own - usual)
+    return is_nearer
 
 
 def _in_percent(ratios: Any) -> Any:
@@ -179,4 +210,4 @@ def _other_kinds_label(traces: Sequence[Trace]) -> str:
         model = trace.analysis.model
         if isinstance(model, Predictor) and model.kinds and model.kinds.factor:
             descriptions.append(model.kinds.description)
-    return "; ".join(dict.fromkeys(descriptions))
+    return f"{'; '.join(dict.fromkeys(descriptions))} (hollow)"

@@ -10,12 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from perfmodels.common.notes import Note, Warn, as_note
+from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
 from perfmodels.model.history import History, Series
+from perfmodels.model.origin import origin
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
+from perfmodels.prediction.relevance import changes_answer
 from perfmodels.views.plots import panels, roofline, scaling_plot
 from perfmodels.views.plots.figure import (
     TITLE_SIZE,
@@ -213,7 +215,7 @@ def _describe_x_axis(analysis: Analysis, options: PlotOptions) -> str:
 def _notes(analysis: Analysis, models: Sequence[str] | None) -> list[Note]:
     """The warnings about a series, and what the picture lacks of it."""
     series = analysis.series
-    notes = [as_note(warning) for warning in analysis.brief_warnings]
+    notes = [note for note in analysis.warnings if changes_answer(note, series)]
     if not series.entries:
         if not drawable(analysis):
             notes.append(Note("nothing-to-draw", "It has no samples to draw."))
@@ -238,8 +240,7 @@ def _notes_on_scaling(analysis: Analysis, options: PlotOptions) -> list[Note]:
 
 def _default_title(histories: Sequence[History], analyses: Sequence[Analysis]) -> str:
     symbols = dict.fromkeys(analysis.symbol for analysis in analyses)
-    hosts = dict.fromkeys(history.host for history in histories)
-    return f"{listed(symbols)} on {listed(hosts)}"
+    return f"{listed(symbols)} {origin(*histories)}"
 
 
 def _names_in(analyses: Sequence[Analysis]) -> list[str]:
@@ -258,13 +259,15 @@ def _labels(traces: Sequence[Trace]) -> list[str]:
         names = [f"{analysis.symbol} on {analysis.name}" for analysis in analyses]
     else:
         names = [analysis.name for analysis in analyses]
+    hosts = {run.host for analysis in analyses for run in analysis.series.runs}
     labels = []
     for name, trace in zip(names, traces, strict=True):
         label = name
         runs = trace.analysis.series.runs
         namesakes = {id(other) for other, its_name in zip(analyses, names, strict=True) if its_name == name}
         if runs and len(namesakes) > 1:
-            label += f" [{runs[-1].host}, {runs[-1].label or runs[-1].revision}]"
+            host = f"{runs[-1].host}, " if len(hosts) > 1 else ""
+            label += f" [{host}{runs[-1].label or runs[-1].revision}]"
         for parameter, value in trace.held.items():
             label += f", {parameter} = {format_size(value)}"
         labels.append(label)

@@ -15,6 +15,7 @@ Limits = tuple[float, float]
 _COUNT_PREFIXES = {1: "k", 2: "M", 3: "G", 4: "T"}  # by the power of 1000
 _MARGIN = 0.04  # at each end of an axis, as a share of the data's span
 _NARROWEST_SPAN = math.log(3)  # on a narrower axis, the noise of a flat line would look like a shape
+_ROOM_FOR_LABEL = 0.11  # of an axis
 _LARGEST_LOG = 200  # keeps the limits and their ratio within a float's range
 
 
@@ -67,6 +68,21 @@ def size_title(size_unit: str | None, axis: str) -> str:
 def powers_of_two(stride: int) -> list[float]:
     """Every `stride`-th power of two, from 1 to beyond any count of bytes."""
     return [2.0**power for power in range(0, 70, stride)]
+
+
+def reaching_the_ends(values: Sequence[float], limits: Limits, binary: bool) -> list[float]:
+    """The values within the limits of a log axis, with a finer round one wherever an end would have no label."""
+    low, high = limits
+    inside = [value for value in values if low <= value <= high]
+    base, steps = (2, (1, 1.5)) if binary else (10, (1, 2, 3, 5))
+    powers = range(math.floor(math.log(low, base)), math.ceil(math.log(high, base)) + 1)
+    finer = [value for power in powers for step in steps if low <= (value := step * float(base) ** power) <= high]
+    if not (inside and finer):
+        return inside
+    room = (high / low) ** _ROOM_FOR_LABEL
+    before = finer[:1] if finer[0] * room < inside[0] else []
+    after = finer[-1:] if finer[-1] > inside[-1] * room else []
+    return [*before, *inside, *after]
 
 
 def padded(arrays: Sequence[Any]) -> Limits:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.entries import Entries, Floats
 from perfmodels.model.history import Series
 from perfmodels.model.stored import COPY_SIZES, StoredModel
@@ -180,7 +181,7 @@ class _Sweep:
         where = self._argument(model, self.steps)
         if isinstance(model, Predictor):
             # Just off the whole numbers, it gives the curve of ordinary sizes, without the spikes of special ones.
-            where = where * (1 - 1e-12)
+            where = where * JUST_OFF
         band = None
         if isinstance(model, Predictor | TermModel):
             band = _shown_range(self.to_shown, self.steps, *model.interval(where, LEVEL))

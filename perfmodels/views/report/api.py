@@ -15,6 +15,7 @@ from perfmodels.comparison.regression.gate import Changes
 from perfmodels.comparison.regression.trend import RECENT, trends_of
 from perfmodels.errors import NotFoundError, PerfModelError
 from perfmodels.model.history import History
+from perfmodels.model.origin import origin
 from perfmodels.store.folder import Store
 from perfmodels.views.report import page
 from perfmodels.views.report.content import Section, section_of
@@ -70,7 +71,8 @@ def write_report(
         except PerfModelError as error:
             errors.append(f"{quoted(history.symbol)} is left out. {error}")
     errors = list(dict.fromkeys(errors))
-    title = title or f"Performance models of {listed(hosts, 4)}"
+    whose = origin(*histories)
+    title = title or f"Performance models {whose if whose.startswith('from') else f'of {listed(hosts, 4)}'}"
     html = page.render(sections, changes, errors, title, short_date(datetime.now(UTC).isoformat()))
     write_output(Path(path), html.encode())
     return errors

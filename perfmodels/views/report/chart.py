@@ -8,7 +8,7 @@ import numpy as np
 
 from perfmodels.model.entries import Floats
 from perfmodels.views.plots.palette import COLOURS
-from perfmodels.views.plots.ticks import Limits, Ticks, powers_of_two
+from perfmodels.views.plots.ticks import Limits, Ticks, powers_of_two, reaching_the_ends
 
 WIDTH = 380  # pixels; about a phone's, so that the labels keep their size there
 HEIGHT = 270
@@ -101,7 +101,7 @@ def round_values(limits: Limits, ticks: Ticks, most: int) -> list[float]:
     for candidates in _round_sequences(low, high, ticks.binary):
         inside = [value for value in candidates if low <= value <= high]
         if len(inside) <= most:
-            return inside
+            return reaching_the_ends(inside, limits, ticks.binary)
     return []
 
 

@@ -12,21 +12,25 @@ from perfmodels.comparison.regression.trend import Trend
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
 from perfmodels.model.entries import evenly
-from perfmodels.model.history import History
+from perfmodels.model.history import History, RunInfo
 from perfmodels.model.metrics import metric_named
+from perfmodels.model.origin import origin
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse, analyse_beside
+from perfmodels.prediction.summary import summarise
 from perfmodels.views.report.chart import Chart
 from perfmodels.views.report.drawings import change_chart, charts_of, trend_chart
 from perfmodels.views.text import models as models_text
+from perfmodels.views.text import summary as summary_text
 from perfmodels.views.text import trend as trend_text
 from perfmodels.views.text.entries import entry_columns
 from perfmodels.views.text.phrases import signed
-from perfmodels.views.text.ranking_conclusions import conclusions
+from perfmodels.views.text.ranking_conclusions import at_largest_sizes, conclusions
 
 _MOST_ENTRIES = 60
 
 Table = tuple[list[str], list[list[str]]]
 """The headers and the rows."""
+Facts = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,13 @@ class SeriesText:
     """What display prints of one series."""
 
     heading: str
+    growth: list[str]
+    answers: Table
+    trust: str
     lines: list[models_text.Line]
-    warnings: tuple[str, ...]
+    warnings: Sequence[str]
+    """Those that change its answers."""
+    minor_warnings: Sequence[str]
     entries: Table
     entries_title: str
 
@@ -53,6 +62,8 @@ class TrendText:
     chart: Chart
     conclusions: list[str]
     revisions: Table
+    last_change: str | None
+    """In words, with the name of its series."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +78,11 @@ class Section:
     conclusions: list[str]
     models: list[SeriesText]
     warnings: tuple[str, ...]
-    machine: list[tuple[str, str]]
+    machine: Facts
+    provenance: str
+    """What only this symbol has of its origin, such as the commit."""
+    fastest: str | None
+    """The conclusion about its largest sizes, if it has rivals."""
     trends: list[TrendText]
     changes: list[Change]
 
@@ -76,6 +91,7 @@ def section_of(history: History, trends: Sequence[Trend], changes: list[Change])
     analyses, ranking = analyse(history), _ranking(history)
     names = [analysis.name for analysis in analyses]
     others = _of_other_metrics(history, analyses)
+    has_region = any(series.variant.get("kind") == "region" for series in history.series)  # which is no rival
     return Section(
         symbol=history.symbol,
         host=history.host,
@@ -85,19 +101,23 @@ def section_of(history: History, trends: Sequence[Trend], changes: list[Change])
         + charts_of(analyses, ranking.crossovers if ranking and ranking.axis == "size" else ())
         + charts_of(others, ()),
         conclusions=conclusions(ranking) if ranking else [],
-        models=[_series_text(analysis) for analysis in analyses]
-        + [_series_text(other, with_metric=True) for other in others],
+        models=[_series_text(history, analysis) for analysis in analyses]
+        + [_series_text(history, other, with_metric=True) for other in others],
         warnings=history.warnings,
         machine=_machine(history),
-        trends=[
-            TrendText(
-                trend_chart(trend, names.index(trend.name)), trend_text.conclusions(trend), trend_text.table(trend)
-            )
-            for trend in trends
-            if len(trend.points) > 1
-        ],
+        provenance=_provenance(history),
+        fastest=at_largest_sizes(ranking) if ranking and not has_region else None,
+        trends=[_trend_text(trend, names.index(trend.name), changes) for trend in trends if len(trend.points) > 1],
         changes=changes,
     )
+
+
+def _trend_text(trend: Trend, colour: int, changes: Sequence[Change]) -> TrendText:
+    """Beside a baseline it draws no conclusion, which would be a second figure for the same change."""
+    is_compared = any(change.name == trend.name for change in changes)
+    sentences = [] if is_compared else trend_text.conclusions(trend)
+    last_change = f"{trend.name}: {sentences[-1]}" if sentences and trend.changes and len(trend.points) > 2 else None
+    return TrendText(trend_chart(trend, colour), sentences, trend_text.table(trend), last_change)
 
 
 def _of_other_metrics(history: History, analyses: Sequence[Analysis]) -> list[Analysis]:
@@ -117,17 +137,22 @@ def _ranking(history: History) -> Ranking | None:
     return None
 
 
-def _series_text(analysis: Analysis, with_metric: bool = False) -> SeriesText:
+def _series_text(history: History, analysis: Analysis, with_metric: bool = False) -> SeriesText:
     count = len(analysis.series.entries)
     shown = evenly(count, _MOST_ENTRIES)
     columns = entry_columns(analysis.series, shown) if count else {}
     title = counted(count, "entry", "entries")
     if len(shown) < count:
         title += f", of which {len(shown)} are shown"
+    summary = summarise(history, analysis)
     return SeriesText(
         heading=f"{analysis.name}: {analysis.series.metric}" if with_metric else models_text.heading(analysis),
         lines=models_text.model_lines(analysis),
-        warnings=analysis.warnings,
+        growth=list(summary_text.growth(analysis)),
+        answers=summary_text.table(analysis, summary) if summary.rows else ([], []),
+        trust=summary_text.trust(analysis) if count else "",
+        warnings=summary.warnings,
+        minor_warnings=[note for note in analysis.warnings if note not in summary.warnings],
         entries=(list(columns), [list(row) for row in zip(*columns.values(), strict=True)]),
         entries_title=title,
     )
@@ -175,16 +200,26 @@ def _last_measured(history: History) -> Cell:
     return Cell(day, float("".join(filter(str.isdigit, latest))))
 
 
-def _machine(history: History) -> list[tuple[str, str]]:
-    """Where its newest run was measured."""
-    facts = [("host", history.host), ("read from", str(history.path or ""))]
-    if history.runs:
-        *_, run = sorted(history.runs, key=lambda run: (run.sequence, run.date))
+def _newest_run(history: History) -> RunInfo | None:
+    return max(history.runs, key=lambda run: (run.sequence, run.date), default=None)
+
+
+def _machine(history: History) -> Facts:
+    """Where its newest run was measured. An import that names no host has only what its file says."""
+    run = _newest_run(history)
+    facts = [("host", history.host)] if origin(history).startswith("on ") else []
+    if run:
         facts += [_machine_fact(name, value) for name, value in run.machine.items() if value]
-        facts.append(("versions", ", ".join(f"{name} {version}" for name, version in run.versions.items())))
-        facts.append(("commit", run.commit or ""))
-        facts.append(("source", run.source))
-    return [(name, value) for name, value in facts if value]
+    return tuple(facts)
+
+
+def _provenance(history: History) -> str:
+    parts = [f"Read from {history.path}"] if history.path else []
+    if run := _newest_run(history):
+        parts.append(f"{run.source.capitalize()} {origin(history)}")
+        parts += [f"commit {run.commit}"] if run.commit else []
+        parts += [f"{name} {version}" for name, version in run.versions.items()]
+    return ", ".join(parts)
 
 
 def _machine_fact(name: str, value: object) -> tuple[str, str]:

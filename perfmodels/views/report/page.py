@@ -16,6 +16,8 @@ from perfmodels.views.report.chart import WIDTH
 from perfmodels.views.report.content import Section
 from perfmodels.views.text import changes, phrases
 
+_MOST_LEADS = 10  # symbols whose fastest rival is named before the index, unfolded
+
 
 def render(sections: Sequence[Section], result: Changes | None, problems: Sequence[str], title: str, date: str) -> str:
     """With a `result`, the sections come in its order: the regressions first."""
@@ -37,6 +39,9 @@ def render(sections: Sequence[Section], result: Changes | None, problems: Sequen
         sections=ordered,
         anchors={id(change): number for number, section in enumerate(ordered) for change in section.changes},
         several_hosts=len({section.host for section in sections}) > 1,
+        machines=list(dict.fromkeys(section.machine for section in ordered if section.machine)),
+        numbers={id(section): number for number, section in enumerate(ordered)},
+        most_leads=_MOST_LEADS,
         result=result,
         problems=problems,
         changes=changes,

@@ -34,8 +34,8 @@ function sort(header) {
 search.parentNode.hidden = false;
 search.addEventListener("input", filter);
 for (const header of index.tHead.rows[0].cells) header.addEventListener("click", () => sort(header));
-// A link among the changes must lead somewhere even while a search hides its symbol.
-document.getElementById("changes")?.addEventListener("click", (event) => {
+// A link above the index must lead somewhere even while a search hides its symbol.
+document.addEventListener("click", (event) => {
   if (event.target.hash && document.querySelector(event.target.hash).hidden) {
     search.value = "";
     filter();

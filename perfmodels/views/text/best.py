@@ -14,7 +14,7 @@ _MARKS = {"interpolated": "~", "extrapolated": "?"}
 
 
 def title(result: Best) -> str:
-    return f"The best {result.parameter} for {result.symbol} on host {result.host}"
+    return f"The best {result.parameter} for {result.symbol} {result.origin}"
 
 
 def by_series(result: Best) -> dict[str, list[Setting]]:

@@ -103,6 +103,11 @@ def outcome(change: Change) -> str:
     return f"{_VERDICTS[change.verdict]}: {words}" if change.verdict else words
 
 
+def direction(change: Change) -> str:
+    """As `outcome`, with no further figure."""
+    return _in_words_of(change, _DIRECTIONS.get(change.direction, change.direction))
+
+
 def _in_words_of(change: Change, text: str) -> str:
     """A direction, as its metric calls it: memory is larger, and not slower."""
     metric = metric_named(change.metric)

@@ -5,28 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodels.common.notes import Note
 from perfmodels.common.text import counted, listed, short_date
-from perfmodels.common.units import LARGEST_SIZE, format_bytes, format_percent, format_size, three_digits
-from perfmodels.fitting import LEVEL, OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
+from perfmodels.common.units import format_bytes, format_percent, three_digits
+from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History, RunInfo, Series
 from perfmodels.model.metrics import MEMORY, TIME, metric_named
+from perfmodels.model.origin import origin
 from perfmodels.model.peaks import Peaks
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
+from perfmodels.prediction.summary import summarise
 from perfmodels.views.results import Models
+from perfmodels.views.text import summary
 from perfmodels.views.text.counters import write_counters
 from perfmodels.views.text.entries import entry_columns
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, point_terms, size_format
+from perfmodels.views.text.phrases import gigabytes_per_second, point_terms, size_format
 
-# The shapes that an exponent would describe badly.
-_SHAPES = {
-    "flat": "does not grow",
-    "logarithmic": "grows like the logarithm of the size",
-    "exponential": "grows exponentially",
-    "factorial": "grows like the factorial of the size",
-}
+_POOR_FIT = 0.2  # a formula's typical error from which it misleads
 _COMPUTE_BOUND = 2  # flops for each byte moved; above this a kernel's work is counted in flops
 
 
@@ -45,25 +43,43 @@ class _Unit(NamedTuple):
 
 def write(page: Page, models: Models) -> None:
     for history, analyses in models.analysed:
-        page.heading(f"Performance model of {history.symbol} on host {history.host}", 1)
+        page.heading(f"Performance model of {history.symbol} {origin(history)}", 1)
         if history.path:
             page.line(f"Read from {history.path}")
-        for analysis in analyses:
-            _series(page, history, analysis)
+        summaries = [summarise(history, analysis) for analysis in analyses]
+        advised: set[str] = set()
+        for analysis, own in zip(analyses, summaries, strict=True):
+            page.heading(heading(analysis), 2)
+            summary.write(page, analysis, own)
+            _warnings(page, analysis.warnings if models.verbose else own.warnings, advised)
+            if not models.brief:
+                _details(page, history, analysis)
         if models.note_absent:
             _absent_kinds(page, history)
         if models.counters:
             _counters(page, history.runs)
+        hidden = sum(len(one.warnings) - len(own.warnings) for one, own in zip(analyses, summaries, strict=True))
+        if models.brief:
+            page.paragraph(f"Next: {summary.next_command(history, summaries, models.where)}", close=True)
+        if hidden and not models.verbose:
+            page.paragraph(
+                f"With --verbose, perfmodel-display also shows {counted(hidden, 'minor warning')}.", close=True
+            )
 
 
-def _series(page: Page, history: History, analysis: Analysis) -> None:
-    page.heading(heading(analysis), 2)
+def _warnings(page: Page, warnings: Sequence[Note], advised: set[str]) -> None:
+    """Advice that an earlier series has drawn is not repeated."""
+    for note in warnings:
+        page.line(f"Warning: {note.finding if note.advice in advised else note}")
+        advised.add(note.advice)
+
+
+def _details(page: Page, history: History, analysis: Analysis) -> None:
+    page.gap()
     for line in [*model_lines(analysis), *_other_metrics(history, analysis.series)]:
         page.line(line.text, line.depth)
     if analysis.series.entries:
         page.columns(entry_columns(analysis.series))
-    for warning in analysis.warnings:
-        page.line(f"Warning: {warning}")
 
 
 def _other_metrics(history: History, series: Series) -> Iterator[Line]:
@@ -139,7 +155,6 @@ def model_lines(analysis: Analysis) -> list[Line]:
     metric = metric_named(series.metric)
     unit = _Unit(*metric.formula_unit) if metric.formula_unit else _Unit(metric.unit, 1.0)
     lines = [_revision(series.runs)] if series.runs else []
-    lines.append(_samples(analysis))
     lines += _what_it_counts(series)
     lines += _formulas(analysis, unit)
     if series.stored:
@@ -176,16 +191,6 @@ def _revision(runs: Sequence[RunInfo]) -> Line:
     return Line(f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}")
 
 
-def _samples(analysis: Analysis) -> Line:
-    series = analysis.series
-    text = "An unknown number of samples" if series.samples is None else counted(series.samples, "sample")
-    if series.axes:
-        points = counted(len(series.entries), "size" if list(series.axes) == ["size"] else "point")
-        ranges = ", ".join(f"{series.axis_name(axis)} = {axis_range(series, axis)}" for axis in series.axes)
-        text += f" at {points}, {ranges}"
-    return Line(f"{text}: {'VALID' if analysis.valid else 'INVALID'}")
-
-
 def _formulas(analysis: Analysis, unit: _Unit) -> list[Line]:
     series, model = analysis.series, analysis.model
     if series.is_cost:
@@ -193,17 +198,13 @@ def _formulas(analysis: Analysis, unit: _Unit) -> list[Line]:
         return [Line(f"{series.metric.capitalize()}: {amount}, with no size")]
     if isinstance(model, TermModel):
         given = f"; the terms were given as {series.terms}" if series.terms else ""
-        return [
-            Line(f"Terms: y = {model.formula(unit.scale)}   (y in {unit.symbol})"),
-            Line(f"cross-validated error {format_percent(model.cv_error)}{given}", 2),
-        ]
+        return [Line(f"Terms: y = {model.formula(unit.scale)}   (y in {unit.symbol}){given}")]
     if series.is_curve:
         return [
             *_formula("Linear: y = alpha size ^ beta", analysis.power, unit),
             *_formula("Non-Linear: y = a size ^ b + c", analysis.offset_power, unit),
         ]
-    assert isinstance(model, Invalid)
-    return [Line(model.reason)]
+    return []
 
 
 def _formula(title: str, fit: PowerFit | OffsetPowerFit | Invalid, unit: _Unit) -> list[Line]:
@@ -214,7 +215,10 @@ def _formula(title: str, fit: PowerFit | OffsetPowerFit | Invalid, unit: _Unit) 
     else:
         values = f"a = {fit.a * unit.scale:.6g}, b = {fit.b:.6g}, c = {fit.c * unit.scale:.6g}"
     errors = f"typical error {format_percent(fit.typical_error)}, worst {format_percent(fit.worst_error)}"
-    return [Line(f"{title}   (y in {unit.symbol})"), Line(f"{values}; {errors}", 2)]
+    lines = [Line(f"{title}   (y in {unit.symbol})"), Line(f"{values}; {errors}", 2)]
+    if fit.typical_error > _POOR_FIT:
+        lines.append(Line("This formula fits badly. Predictions do not use it.", 2))
+    return lines
 
 
 def _stored(stored: StoredModel, unit: _Unit) -> Iterator[Line]:
@@ -229,37 +233,12 @@ def _stored(stored: StoredModel, unit: _Unit) -> Iterator[Line]:
 
 
 def _predictor(analysis: Analysis, model: Predictor) -> Iterator[Line]:
-    error = "too few sizes to cross-validate"
-    if model.cv_error is not None:
-        error = f"cross-validated error {format_percent(model.cv_error)}"
-    yield Line(f"Predictor: {error}; at the largest sizes it {_SHAPES.get(model.shape) or model.growth}")
-    if model.kinds:
-        yield Line(f"Kind of size: {model.kinds}", 2)
-    yield from _aim(analysis.series, model)
     if Arch(analysis.series.arch).is_network or analysis.symbol.startswith("osu_"):
         regimes = [_protocol_switch(regime) for regime in model.regimes] or ["No protocol switch is seen"]
     else:
         regimes = [_regime(analysis.series, regime) for regime in model.regimes]
     for regime in regimes:
-        yield Line(regime, 2)
-    yield from _transfer(analysis, model)
-
-
-def _aim(series: Series, model: Predictor) -> Iterator[Line]:
-    aim = series.runs[-1].settings.get("aim") if series.runs else None
-    if isinstance(aim, int) and 0 < aim <= LARGEST_SIZE:
-        amount = metric_named(series.metric).format
-        low, high = map(amount, model.interval(aim, LEVEL))
-        how = "which was run" if aim in series.sizes else "which was not run"
-        yield Line(f"Aim: {format_size(aim)}, {how}, takes {amount(model.predict(aim))} ({LEVEL:.0%}: {low} to {high})")
-
-
-def _transfer(analysis: Analysis, model: Predictor) -> Iterator[Line]:
-    if transfer := analysis.transfer():
-        smallest, largest = map(format_bytes, model.size_range)
-        bandwidth = f"{gigabytes_per_second(transfer.bandwidth)} at" if transfer.bandwidth else "not reached by"
-        half = f", half bandwidth at {format_bytes(transfer.half_size)}" if transfer.half_size else ""
-        yield Line(f"Latency {TIME.format(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}{half}")
+        yield Line(regime)
 
 
 def _factor(regime: Regime) -> str:

@@ -1,7 +1,6 @@
 """A page for people. A view writes headings, lines and tables on one, and the page escapes and lays them out."""
 
 import contextlib
-import html
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -42,6 +41,9 @@ class Page(ABC):
     def table(self, headers: Sequence[str], rows: Rows, left: Container[int] = (), indented: bool = True) -> None:
         """Write a table. The columns whose indices are in `left` are aligned to the left, and the rest to the right."""
 
+    def gap(self) -> None:  # noqa: B027 (a page may have no way to show one)
+        """Set the next lines apart from the last."""
+
     def command(self, text: str) -> None:
         """Write a command to paste."""
         self.line(text)
@@ -69,6 +71,9 @@ class _AlignedPage(Page):
     def _blank_line(self) -> None:
         if self._lines and self._lines[-1]:
             self._lines.append("")
+
+    def gap(self) -> None:
+        self._blank_line()
 
     def table(self, headers: Sequence[str], rows: Rows, left: Container[int] = (), indented: bool = True) -> None:
         cells = [[self._escaped(cell).strip() for cell in row] for row in rows]
@@ -130,7 +135,7 @@ class MarkdownPage(_AlignedPage):
         # At the start of a line, "- ", "+ ", "1. " and "1) " would open a list.
         text = re.sub(r"^(\s*)([-+])(?=\s|$)", r"\1\\\2", text)
         text = re.sub(r"^(\s*\d+)([.)])(?=\s|$)", r"\1\\\2", text)
-        return html.escape(text, quote=False)
+        return _in_html(text, quote=False)
 
     def heading(self, text: str, level: int) -> None:
         self._blank_line()
@@ -153,7 +158,7 @@ class MarkdownPage(_AlignedPage):
     def folded(self, title: str, shut: bool) -> Iterator[None]:
         opening = "<details>" if shut else "<details open>"
         self._blank_line()
-        self._lines += [f"{opening}<summary>{html.escape(printable(title))}</summary>", ""]
+        self._lines += [f"{opening}<summary>{_in_html(printable(title))}</summary>", ""]
         yield
         self._blank_line()
         self._lines.append("</details>")
@@ -184,6 +189,12 @@ class HtmlPage(Page):
             self.line(f"{len(shown)} of {len(all_rows):,} rows are shown.")
 
 
+def _in_html(text: str, quote: bool = True) -> str:
+    import html  # plain text, which is what most commands print, does not wait for it
+
+    return html.escape(text, quote)
+
+
 def _table_row(tag: str, cells: Sequence[str], left: Container[int]) -> str:
     elements = []
     for index, cell in enumerate(cells):
@@ -194,6 +205,6 @@ def _table_row(tag: str, cells: Sequence[str], left: Container[int]) -> str:
 
 def _element(tag: str, text: str, style: str | None = None) -> str:
     # A dollar sign gets a span of its own, or a notebook would typeset what lies between two of them.
-    content = html.escape(printable(text)).replace("$", "<span>$</span>")
+    content = _in_html(printable(text)).replace("$", "<span>$</span>")
     opening = f'<{tag} style="{style}">' if style else f"<{tag}>"
     return f"{opening}{content}</{tag}>"

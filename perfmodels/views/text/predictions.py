@@ -3,6 +3,7 @@
 from perfmodels.common.units import format_size
 from perfmodels.model.arch import Arch
 from perfmodels.model.metrics import MEMORY, TIME, Metric, metric_named
+from perfmodels.model.origin import origin
 from perfmodels.prediction.results import Prediction, Predictions, Reach, Suggestion
 from perfmodels.views.text import scaling
 from perfmodels.views.text.page import Page
@@ -14,7 +15,7 @@ _MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
 
 def write(page: Page, result: Predictions) -> None:
     history = result.history
-    title = f"{history.symbol} on host {history.host}"
+    title = f"{history.symbol} {origin(history)}"
     if history.path:
         title += f", from {history.path}"
     if not result.limits:

@@ -1,6 +1,5 @@
 """Rivals side by side, for people: the table. Its conclusions are in `ranking_conclusions`."""
 
-from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
 from perfmodels.comparison.ranking.rank import Ranking, Row, Timing
 from perfmodels.model.metrics import metric_named
@@ -30,8 +29,7 @@ def write(page: Page, ranking: Ranking) -> None:
 
 
 def title(ranking: Ranking) -> str:
-    hosts = "hosts" if len(ranking.hosts) > 1 else "host"
-    parts = [f"{joined(ranking.symbols)} on {hosts} {listed(ranking.hosts)}"]
+    parts = [f"{joined(ranking.symbols)} {ranking.origin}"]
     parts += [f"{axis_title(ranking.size_unit, axis)} = {format_size(value)}" for axis, value in ranking.held.items()]
     if ranking.with_transfers:
         parts.append("with transfers")

@@ -19,6 +19,11 @@ def conclusions(ranking: Ranking) -> list[str]:
     return sentences + [_repaying(ranking, name) for name in ranking.startup]
 
 
+def at_largest_sizes(ranking: Ranking) -> str:
+    """The one sentence about the last stretch of sizes or, without an axis, about the most points."""
+    return _by_points(ranking)[0] if ranking.axis is None else _span(ranking, ranking.spans[-1])
+
+
 def _best(ranking: Ranking) -> str:
     return metric_named(ranking.metric).best
 

@@ -179,7 +179,7 @@ def test_the_command_survives_an_illegal_access(gpu, cli):
     result = cli("calibrate", "bad.py:work", "--arch", "cuda0", "--sizes", "1,2,3", "--budget", "1", code=1)
     assert "failed at size 2: CUDARuntimeError" in result.stderr
     assert load("work")["cuda0"].times == pytest.approx([1e-3, 3e-3], rel=0.01)
-    assert "launch" in result.stdout
+    assert "launch" in cli("display", "work").stdout
 
 
 def test_start_up_costs_on_each_gpu_and_in_total(gpu, cli, monkeypatch):

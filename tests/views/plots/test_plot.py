@@ -115,3 +115,12 @@ def test_mistakes_name_the_cure(cli, args, code, words):
     save(series(entries=Entries.of(Entry(size=n, time=n, mean=n) for n in (1, 2, 4))))
     Path("file").touch()
     assert words in cli("plot", "k", *args, code=code).stderr
+
+
+@pytest.mark.parametrize(
+    ("limits", "expected"), [((14, 9000), [20, 100, 1000, 5000]), ((90, 1100), [100, 1000])], ids=["ends", "enough"]
+)
+def test_an_axis_is_labelled_near_both_ends(limits, expected):
+    from perfmodels.views.plots.ticks import reaching_the_ends
+
+    assert reaching_the_ends([10, 100, 1000, 10_000], limits, binary=False) == expected

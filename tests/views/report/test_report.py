@@ -74,8 +74,10 @@ def test_regressions_come_first_and_a_section_has_it_all(cli, opened):
     assert listed(page) == page.locator("main h2").all_inner_texts() == ["z", "a"]
     assert page.locator("#changes li").all_inner_texts()[0].startswith("z on cpu: +100%")
     text = page.locator("#s0").text_content()
-    for words in ("Non-Linear", "Regime: between 256 and 512", "Crossover at", "It was noisy.", "Abacus", "baseline"):
+    for words in ("Non-Linear", "Regime: between 256 and 512", "Crossover at", "It was noisy.", "baseline"):
         assert words in text
+    assert page.locator("body").text_content().count("Abacus") == 1
+    assert page.locator("h2").all_inner_texts()[:2] == ["What changed against before", "What is fastest"]
     assert page.locator("#s0 svg").count() == 3  # against the baseline, the models, and the trend
     assert [page.locator("#s0 svg").nth(number).locator(".dots").count() for number in (0, 1)] == [2, 3]
     assert text.count("+100%") >= 2

@@ -1,0 +1,117 @@
+"""The few answers that sum up a series: its time and memory at some sizes that people would ask about."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from perfmodels.common.notes import Note
+from perfmodels.common.units import LARGEST_SIZE
+from perfmodels.errors import DataError
+from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting.numerics import unique
+from perfmodels.model.entries import evenly
+from perfmodels.model.history import History, Series
+from perfmodels.model.metrics import MEMORY
+from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
+from perfmodels.prediction.at_point import identity, predict_at
+from perfmodels.prediction.relevance import changes_answer
+from perfmodels.prediction.results import Point, Prediction
+
+_ROWS = 3  # within the measured range
+_DECIMAL_STEPS = (1, 2, 5)
+_BEYOND = 2  # the extrapolated row is at least so many times the largest measured size
+_TOO_FEW_SAMPLES = ("noisy", "one-round", "imprecise")
+_EXPLOSIVE = ("exponential", "factorial")  # a size that is twice as large is out of anyone's reach
+
+
+class Summary(NamedTuple):
+    rows: list[Prediction]
+    """Without a model they are measurements, and have no interval."""
+    memory: list[float | None]
+    """For each row, in bytes."""
+    warnings: list[Note]
+    """Those that change these answers."""
+
+
+def summarise(history: History, analysis: Analysis) -> Summary:
+    series = analysis.series
+    if isinstance(analysis.model, Invalid):
+        rows = _measured(analysis)
+    else:
+        rows = [predict_at(analysis, point, LEVEL, "best") for point in _points(analysis)]
+    points = [row.point for row in rows] or None
+    warnings = [note for note in analysis.warnings if changes_answer(note, series, points)]
+    # Too little time for a noisy machine shows in several ways, and one of them says enough.
+    repeats = [note for note in warnings if note.kind in _TOO_FEW_SAMPLES][1:]
+    warnings = [note for note in warnings if note not in repeats]
+    return Summary(rows, _memory(history, analysis, rows), warnings)
+
+
+def exponents(series: Series, model: TermModel) -> dict[str, float]:
+    """How steeply the time depends on each parameter, over the last doubling before its dearest measured point."""
+    _, point = max(_some_entries(series), key=lambda entry: series.times[entry[0]])
+    time = model.predict(point)
+    return {name: math.log2(time / model.predict({**point, name: point[name] / 2})) for name in series.varying}
+
+
+def aim_of(series: Series) -> int | None:
+    """The size on which its calibration spent the budget, if there was one."""
+    aim = series.runs[-1].settings.get("aim") if series.runs else None
+    return aim if isinstance(aim, int) and 0 < aim <= LARGEST_SIZE else None
+
+
+def _measured(analysis: Analysis) -> list[Prediction]:
+    series = analysis.series
+    return [
+        Prediction(**identity(analysis, point), time=float(series.times[row]), low=None, high=None, extrapolated=False)
+        for row, point in _some_entries(series)
+    ]
+
+
+def _some_entries(series: Series) -> list[tuple[int, Point]]:
+    """The cheapest, a middle one and the dearest."""
+    usable = np.flatnonzero(series.usable)
+    by_cost = usable[np.argsort(series.times[usable], kind="stable")]
+    rows = sorted(by_cost[evenly(len(by_cost), _ROWS)].tolist())
+    return [(row, {axis: float(values[row]) for axis, values in series.axes.items()}) for row in rows]
+
+
+def _points(analysis: Analysis) -> list[Point]:
+    series, model = analysis.series, analysis.model
+    if not isinstance(model, Predictor):
+        return [point for _, point in _some_entries(series)]
+    smallest, largest = model.size_range
+    # Bytes and workers come in powers of two.
+    ladder = _round_sizes(smallest, 10 * largest, binary=series.size_unit == "bytes" or model.falls)
+    inside = [size for size in ladder if size <= largest]
+    if len(inside) < _ROWS or model.shape in _EXPLOSIVE:
+        inside = unique(model.measured[0]).tolist()
+    decades = [size for size in inside if math.log10(size).is_integer()]
+    # The larger sizes are where the time goes.
+    upper = decades[-_ROWS:] if len(decades) >= _ROWS else inside[min(len(inside) // 2, max(len(inside) - _ROWS, 0)) :]
+    sizes = {upper[index] for index in evenly(len(upper), _ROWS)}
+    if aim := aim_of(series):
+        sizes.add(aim)
+    elif model.shape not in _EXPLOSIVE:
+        sizes.update([size for size in ladder if size >= _BEYOND * largest][:1])
+    return [{"size": size} for size in sorted(sizes)]
+
+
+def _round_sizes(smallest: float, largest: float, binary: bool) -> list[float]:
+    base, steps = (2, (1,)) if binary else (10, _DECIMAL_STEPS)
+    powers = range(math.floor(math.log(smallest, base)), math.ceil(math.log(largest, base)) + 1)
+    sizes = (step * float(base) ** power for power in powers for step in steps)
+    return [size for size in sizes if smallest <= size <= largest]
+
+
+def _memory(history: History, analysis: Analysis, rows: Sequence[Prediction]) -> list[float | None]:
+    is_other_metric = analysis.series.metric != MEMORY.name
+    memory = analyse_beside(history, analysis, MEMORY.name) if is_other_metric else None
+    if memory and not isinstance(memory.model, Invalid):
+        with contextlib.suppress(DataError):  # it was measured at fewer points
+            return [predict_at(memory, row.point, LEVEL, "best").time for row in rows]
+    measured = {(entry.size, *entry.params.items()): entry.time for entry in memory.series.entries} if memory else {}
+    return [measured.get((row.size, *row.params.items())) for row in rows]

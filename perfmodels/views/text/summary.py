@@ -1,0 +1,124 @@
+"""The first thing that is said of a series: how it grows, a few answers, and how far to trust them."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from perfmodels.common.text import counted
+from perfmodels.common.units import format_bytes, format_percent, format_size
+from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting.kinds import JUST_OFF
+from perfmodels.model.history import History
+from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.prediction.analysis import Analysis, Invalid
+from perfmodels.prediction.results import Prediction
+from perfmodels.prediction.summary import Summary, aim_of, exponents
+from perfmodels.views.text.page import Page
+from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, size_format
+from perfmodels.views.text.table import ABSENT
+
+# The shapes that an exponent would describe badly.
+_SHAPES = {
+    "flat": "does not grow",
+    "logarithmic": "grows like the logarithm of the size",
+    "exponential": "grows exponentially",
+    "factorial": "grows like the factorial of the size",
+}
+_WORTH_A_REMARK = 1.2  # how much a round size may differ from its ordinary neighbours
+
+
+def write(page: Page, analysis: Analysis, summary: Summary) -> None:
+    for sentence in growth(analysis):
+        page.line(sentence)
+    if summary.rows:
+        headers, rows = table(analysis, summary)
+        page.table(headers, rows, left=[len(headers) - 1])
+    if analysis.series.entries:
+        page.line(trust(analysis))
+
+
+def growth(analysis: Analysis) -> Iterator[str]:
+    series, model = analysis.series, analysis.model
+    if isinstance(model, TermModel):
+        powers = [f"{series.axis_name(axis)}^{power:z.1f}" for axis, power in exponents(series, model).items()]
+        if powers:
+            yield f"Where it is largest, the {series.metric} goes like {' * '.join(powers)}."
+    elif isinstance(model, Predictor):
+        words = _SHAPES.get(model.shape) or str(model.growth)
+        if model.shape not in _SHAPES and model.growth.exponent < 0:
+            words = words.replace("grows", "falls")
+        name = series.axis_name("size")
+        yield f"At the largest sizes, the {series.metric} {words.replace('size^', f'{name}^')}."
+        if model.kinds:
+            yield f"The kind of size matters: {model.kinds}."
+        yield from _transfer(analysis, model)
+    elif series.entries and not analysis.valid:
+        yield f"There is no model. {model.reason}"
+
+
+def _transfer(analysis: Analysis, model: Predictor) -> Iterator[str]:
+    if transfer := analysis.transfer():
+        smallest, largest = map(format_bytes, model.size_range)
+        bandwidth = f"{gigabytes_per_second(transfer.bandwidth)} at" if transfer.bandwidth else "not reached by"
+        half = f", half bandwidth at {format_bytes(transfer.half_size)}" if transfer.half_size else ""
+        yield (f"Latency {TIME.format(transfer.latency)} at {smallest}, bandwidth {bandwidth} {largest}{half}")
+
+
+def table(analysis: Analysis, summary: Summary) -> tuple[list[str], list[list[str]]]:
+    series, amount = analysis.series, metric_named(analysis.series.metric).format
+    axes = list(summary.rows[0].point)
+    columns = {
+        series.axis_name(axis): [size_format(series.size_unit, axis)(row.point[axis]) for row in summary.rows]
+        for axis in axes
+    }
+    cells = [*columns.items(), (series.metric, [amount(row.time or 0) for row in summary.rows])]
+    if summary.rows[0].low:
+        intervals = [f"{amount(row.low or 0)} to {amount(row.high or 0)}" for row in summary.rows]
+        cells.append((f"{LEVEL:.0%} interval", intervals))
+    if any(summary.memory):
+        cells.append(("memory", [format_bytes(round(one)) if one else ABSENT for one in summary.memory]))
+    cells.append(("", [_remark(analysis, row) for row in summary.rows]))
+    headers, values = zip(*cells, strict=True)
+    return list(headers), list(map(list, zip(*values, strict=True)))
+
+
+def _remark(analysis: Analysis, row: Prediction) -> str:
+    remarks = []
+    if row.size and row.size == aim_of(analysis.series):
+        remarks.append("the aim, which was run" if row.size in analysis.series.sizes else "the aim, which was not run")
+    if row.extrapolated:
+        remarks.append("extrapolated")
+    model = analysis.model
+    if row.size and row.time and isinstance(model, Predictor) and model.kinds and model.kinds.factor:
+        ordinary = model.predict(row.size * JUST_OFF)
+        if max(ordinary / row.time, row.time / ordinary) > _WORTH_A_REMARK:
+            remarks.append(f"{metric_named(analysis.series.metric).format(ordinary)} at an ordinary size")
+    return ", ".join(remarks)
+
+
+def trust(analysis: Analysis) -> str:
+    """What was measured, and how well that predicts."""
+    series, model = analysis.series, analysis.model
+    measured = "an unknown number of samples" if series.samples is None else counted(series.samples, "sample")
+    if series.axes:
+        points = counted(len(series.entries), "size" if list(series.axes) == ["size"] else "point")
+        ranges = ", ".join(f"{series.axis_name(axis)} = {axis_range(series, axis)}" for axis in series.axes)
+        measured += f" at {points}, {ranges}"
+    text = f"{'VALID' if analysis.valid else 'INVALID'}, from {measured}."
+    if isinstance(model, Invalid):
+        return text
+    if model.cv_error is None:
+        return f"{text} These are too few to test the model."
+    return f"{text} Points that the fit has not seen are missed by about {format_percent(model.cv_error)}."
+
+
+def next_command(history: History, summaries: Sequence[Summary], options: Sequence[str]) -> str:
+    """What someone who has just calibrated is likely to want. `options` name the store."""
+    rows = [summary.rows[-1] for summary in summaries if summary.rows and summary.rows[-1].low]
+    symbol = ["--", history.symbol] if history.symbol.startswith("-") else [history.symbol]
+    if not rows:
+        words = ["perfmodel-display", *symbol]
+    else:
+        values = {axis: format_size(value).replace(",", "") for axis, value in rows[0].point.items()}
+        point = [value if axis == "size" else f"{axis}={value}" for axis, value in values.items()]
+        words = ["perfmodel-predict", *symbol, *point]
+    return shlex.join([words[0], *options, *words[1:]] if "--" in words else [*words, *options])
