@@ -41,9 +41,11 @@ def follow(page, measuring):
     for step in steps_of(page):
         if not isinstance(step, Step):
             Path(step[0]).write_text(step[1])
+        elif step.varies and not measuring:
+            continue
         elif step.command.startswith("cd "):
             os.chdir(step.command.removeprefix("cd "))
-        elif measuring or not step.varies:
+        else:
             done = subprocess.run(["bash", "-c", step.command], capture_output=True, text=True, timeout=300)
             yield step, done.stdout + ("" if step.varies and done.returncode != 1 else done.stderr)
 

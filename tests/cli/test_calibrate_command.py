@@ -69,7 +69,7 @@ def test_the_default_kernels_and_one_line_about_the_gpu(cli):
 def test_groups_measure_what_they_can(cli):
     result = cli("calibrate", "transfers", "--sizes", "1Ki,1Mi", *QUICK)
     assert ("Skipping h2d, d2h, d2d." in result.stderr, "Latency" in result.stdout) == (True, True)
-    assert "with no size" in cli("calibrate", "startup", *QUICK).stdout
+    assert "Performance model of blas_init" in cli("calibrate", "startup", *QUICK).stdout
     assert {"gemm", "h2d", "startup"} <= {
         row["kernel"] for row in json.loads(cli("calibrate", "--list", "--format", "json").stdout)
     }

@@ -30,8 +30,8 @@ cpu: Test device
 
       n     time        90% interval
   -----  -------  ------------------  ------------
+     10   100 ns   97.4 ns to 103 ns
     100  10.0 µs  9.74 µs to 10.3 µs
-    500   250 µs    243 µs to 257 µs
   1,000  1.00 ms   974 µs to 1.03 ms
   2,000  4.00 ms  3.81 ms to 4.66 ms  extrapolated
 
