@@ -1,5 +1,6 @@
 """A file to import, as bytes, as text and as numbered lines."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -56,8 +57,8 @@ class Document:
     @cached_property
     def text(self) -> str:
         """With plain line ends, and without a terminal's colours. It is empty if the file is not text."""
-        # Files that were joined have a byte-order mark in the middle.
-        text = self._decoded.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(self._decoded, final=True)
+        text = text.replace("\ufeff", "")  # files that were joined have a byte-order mark in the middle
         # No terminal wrote a CSV, so an escape there is part of a name.
         is_csv = self.name.lower().endswith((".csv", ".tsv")) or text.startswith("symbol,")
         return prefixes.without_line_numbers(text if is_csv else _COLOURS.sub("", text))

@@ -11,7 +11,7 @@ import numpy as np
 
 from perfmodels.importing.tables.cells import PARSED, Cells, Coded
 from perfmodels.importing.tables.numbers import DATE_OR_CLOCK, LARGEST, SMALLEST, is_number, number, proven_marks
-from perfmodels.importing.tables.split import BLANKS, COMMENTS
+from perfmodels.importing.tables.split import BLANKS, COMMENTS, Piece
 from perfmodels.importing.tables.table import Table
 
 _MANY_VALUES = 500  # in one piece; a column with more is quicker to parse than to look up
@@ -29,16 +29,16 @@ class BulkParser:
         self._delimiter = delimiter
         self._decimal = decimal
 
-    def parse(self, text: str, table: Table, numeric_column: int) -> list[Cells] | None:
+    def parse(self, piece: Piece, table: Table, numeric_column: int) -> list[Cells] | None:
         """The columns of a piece that continues the table, or None if it has more than plain rows."""
-        if self._delimiter == "|" or "\0" in text:
+        if self._delimiter == "|" or "\0" in piece.text:
             return None
         above = table.last_part()
         self._decimal = self._decimal or self._mark_in(above)
         measured = [bool(self._decimal) and _is_measured(cells) for cells in above]
         dated = [_are_dates(cells) for cells in above]
-        frame = self._frame(text, {index: object for index, is_so in enumerate(measured) if not is_so})
-        if frame is None or frame.shape != (text.count("\n") + 1, table.width):
+        frame = self._frame(piece.text, {index: object for index, is_so in enumerate(measured) if not is_so})
+        if frame is None or frame.shape != (len(piece.numbers), table.width):
             return None
         columns = []
         for index, cells in enumerate(above):

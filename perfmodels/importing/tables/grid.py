@@ -28,7 +28,7 @@ def find_tables(pieces: Iterable[Piece], delimiter: str, decimal: str | None = N
     finder, bulk = _TableFinder(delimiter), BulkParser(delimiter, decimal)
     for piece in pieces:
         table = finder.uninterrupted_table
-        if table and table.first_row and (columns := bulk.parse(piece.text, table, finder.numeric_column)):
+        if table and table.first_row and (columns := bulk.parse(piece, table, finder.numeric_column)):
             table.add_part(piece.numbers[0], columns)
         else:
             finder.take_all(records(piece.lines, delimiter))
