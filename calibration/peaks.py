@@ -26,8 +26,8 @@ from perfmodels.calibration.plan.sources import BuiltIn
 from perfmodels.calibration.run.host_speed import cache_folder
 from perfmodels.common.files import write_atomically
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import Series
 from perfmodels.model.peaks import Peaks
+from perfmodels.model.series import Series
 from perfmodels.store.names import digest
 
 _TF32 = "TF32"  # in place of float32, where a library may use it

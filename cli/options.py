@@ -1,7 +1,6 @@
 """Options that mean the same in every command."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -141,8 +140,11 @@ metric_option = click.option(
 )
 
 
-def selects(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that choose timings, and pass them on as one `selection`."""
+def selects(function: Callable[..., None], several_revisions: bool = False) -> Callable[..., None]:
+    """Add the options that choose timings, and pass them on as one `selection`.
+
+    With `several_revisions`, --revision may be repeated, and the command also gets them all as `revisions`.
+    """
 
     @text_option(
         "-a", "--arch", multiple=True, metavar="A", help="Only this architecture: cpu, cpu:8, cuda0, cuda. Repeatable."
@@ -175,7 +177,7 @@ def selects(function: Callable[..., None]) -> Callable[..., None]:
         from perfmodels.catalog.selection import Selection
 
         archs = one_or_several(arch, commas=True)
-        if "revisions" in inspect.signature(function).parameters:
+        if several_revisions:
             rest["revisions"] = tuple(dict.fromkeys(revision))
         elif len(set(revision)) > 1:
             raise click.UsageError("--revision is given twice. To compare two, use --revision NEW --baseline OLD.")

@@ -1,6 +1,7 @@
 """perfmodel-plot"""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,7 +68,7 @@ def _factor(text: str) -> float:
 @click.option("-c", "comb", type=click.IntRange(min=0), metavar="N", help="StarPU's: only this combination.")
 @click.option("-f", "gflops", is_flag=True, help="StarPU's: --show flops, with no curves.")
 @terms_option
-@selects
+@functools.partial(selects, several_revisions=True)
 def plot(
     symbols: tuple[str, ...],
     output: Path | None,

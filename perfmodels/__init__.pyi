@@ -32,7 +32,7 @@ from .importing.api import Imported as Imported
 from .importing.api import import_files as import_files
 from .model.entries import Entry as Entry
 from .model.history import History as History
-from .model.history import Series as Series
+from .model.series import Series as Series
 from .prediction.scaling import Scaling as Scaling
 from .prediction.scaling import scaling as scaling
 

@@ -21,7 +21,7 @@ from perfmodels.fitting import Growth, Regime, Term
 from perfmodels.fitting.kinds import Kinds
 from perfmodels.fitting.sized import BetterSize
 from perfmodels.importing.api import LeftOut
-from perfmodels.model.history import RunInfo
+from perfmodels.model.series import RunInfo
 from support import TESTS, save, series
 
 # What the package's own modules need of these classes, and the manual does not promise.

@@ -15,7 +15,8 @@ from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.plan.sources import Given
 from perfmodels.calibration.run.runner import Runner
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Run, Series
+from perfmodels.model.history import Run
+from perfmodels.model.series import Series
 from perfmodels.store.folder import Store
 from perfmodels.store.writer import RunWriter
 

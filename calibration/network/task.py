@@ -17,7 +17,7 @@ from perfmodels.calibration.run.sampling import OnVisit, Schedule
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_bytes, format_percent, format_time
 from perfmodels.model.arch import CPU
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 _RANK_0 = Place(CPU)  # whose counters a run records
 _NEAR_FLOOR = 2  # times Python's own cost of a call

@@ -20,8 +20,8 @@ from perfmodels.calibration.run.sampling import OnVisit, Schedule
 from perfmodels.common.notes import Note
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.gate import Gate
-from perfmodels.model.history import Series
 from perfmodels.model.metrics import MEMORY
+from perfmodels.model.series import Series
 
 _LONGEST_WEIGHING = 1 / 300  # of the budget; memory needs few rounds, and sizes at which pages do not matter
 _NARROW_ENOUGH = 0.01  # with no threshold to decide on, sampling ends once the overall change is known this well

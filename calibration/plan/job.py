@@ -12,7 +12,7 @@ from perfmodels.common.notes import Note
 from perfmodels.model.metrics import TIME
 
 if TYPE_CHECKING:
-    from perfmodels.model.history import Series
+    from perfmodels.model.series import Series
 
 
 CPU_TIME = "cpu-time"  # the variant's word; "cpu" would read as the architecture
@@ -87,7 +87,7 @@ class Job:
         """Its series before anything is measured."""
         # Imported only here, so that workers start without the fitting that a series brings along.
         from perfmodels.model.entries import Entries
-        from perfmodels.model.history import Series
+        from perfmodels.model.series import Series
 
         params = self.points[0].params if self.points else self.params
         has_size = self.points is None or self.points[0].size is not None

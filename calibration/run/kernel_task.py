@@ -29,8 +29,8 @@ from perfmodels.calibration.run.schedule import PrecisionSchedule
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
-from perfmodels.model.history import FAILED_EVERYWHERE, UNBATCHED, Series
 from perfmodels.model.metrics import MEMORY, TIME
+from perfmodels.model.series import FAILED_EVERYWHERE, UNBATCHED, Series
 
 _OF_PRECISION = ("one-round", "one-process", "imprecise", "drift")  # judging a growth does not aim at precise times
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses

@@ -13,7 +13,7 @@ from perfmodels.calibration.run.sampling import FEWEST_ROUNDS
 from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.model.entries import Entry
-from perfmodels.model.history import RunInfo, Series, SeriesKey
+from perfmodels.model.series import RunInfo, Series, SeriesKey
 from perfmodels.store.folder import Shelf, Store
 from perfmodels.store.names import RunName, digest
 from perfmodels.store.revisions import Revision, difference, list_revisions, named, series_in

@@ -24,8 +24,8 @@ from perfmodels.calibration.suites.serving import serve_suite
 from perfmodels.common.progress import Progress
 from perfmodels.comparison.regression.gate import Changes, Gate, Skipped, only_in
 from perfmodels.errors import CalibrationError
-from perfmodels.model.history import Series
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import Series
 
 _LOOKS_AFTER = (4, 5, 6, 8, 10, 13, 16, 20, 25)  # blocks
 _FEWEST_BLOCKS = 2  # which are measured even past the budget, since one gives no interval

@@ -14,10 +14,11 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.ranking.transfers import Transfers
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting.levels import deviations
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
 from perfmodels.model.metrics import MEMORY
 from perfmodels.model.noise import run_scatter
+from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import by_axis, identity, predict_at
 from perfmodels.prediction.doubt import nearest_entries, shared_band

@@ -8,7 +8,8 @@ from pathlib import Path
 from perfmodels.catalog.source import Request, naming
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.model.history import History, series_order
+from perfmodels.model.history import History
+from perfmodels.model.series import series_order
 from perfmodels.store import runfile
 
 _ENOUGH_TO_RECOGNISE = 1 << 16  # bytes

@@ -3,8 +3,8 @@
 from perfmodels.catalog.selection import Selection
 from perfmodels.common.text import quoted, short_date
 from perfmodels.errors import NotFoundError
-from perfmodels.model.history import RunInfo
 from perfmodels.model.profile import PROGRAM_ID, Profile
+from perfmodels.model.series import RunInfo
 from perfmodels.store.folder import Shelf, Store, this_host
 
 

@@ -7,8 +7,9 @@ from perfmodels import sample_models
 from perfmodels.common.notes import Note
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import Series
 from perfmodels.store.folder import Store, StorePath
 from perfmodels.store.terms import remember_terms, remembered_terms
 

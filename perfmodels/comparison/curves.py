@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.model.entries import Entries, Floats
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from perfmodels.model.stored import COPY_SIZES
 
 Indices = NDArray[np.intp]

@@ -14,8 +14,9 @@ from perfmodels.errors import DataError
 from perfmodels.importing.readers.own_csv import NAMES, PARAMETER
 from perfmodels.model.columns import COLUMNS
 from perfmodels.model.entries import plain, plain_list
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
+from perfmodels.model.series import Series
 
 
 def _rows(history: History, series: Series) -> Iterator[dict[str, Any]]:

@@ -28,8 +28,9 @@ from perfmodels.importing.saving import ImportPlan
 from perfmodels.importing.settings import Settings, as_options
 from perfmodels.importing.sources import Source
 from perfmodels.model.arch import UNKNOWN, Arch
-from perfmodels.model.history import History, Run, Series, SeriesKey, series_order
+from perfmodels.model.history import History, Run
 from perfmodels.model.profile import Profile
+from perfmodels.model.series import Series, SeriesKey, series_order
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.store.pooling import RUNS_DISAGREE, pool
 from perfmodels.store.writer import revision_of_imports

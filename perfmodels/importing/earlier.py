@@ -9,7 +9,8 @@ import numpy as np
 
 from perfmodels.importing.runs import SAME_REPORT
 from perfmodels.importing.sources import Source, digest_of
-from perfmodels.model.history import Run, Series, SeriesKey
+from perfmodels.model.history import Run
+from perfmodels.model.series import Series, SeriesKey
 from perfmodels.store.folder import Shelf
 from perfmodels.store.names import RunName
 from perfmodels.store.revisions import series_at

@@ -15,9 +15,10 @@ from perfmodels.importing.reader import LONGEST_TIME, Timing
 from perfmodels.importing.settings import STDIN, Settings
 from perfmodels.importing.sources import Source
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Run, Series, series_order
+from perfmodels.model.history import Run
 from perfmodels.model.metrics import TIME
 from perfmodels.model.profile import Timer, stored_profile
+from perfmodels.model.series import Series, series_order
 from perfmodels.store.folder import this_host
 from perfmodels.store.names import digest, id_from
 from perfmodels.store.pooling import pool_entries

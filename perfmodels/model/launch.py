@@ -8,7 +8,8 @@ import numpy as np
 from perfmodels.common.notes import Note
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, pack
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
+from perfmodels.model.series import Series
 
 _LAUNCH_ADDED = Note(
     "launch-added",

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from perfmodels.common.notes import Note, as_note
 from perfmodels.errors import DataError
 from perfmodels.model.arch import CPU, UNKNOWN, Arch, in_order
-from perfmodels.model.history import RunInfo
+from perfmodels.model.series import RunInfo
 
 Kind = Literal["kernel", "region", "runtime"]
 

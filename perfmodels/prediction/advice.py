@@ -9,7 +9,7 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor, fit
 from perfmodels.fitting.factors import largest_factors
 from perfmodels.fitting.numerics import unique
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 _ROUND = 7  # the largest prime factor of a round size
 _FEWEST_ROUND = 4  # so many sizes are not all round by chance

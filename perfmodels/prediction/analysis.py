@@ -14,8 +14,9 @@ from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import Formula, OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import Series
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.results import Prediction
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.fitting.levels import deviations
-from perfmodels.model.history import Series
 from perfmodels.model.noise import run_scatter
+from perfmodels.model.series import Series
 from perfmodels.prediction.results import Point, Prediction
 
 

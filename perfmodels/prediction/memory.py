@@ -8,8 +8,9 @@ from perfmodels.common.notes import Note
 from perfmodels.common.units import format_bytes, format_size
 from perfmodels.errors import DataError
 from perfmodels.model.arch import Arch
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import MEMORY
+from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
 from perfmodels.prediction.at_point import predict_at
 from perfmodels.prediction.results import Prediction

@@ -15,7 +15,7 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.fitting import Model
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 PAYING_EFFICIENCY = 0.5  # under Amdahl's law, speed-up times efficiency is highest here
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from perfmodels.fitting import Model, fit, fit_terms
 from perfmodels.model.entries import Floats, evenly, plain
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
+from perfmodels.model.series import Series
 from perfmodels.prediction.results import Point, Suggestion
 
 _POINTS_SUGGESTED = 3

@@ -13,8 +13,9 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor, TermModel
 from perfmodels.fitting.numerics import unique
 from perfmodels.model.entries import evenly
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import MEMORY
+from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
 from perfmodels.prediction.at_point import identity, predict_at
 from perfmodels.prediction.relevance import changes_answer

@@ -10,8 +10,8 @@ from perfmodels.common.units import format_size, format_time
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting.levels import deviations
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import UNBATCHED, Series
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import UNBATCHED, Series
 from perfmodels.prediction.doubt import distances, nearest_entries, shared_band
 from perfmodels.prediction.results import Prediction
 

@@ -14,8 +14,9 @@ from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import fit_offset_power
 from perfmodels.model.arch import UNKNOWN, Arch
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import ENERGY, TIME
+from perfmodels.model.series import Series
 from perfmodels.starpu import footprints
 from perfmodels.starpu.model import KINDS, MICROSECOND, ROW, VERSION, Block, Comb, Device, ModelFile, Regression, Rows
 from perfmodels.starpu.series import calibration_minimum

@@ -10,7 +10,8 @@ from perfmodels.common.text import listed
 from perfmodels.errors import DataError, NotFoundError
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import History, Series, series_order
+from perfmodels.model.history import History
+from perfmodels.model.series import Series, series_order
 from perfmodels.starpu.folders import BUS_SUFFIXES, BUS_SYMBOLS, Found
 from perfmodels.starpu.lines import Damaged, Lines
 from perfmodels.starpu.model import MICROSECOND, file_fault

@@ -14,8 +14,9 @@ from perfmodels.common.text import counted
 from perfmodels.errors import DataError
 from perfmodels.model.arch import UNKNOWN
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import History, Series, series_order
+from perfmodels.model.history import History
 from perfmodels.model.metrics import ENERGY, TIME
+from perfmodels.model.series import Series, series_order
 from perfmodels.starpu.folders import Found
 from perfmodels.starpu.model import MICROSECOND, Block, Comb, ModelFile, Rows, arch_names
 from perfmodels.starpu.raw_rows import read_raw_rows

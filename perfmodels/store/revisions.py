@@ -10,7 +10,8 @@ from perfmodels.common.notes import Note, note_from
 from perfmodels.common.text import quoted
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
-from perfmodels.model.history import FAILED_EVERYWHERE, Run, Series, SeriesKey, series_order
+from perfmodels.model.history import Run
+from perfmodels.model.series import FAILED_EVERYWHERE, Series, SeriesKey, series_order
 from perfmodels.store.folder import Shelf
 from perfmodels.store.names import RunName, contents_of, digest
 from perfmodels.store.pooling import pool

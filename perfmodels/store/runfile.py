@@ -15,7 +15,8 @@ from perfmodels.common.files import read_input
 from perfmodels.errors import DataError, NewerFormatError
 from perfmodels.model.columns import COLUMNS
 from perfmodels.model.entries import Entries, Floats, plain_list
-from perfmodels.model.history import Run, RunInfo, Series
+from perfmodels.model.history import Run
+from perfmodels.model.series import RunInfo, Series
 from perfmodels.store import schema
 from perfmodels.store.stored_notes import details_of, notes_from
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfmodels.model.arch import in_order
-from perfmodels.model.history import FAILED_EVERYWHERE, Run
+from perfmodels.model.history import Run
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import FAILED_EVERYWHERE
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import PREVIOUS, Revision, list_revisions, named, no_such_revision, series_at
 

@@ -18,7 +18,8 @@ from typing import Any, NamedTuple, Self
 
 from perfmodels.common.notes import Note
 from perfmodels.errors import PerfModelError
-from perfmodels.model.history import FAILED_EVERYWHERE, History, Run, RunInfo, Series, SeriesKey, series_order
+from perfmodels.model.history import History, Run
+from perfmodels.model.series import FAILED_EVERYWHERE, RunInfo, Series, SeriesKey, series_order
 from perfmodels.store.commits import git_commit
 from perfmodels.store.folder import Store, UnwritableStoreError
 from perfmodels.store.names import id_from, new_id

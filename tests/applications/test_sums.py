@@ -10,7 +10,7 @@ import pytest
 import perfmodels
 from perfmodels.applications.expression import calls_in
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import ROOT, save, series
 
 

@@ -16,7 +16,7 @@ import pytest
 import perfmodels
 from perfmodels.fitting.factors import largest_factors
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import ROOT, need, save, series
 
 STRICT = "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror", "-O2"

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from perfmodels import fit
 from perfmodels.calibration.run.search import size_kinds
 from perfmodels.fitting.factors import LARGE_PRIME, largest_factors, next_smooth
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from sampling_support import FakeBench, run, sizes_of
 from support import jitter, save, series
 

@@ -10,7 +10,7 @@ import pytest
 import perfmodels
 from perfmodels import fit
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import jitter, save, series
 
 DOUBLINGS = 2.0 ** np.arange(4, 14)

@@ -14,7 +14,8 @@ from perfmodels.calibration.devices import probes
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.run import host_speed
 from perfmodels.model.entries import Entries, Entry, pack_conditions
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
+from perfmodels.model.series import Series
 from support import save
 
 SIZES = [1000, 3000, 10_000, 30_000, 100_000]

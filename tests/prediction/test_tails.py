@@ -8,7 +8,7 @@ import pytest
 
 import perfmodels
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import save
 
 TAILS = {

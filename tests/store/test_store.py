@@ -11,7 +11,7 @@ import pytest
 import perfmodels
 from perfmodels import DataError, NewerFormatError, NotFoundError, PerfModelError, PerfModelWarning, load
 from perfmodels.model.entries import MOST_RAW, Entries, Entry
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from perfmodels.store import runfile
 from perfmodels.store.folder import default_store, this_host
 from support import SIZES, TESTS, sampled, save, series

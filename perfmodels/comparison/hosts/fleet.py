@@ -15,7 +15,8 @@ from perfmodels.comparison.hosts.outliers import Outliers
 from perfmodels.comparison.hosts.table import FEWEST_TO_JUDGE, OnHost, TimeTable, tabulate
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import plain
-from perfmodels.model.history import History, Series, series_order
+from perfmodels.model.history import History
+from perfmodels.model.series import Series, series_order
 
 _FIRST_IMPLEMENTATION = "impl0"  # StarPU names it only in the files that have a second one
 

@@ -11,7 +11,7 @@ from perfmodels.comparison.difference import Criterion, Difference
 from perfmodels.comparison.hosts.peers import LEAST_APART, find_typical
 from perfmodels.comparison.hosts.table import TimeTable, known_median
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 # The least difference in ln time that counts. A few sizes scatter more than the whole curve does.
 _LEAST_IN_A_BAND = 2 * LEAST_APART

@@ -9,7 +9,7 @@ import numpy as np
 
 from perfmodels.comparison.curves import Point, as_table, log_times_at, points_of
 from perfmodels.model.entries import Floats, evenly
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 FEWEST_TO_JUDGE = 3  # devices; of two that differ, nobody can say which is the odd one
 _FEWEST_POINTS = 3

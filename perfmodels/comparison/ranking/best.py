@@ -16,8 +16,9 @@ from perfmodels.comparison.ranking.table import table_points
 from perfmodels.comparison.ranking.ties import unbeaten_at
 from perfmodels.errors import DataError
 from perfmodels.model.entries import plain
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.origin import origin
+from perfmodels.model.series import Series
 
 Value = float | str
 

@@ -14,7 +14,7 @@ from perfmodels.comparison.evidence import Evidence
 from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import LEVEL, Model, Predictor, TermModel, fit
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 _UNKNOWN_NOISE = 0.1  # the half-width of the interval of a stored formula, or of a time with no spread and no model
 _MARGIN_OVER_MEAN_MISS = 2.0  # for normal noise; a model cannot miss by less than the noise

@@ -10,8 +10,9 @@ from perfmodels.comparison.ranking.contenders import Contender
 from perfmodels.comparison.ranking.transfers import Overheads, Transfers
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.arch import Arch
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import Series
 
 
 class Gathered(NamedTuple):

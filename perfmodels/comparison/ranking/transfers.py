@@ -14,8 +14,9 @@ from perfmodels.errors import DataError, NotFoundError
 from perfmodels.fitting import fit_terms
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import TIME
+from perfmodels.model.series import Series
 from perfmodels.starpu import folders
 
 # The costs of starting each kind of device. Without the first, its start-up counts as not measured.

@@ -4,7 +4,7 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.comparison.regression.matching import same_card
 from perfmodels.model.arch import Arch
-from perfmodels.model.history import RunInfo, Series
+from perfmodels.model.series import RunInfo, Series
 
 _MACHINE_FACTS = ("processor", "cores", "system")
 

@@ -18,8 +18,9 @@ from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.comparison.regression.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.entries import plain
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
+from perfmodels.model.series import Series
 
 _EXIT_ERROR = 1
 _EXIT_CODES: dict[Verdict | None, int] = {None: 0, "pass": 0, "regression": 3, "undecided": 4}

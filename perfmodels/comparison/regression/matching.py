@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from perfmodels.model.arch import CPU, Arch
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 _Rule = Callable[[Series, Series], bool]
 

@@ -24,7 +24,7 @@ from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import DEVIATIONS, LEVEL
 from perfmodels.fitting.points import kinks
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 _FEWEST_FOR_SCATTER = 4  # points, which give two kinks
 _FEWEST_FOR_CLIPPING = 7  # points; with fewer, the two kinks of a step would be half of all

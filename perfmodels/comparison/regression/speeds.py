@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_percent
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from perfmodels.model.speed import Speed, State
 
 _WORTH_A_NOTE = 0.03  # the smallest correction, in ln time, that gets a note

@@ -16,8 +16,9 @@ from perfmodels.comparison.regression.change_points import change_points
 from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.speeds import at_one_speed
 from perfmodels.errors import NotFoundError
-from perfmodels.model.history import History, RunInfo, Series
+from perfmodels.model.history import History
 from perfmodels.model.noise import standard_errors
+from perfmodels.model.series import RunInfo, Series
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import list_revisions, series_at, series_in
 

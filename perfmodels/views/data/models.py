@@ -7,7 +7,8 @@ from typing import Any
 from perfmodels.common.notes import as_note
 from perfmodels.fitting import Predictor, TermModel
 from perfmodels.model.entries import plain_list
-from perfmodels.model.history import History, RunInfo, Series
+from perfmodels.model.history import History
+from perfmodels.model.series import RunInfo, Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.data.encoding import MOST_INDENTED_ENTRIES, Asides, csv_text, json_text
 from perfmodels.views.data.entries import entries_csv, entry_records

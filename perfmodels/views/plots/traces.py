@@ -12,7 +12,7 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor, TermModel
 from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.entries import Entries, Floats
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from perfmodels.model.stored import COPY_SIZES, StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.plots.rates import AS_MEASURED, GIGA, ToShown, converter

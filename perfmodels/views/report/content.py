@@ -12,9 +12,10 @@ from perfmodels.comparison.regression.trend import Trend
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
 from perfmodels.model.entries import evenly
-from perfmodels.model.history import History, RunInfo
+from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
 from perfmodels.model.origin import origin
+from perfmodels.model.series import RunInfo
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse, analyse_beside
 from perfmodels.prediction.summary import summarise
 from perfmodels.views.report.chart import Chart

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from perfmodels.common.units import format_percent, format_size, three_digits
 from perfmodels.model.entries import Floats
-from perfmodels.model.history import Series
 from perfmodels.model.metrics import MEMORY, TIME, metric_named
+from perfmodels.model.series import Series
 from perfmodels.views.text.page import LONG
 from perfmodels.views.text.phrases import size_format
 from perfmodels.views.text.table import ABSENT

@@ -10,10 +10,11 @@ from perfmodels.common.text import counted, listed, short_date
 from perfmodels.common.units import format_bytes, format_percent, three_digits
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
 from perfmodels.model.arch import Arch
-from perfmodels.model.history import History, RunInfo, Series
+from perfmodels.model.history import History
 from perfmodels.model.metrics import MEMORY, TIME, metric_named
 from perfmodels.model.origin import origin
 from perfmodels.model.peaks import Peaks
+from perfmodels.model.series import RunInfo, Series
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.summary import summarise

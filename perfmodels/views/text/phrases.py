@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from perfmodels.common.units import format_bytes, format_percent, format_size, three_digits
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 
 LARGEST_AS_PERCENT = 9  # a change of +900%; from there on it is written as a factor, since nobody reads +36,700%
 

@@ -12,7 +12,7 @@ import perfmodels
 from perfmodels.calibration.network.api import DEFAULT_SIZES as SIZES
 from perfmodels.calibration.network.schedule import calls_for
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import mpirun, need, sampled, save
 
 QUICK = "--sizes", "8,100,64Ki", "--budget", "0.1"

@@ -17,7 +17,7 @@ from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.sampling import sample
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from repositories import commit, contents, stating, write
 from support import Clock, need
 

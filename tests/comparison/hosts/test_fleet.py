@@ -7,7 +7,8 @@ import pytest
 
 import perfmodels
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
+from perfmodels.model.series import Series
 from support import SIZES, sampled, save, series
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import perfmodels
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import SIZES, need, sampled, save, series
 
 STARPU = Path("/usr/share/starpu/perfmodels/sampling")

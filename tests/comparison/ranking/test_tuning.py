@@ -9,7 +9,7 @@ import pytest
 
 import perfmodels
 from perfmodels.model.entries import Entries
-from perfmodels.model.history import Series
+from perfmodels.model.series import Series
 from support import jitter, sampled, save
 
 SIZES, TAPS = [1000, 4000, 16000, 64000], [4, 16, 64, 256, 1024]

@@ -10,7 +10,8 @@ import pytest
 
 import perfmodels
 from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import History, Series
+from perfmodels.model.history import History
+from perfmodels.model.series import Series
 from repositories import stating
 from support import SIZES, save, series
 
