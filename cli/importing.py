@@ -14,7 +14,7 @@ from perfmodels.common.units import parse_number, parse_unit, split_list
 # Written out, since loading the readers would double the time of --help. --from takes every reader's name.
 _FORMATS_IN_HELP = (
     "apex, kokkos, armci, csv, osu, gbench, nvbench, pytest-benchmark, hyperfine, extrap, nsys, imb, nccl, go, "
-    "criterion, jmh, pyperf, asv, pytorch, pairs"
+    "criterion, jmh, pyperf, asv, pytorch, pairs, time"
 )
 
 
@@ -90,7 +90,7 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
 
     It reads the outputs of APEX, Kokkos, ARMCI, OSU, Google Benchmark, nvbench, pytest-benchmark, hyperfine, Extra-P,
     nsys, the Intel MPI Benchmarks, nccl-tests, Go, criterion, JMH, pyperf, asv and PyTorch's profiler, a program's own
-    lines such as 'n=100 time=0.5 s', and tables in CSV or TSV.
+    lines such as 'n=100 time=0.5 s', what the command 'time' prints, and tables in CSV or TSV.
     """
     from perfmodels.importing.api import import_files
     from perfmodels.importing.settings import Settings

@@ -12,6 +12,7 @@ from .power import fit_power as fit_power
 from .predictor import Predictor as Predictor
 from .predictor import fit as fit
 from .regimes import Regime as Regime
+from .surface import fit_surface as fit_surface
 from .term_syntax import Term as Term
 from .terms import TermModel as TermModel
 from .terms import fit_terms as fit_terms

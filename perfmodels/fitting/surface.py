@@ -32,9 +32,11 @@ class SurfaceModel(TermModel):
     """A `TermModel` whose `terms` are its law, and whose predictions are that law corrected towards the measurements.
 
     Its `cv_error` is that of the corrected predictions. Its interval also holds every other law that fits as well.
+    `resolution` is for an amount such as memory, as in `Predictor`.
     """
 
-    def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike) -> None:
+    def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike, resolution: float = 0) -> None:
+        self._resolution = resolution
         super().__init__(params, times)
         self.warnings += tuple(notes_on_constants(self.names, np.log(list(self.ranges.values())).T))
         if self.cv_error > _POOR:
@@ -56,8 +58,8 @@ class SurfaceModel(TermModel):
         self._misses = np.sort(misses * self._usual_deviation / self._correction.held_out_deviations)
         few = shuffled[:_RIVAL_ROWS]
         self._rivals = [(one, robust_fit(self._term_values(x[few], one), y[few])[0]) for one in rivals]
-        # A law that holds to within the noise has no step.
-        is_trusted = self._law_share == 1
+        # A law that holds to within the noise has no step, and caches put none into an amount of memory.
+        is_trusted = self._law_share == 1 or self._resolution > 0
         law_of_rows = functools.partial(self._law_of_rows, x, y, weights)
         self._steps = None if is_trusted else StepGuard(x, self._law, law_of_rows)
 
@@ -150,7 +152,7 @@ class CurveModel(SurfaceModel):
         return {"curve": curve | {name: [y + self._y_centre for y in curve[name]] for name in ("y", "low", "high")}}
 
 
-def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike) -> TermModel:
+def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike, resolution: float = 0) -> TermModel:
     """What `fit` gives for a mapping."""
     measured = column(times, "times")
     if len(measured) > _MOST_POINTS:
@@ -161,4 +163,4 @@ def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike) -> TermModel:
         raise InvalidFitError(
             f"{varying} parameters vary, and the limit is {_MOST_PARAMETERS}. Drop some, or name the terms to fit."
         )
-    return CurveModel(columns, measured) if varying == 1 else SurfaceModel(columns, measured)
+    return CurveModel(columns, measured) if varying == 1 else SurfaceModel(columns, measured, resolution)

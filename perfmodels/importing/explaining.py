@@ -28,5 +28,7 @@ def _reading(one: Placed) -> str:
         size = format_size(one.size)
         named = f"{one.size_name} =" if one.size_name else "size"
         example += f" at {named} {size}" if one.size_unit == "n" else f" at {size} {one.size_unit}"
+    elif one.params:
+        example += " at " + ", ".join(f"{printable(name)} = {value:,g}" for name, value in one.params.items())
     file = printable(PurePath(one.source.file).name)
     return f"{file}: {columns}. For example, {example}." if columns else f"{file}: for example, {example}."

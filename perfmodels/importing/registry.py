@@ -22,6 +22,7 @@ from perfmodels.importing.readers import (
     pyperf,
     pytest_benchmark,
     pytorch,
+    time_command,
 )
 from perfmodels.importing.readers.apex import csv_file as apex_csv
 from perfmodels.importing.readers.apex import screen as apex_screen
@@ -68,6 +69,7 @@ _REGISTRY = [
     asv.READER,
     pytorch.READER,
     pairs.READER,
+    time_command.READER,
     any_table.READER,
 ]
 

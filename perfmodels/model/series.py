@@ -226,9 +226,10 @@ class Series(Shown):
         steady, rerun = self._at_typical_speed
         axes = {name: values[usable] for name, values in self.axes.items()}
         times = steady.times[usable]
-        if terms is not None:
-            terms = renamed(terms, self.axis_key)
-        model = fitting.fit(axes, times) if terms is None else fitting.fit_terms(axes, times, terms)
+        if terms is None:
+            model = fitting.fit_surface(axes, times, metric_named(self.metric).resolution)
+        else:
+            model = fitting.fit_terms(axes, times, renamed(terms, self.axis_key))
         # A new run scatters as the samples did, and the law's misses are only those of their medians.
         known = rerun.scatter[~np.isnan(rerun.scatter)]
         scatter = float(np.sqrt(np.mean(known**2))) if len(known) else 0.0

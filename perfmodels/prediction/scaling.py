@@ -20,6 +20,7 @@ from perfmodels.model.series import Series
 PAYING_EFFICIENCY = 0.5  # under Amdahl's law, speed-up times efficiency is highest here
 
 _WORKERS = re.compile(r"(n|num)?_?(nodes?|ranks?|threads?|procs?|process(es|ors)|cores?|workers?|[cg]pus?)|n?p", re.I)
+_PIECES = re.compile(r"block|tile|chunk|batch|buf|leaf|grain|unroll|stride|step", re.I)  # larger ones save overhead
 _LEAST_FALL = math.log(1.3)  # from the fewest workers to the best number
 _LEAST_STEPS_DOWN = 2  # a single slow first point is more often a warm-up
 _CLEAR_RISE = 1.02  # after the lowest time
@@ -43,7 +44,7 @@ class Scaling:
     weak: bool = False
     """Whether the work grows with the workers, so that a constant time is ideal."""
     growing: str | None = None
-    """The parameter that then grows in proportion, if it was recorded."""
+    """The parameter that grows in proportion to the workers, if one was recorded."""
 
     def point(self, workers: ArrayLike) -> dict[str, Any]:
         """What the model takes for so many workers."""
@@ -134,7 +135,13 @@ def evident_axis(series: Series) -> str | None:
     named = _named_like_workers(series)
     if named and _in_proportion(series, named) and _hardly_grows(series, named):
         return named
-    return falling_axis(series)
+    falling = falling_axis(series)
+    return None if falling is None or _PIECES.search(series.axis_name(falling)) else falling
+
+
+def counts_workers(name: str) -> bool:
+    """Whether a parameter is named like a number of nodes, ranks or threads."""
+    return _WORKERS.fullmatch(name) is not None
 
 
 def scaling_along(series: Series, model: Model, axis: str, point: Mapping[str, float], weak: bool) -> Scaling:
@@ -148,7 +155,14 @@ def scaling_along(series: Series, model: Model, axis: str, point: Mapping[str, f
         growing = "size"
     if growing:
         held[growing] *= base / point.get(axis, most)
-    return Scaling(model, axis, base, most, held, weak or bool(growing), growing)
+        weak = weak or _is_work(series, growing)
+    return Scaling(model, axis, base, most, held, weak, growing)
+
+
+def _is_work(series: Series, axis: str) -> bool:
+    """What grows with the workers may be more of the machine, such as its cores or its memory. Then the time falls."""
+    span = float(np.ptp(np.log(series.axes[axis][series.usable])))
+    return not counts_workers(series.axis_name(axis)) and -_slope(series, axis) * span < _LEAST_FALL
 
 
 def falling_axis(series: Series) -> str | None:
@@ -159,7 +173,7 @@ def falling_axis(series: Series) -> str | None:
 
 
 def _named_like_workers(series: Series) -> str | None:
-    return next((axis for axis in series.varying if _WORKERS.fullmatch(series.axis_name(axis))), None)
+    return next((axis for axis in series.varying if counts_workers(series.axis_name(axis))), None)
 
 
 def _falls(series: Series, axis: str) -> bool:
@@ -177,7 +191,7 @@ def _falls(series: Series, axis: str) -> bool:
     means = np.bincount(group, y) / np.bincount(group)
     lowest = int(means.argmin())
     is_late = lowest >= _LEAST_STEPS_DOWN and distinct[lowest] ** 3 >= distinct[0] ** 2 * distinct[-1]
-    is_plausible = is_late or _WORKERS.fullmatch(series.axis_name(axis)) is not None
+    is_plausible = is_late or counts_workers(series.axis_name(axis))
     return bool(is_plausible and means[0] - means[lowest] > _LEAST_FALL and means[1] < means[0])
 
 
@@ -192,5 +206,9 @@ def _in_proportion(series: Series, axis: str) -> str | None:
 
 def _hardly_grows(series: Series, axis: str) -> bool:
     """Whether the time grows more slowly than the root of the axis. The nodes of a graph are no workers."""
+    return _slope(series, axis) < 0.5
+
+
+def _slope(series: Series, axis: str) -> float:
     usable = series.usable
-    return bool(np.polyfit(np.log(series.axes[axis][usable]), np.log(series.times[usable]), 1)[0] < 0.5)
+    return float(np.polyfit(np.log(series.axes[axis][usable]), np.log(series.times[usable]), 1)[0])

@@ -42,9 +42,10 @@ def _with_speedup(row: Prediction, scaling: Scaling) -> Prediction:
 
 def _limits(analysis: Analysis, scaling: Scaling) -> ScalingLimits:
     series = analysis.series
+    settings = [name for name in scaling.held if name in series.varying and (scaling.weak or name != scaling.growing)]
     return ScalingLimits(
         name=analysis.name,
-        params={series.axis_name(name): plain(value) for name, value in scaling.held.items() if name in series.varying},
+        params={series.axis_name(name): plain(scaling.held[name]) for name in settings},
         axis=series.axis_name(scaling.axis),
         base=plain(scaling.base),
         most_measured=plain(scaling.most_measured),

@@ -125,7 +125,8 @@ def _block(symbol: str, series: Series, warn: Warn) -> Block:
     if short := int(np.count_nonzero(rows["n"] < minimum)):
         entries = counted(short, "entry has", "entries have")
         finding = f"{entries} fewer than the {minimum} samples that a history model needs."
-        warn(Note("too-few-samples", finding, "Measure more, or lower STARPU_CALIBRATE_MINIMUM.", entries=short))
+        advice = "Calibrate again with --append, or lower STARPU_CALIBRATE_MINIMUM."
+        warn(Note("too-few-samples", finding, advice, entries=short))
     return block
 
 

@@ -166,3 +166,13 @@ def test_no_group_is_possessive():
     possessive = re.compile(r"(?<!\\)\)([*+?]|\{+[0-9,]+\}+)\+")
     sources = [path for folder in ("perfmodels", "calibration", "cli") for path in (ROOT / folder).rglob("*.py")]
     assert [path.name for path in sources if possessive.search(path.read_text())] == []
+
+
+@pytest.mark.parametrize(("header", "options"), [("Elapsed", {}), ("CPUTime", {}), ("time", {"time_column": "time"})])
+def test_hours_as_slurm_prints_them(header, options):
+    assert list(read(f"n,{header} / 1,02:10:00 / 2,01:07:30", **options).values()) == [{1: 7800, 2: 4050}]
+
+
+def test_a_time_of_day_is_no_duration():
+    with pytest.raises(perfmodels.DataError):
+        read("n,time / 1,09:10:00 / 2,09:10:30")

@@ -11,7 +11,7 @@ import perfmodels
 from support import TESTS
 
 FIXTURES = TESTS / "fixtures/imports"
-FORMATS = ["asv", "criterion", "go", "imb", "jmh", "nccl", "nvbench", "pairs", "pyperf", "pytorch"]
+FORMATS = ["asv", "criterion", "go", "imb", "jmh", "nccl", "nvbench", "pairs", "pyperf", "pytorch", "time"]
 SAMPLES = [path for format in FORMATS for path in sorted((FIXTURES / format).iterdir())]
 WAYS = {
     "Windows' line ends": lambda text: text.replace("\n", "\r\n").encode(),

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import perfmodels
+from perfmodels.model.entries import Entries
 from perfmodels.prediction import memory
-from support import save, series
+from support import sampled, save, series
 
 SIZES = [1000 * 2**k for k in range(8)]
 
@@ -115,3 +116,12 @@ def test_apexs_samples_add_up_to_a_programs_energy(cli):
     )
     cli("import", "run.txt", "--size", "64", "--program-energy")
     assert perfmodels.load("program", metric="energy")["cpu"].times.tolist() == [440]
+
+
+def test_quadratic_memory_is_not_taken_for_a_cache_step():
+    # What a search for nearest neighbours kept, in bytes, by its points and its chunk: 8 n^2 and a little.
+    peaks = {(64, 4): 44456, (64, 256): 71688, (256, 16): 571304}
+    peaks |= {(2048, 4): 33574912, (2048, 256): 37634048, (4096, 64): 136548352}
+    entries = [sampled([peak], size=size, params={"chunk": chunk}) for (size, chunk), peak in peaks.items()]
+    model = series(metric="memory", entries=Entries.of(entries)).fit()
+    assert model.predict(size=12_000, chunk=64) == pytest.approx(8 * 12_000**2, rel=0.1)

@@ -90,3 +90,16 @@ def test_the_pictures_have_the_ideal_line_and_the_name(cli, show, label):
     imported(cli, nodes=COUNTS, time=20 + 980 / COUNTS)
     cli("plot", "k", "--show", show, "--extend", "4x", "-o", "k.svg")
     assert all(f">{text}<" in Path("k.svg").read_text() for text in (label, "nodes", "ideal", "extrapolated"))
+
+
+@pytest.mark.parametrize("name", ["cores", "sockets"])
+def test_more_of_the_machine_is_not_more_work(cli, name):
+    imported(cli, nodes=COUNTS, **{name: 32 * COUNTS}, time=20 + 980 / COUNTS)
+    (row,) = answer(cli, "nodes=8", f"{name}=256")["predictions"]
+    assert row["speedup"] == pytest.approx(1000 / 142.5, rel=0.02)
+
+
+def test_a_tile_counts_no_workers(cli):
+    imported(cli, tile=COUNTS, time=20 + 980 / COUNTS)
+    found = answer(cli, "tile=8")
+    assert (found["predictions"][0]["speedup"], found["scaling"]) == (None, [])

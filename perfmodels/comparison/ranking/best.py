@@ -10,6 +10,7 @@ from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.curves import NOT_MEASURED, Mask, comparable
+from perfmodels.comparison.ranking.caveats import doubts_about_measuring
 from perfmodels.comparison.ranking.contenders import Contender, Points, Values, count_of, held_columns, values_of
 from perfmodels.comparison.ranking.rank import held_axes
 from perfmodels.comparison.ranking.table import table_points
@@ -90,6 +91,7 @@ def best_values(history: History, parameter: str, at: Mapping[str, float] | None
     contenders = [contender for group in groups.values() for contender in group]
     is_modelled = any(setting.origin != "measured" for setting in settings)
     notes = [note.about(one.name) for one in contenders if is_modelled and one.model for note in one.model.warnings]
+    notes += doubts_about_measuring(contenders)
     first = contenders[0].series
     return Best(
         symbol=history.symbol,

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from perfmodels.common.notes import Note
+from perfmodels.common.notes import Note, as_note
 from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
 from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.ranking.contenders import Contender
 from perfmodels.comparison.ranking.table import Row
+from perfmodels.prediction.relevance import changes_answer, once_each
 
 _MARKS = {"interpolated": "~ between measured sizes", "extrapolated": "? past them"}
 # The variants that change the work itself, and what each is where a series does not say.
@@ -35,7 +36,13 @@ def notes_on_the_data(contenders: Sequence[Contender], rows: Sequence[Row]) -> l
     for contender in contenders:
         if contender.model is not None:
             notes += [warning.about(contender.name) for warning in contender.model.warnings]
-    return notes
+    return notes + doubts_about_measuring(contenders)
+
+
+def doubts_about_measuring(contenders: Sequence[Contender]) -> list[Note]:
+    """The warnings of their calibrations that can change a ranking."""
+    stored = [(contender, as_note(warning)) for contender in contenders for warning in contender.series.warnings]
+    return once_each([(contender.name, note) for contender, note in stored if changes_answer(note, contender.series)])
 
 
 def _filled_in(origins: set[str]) -> Note | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from perfmodels.importing.tables.cells import PARSED, Cells, Coded
-from perfmodels.importing.tables.numbers import DATE_OR_CLOCK, LARGEST, SMALLEST, is_number, number, proven_marks
+from perfmodels.importing.tables.numbers import CLOCK, DATE_OR_CLOCK, LARGEST, SMALLEST, is_number, number, proven_marks
 from perfmodels.importing.tables.split import BLANKS, COMMENTS, Piece
 from perfmodels.importing.tables.table import Table
 
@@ -117,7 +117,9 @@ def _is_measured(cells: Cells) -> bool:
 
 
 def _are_dates(cells: Cells) -> bool:
-    return all(DATE_OR_CLOCK.fullmatch(text) and not is_number(text) for text in cells.texts[:_SAMPLE] or [""])
+    sample = cells.texts[:_SAMPLE] or [""]
+    may_be_durations = any(is_number(text) or CLOCK.fullmatch(text) for text in sample)
+    return all(map(DATE_OR_CLOCK.fullmatch, sample)) and not may_be_durations
 
 
 def _keeps_whole_numbers(above: Cells, below: Cells) -> bool:

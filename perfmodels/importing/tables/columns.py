@@ -11,9 +11,9 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import seconds_in
 from perfmodels.importing.tables.cells import Cells
 from perfmodels.importing.tables.headers import Heading, heading
-from perfmodels.importing.tables.numbers import DATE_OR_CLOCK, RATIO_SUFFIXES, Number, is_missing, number
+from perfmodels.importing.tables.numbers import CLOCK, DATE_OR_CLOCK, RATIO_SUFFIXES, Number, is_missing, number
 from perfmodels.importing.tables.table import Table
-from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role
+from perfmodels.importing.tables.vocabulary import DURATION, ROLES_OF_TIMES, Role
 
 _SAMPLE = 500  # cells that tell what a column holds
 _EPOCH, _DAYS = (1e9, 2.2e9), 1e6  # the years 2001 to 2039, and eleven days, in seconds
@@ -46,12 +46,16 @@ class Column:
         return self.cells.varies
 
 
-def columns_of(table: Table) -> list[Column]:
-    """Without the empty ones, which keep their numbers."""
+def columns_of(table: Table, time_columns: Sequence[str] = ()) -> list[Column]:
+    """Without the empty ones, which keep their numbers. `time_columns` are those that the user named."""
     columns = []
-    for index, cells in enumerate(table.cells):
-        if cells.texts != [""] or cells.numbers is not None:
-            columns.append(_column(index + 1, table.header[index] if table.header else None, cells))
+    named = {name.casefold() for name in time_columns}
+    for position, cells in enumerate(table.cells, 1):
+        if cells.texts == [""] and cells.numbers is None:
+            continue
+        header = table.header[position - 1] if table.header else None
+        is_duration = DURATION.search(header or "") or named & {str(position), (header or "").casefold()}
+        columns.append(_column(position, header, _clocks_as_durations(cells) if is_duration else cells))
     _check_repeats([column for column in columns if column.role is Role.REPEAT])
     if not states_times(columns) and any(column.role is Role.COUNT for column in columns):
         for column in columns:
@@ -78,6 +82,12 @@ def headers_of(columns: Iterable[Column]) -> str:
 def choices(columns: Iterable[Column]) -> str:
     """For an error: what the options that name a column take."""
     return listed(f"{column.position} ({(column.header or column.cells[0])[:40]})" for column in columns)
+
+
+def _clocks_as_durations(cells: Cells) -> Cells:
+    """02:10:00 could be a time of day. With Slurm's count of days before it, it cannot."""
+    texts = [f"0-{text}" if CLOCK.fullmatch(text) else text for text in cells.texts]
+    return Cells(texts, cells.codes, cells.numbers)
 
 
 def _column(position: int, header: str | None, cells: Cells) -> Column:

@@ -13,6 +13,7 @@ from perfmodels.importing.tables.cells import Cells, Codes
 RATIO_SUFFIXES = frozenset({"%", "x", "×"})
 PLUS_MINUS = re.compile(r"±|\+/-|\+-")
 DATE_OR_CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?|\d\d?:\d\d:\d\d.*")
+CLOCK = re.compile(r"[0-9]{1,3}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,9})?")  # a duration, or a time of day
 
 _GAPS = " '\u2019_\xa0\u202f\u2009"  # what groups thousands, besides the point and the comma
 # A leading apostrophe is a spreadsheet's mark for text.
@@ -23,7 +24,7 @@ _CELL = re.compile(
 _PLAIN = re.compile(r"[0-9]{1,30}+(?>(?:\.[0-9]{1,30}+)?)(?>(?:[eE][-+]?[0-9]{1,2}+)?)")  # as programs print numbers
 _POWER = re.compile(r"([0-9]{1,2})(?:\^|\*\*)([0-9]{1,2})(?: = [0-9]{1,20})?")  # nvbench adds the value
 # Days and a clock, as Slurm and pandas print them, and minutes and seconds as bash does.
-_WITH_DAYS = re.compile(r"([0-9]{1,4})(?:-| days?,? )([0-9]{1,2}):([0-5][0-9]):([0-5][0-9])(?:\.([0-9]{1,9}))?")
+_WITH_DAYS = re.compile(r"([0-9]{1,4})(?:-| days?,? )([0-9]{1,3}):([0-5][0-9]):([0-5][0-9])(?:\.([0-9]{1,9}))?")
 _AS_BASH = re.compile(r"([0-9]{1,6})m ?([0-5]?[0-9])(?:[.,]([0-9]{1,9}))?s")
 # In threes, as 1 234 567, or in the Indian way, as 12,34,567.
 _GROUPED = re.compile(

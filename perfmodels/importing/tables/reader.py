@@ -44,7 +44,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
 
 def reports_of(tables: list[Table], document: Document, hints: Hints, delimiter: str, layout: str) -> list[Report]:
     """The timings of a file's tables, whichever way they were found."""
-    found, skipped = _tables_of_timings([_Found(table, columns_of(table)) for table in tables])
+    found, skipped = _tables_of_timings([_Found(table, columns_of(table, hints.time_columns)) for table in tables])
     numeric = [column for _, columns in found for column in columns if column.numeric]
     measured = [column.cells.texts for column in numeric if column.role not in (Role.SETTING, Role.REMARK)]
     notation = Notation(hints.decimal, delimiter, measured)

@@ -18,6 +18,7 @@ _STARPU = r"^# (?:Performance Model Version|performance model for|COMBs|to 0\s|C
 _OTHER_FORMAT = re.compile(f"{_JSON_OR_XML}|{_STARPU}", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _CODE = re.compile(r"[={}]|\w:$|[(\[]$|^[)\]]|^\w+\($")
+_NO_ROW = re.compile(r"^#|\b(?:real|user|sys)\s+\d+m\d")  # a comment, or the lines of bash's `time`
 
 _HEAD = 20_000  # characters that are searched for the marks of other formats
 _MOST_CONTROLS = 2
@@ -40,7 +41,7 @@ def recognises(document: Document) -> bool:
         tables = []  # a damaged table is still told by its numbers
     if any(_has_known_header(table, delimiter) for table in tables):
         return True
-    rows = [cells_of(text, delimiter) for text in lines.texts if is_filled(text) and not text.startswith("#")]
+    rows = [cells_of(text, delimiter) for text in lines.texts if is_filled(text) and not _NO_ROW.search(text)]
     of_numbers = sum(_is_row_of_numbers(row, delimiter) for row in rows)
     return of_numbers >= max(2, _ROWS_OF_NUMBERS * (len(rows) - _OTHER_LINES)) or is_bare_header(lines.texts)
 

@@ -1,5 +1,6 @@
 """The words that people put in the headers of columns, and what each says of its column. All are in lower case."""
 
+import re
 from enum import StrEnum
 
 
@@ -46,6 +47,8 @@ TIME_WORDS = _set(
     "time times timing timings runtime walltime cputime duration elapsed latency zeit laufzeit dauer temps "
     "durée tiempo tempo czas"
 )
+# Unlike "time", these never head a time of day.
+DURATION = re.compile(r"elapsed|duration|(?:wall|run|cpu)[ _]?time|totalcpu|laufzeit|dauer|durée", re.IGNORECASE)
 # These describe a time and name no kernel.
 GENERIC_WORDS = _set("wall clock wallclock real exec execution run running taken measured total spent kernel t in of")
 DERIVED_WORDS = _set(

@@ -16,7 +16,7 @@ def write(page: Page, result: Bisected) -> None:
             [commit[:_SHORT], "skipped" if change is None else signed(change), result.skipped.get(commit, "")]
             for commit, change in result.tested
         ]
-        page.table(["tested", "against GOOD", ""], rows, left=(0, 2))
+        page.table(["tested", "against the good commit", ""], rows, left=(0, 2))
 
 
 def conclusion(result: Bisected) -> str:

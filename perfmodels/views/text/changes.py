@@ -66,7 +66,9 @@ def _overview(page: Page, result: Changes) -> None:
         for change in result.changes
     ]
     page.table(["symbol", "architecture", "change", "95% interval", "result"], rows, left=(0, 1, 4))
-    page.line("Intervals reach further towards 0, so that many sizes and symbols make no false alarm.")
+    page.line(
+        "Each interval is widened on the side of 'no change', since many comparisons are many chances of a false alarm."
+    )
 
 
 def _worth_a_section(result: Changes) -> list[Change]:

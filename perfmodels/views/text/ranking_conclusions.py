@@ -118,7 +118,9 @@ def _no_crossover(ranking: Ranking) -> str:
     all_tie = len(always_tied) + 1 == len(ranking.names)
     if some_tie_in_part or all_tie:
         leader = ranking.spans[0].fastest
-        return f"The data cannot tell whether there is a crossover: {leader} is nowhere clearly beaten."
+        return (
+            f"The data cannot tell whether there is a crossover. Nothing is clearly faster than {leader} at any size."
+        )
     return "There is no crossover in the measured range."
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import perfmodels
+from perfmodels.common.notes import Note
 from perfmodels.model.entries import Entries
 from perfmodels.model.series import Series
 from support import SIZES, need, sampled, save, series
@@ -227,3 +228,11 @@ def test_no_lead_is_stated_from_an_extrapolation(cli):
     save(series("cpu", cpu, sizes=WIDE[:10]), series("cuda0", gpu, sizes=WIDE))
     sentence = json.loads(cli("compare", "k", "--format", "json").stdout)["conclusions"][1]
     assert f"by up to {cpu(2048) / gpu(2048):.1f}× over cpu. Not measured over all of that range: cpu." in sentence
+
+
+def test_a_bad_calibration_is_named_beside_the_verdict(cli):
+    noisy = Note("noisy", "The times are noisy.", spread=2.85)
+    slight = Note("drift", "The times drifted.", change=0.06)
+    save(series("cpu", warnings=(slight,)), series("cpu:2", time=lambda n: 1e-6 * n**2, warnings=(noisy,)))
+    text = cli("compare", "k").stdout
+    assert ("cpu:2: The times are noisy." in text, "drifted" in text) == (True, False)
