@@ -16,7 +16,6 @@ from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent, format_time
 from perfmodels.model.entries import group_medians
 from perfmodels.model.metrics import MEMORY, TIME
-from perfmodels.prediction.scaling import counts_workers
 
 _NOISY = 0.15  # of the median, for half the range of the middle two thirds of the samples
 _MIDDLE_TWO_THIRDS = (0.16, 0.84)  # one standard deviation each way, if the noise is normal
@@ -256,8 +255,8 @@ def _near_floor(measured: Measured) -> Note | None:
 
 
 def _extra_threads(job: Job, measured: Measured) -> Note | None:
-    sets_own_threads = any(counts_workers(name) for point in measured for name, _ in point.params)
-    if not job.place.is_cpu or sets_own_threads:
+    # Where the number of threads varies, a pool's idle threads spin on into the visits that use fewer.
+    if not job.place.is_cpu or len({point.threads for point in measured}) > 1:
         return None
     busiest = 0.0
     for found in measured.values():

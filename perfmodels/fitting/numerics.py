@@ -1,5 +1,6 @@
 """Mathematical constants, and the small array functions that the fits share."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ LOG_LIMIT = 700.0  # exp() of up to this, either way, is a finite float above ze
 SQUARABLE_LOG_LIMIT = 150.0  # exp() of up to this can also be multiplied by another such number, and squared
 LARGEST_WHOLE = 2**53  # beyond it a float no longer holds every whole number
 TINY = 1e-300  # keeps a divisor, or the argument of a logarithm, above zero
+_RIDGE = 1e-14  # keeps the equations solvable where columns are zero or equal
 SAME_SIZE = 1e-9  # ln sizes that are closer than this differ only by rounding
 NORMAL_90 = 1.645  # 90% of normal noise lies within this many standard deviations
 
@@ -33,6 +35,11 @@ def median(values: Floats) -> float:
     return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
+def quantiles(values: Floats, shares: ArrayLike) -> Floats:
+    """As np.quantile, which is slow on a few values and loads numpy.ma."""
+    return np.asarray(np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values)))
+
+
 def unique(values: ArrayLike) -> Floats:
     """As np.unique, whose first call loads numpy.ma, which is a tenth of a command's start."""
     ordered = np.sort(np.asarray(values, float))
@@ -45,6 +52,25 @@ def probabilities_from(log_odds: Floats) -> Floats:
     probabilities: Floats = np.exp(log_odds - log_odds.max())
     probabilities /= probabilities.sum()
     return probabilities
+
+
+def non_negative_fits(designs: Floats, target: Floats) -> Floats:
+    """Least squares without negative coefficients, for each of a stack of designs with two or three columns.
+
+    SciPy's `nnls` gives the same, but importing it takes longer than all the rest of a display.
+    A column of zeros gets the coefficient 0.
+    """
+    count = designs.shape[-1]
+    norms = np.linalg.norm(designs, axis=1) + TINY
+    # The best fit is the plain one on some of the columns, so every choice of them is tried.
+    choices = np.array(list(itertools.product([0, 1], repeat=count)))
+    chosen = designs / norms[:, None, :] * choices[:, None, None, :]
+    squares = chosen.mT @ chosen + _RIDGE * np.eye(count)
+    fits = np.linalg.solve(squares, (target @ chosen)[..., None])
+    misses = np.linalg.norm((chosen @ fits)[..., 0] - target, axis=-1)
+    best = np.where((fits >= 0).all(axis=(2, 3)), misses, np.inf).argmin(axis=0)
+    coefficients: Floats = fits[best, np.arange(len(designs)), :, 0] / norms
+    return coefficients
 
 
 def nearest_to_zero(low: float, high: float) -> float:

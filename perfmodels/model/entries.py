@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.errors import DataError
+from perfmodels.fitting.numerics import quantiles
 from perfmodels.model.columns import COLUMNS
 
 Floats = NDArray[np.float64]
@@ -147,7 +148,7 @@ def median_uncertainty(times: NDArray[Any], processes: NDArray[Any], rounds: NDA
     medians = group_medians(times, process_and_round)
     if len(medians) < 2:
         return None
-    low, high = np.quantile(medians, [_LOW, _HIGH])
+    low, high = quantiles(medians, [_LOW, _HIGH])
     error = _error_of_median(high - low, len(medians))
     by_process = group_medians(times, processes)
     if len(by_process) > 1:

@@ -139,7 +139,7 @@ def evident_axis(series: Series) -> str | None:
     return None if falling is None or _PIECES.search(series.axis_name(falling)) else falling
 
 
-def counts_workers(name: str) -> bool:
+def _counts_workers(name: str) -> bool:
     """Whether a parameter is named like a number of nodes, ranks or threads."""
     return _WORKERS.fullmatch(name) is not None
 
@@ -162,7 +162,7 @@ def scaling_along(series: Series, model: Model, axis: str, point: Mapping[str, f
 def _is_work(series: Series, axis: str) -> bool:
     """What grows with the workers may be more of the machine, such as its cores or its memory. Then the time falls."""
     span = float(np.ptp(np.log(series.axes[axis][series.usable])))
-    return not counts_workers(series.axis_name(axis)) and -_slope(series, axis) * span < _LEAST_FALL
+    return not _counts_workers(series.axis_name(axis)) and -_slope(series, axis) * span < _LEAST_FALL
 
 
 def falling_axis(series: Series) -> str | None:
@@ -173,7 +173,7 @@ def falling_axis(series: Series) -> str | None:
 
 
 def _named_like_workers(series: Series) -> str | None:
-    return next((axis for axis in series.varying if counts_workers(series.axis_name(axis))), None)
+    return next((axis for axis in series.varying if _counts_workers(series.axis_name(axis))), None)
 
 
 def _falls(series: Series, axis: str) -> bool:
@@ -191,7 +191,7 @@ def _falls(series: Series, axis: str) -> bool:
     means = np.bincount(group, y) / np.bincount(group)
     lowest = int(means.argmin())
     is_late = lowest >= _LEAST_STEPS_DOWN and distinct[lowest] ** 3 >= distinct[0] ** 2 * distinct[-1]
-    is_plausible = is_late or counts_workers(series.axis_name(axis))
+    is_plausible = is_late or _counts_workers(series.axis_name(axis))
     return bool(is_plausible and means[0] - means[lowest] > _LEAST_FALL and means[1] < means[0])
 
 

@@ -16,7 +16,7 @@ from perfmodels.model.entries import evenly
 from perfmodels.model.history import History
 from perfmodels.model.metrics import MEMORY
 from perfmodels.model.series import Series
-from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
+from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.at_point import identity, predict_at
 from perfmodels.prediction.relevance import changes_answer
 from perfmodels.prediction.results import Point, Prediction
@@ -109,10 +109,12 @@ def _round_sizes(smallest: float, largest: float, binary: bool) -> list[float]:
 
 
 def _memory(history: History, analysis: Analysis, rows: Sequence[Prediction]) -> list[float | None]:
-    is_other_metric = analysis.series.metric != MEMORY.name
-    memory = analyse_beside(history, analysis, MEMORY.name) if is_other_metric else None
-    if memory and not isinstance(memory.model, Invalid):
-        with contextlib.suppress(DataError):  # it was measured at fewer points
-            return [predict_at(memory, row.point, LEVEL, "best").time for row in rows]
-    measured = {(entry.size, *entry.params.items()): entry.time for entry in memory.series.entries} if memory else {}
+    memory = history.beside(analysis.series, MEMORY.name)
+    if memory is None or analysis.series.metric == MEMORY.name:
+        return [None] * len(rows)
+    # Only the fit, since its errors would take as long as all the rest of a display.
+    with contextlib.suppress(DataError):  # it was measured at too few points
+        model = memory.fit()
+        return [model.predict(row.point) for row in rows]
+    measured = {(entry.size, *entry.params.items()): entry.time for entry in memory.entries}
     return [measured.get((row.size, *row.params.items())) for row in rows]

@@ -161,10 +161,11 @@ def test_an_ascii_terminal_and_a_closed_pipe():
 
 
 @pytest.mark.parametrize(
-    ("args", "absent"), [(["--help"], {"numpy"}), (["display", "k"], {"scipy", "matplotlib", "cupy", "psutil"})]
+    ("args", "absent"),
+    [(["--help"], {"numpy"}), (["display", "k"], {"scipy", "numpy.ma", "matplotlib", "cupy", "psutil"})],
 )
 def test_heavy_libraries_stay_unloaded(args, absent):
-    save()
+    save(series(), series(metric="memory", time=lambda n: 8 * n + 4096))
     log = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "perfmodels", *args], capture_output=True, text=True
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from perfmodels.fitting.numerics import median, quantiles
 from perfmodels.fitting.rerun import Rerun, Swing
 from perfmodels.model.entries import Entries, Floats, group_medians, median_uncertainty, pack
 from perfmodels.model.noise import MAD_TO_DEVIATION
@@ -63,7 +64,7 @@ class Speed:
         if len(states) <= STATES_KEPT:  # only its own
             return self.state
         probes, loads = map(np.array, zip(*states, strict=True))
-        return State(_trimmed_mean(probes), min(float(np.median(loads)), self.state.load))
+        return State(_trimmed_mean(probes), min(median(loads), self.state.load))
 
     def slowness(self, state: State) -> float:
         """ln of how much slower the probes are in that state than they typically were during the series."""
@@ -123,7 +124,7 @@ class Speed:
 
     def rerun(self, states: Sequence[State]) -> Rerun:
         """How a new run lies around the entries at the typical one of these states of the host."""
-        response = self.response.value * float(np.median(self._machine_part.followed))
+        response = self.response.value * median(self._machine_part.followed)
         faster, slower = self._swing_among(states, response)
         assumed = response * self._assumed_swing(runs=len(states) / STATES_KEPT)
         # A slow spell may be shorter than the stretch that a state sums up, and a run may lie wholly within one.
@@ -148,7 +149,7 @@ class Speed:
         shifts += min(response, 1) * wait_weight * (np.array([state.load for state in states]) - typical.load)
         # However rare this run's own state is, it may be the one that lasts.
         own = response * -self.slowness(typical) + wait_weight * (self.state.load - typical.load)
-        low, high = np.quantile(shifts, [0.05, 0.95])
+        low, high = quantiles(shifts, [0.05, 0.95])
         return -min(low, own) / _Z_95, max(high, own) / _Z_95
 
     def _assumed_swing(self, runs: float) -> float:
@@ -183,7 +184,7 @@ def _with_times(entries: Entries, visits: Visits, times: Floats) -> Entries:
         changed.append(
             dataclasses.replace(
                 entry,
-                time=entry.time * float(np.median(new) / np.median(old)),
+                time=entry.time * median(new) / median(old),
                 mean=entry.mean * float(new.mean() / old.mean()),
                 stddev=float(new.std(ddof=1)) if len(new) > 1 else None,
                 uncertainty=median_uncertainty(new, samples["process"], samples["round"]),

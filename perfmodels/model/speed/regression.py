@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodels.fitting.numerics import median
 from perfmodels.model.entries import Floats
 from perfmodels.model.noise import MAD_TO_DEVIATION
 from perfmodels.model.speed.visits import Visits
@@ -64,7 +65,7 @@ class MachinePart(NamedTuple):
 
 def robust_deviation(residuals: Floats) -> float:
     """The standard deviation of residuals around 0, unmoved by a few outliers."""
-    return max(MAD_TO_DEVIATION * float(np.median(np.abs(residuals))), _LEAST_NOISE)
+    return max(MAD_TO_DEVIATION * median(np.abs(residuals)), _LEAST_NOISE)
 
 
 def fit_weights(visits: Visits) -> Weights:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from perfmodels.fitting.numerics import median, unique
 from perfmodels.model.entries import Floats, group_medians
 from perfmodels.model.speed.states import STATES_KEPT, State
 
@@ -57,12 +58,12 @@ class Visits:
         """The states during successive stretches of the series, each with about as many visits."""
         rank_in_time = np.argsort(np.argsort(self.round, kind="stable"))
         stretches = rank_in_time * STATES_KEPT // len(self)
-        return [self._state_during(stretches == stretch) for stretch in np.unique(stretches)]
+        return [self._state_during(stretches == stretch) for stretch in unique(stretches)]
 
     def _state_during(self, chosen: NDArray[np.bool_]) -> State:
         long_calls = chosen & (self.ln_time - self.wait > math.log(2 * TIME_SLICE))
-        load = float(np.median(self.wait[long_calls])) if long_calls.any() else 0.0
-        return State(np.median(self.probes[chosen], axis=0), load)
+        load = median(self.wait[long_calls]) if long_calls.any() else 0.0
+        return State(np.array([median(probe) for probe in self.probes[chosen].T]), load)
 
     def of_entries_with(self, at_least: int) -> NDArray[np.bool_]:
         """Which visits are to an entry that had at least so many."""
