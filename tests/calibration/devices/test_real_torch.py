@@ -58,7 +58,8 @@ def test_implementations_are_checked_and_timed_in_each_dtype(cli, dtype):
 
 
 def test_tensors_and_a_modules_parameters_are_put_back(cli):
-    cli("calibrate", "tensors.py:in_place", "--sizes", "8", "--budget", "0.1")
+    # It ends on reaching the precision, which takes several rounds however slow the machine is.
+    cli("calibrate", "tensors.py:in_place", "--sizes", "8", "--budget", "60", "--precision", "50%")
     assert load("in_place")["cpu"].samples > 1
 
 
