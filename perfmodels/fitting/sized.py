@@ -74,9 +74,8 @@ class SizedCurve:
             return None
         flat = self._padded(sizes).ravel()
         offsets = self.effects.at(flat) if self.effects else Offsets(*np.zeros((3, len(flat))))
-        was_measured = np.searchsorted(self._measured_sizes, flat) < np.searchsorted(
-            self._measured_sizes, flat, "right"
-        )
+        # As np.isin, which would load numpy.ma.
+        was_measured = self._measured_sizes.searchsorted(flat) < self._measured_sizes.searchsorted(flat, "right")
         if scatter:
             offsets.mean[was_measured] += np.interp(flat[was_measured], list(scatter), list(scatter.values()))
         offsets.deviation[was_measured] = 0

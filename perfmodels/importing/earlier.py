@@ -10,6 +10,7 @@ import numpy as np
 from perfmodels.importing.runs import SAME_REPORT
 from perfmodels.importing.sources import Source, digest_of
 from perfmodels.model.history import Run
+from perfmodels.model.origin import imported_file
 from perfmodels.model.series import Series, SeriesKey
 from perfmodels.store.folder import Shelf
 from perfmodels.store.names import RunName
@@ -37,7 +38,7 @@ class Summary(NamedTuple):
     def of(cls, run: Run) -> "Summary":
         facts = run.info.extra
         return cls(
-            origin=(str(facts.get("file")).partition(", report ")[0], run.info.id[SAME_REPORT:]),
+            origin=(imported_file(run.info), run.info.id[SAME_REPORT:]),
             folder=facts.get("folder"),
             digest=facts.get("digest"),
             characters=length if isinstance(length := facts.get("characters"), int) else 0,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.errors import DataError
-from perfmodels.fitting.numerics import quantiles
+from perfmodels.fitting.numerics import LARGEST_WHOLE, quantiles
 from perfmodels.model.columns import COLUMNS
 
 Floats = NDArray[np.float64]
@@ -23,7 +23,6 @@ CONDITIONS = np.dtype([("waited", "<f4"), ("probes", "<f4", len(PROBES))])
 MOST_RAW = 1000  # raw samples kept for an entry; its statistics are of all samples
 
 _LOW, _HIGH = 0.16, 0.84  # quantiles that are two deviations apart for normal noise
-_LARGEST_EXACT = 2**53  # beyond it a float cannot hold every whole number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -258,7 +257,7 @@ def plain_list(values: Floats) -> list[Any]:
     missing = np.isnan(values)
     if missing.all():
         return [None] * len(values)
-    whole = (values == np.floor(values)) & (np.abs(values) <= _LARGEST_EXACT)
+    whole = (values == np.floor(values)) & (np.abs(values) <= LARGEST_WHOLE)
     # A column of one type is converted at once, which is far quicker.
     if whole.all():
         return list(values.astype(np.int64).tolist())
@@ -272,4 +271,4 @@ def plain(value: float) -> Any:
     value = float(value)
     if math.isnan(value):
         return None
-    return int(value) if value.is_integer() and abs(value) <= _LARGEST_EXACT else value
+    return int(value) if value.is_integer() and abs(value) <= LARGEST_WHOLE else value

@@ -65,12 +65,11 @@ def _transfer(analysis: Analysis, model: Predictor) -> Iterator[str]:
 
 def table(analysis: Analysis, summary: Summary) -> tuple[list[str], list[list[str]]]:
     series, amount = analysis.series, metric_named(analysis.series.metric).format
-    axes = list(summary.rows[0].point)
-    columns = {
-        series.axis_name(axis): [size_format(series.size_unit, axis)(row.point[axis]) for row in summary.rows]
-        for axis in axes
-    }
-    cells = [*columns.items(), (series.metric, [amount(row.time or 0) for row in summary.rows])]
+    cells = [
+        (series.axis_name(axis), [size_format(series.size_unit, axis)(row.point[axis]) for row in summary.rows])
+        for axis in summary.rows[0].point
+    ]
+    cells.append((series.metric, [amount(row.time or 0) for row in summary.rows]))
     if summary.rows[0].low:
         intervals = [f"{amount(row.low or 0)} to {amount(row.high or 0)}" for row in summary.rows]
         cells.append((f"{LEVEL:.0%} interval", intervals))
