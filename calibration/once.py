@@ -39,7 +39,7 @@ def _call(job: Job, point: Point) -> None:
     kernel = job.load_kernel()
     with contextlib.closing(open_device(job, kernel, time.perf_counter)) as device:
         function, args = kernel.prepare(point, provided_for(device, job.dtype, job.choices))
-        device.limit_threads(point.threads)
+        device.prepare_libraries(point.threads)
         stopwatch = device.stopwatch("host")
         if job.cold:
             device.flush_cache()

@@ -115,7 +115,7 @@ def _recent(path: Path) -> Peaks | None:
 def measure(place: Place, dtype: str) -> Peaks:
     """Measure the peaks of a place, in this process."""
     with contextlib.closing(kind_of(place)(place, time.perf_counter)) as device:
-        device.limit_threads()
+        device.prepare_libraries()
         return Peaks(flops=_flops(device, dtype), bandwidth=_bandwidth(device, dtype), dtype=dtype)
 
 

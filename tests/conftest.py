@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from perfmodels import CalibrationError
-from perfmodels.calibration.devices import cuda_driver
+from perfmodels.calibration.devices import cuda_driver, nvml
 from perfmodels.calibration.devices.opencl import OpenCL
 from perfmodels.cli.main import main
 from repositories import git
@@ -70,7 +70,7 @@ def gpu(monkeypatch):
     """The CuPy stand-in, here and in workers. It gives the module that keeps its clock."""
 
     def take_out():
-        names = [name for name in sys.modules if name.split(".")[0] in ("cupy", "cupyx", "simulation")]
+        names = [name for name in sys.modules if name.split(".")[0] in ("cupy", "cupyx", "pynvml", "simulation")]
         return {name: sys.modules.pop(name) for name in names}
 
     real = take_out()
@@ -79,9 +79,12 @@ def gpu(monkeypatch):
     import simulation
 
     monkeypatch.setattr(cuda_driver, "library", lambda: simulation)
+    start_nvml = nvml._start_nvml
+    start_nvml.cache_clear()
     yield simulation
     take_out()
     sys.modules.update(real)
+    start_nvml.cache_clear()
 
 
 @pytest.fixture

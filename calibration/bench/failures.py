@@ -5,9 +5,10 @@ import signal
 import traceback
 from pathlib import Path
 
+from perfmodels.calibration.devices.gauges import UnknownMemory
 from perfmodels.calibration.devices.libraries import is_out_of_memory
 from perfmodels.calibration.devices.sensors import Absent
-from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.plan.job import Unmeasurable, VisitFailed
 from perfmodels.errors import PerfModelError
 
 _CALIBRATION = Path(__file__).resolve().parents[1]
@@ -21,6 +22,8 @@ def failure_from(error: BaseException) -> VisitFailed:
     """An exception as a failure, with the user's part of its traceback as the details."""
     if isinstance(error, VisitFailed):
         return error
+    if isinstance(error, UnknownMemory):
+        return Unmeasurable(str(error))
     if isinstance(error, PerfModelError | Absent):
         return VisitFailed(str(error))
     described = traceback.TracebackException.from_exception(error)

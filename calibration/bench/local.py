@@ -1,26 +1,31 @@
 """Running a job's kernel in this process, one visit at a time."""
 
+import dataclasses
+import gc
 import math
+import statistics
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from perfmodels.calibration.bench.device_scale import DeviceScale
 from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.bench.opening import open_device, provided_for
+from perfmodels.calibration.bench.room import Room, gpu_available
 from perfmodels.calibration.bench.trial import SAMPLE_SECONDS, VISIT_SECONDS, Sample, Trial
 from perfmodels.calibration.bench.weighing import Scale
 from perfmodels.calibration.definition import Function, Point, call_at
+from perfmodels.calibration.definition.traits import has_loaded_a_compiler
 from perfmodels.calibration.devices import libraries, machine
-from perfmodels.calibration.devices.base import Device
+from perfmodels.calibration.devices.base import Accelerator, Device
 from perfmodels.calibration.devices.cpu import processor_time
-from perfmodels.calibration.devices.energy import Counter, idle_power
+from perfmodels.calibration.devices.energy import EnergyMeter
 from perfmodels.calibration.devices.pending import Background
 from perfmodels.calibration.devices.probes import Probes
-from perfmodels.calibration.devices.sensors import Absent
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import Job, Visit, VisitFailed
-from perfmodels.common.units import format_bytes
-from perfmodels.model.metrics import ENERGY, MEMORY, metric_named
+from perfmodels.calibration.plan.sources import BuiltIn
+from perfmodels.model.metrics import ENERGY, MEMORY, TIME, metric_named
 
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
 _MOST_SINGLE_CALLS = 50
@@ -28,10 +33,6 @@ REWARM_BELOW = 0.01  # seconds; a longer call reloads its data in a small part o
 
 # An accelerator lowers its clocks when idle. After so many seconds of that, it runs the kernel for so many more.
 _IDLE, _WARMING = 0.25, 0.05
-
-_USABLE_MEMORY = 0.9  # the share of the free memory that one point may need
-_KEPT_FREE = 0.5  # the share of the memory free at the start that other points' inputs must leave free
-_MEMORY_PER_INPUT = 3  # the inputs, a copy of them, and about as much in results and temporaries
 
 
 class _Readied(NamedTuple):
@@ -64,6 +65,8 @@ class LocalBench:
         self.heartbeat = heartbeat
         self._meter = metric_named(job.metric).meter
         self._trials: dict[Point, Trial] = {}
+        self._outdated: set[Point] = set()
+        """The points whose next call has to allocate and to plan again, since the device's memory was released."""
         self._device: Device | None = None
         self._busy_until = -math.inf
 
@@ -76,26 +79,21 @@ class LocalBench:
         try:
             self.kernel = self.job.load_kernel()
             self._device = open_device(self.job, self.kernel, self.clock)
-            self._free_at_start = self.device.free_memory()
+            self._room = Room(self.job, self.device)
+            self._energy = self._energy_meter()
         except Exception as error:
             raise failure_from(error) from error
         self._provided = provided_for(self.device, self.job.dtype, self.job.choices)
-        self._peak_at_start = machine.peak_memory()
         self._versions: dict[str, str] = {}
-        self._scale: Scale | None = None
-        self._energy: Counter | None = None
-        self._of_meter: dict[str, Any] = {}
-        if self.job.metric == ENERGY.name:
-            self._start_energy_counter()
+        self._scale: Scale | DeviceScale | None = None
+        self._settings: dict[str, Any] | None = {"idle_power": self._energy.idle_power} if self._energy else None
         # The host's speed says nothing of an accelerator's.
         self._probes = Probes(self.clock) if self.job.place.is_cpu else None
 
-    def _start_energy_counter(self) -> None:
-        try:
-            self._energy = self.device.energy_counter(self.job.place)
-            self._of_meter = {"idle_power": idle_power(self._energy)}
-        except Absent as reason:
-            raise VisitFailed(str(reason)) from None
+    def _energy_meter(self) -> EnergyMeter | None:
+        if self.job.metric != ENERGY.name:
+            return None
+        return EnergyMeter(self.device.energy_counter(self.job.place), self.clock)
 
     def close(self) -> None:
         self._trials.clear()
@@ -119,25 +117,36 @@ class LocalBench:
     def weigh(self, point: Point, timeout: float | None = None) -> Visit:
         """Measure the memory of one call. The first point that is weighed should be a quick one."""
         self._trials.clear()
-        self._scale = self._scale or Scale(self.kernel, self.device, self._provided, smallest=point)
+        self._scale = self._scale or self._new_scale(smallest=point)
         try:
             footprint = self._scale.weigh(point)
         except (Exception, SystemExit) as error:
             self._scale = None
             raise failure_from(error) from None
-        is_in_our_process = self.job.place.is_cpu and not self.kernel.peak_memory
+        settings = {"held_bytes": footprint.held} if footprint.held else {}
+        if self.job.place.is_cpu and not self.kernel.peak_memory:
+            settings = {"process_bytes": self._room.process_bytes}
+        shares = self._room.share_of(footprint.total)
         return Visit(
             times=[footprint.seconds],
             amount=footprint.total,
             facts={} if self.kernel.peak_memory else {"data_bytes": footprint.inputs},
-            memory_share=footprint.total / self._free_at_start,
+            memory_share=shares.host,
+            device_share=shares.device,
             notes=footprint.notes,
-            settings={"process_bytes": self._peak_at_start} if is_in_our_process else {},
+            settings=settings,
         )
 
-    def _amount(self, trial: Trial) -> float | None:
+    def _new_scale(self, smallest: Point) -> Scale | DeviceScale:
+        if not isinstance(self.device, Accelerator):
+            return Scale(self.kernel, self.device, self._provided, smallest)
+        plain = dataclasses.replace(self.job, cold=False, graph=False)
+        is_users = not isinstance(self.job.source, BuiltIn)
+        return DeviceScale(self.device, lambda point: self._set_up(plain, point), smallest, counts_held=is_users)
+
+    def _amount(self, trial: Trial, samples: list[Sample]) -> float | None:
         if self._energy:
-            return trial.read_energy(self._energy)
+            return trial.read_energy(self._energy, statistics.median(sample.time for sample in samples))
         return trial.read_meter(self._meter) if self._meter else None
 
     def _visit_within_memory(self, point: Point) -> Visit:
@@ -145,17 +154,18 @@ class LocalBench:
         try:
             return self._visit(point)
         except Exception as error:
-            nothing_to_free = self.job.place.is_cpu and not self._trials.keys() - {point}
+            nothing_to_free = self.job.place.is_cpu and not libraries.gpu_waits() and not self._trials.keys() - {point}
             if nothing_to_free or not libraries.is_out_of_memory(error):
                 raise
         self._trials.clear()
+        gc.collect()
         self.device.release_memory()
         return self._visit(point)
 
     def _visit(self, point: Point) -> Visit:
         start = self.clock()
         threads = point.threads
-        self.device.limit_threads(threads)
+        self.device.prepare_libraries(threads)
         readied = self._revisit(point) if point in self._trials else self._first_visit(point, threads, start)
         trial = readied.trial
 
@@ -167,11 +177,7 @@ class LocalBench:
         if left_running:
             self.device.notes.append(left_running)
         probes_after = self._probes.read() if self._probes else ()
-        peak = machine.peak_memory()
-        host_growth = peak - self._peak_at_start if self.job.place.is_cpu else 0
-        if self.job.traits.is_program:
-            host_growth = machine.peak_memory_of_children() - self._peak_at_start
-        amount = self._amount(trial)
+        amount = self._amount(trial, samples)
         return Visit(
             times=[sample.time for sample in samples],
             calls=trial.calls,
@@ -185,13 +191,14 @@ class LocalBench:
             preparation=readied.preparation,
             overhead=readied.warming,
             throttled=throttled,
-            may_compile=not self.job.place.is_cpu or libraries.may_compile(),
-            memory_share=max(trial.memory, host_growth) / self._free_at_start,
+            may_compile=not self.job.place.is_cpu or has_loaded_a_compiler(),
+            memory_share=trial.shares.host,
+            device_share=trial.shares.device,
             busy_threads=busy_cores / (threads or self.job.place.threads),
-            peak_memory=peak,
+            peak_memory=machine.peak_memory(),
             notes=tuple(dict.fromkeys(self.device.notes)),
             versions=self._versions,
-            settings=self.device.settings() if amount is None else self._of_meter,
+            settings=self._settings or {},
         )
 
     def _first_visit(self, point: Point, threads: int | None, start: float) -> _Readied:
@@ -209,6 +216,9 @@ class LocalBench:
         trial = self._trials[point]
         probes = self._probes.recent() if self._probes else ()
         warming = self._warm_device(trial)
+        if point in self._outdated and not self.job.place.is_cpu:
+            self._outdated.remove(point)
+            trial.run_untimed()
         if trial.sample_seconds < REWARM_BELOW and not self.job.cold:
             trial.sample(1)  # other points have been in the cache since
         return _Readied(trial, probes, warming=warming)
@@ -238,17 +248,24 @@ class LocalBench:
         """Run the setup and the first call."""
         needed = self._evaluate(self.kernel.memory, point) or 0.0
         self._make_room(needed)
-        trial = Trial(self.job, self.kernel, self.device, point, self._provided, self.clock, self.heartbeat)
-        self.heartbeat()
+        gpu_before = gpu_available()
+        trial = self._set_up(self.job, point)
         traffic = trial.warm_up(threads)
         trial.facts = {
             "flops": self._evaluate(self.kernel.flops, point),
             "moved_bytes": self._evaluate(self.kernel.moved_bytes, point),
             **traffic,
         }
-        trial.memory = needed or _MEMORY_PER_INPUT * traffic.get("data_bytes", 0)
+        trial.shares = self._room.shares_of(needed, traffic.get("data_bytes", 0), gpu_before)
         # Only after a call, which may have loaded libraries.
         self._versions = self._versions or machine.versions()
+        if self._settings is None and self.job.metric == TIME.name and not self.job.place.is_cpu:
+            self._settings = trial.settings()
+        return trial
+
+    def _set_up(self, job: Job, point: Point) -> Trial:
+        trial = Trial(job, self.kernel, self.device, point, self._provided, self.clock, self.heartbeat)
+        self.heartbeat()
         return trial
 
     def _evaluate(self, formula: Function | None, point: Point) -> float | None:
@@ -262,13 +279,9 @@ class LocalBench:
 
     def _make_room(self, needed: float) -> None:
         """Drop the inputs of other points, the oldest first, and refuse a point whose `needed` bytes do not fit."""
-        could_fit = needed <= _USABLE_MEMORY * self._free_at_start  # if not, other points need not lose their inputs
-        while could_fit and self._trials and self.device.free_memory() - needed < _KEPT_FREE * self._free_at_start:
+        while self._trials and self._room.is_short_of(needed):
             oldest = next(iter(self._trials))
             del self._trials[oldest]
             self.device.release_memory()
-        if not needed:
-            return
-        free = self.device.free_memory()
-        if needed > _USABLE_MEMORY * free:
-            raise VisitFailed(f"it needs {format_bytes(needed)} of memory and {format_bytes(free)} is free")
+            self._outdated = set(self._trials)
+        self._room.check(needed)

@@ -5,8 +5,10 @@ They are put back in place, so that layout, views and pointers into them stay wh
 
 import collections
 import contextlib
+import functools
 import mmap
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,8 +16,10 @@ import numpy as np
 
 from perfmodels.calibration.definition.inputs import (
     AttributesView,
-    QueueView,
+    OpaqueView,
     SlotsView,
+    Unbuilt,
+    gpu_library_of,
     is_array,
     is_jax_array,
     is_opencl_array,
@@ -32,7 +36,7 @@ class Snapshot:
 
     def __init__(self, parts: list[Any]) -> None:
         self.restorable = not any(isinstance(part, Iterator) for part in parts)
-        """False where only a new setup can renew an input: an iterator, an open file, a queue, a resized array."""
+        """False where only a new setup can renew an input: an iterator, a queue, a sparse tensor, a resized array."""
         copies = [(part, _copy(part)) for part in parts]
         self._saved = [(part, saved) for part, saved in copies if saved is not None]
         for part, saved in self._saved:
@@ -48,7 +52,7 @@ class Snapshot:
             self._saved = changed
         for part, saved in changed:
             resized = is_array(part) and part.shape != saved.shape
-            if resized or isinstance(part, QueueView):
+            if resized or isinstance(part, OpaqueView):
                 self.restorable = False
         return [part for part, _ in changed]
 
@@ -101,7 +105,7 @@ def _copy(part: Any) -> Any:
     """A shallow copy, or None for what cannot change or cannot be copied."""
     if is_array(part):
         return _copy_array(part)
-    if isinstance(part, Iterator):
+    if isinstance(part, Iterator | Unbuilt):
         return None
     if isinstance(part, dict):
         return dict(part)
@@ -140,7 +144,7 @@ def _same(part: Any, saved: Any) -> bool:
     """Whether a part is as it was. A container is if it holds the same objects, which have copies of their own."""
     if is_array(part):
         return _same_array(part, saved)
-    if isinstance(part, QueueView):
+    if isinstance(part, OpaqueView):
         return bool(part.copy() == saved)
     if isinstance(part, dict | AttributesView | SlotsView):
         current = part if isinstance(part, dict) else part.copy()
@@ -159,16 +163,26 @@ def _same_array(array: Any, saved: Any) -> bool:
         return bool(numpy_copy(array).tobytes() == numpy_copy(saved).tobytes())
     if _is_large_block(array) and array.strides == saved.strides:
         return _same_bytes(array, saved)
-    equal = _on_host(array == saved)
+    if gpu_library_of(array) == "cupy":
+        return _same_in_cupy(sys.modules["cupy"], array, saved)
+    equal = array == saved
     if equal.all():
         return True
-    both_nan = _on_host(array != array) & _on_host(saved != saved)  # NaN is the one value that differs from itself
+    both_nan = (array != array) & (saved != saved)  # NaN is the one value that differs from itself
     return bool((equal | both_nan).all())
 
 
-def _on_host(mask: Any) -> Any:
-    """A mask is reduced on the host: CuPy takes seconds to compile a reduction."""
-    return numpy_copy(mask) if hasattr(mask, "get") else mask
+def _same_in_cupy(cupy: Any, array: Any, saved: Any) -> bool:
+    """With a kernel of our own, since a reduction takes seconds to compile and a mask takes a byte an element."""
+    differs = cupy.zeros(1, np.int32)
+    _comparing_kernel(cupy)(array, saved, differs)
+    return not differs.get()[0]
+
+
+@functools.cache
+def _comparing_kernel(cupy: Any) -> Any:
+    operation = "if (!(a == b) && (a == a || b == b)) differs[0] = 1"
+    return cupy.ElementwiseKernel("T a, T b", "raw int32 differs", operation, "note_difference")
 
 
 def _same_bytes(array: Any, saved: Any) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from perfmodels.calibration.definition import Kernel
-from perfmodels.calibration.definition.inputs import is_array
+from perfmodels.calibration.definition.inputs import OpaqueView, is_array
+from perfmodels.calibration.definition.pytorch import is_opaque_tensor
 
 
 def traffic_facts(kernel: Kernel, inputs: list[Any], changed: list[Any], result: Any) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def traffic_facts(kernel: Kernel, inputs: list[Any], changed: list[Any], result:
     results = result if isinstance(result, tuple) else (result,)
     # By identity, since a call may return the array that it wrote to.
     outputs = {id(value): value for value in [*results, *written] if is_array(value)}
-    knows_writes = kernel.access or kernel.mutates is None
+    knows_writes = (kernel.access or kernel.mutates is None) and not any(map(is_opaque_tensor, results))
     return {
         "data_bytes": _total_bytes(arrays),
         "bytes_in": _total_bytes(read),
@@ -38,6 +39,8 @@ def traffic_facts(kernel: Kernel, inputs: list[Any], changed: list[Any], result:
 
 def _holds_other_data(part: Any) -> bool:
     """Beside a list of numbers, for example, the arrays are only a part of the data."""
+    if isinstance(part, OpaqueView):
+        return is_array(part.value)
     return isinstance(part, list | set | bytearray) and not all(map(is_array, part))
 
 

@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from perfmodels.calibration.bench.results import check_result
+from perfmodels.calibration.bench.room import Shares
 from perfmodels.calibration.bench.snapshot import Snapshot
 from perfmodels.calibration.bench.traffic import traffic_facts
 from perfmodels.calibration.definition import Kernel, Point
-from perfmodels.calibration.definition.inputs import mutable_parts
+from perfmodels.calibration.definition.inputs import Unbuilt, mutable_parts
 from perfmodels.calibration.devices.base import Device
-from perfmodels.calibration.devices.energy import Counter, read_over
+from perfmodels.calibration.devices.energy import EnergyMeter
+from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.probes import waited_for_a_core
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import Job, VisitFailed
@@ -62,8 +64,7 @@ class Trial:
         """About how long it takes to get one sample."""
         self.floor = 0.0
         """The seconds that the stopwatch reports for a call that does nothing."""
-        self.memory = 0.0
-        """About how many bytes the point takes."""
+        self.shares = Shares()
         self.facts: dict[str, Any] = {}
         """The fields of its entry that are not timings."""
 
@@ -76,11 +77,19 @@ class Trial:
     def warm_up(self, threads: int | None) -> dict[str, Any]:
         """Make the first call, see whether it changes its inputs, and give the facts of its arrays."""
         inputs = list(mutable_parts(self._args))
+        if any(isinstance(part, Unbuilt) for part in inputs):
+            self._first_call(inputs, threads)  # it builds the weights, which the next one may change
+            self._reset()
+            self._to_restore = None
+            inputs = list(mutable_parts(self._args))
+        return self._first_call(inputs, threads)
+
+    def _first_call(self, inputs: list[Any], threads: int | None) -> dict[str, Any]:
         snapshot = Snapshot(inputs) if self.kernel.mutates is None else None
         # The setup, and then the call, may each load a library with a thread pool of its own.
-        self.device.limit_threads(threads)
+        self.device.prepare_libraries(threads)
         result = self.stopwatch.warm_up(self._function, self._args)
-        self.device.limit_threads(threads)
+        self.device.prepare_libraries(threads)
         self.heartbeat()
         note = check_result(result)
         if note:
@@ -112,6 +121,8 @@ class Trial:
         while True:
             began = self.clock()
             sample = self.sample(self.calls)
+            most_calls = min(most_calls, self.stopwatch.most_calls)
+            self.calls = min(self.calls, most_calls)
             # Renewing inputs, flushing the cache and sleeping off the CPU's clock all limit the batch too.
             has_untimed_work = self._one_by_one or self.job.cpu_clock
             self.sample_seconds = self.clock() - began if has_untimed_work else sample.time * self.calls
@@ -139,6 +150,7 @@ class Trial:
     def _time(self, calls: int, with_waiting: bool) -> Sample:
         seconds = None
         while seconds is None:  # a stopwatch may spend a batch on finding out how to time it
+            calls = min(calls, self.stopwatch.most_calls)
             self._reset()
             waited_before = waited_for_a_core() if with_waiting else 0.0
             seconds = self.stopwatch.time(self._function, self._args, calls)
@@ -149,40 +161,57 @@ class Trial:
             waited = 0.0  # a wait as long as the sample fell outside the timer
         return Sample(seconds / calls, waited / calls)
 
-    def run_untimed(self) -> None:
-        """Make one call on fresh inputs, and wait for it."""
+    def run_untimed(self, calls: int = 1) -> None:
+        """Make some calls on fresh inputs, and wait for them."""
+        batches = [1] * calls if self._one_by_one else [calls]
         began = self.clock()
-        self._reset()
-        self.stopwatch.call_untimed(self._function, self._args)
+        for batch in batches:
+            self._reset()
+            self.stopwatch.call_untimed(self._function, self._args, batch)
         if self.clock() - began > _SLOW_BATCH:
             self.heartbeat()
 
+    def _fresh_call(self) -> Callable[[], Any]:
+        """One untimed call, whose inputs have been renewed already."""
+        self._renew()
+        return functools.partial(self.stopwatch.call_untimed, self._function, self._args)
+
+    def settings(self) -> dict[str, Any]:
+        """The device's, for the libraries that this kernel uses."""
+        return self.device.settings(lambda: self._fresh_call()(), self._args)
+
+    def read_peak(self, gauge: Gauge) -> int:
+        """The most bytes in use during one call. It is the trial's last, since our copies of the inputs must go."""
+        call = self._fresh_call()
+        self._to_restore = self._unchanged_so_far = None
+        gauge.restart()
+        _result = call()
+        return gauge.peak()
+
     def read_meter(self, meter: Meter) -> float:
         """Make one untimed call under a metric's meter, and give the amount that it took."""
-        self._reset_and_wait()  # the renewing of the inputs is no part of the call
-        amount = float(meter(lambda: self.stopwatch.call_untimed(self._function, self._args)))
+        amount = float(meter(self._fresh_call()))
         if not 0 <= amount < math.inf:
             raise VisitFailed(f"its {self.job.metric} is {amount}, and must be a finite number from 0 up")
         return amount
 
-    def read_energy(self, counter: Counter) -> float:
-        """The joules of one call, less those of renewing its inputs."""
-        whole = read_over(counter, self.run_untimed, self.clock)
-        joules = whole.joules / whole.calls
+    def read_energy(self, meter: EnergyMeter, seconds: float) -> float:
+        """The joules of one call that takes so many seconds. Neither the gaps between calls count, nor new inputs."""
+        above_idle = meter.above_idle(self.run_untimed)
         if self._one_by_one:
-            renewing = read_over(counter, self._reset_and_wait, self.clock)
-            joules -= renewing.joules / renewing.calls
-        if joules <= 0:
-            raise VisitFailed("its energy is lost in that of renewing its inputs; measure larger sizes")
-        return joules
+            above_idle -= meter.above_idle(self._renew)
+        # No work draws less than idling, so a difference below zero is the counter's noise.
+        return meter.idle_power * seconds + max(above_idle, 0.0)
 
-    def _reset_and_wait(self) -> None:
-        self._reset()
-        self.stopwatch.wait()
+    def _renew(self, times: int = 1) -> None:
+        for _ in range(times):
+            self._reset()
+            self.stopwatch.wait()
 
     def _reset(self) -> None:
         """Give the next call the inputs that the first one had, and cold caches if the job asks for them."""
         if self._needs_new_setup:
+            self._args = ()  # or both would have to fit in memory
             self._function, self._args = self._set_up()
         elif self._to_restore:
             self._to_restore.restore()

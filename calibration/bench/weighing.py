@@ -1,4 +1,4 @@
-"""Measuring the memory of one call, apart from that of its inputs."""
+"""Measuring the host's memory for one call, apart from that of its inputs."""
 
 import os
 import pickle
@@ -10,8 +10,15 @@ from typing import Any, NamedTuple
 
 from perfmodels.calibration.bench.failures import cause_of_death, failure_from
 from perfmodels.calibration.definition import Kernel, Point, call_at
+from perfmodels.calibration.devices import libraries
 from perfmodels.calibration.devices.base import Device
-from perfmodels.calibration.devices.gauges import Gauge, TracedGauge, forget_earlier_blocks
+from perfmodels.calibration.devices.gauges import (
+    Gauge,
+    ResidentGauge,
+    TracedGauge,
+    UnknownMemory,
+    forget_earlier_blocks,
+)
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.common.notes import Note
 from perfmodels.model.metrics import MEMORY
@@ -23,6 +30,7 @@ _BALLAST_STEP = 500
 _POINTER = 8  # bytes
 _QUICK = 0.02  # seconds for a setup and a call; tracing takes several times as long
 
+_ON_A_GPU = "it uses a GPU, whose memory is measured only under that GPU's architecture, such as cuda0"
 _OTHER_PROCESSES = Note("memory-of-children", "The kernel starts other processes, whose memory is not counted.")
 
 
@@ -34,10 +42,12 @@ class Footprint(NamedTuple):
     seconds: float
     """Of the setup and the call."""
     notes: tuple[Note, ...] = ()
+    held: int = 0
+    """On an accelerator, what was in use before the setup."""
 
     @property
     def total(self) -> int:
-        return max(self.inputs + self.call, _PAGE)
+        return self.held + self.inputs + self.call
 
 
 class Scale:
@@ -55,16 +65,20 @@ class Scale:
         self._is_warm = False
 
     def weigh(self, point: Point) -> Footprint:
+        found = self._weigh(point)
+        return found._replace(call=max(found.call, _PAGE - found.inputs))
+
+    def _weigh(self, point: Point) -> Footprint:
         if self._kernel.peak_memory:
             start = time.perf_counter()
             peak = int(call_at(self._kernel.peak_memory, point, self._provided))
             return Footprint(0, peak, time.perf_counter() - start)
-        gauge = self._device.memory_gauge()
+        gauge = ResidentGauge()
         if not self._is_warm:
             self._weigh_with(gauge, self._smallest)
             self._is_warm = True
-        if not self._device.place.is_cpu:
-            return self._weigh_with(gauge, point)
+        if libraries.USES_A_GPU in self._device.notes:
+            raise UnknownMemory(_ON_A_GPU)
         # A fork keeps only the calling thread, and a library may wait for its others for ever.
         if len(list(Path("/proc/self/task").iterdir())) > 1:
             return self._weigh_on_host(gauge, point)
@@ -88,7 +102,7 @@ class Scale:
         return traced._replace(seconds=in_pages.seconds) if agrees else in_pages
 
     def _weigh_with(self, gauge: Gauge, point: Point) -> Footprint:
-        self._device.limit_threads(point.threads)
+        self._device.prepare_libraries(point.threads)
         stopwatch = self._device.stopwatch("host")
         before = gauge.restart()
         start = time.perf_counter()

@@ -5,11 +5,13 @@ import collections
 import ctypes
 import functools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import BuiltinMethodType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from perfmodels.calibration.definition import pytorch
 
 _IMMUTABLE = frozenset({int, float, complex, bool, str, bytes, type(None), range, np.float64, np.float32, np.int64})
 
@@ -24,10 +26,34 @@ def is_opencl_array(value: object) -> bool:
     return hasattr(type(value), "with_queue")
 
 
+def gpu_library_of(part: Any) -> str | None:
+    """For one of the `mutable_parts` that is an array on a GPU, the module that made it."""
+    if isinstance(part, OpaqueView):
+        part = part.value
+    if is_opencl_array(part):
+        return "pyopencl"
+    if not is_array(part):
+        return None
+    if is_torch_tensor(part):
+        return "torch" if part.is_cuda else None
+    if is_jax_array(part):
+        return "jax" if is_jax_on_gpu(part) else None
+    return "cupy" if _has_cuda_interface(part) else None
+
+
+def is_jax_on_gpu(array: Any) -> bool:
+    return any(device.platform == "gpu" for device in array.sharding.device_set)
+
+
+def _has_cuda_interface(value: object) -> bool:
+    # By its type, since reading it raises for a tensor that needs gradients.
+    return hasattr(type(value), "__cuda_array_interface__")
+
+
 def numpy_copy(array: Any) -> Any:
     """A copy, on the host, of any kind of array."""
     if is_torch_tensor(array):
-        tensor = array.detach().cpu()
+        tensor = array.detach().cpu().to_dense()
         if str(tensor.dtype) == "torch.bfloat16":  # which PyTorch does not hand to NumPy
             return tensor.float().numpy().astype(numpy_dtype("bfloat16"))
         array = tensor
@@ -85,17 +111,26 @@ class SlotsView:
             object.__setattr__(self.owner, name, value)
 
 
-class QueueView:
-    """A queue of any kind. Only its length can be read without disturbing it, and it cannot be refilled."""
+class OpaqueView:
+    """An input that cannot be copied, as a queue or a sparse tensor. `read` gives a number that shows a change."""
 
-    def __init__(self, queue: Any) -> None:
-        self.queue = queue
+    def __init__(self, value: Any, read: Callable[[Any], int | None]) -> None:
+        self.value = value
+        self._read = read
 
     def copy(self) -> int | None:
-        try:
-            return int(self.queue.qsize())
-        except NotImplementedError:  # multiprocessing's, on macOS
-            return None
+        return self._read(self.value)
+
+
+class Unbuilt:
+    """Stands for a lazy module of PyTorch, which has nothing to copy until the first call has built its weights."""
+
+
+def _length_of(queue: Any) -> int | None:
+    try:
+        return int(queue.qsize())
+    except NotImplementedError:  # multiprocessing's, on macOS
+        return None
 
 
 def mutable_parts(values: Iterable[Any]) -> Iterator[Any]:
@@ -122,11 +157,13 @@ class _Parts(NamedTuple):
 
 
 def _parts_of(value: Any) -> _Parts:
+    if "torch" in sys.modules and (parts := _parts_in_pytorch(value)):
+        return parts
     if is_array(value):
         holds_objects = isinstance(value, np.ndarray) and value.dtype == object
         return _Parts([value], value.ravel().tolist() if holds_objects else ())
     if hasattr(type(value), "qsize"):
-        return _Parts([QueueView(value)])
+        return _Parts([OpaqueView(value, _length_of)])
     if isinstance(value, ctypes.Array | memoryview):
         return _Parts([np.ctypeslib.as_array(value)])
     if isinstance(value, bytearray | set | array.array | Iterator):
@@ -140,7 +177,18 @@ def _parts_of(value: Any) -> _Parts:
     return _parts_of_object(value)
 
 
+def _parts_in_pytorch(value: Any) -> _Parts | None:
+    if pytorch.is_lazy(value):
+        return _Parts([Unbuilt()])
+    if pytorch.is_opaque_tensor(value):
+        return _Parts([OpaqueView(value, pytorch.version_of)])
+    trained = pytorch.trained_by(value)
+    return None if trained is None else _Parts(nested=trained)
+
+
 def _parts_of_object(value: Any) -> _Parts:
+    if _has_cuda_interface(value) and "cupy" in sys.modules:  # as Numba's and PyCUDA's arrays
+        return _Parts([sys.modules["cupy"].asarray(value)])
     if isinstance(value, MethodType | BuiltinMethodType):
         return _Parts(nested=[value.__self__])
     if isinstance(value, functools.partial):

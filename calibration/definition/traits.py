@@ -1,6 +1,7 @@
 """The plain data that describes a kernel and the points at which it is measured. It can cross to a worker process."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -71,14 +72,23 @@ class Traits:
     is_program: bool = False
     timed_by_events: bool = True
     """Whether an accelerator times it on its own clock."""
+    fits_a_graph: bool = True
+    """False for a built-in kernel that is known not to."""
     gets_size: bool = False
     """Whether it has no setup, so that the function itself is called with the size."""
+    may_compile: bool = False
+    """Whether its module has loaded a library that compiles."""
     threaded: bool = False
     dtypes: tuple[str, ...] = ()
     size_unit: str = "n"
     sizes: Sizes | None = None
     smallest: int = 1
     params: Mapping[str, Sizes] = field(default_factory=dict)
+
+
+def has_loaded_a_compiler() -> bool:
+    """Whether a library is loaded that may compile on a first call, and again at any new size."""
+    return any(name in sys.modules for name in ("cupy", "pyopencl", "triton", "torch", "jax", "numba"))
 
 
 def dtype_name(dtype: Any) -> str:

@@ -5,13 +5,14 @@ import importlib
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 import threadpoolctl
 
 from perfmodels.calibration.definition import TimerKind
+from perfmodels.calibration.devices import libraries
 from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.place import Facts, Place
@@ -53,7 +54,7 @@ class Device(ABC):
         """Reasons to doubt the timings, which become the series' warnings."""
         self.on_close = contextlib.ExitStack()
         """Undoes whatever opening the device has changed."""
-        self._limited_for: tuple[int, int] | None = None
+        self._prepared_for: tuple[int, int] | None = None
 
     @abstractmethod
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
@@ -69,10 +70,6 @@ class Device(ABC):
 
     def release_memory(self) -> None:  # noqa: B027 (a device without a memory pool has nothing to do)
         """Give back the memory of inputs that have been dropped."""
-
-    def memory_gauge(self) -> Gauge:
-        """What reads a kernel's memory on it. Only a kind that `has_memory_gauge` implements it."""
-        raise NotImplementedError
 
     @classmethod
     def energy_counter(cls, place: Place) -> Counter:
@@ -103,8 +100,8 @@ class Device(ABC):
         """After a failure, whether only a new process can use it again."""
         return False
 
-    def settings(self) -> dict[str, Any]:
-        """What a series should record, in its `extra`, of the libraries that a kernel has used on it."""
+    def settings(self, call: Callable[[], Any], inputs: tuple[Any, ...]) -> dict[str, Any]:
+        """What a series should record, in its `extra`, of the libraries that a kernel uses. It may make one `call`."""
         return {}
 
     @contextlib.contextmanager
@@ -117,14 +114,17 @@ class Device(ABC):
         """The device's own readings for a run's counters, such as its clock frequency."""
         return []
 
-    def limit_threads(self, threads: int | None = None) -> None:
-        """Hold the host's thread pools to `threads`, or else to the place's.
-
-        Call it again after a kernel's first call, which may have loaded a library with a pool of its own.
-        """
+    def prepare_libraries(self, threads: int | None = None) -> None:
+        """Set up the libraries that are loaded. Call it again after a kernel's first call, which may load more."""
         threads = threads or self.place.threads
-        if self._limited_for == (threads, len(sys.modules)):
-            return  # nothing has been imported since, so there is no new pool
+        if self._prepared_for == (threads, len(sys.modules)):
+            return  # nothing has been imported since
+        self._limit_threads(threads)
+        if lifted := libraries.compiling_for_every_size():
+            self.on_close.enter_context(lifted)
+        self._prepared_for = (threads, len(sys.modules))
+
+    def _limit_threads(self, threads: int) -> None:
         controller = threadpoolctl.ThreadpoolController()
         self.on_close.enter_context(controller.limit(limits=threads))
         for pool in controller.info():
@@ -133,13 +133,12 @@ class Device(ABC):
                     f"{pool['internal_api']} runs {pool['num_threads']} threads when asked for {threads}. "
                     f"Use --arch cpu:{pool['num_threads']}, or a build of it that allows more."
                 )
-        if _uses_accelerate() and os.environ.get("VECLIB_MAXIMUM_THREADS") != str(threads) and not self._limited_for:
+        if _uses_accelerate() and os.environ.get("VECLIB_MAXIMUM_THREADS") != str(threads) and not self._prepared_for:
             self.notes.append(_ACCELERATE)
         torch = sys.modules.get("torch")
         if torch is not None:
             self.on_close.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(threads)
-        self._limited_for = (threads, len(sys.modules))
 
     def close(self) -> None:
         self.on_close.close()
@@ -180,6 +179,10 @@ class Accelerator(Device):
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
         """By default each call is timed on the host's clock, up to a `synchronize`."""
         return SynchronizingStopwatch(self.clock, self.notes, self.synchronize)
+
+    def memory_gauge(self) -> contextlib.AbstractContextManager[Gauge]:
+        """What reads the bytes in use on it. Only a kind that `has_memory_gauge` implements it."""
+        raise NotImplementedError
 
     def is_lost(self) -> bool:
         try:

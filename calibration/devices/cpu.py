@@ -11,7 +11,6 @@ from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import machine, rapl
 from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.energy import Counter
-from perfmodels.calibration.devices.gauges import Gauge, ResidentGauge
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock as Clock
 from perfmodels.calibration.devices.stopwatch import SelfTimed, Stopwatch
@@ -42,9 +41,6 @@ class Cpu(Device):
 
     def free_memory(self) -> int:
         return machine.free_memory()
-
-    def memory_gauge(self) -> Gauge:
-        return ResidentGauge()
 
     @classmethod
     def energy_counter(cls, place: Place) -> Counter:

@@ -6,21 +6,23 @@ import functools
 import os
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import TimerKind
-from perfmodels.calibration.devices import libraries, nvml
+from perfmodels.calibration.devices import libraries, nvml, tf32
 from perfmodels.calibration.devices.base import Accelerator, import_library
 from perfmodels.calibration.devices.cuda_events import CudaTimer, GraphStopwatch
+from perfmodels.calibration.devices.cuda_memory import cuda_gauge
 from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.events import EventStopwatch
-from perfmodels.calibration.devices.gauges import Gauge, PoolGauge
+from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
+from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
 
@@ -103,11 +105,14 @@ class Cuda(Accelerator):
     def is_throttled(self) -> bool:
         try:
             return nvml.is_throttled(self.place.device.get("uuid") or "")
+        except nvml.MissingFunction as reason:
+            self.notes.append(Note("throttling-unknown", f"Throttled samples cannot be told from others: {reason}."))
         except Absent:
-            return False
+            pass  # the run's counters say why NVML does not answer
+        return False
 
-    def settings(self) -> dict[str, Any]:
-        return {"tf32": libraries.allowing_tf32()}
+    def settings(self, call: Callable[[], Any], inputs: tuple[Any, ...]) -> dict[str, Any]:
+        return {"tf32": tf32.allowed_for(call, inputs)}
 
     @contextlib.contextmanager
     def profiled(self) -> Iterator[None]:
@@ -123,20 +128,17 @@ class Cuda(Accelerator):
     def free_memory(self) -> int:
         free, _total = self.xp.cuda.runtime.memGetInfo()
         # Blocks that a library's pool keeps count as used, but can be reused.
-        return int(free + self.xp.get_default_memory_pool().free_bytes() + libraries.pooled_gpu_bytes())
+        return int(free + libraries.pooled_gpu_bytes())
 
-    def memory_gauge(self) -> Gauge:
-        return PoolGauge(self._pooled_bytes, self.release_memory)
-
-    def _pooled_bytes(self) -> int:
-        torch = libraries.torch_on_cuda()
-        return int(self.xp.get_default_memory_pool().total_bytes() + (torch.cuda.memory_reserved() if torch else 0))
+    def memory_gauge(self) -> contextlib.AbstractContextManager[Gauge]:
+        return cuda_gauge(self.xp)
 
     @classmethod
     def energy_counter(cls, place: Place) -> Counter:
         return nvml.energy_counter(place.device.get("uuid") or "")
 
     def release_memory(self) -> None:
+        self._eviction_buffer = None
         with contextlib.suppress(RuntimeError):  # after an illegal access every CUDA call fails
             self.xp.fft.config.get_plan_cache().clear()
             self.xp.get_default_memory_pool().free_all_blocks()

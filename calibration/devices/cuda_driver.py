@@ -1,4 +1,4 @@
-"""The one call of CUDA's driver that CuPy does not offer."""
+"""The calls of CUDA's driver that CuPy does not offer."""
 
 import contextlib
 import ctypes
@@ -25,3 +25,10 @@ def beside_captures() -> Iterator[None]:
         yield
     finally:
         exchange(mode)
+
+
+def count_nodes(graph: int) -> int:
+    """The operations in the graph with that handle."""
+    count = ctypes.pointer(ctypes.c_size_t())
+    library().cuGraphGetNodes(ctypes.c_void_p(graph), None, count)
+    return int(count[0])

@@ -1,13 +1,15 @@
 """The events and the hold of a CUDA device, and timing through a CUDA graph."""
 
 import contextlib
+import re
 from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import Function
-from perfmodels.calibration.devices.events import EventStopwatch, EventTimer, Interval
-from perfmodels.calibration.devices.libraries import torch_on_cuda
+from perfmodels.calibration.devices import cuda_driver
+from perfmodels.calibration.devices.events import EventStopwatch, EventTimer
+from perfmodels.calibration.devices.libraries import is_out_of_memory, torch_on_cuda
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
@@ -30,6 +32,11 @@ extern "C" __global__ void hold_stream(volatile int* flags, unsigned long long p
 """
 
 _RELEASED, _GAVE_UP = 0, 1  # the places in `flags`
+
+_GRAPH_PATIENCE = 0.05  # seconds for launching one graph
+_ELSEWHERE = "its work is not on the current stream"
+_SAYS_SPOILT = re.compile("CaptureInvalidated|CaptureImplicit|CAPTURE_IMPLICIT")
+_SPOILT = "it synchronises, or launches on the legacy stream as Numba and a bare <<<grid, block>>> do"
 
 
 class CudaTimer(EventTimer):
@@ -95,13 +102,28 @@ class GraphStopwatch(EventStopwatch):
     def __init__(self, timer: CudaTimer) -> None:
         super().__init__(timer)
         self._cuda = timer.cupy.cuda
-        self._stream = self._cuda.Stream(non_blocking=True)  # the legacy stream cannot be captured
+        # The legacy stream cannot be captured. Beside a blocking stream's capture a launch on it is an error, whereas
+        # beside any other it would run at once and be missing from the graph.
+        self._stream = self._cuda.Stream()
+        self._is_checked = False
 
-    def _held_interval(self, function: Function, args: tuple[Any, ...], calls: int, patience: float) -> Interval:
+    def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
+        if not self._is_checked:
+            self._is_checked = self.sees_all_work(self.timer.time(function, args, 1, None, self.wait))
+            if self.is_on_host:
+                raise _not_captured(_ELSEWHERE)
+            return None
         # A graph is never kept: the temporaries that it uses are back in the memory pool, which may free them.
         graph = self._capture(function, args, calls)
+        if not cuda_driver.count_nodes(graph.graph):
+            raise _not_captured(_ELSEWHERE)
         graph.upload()
-        return self.timer.time(graph.launch, (), 1, patience, self.wait)
+        interval = self.timer.time(graph.launch, (), 1, _GRAPH_PATIENCE, self.wait)
+        self.launch = interval.host / calls
+        return interval.device
+
+    def floor(self, calls: int) -> float:
+        return self.timer.idle(held=True).device / calls
 
     def _capture(self, function: Function, args: tuple[Any, ...], calls: int) -> Any:
         self.wait()
@@ -114,9 +136,9 @@ class GraphStopwatch(EventStopwatch):
             except Exception as error:
                 with contextlib.suppress(RuntimeError):  # the capture is spoilt, or has ended
                     self._stream.end_capture()
-                raise CalibrationError(
-                    f"it cannot be captured into a CUDA graph ({first_line(error)}); drop --graph"
-                ) from None
+                if is_out_of_memory(error):
+                    raise
+                raise _not_captured(_reason_of(error)) from None
 
     def _current_in_torch(self) -> contextlib.AbstractContextManager[Any]:
         torch = torch_on_cuda()
@@ -124,3 +146,12 @@ class GraphStopwatch(EventStopwatch):
             return contextlib.nullcontext()
         context: contextlib.AbstractContextManager[Any] = torch.cuda.stream(torch.cuda.ExternalStream(self._stream.ptr))
         return context
+
+
+def _reason_of(error: Exception) -> str:
+    # Once a launch has spoilt the capture, CUDA says only that.
+    return _SPOILT if _SAYS_SPOILT.search(str(error)) else first_line(error)
+
+
+def _not_captured(reason: str) -> CalibrationError:
+    return CalibrationError(f"it cannot be captured into a CUDA graph ({reason}); drop --graph")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.devices.libraries import Wait
-from perfmodels.calibration.devices.opencl_queues import all_queues
+from perfmodels.calibration.devices.opencl_objects import all_queues
 from perfmodels.calibration.devices.stopwatch import FLOOR_TRIES, Clock, SynchronizingStopwatch, repeat
 from perfmodels.common.notes import Note
 
@@ -161,9 +161,14 @@ class EventStopwatch(SynchronizingStopwatch):
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         result = super().warm_up(function, args)
-        if self.returns_futures or self.leaves_threads:
+        if self.ends_on_host:
             self._switch_to(_Method.HOST, self.timer.elsewhere)
         return result
+
+    @property
+    def is_on_host(self) -> bool:
+        """Whether it has given up on the events."""
+        return self._method is _Method.HOST
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         if self._method is _Method.CHECKED:
@@ -177,17 +182,22 @@ class EventStopwatch(SynchronizingStopwatch):
     def _time_checked(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         """Compare the events with the synchronised host time. That is a long call's sample, and a short one's trial."""
         interval = self.timer.time(function, args, calls, None, self.wait)
-        is_long = interval.wall >= _LONG_CALL
-        if self._misses_work(interval):
-            repeats = _REPEATS_OF_LONG_CALL if is_long else _REPEATS_OF_SHORT_CALL
-            self._count_fault(repeats, _Method.HOST, self.timer.elsewhere)
+        if not self.sees_all_work(interval):
             return None
-        self._faults_in_a_row = 0
-        if is_long:
+        if interval.wall >= _LONG_CALL:
             return self._long_sample(interval, calls)
         self._unheld_call = Interval(interval.device / calls, interval.host / calls, interval.wall / calls)
         self._switch_to(_Method.HELD if self.timer.can_hold else _Method.UNHELD)
         return None
+
+    def sees_all_work(self, interval: Interval) -> bool:
+        """Whether the events of an interval agree with the host's clock. If they keep failing to, it takes that."""
+        if self._misses_work(interval):
+            repeats = _REPEATS_OF_LONG_CALL if interval.wall >= _LONG_CALL else _REPEATS_OF_SHORT_CALL
+            self._count_fault(repeats, _Method.HOST, self.timer.elsewhere)
+            return False
+        self._faults_in_a_row = 0
+        return True
 
     def _misses_work(self, interval: Interval) -> bool:
         usual_wait = _STRAY + _STRAY_PER_IDLE * self.timer.idle(held=False).left_running
@@ -206,8 +216,12 @@ class EventStopwatch(SynchronizingStopwatch):
 
     def _time_held(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         patience = _LEAST_PATIENCE + _PATIENCE_PER_LAUNCH * calls * self._unheld_call.host
-        interval = self._held_interval(function, args, calls, patience)
-        if interval.gave_up:
+        interval = self.timer.time(function, args, calls, patience, self.wait)
+        if interval.gave_up and calls > 1 and self._faults_in_a_row:
+            # Single calls were held, so it is the batch that fills a queue of the driver's or the library's.
+            self.most_calls = calls // 2
+            self._faults_in_a_row = 0
+        elif interval.gave_up:
             # Until the hold has worked once, waiting out its patience again and again would use up the budget.
             repeats = _REPEATS_OF_LONG_CALL if self.launch is None else _REPEATS_OF_SHORT_CALL
             self._count_fault(repeats, _Method.UNHELD, _SYNCHRONISES)
@@ -230,9 +244,6 @@ class EventStopwatch(SynchronizingStopwatch):
         self._near_idle_lead += 1 if is_near_idle else -1
         return self._near_idle_lead > 0
 
-    def _held_interval(self, function: Function, args: tuple[Any, ...], calls: int, patience: float) -> Interval:
-        return self.timer.time(function, args, calls, patience, self.wait)
-
     def _launch_not_hidden(self, host: float, device: float) -> float:
         """The host's seconds for one call, less those during which the device would already be working on it."""
         if host < _OVERLAPPING * device:
@@ -252,6 +263,6 @@ class EventStopwatch(SynchronizingStopwatch):
             self.notes.append(note)
 
     def floor(self, calls: int) -> float:
-        if self._method is _Method.HOST:
+        if self.is_on_host:
             return super().floor(calls)
         return self.timer.idle(held=self._method is _Method.HELD).device / calls

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import tracemalloc
-from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +13,10 @@ _CLEAR_REFS = Path("/proc/self/clear_refs")
 _RESET_PEAK = "5"
 _M_MMAP_THRESHOLD = -3
 _FIRST_MMAP_THRESHOLD = 128 << 10  # bytes
+
+
+class UnknownMemory(Absent):
+    """A gauge has found that it does not see all of a kernel's memory, so none of its readings count."""
 
 
 class Gauge(Protocol):
@@ -69,18 +72,3 @@ class TracedGauge:
 
     def peak(self) -> int:
         return tracemalloc.get_traced_memory()[1]
-
-
-class PoolGauge:
-    """For a device's memory pool, which only grows until it is emptied."""
-
-    def __init__(self, pooled_bytes: Callable[[], int], empty: Callable[[], None]) -> None:
-        self._pooled_bytes = pooled_bytes
-        self._empty = empty
-
-    def restart(self) -> int:
-        self._empty()
-        return self._pooled_bytes()
-
-    def peak(self) -> int:
-        return self._pooled_bytes()

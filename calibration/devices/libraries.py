@@ -3,14 +3,14 @@
 A kernel may use one under any architecture, even `cpu`. None of them is imported or started here.
 """
 
-import os
+import contextlib
 import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from perfmodels.calibration.definition.inputs import is_opencl_array, mutable_parts
-from perfmodels.calibration.devices.opencl_queues import all_queues
+from perfmodels.calibration.definition.inputs import gpu_library_of, is_jax_on_gpu, mutable_parts
+from perfmodels.calibration.devices.opencl_objects import all_queues
 from perfmodels.common.notes import Note
 
 Wait = Callable[[], object]
@@ -35,14 +35,30 @@ def torch_on_cuda() -> Any:
     return torch if torch is not None and torch.cuda.is_initialized() else None
 
 
-def waits() -> list[Wait]:
-    """For each library that is in use, a function that waits for all that it has queued."""
-    found: list[Wait] = [queue.finish for queue in all_queues()]
+def _cupy_in_use() -> Any:
     cupy = sys.modules.get("cupy")
-    if cupy is not None and cupy.cuda.is_available() and cupy.get_default_memory_pool().total_bytes():
+    is_used = cupy is not None and cupy.cuda.is_available() and cupy.get_default_memory_pool().total_bytes()
+    return cupy if is_used else None
+
+
+def jax_arrays_on_gpu() -> list[Any]:
+    jax = sys.modules.get("jax")
+    return list(filter(is_jax_on_gpu, jax.live_arrays())) if jax else []
+
+
+def gpu_waits() -> list[Wait]:
+    """For each library that is using a GPU, a function that waits for all that it has queued."""
+    found: list[Wait] = [queue.finish for queue in all_queues()]
+    if cupy := _cupy_in_use():
         found.append(lambda: cupy.cuda.Device().synchronize())
     if torch := torch_on_cuda():
         found.append(torch.cuda.synchronize)
+    return found
+
+
+def waits() -> list[Wait]:
+    """The same with JAX, which returns early on the CPU too."""
+    found = gpu_waits()
     jax = sys.modules.get("jax")
     if jax is not None:
         found.append(lambda: jax.block_until_ready(jax.live_arrays()))  # a kernel may keep its result
@@ -50,12 +66,29 @@ def waits() -> list[Wait]:
 
 
 def has_gpu_array(values: tuple[Any, ...]) -> bool:
-    return any(hasattr(part, "__cuda_array_interface__") or is_opencl_array(part) for part in mutable_parts(values))
+    return any(map(gpu_library_of, mutable_parts(values)))
 
 
-def may_compile() -> bool:
-    """Whether a library is loaded that compiles on a first call, and perhaps again at any new size."""
-    return any(name in sys.modules for name in ("cupy", "pyopencl", "triton", "torch._dynamo", "jax", "numba"))
+def gpu_allocations() -> int:
+    """A count that rises whenever PyTorch makes a tensor on the GPU, CuPy's pool grows or OpenCL gets a queue."""
+    torch, cupy = torch_on_cuda(), _cupy_in_use()
+    of_torch = torch.cuda.memory_stats().get("allocation.all.allocated", 0) if torch else 0
+    of_cupy = cupy.get_default_memory_pool().total_bytes() if cupy else 0
+    return int(of_torch + of_cupy + len(all_queues()))
+
+
+def gpu_memory() -> tuple[int, int] | None:
+    """The free and the total bytes of the CUDA device that is in use, as its driver sees them."""
+    if cupy := _cupy_in_use():
+        return tuple(cupy.cuda.runtime.memGetInfo())
+    torch = torch_on_cuda()
+    return tuple(torch.cuda.mem_get_info()) if torch and torch.cuda.is_available() else None
+
+
+def compiling_for_every_size() -> contextlib.AbstractContextManager[Any] | None:
+    """Lifts the limit of `torch.compile`, which after eight shapes or models runs the rest without compiling."""
+    config = sys.modules.get("torch._dynamo.config")
+    return config and config.patch(cache_size_limit=sys.maxsize, accumulated_cache_size_limit=sys.maxsize)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -63,16 +96,15 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def pooled_gpu_bytes() -> int:
-    """The bytes that PyTorch and JAX have taken from the GPU and are not using."""
-    pooled = 0
+    """The bytes that the libraries have taken from the GPU and are not using."""
+    cupy = _cupy_in_use()
+    pooled = int(cupy.get_default_memory_pool().free_bytes()) if cupy else 0
     if torch := torch_on_cuda():
         pooled += torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-    jax = sys.modules.get("jax")
-    if jax is not None:
-        # Through its arrays, since asking for its devices would start them.
-        for device in {device for array in jax.live_arrays() for device in array.devices()}:
-            usage = device.memory_stats() or {}
-            pooled += max(usage.get("pool_bytes", 0) - usage.get("bytes_in_use", 0), 0)
+    # Through its arrays, since asking for JAX's devices would start them.
+    for device in {device for array in jax_arrays_on_gpu() for device in array.sharding.device_set}:
+        usage = device.memory_stats() or {}
+        pooled += max(usage.get("pool_bytes", 0) - usage.get("bytes_in_use", 0), 0)
     return pooled
 
 
@@ -80,28 +112,3 @@ def release_gpu_memory() -> None:
     """Empty PyTorch's pool. JAX never gives memory back."""
     if torch := torch_on_cuda():
         torch.cuda.empty_cache()
-
-
-def allowing_tf32() -> list[str]:
-    """The loaded libraries whose settings let a float32 matrix product round its inputs to TensorFloat-32."""
-    if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
-        return []
-    allowing = []
-    if os.environ.get("CUPY_TF32", "0") not in ("", "0"):
-        allowing.append("CuPy")
-    torch = sys.modules.get("torch")
-    if torch is not None and _torch_allows_tf32(torch.backends.cuda.matmul):
-        allowing.append("PyTorch")
-    jax = sys.modules.get("jax")
-    if jax is not None and jax.config.jax_default_matmul_precision not in ("highest", "float32"):
-        allowing.append("JAX")
-    if "triton" in sys.modules and os.environ.get("TRITON_F32_DEFAULT") != "ieee":
-        allowing.append("Triton")
-    return allowing
-
-
-def _torch_allows_tf32(matmul: Any) -> bool:
-    # From version 2.9, reading the older setting raises once a program has used the newer one.
-    if hasattr(matmul, "fp32_precision"):
-        return bool(matmul.fp32_precision == "tf32")
-    return bool(matmul.allow_tf32)

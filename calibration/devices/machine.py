@@ -15,6 +15,7 @@ from perfmodels.common.host_memory import control_groups, group_limits, read_sys
 from perfmodels.common.version import __version__
 
 CPUS = Path("/sys/devices/system/cpu")
+USABLE_MEMORY = 0.9  # the share of the free memory that one point may need
 
 # Intel's Macs have the first; Apple's chips have the others, for their fast cores and for all.
 _CACHES_OF_A_MAC = ("hw.l3cachesize", "hw.perflevel0.l2cachesize", "hw.l2cachesize")

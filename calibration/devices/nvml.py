@@ -10,19 +10,19 @@ from perfmodels.calibration.devices.sensors import Absent, Sensor
 
 # A card at its power limit gives up a little speed under any heavy kernel, and that is its real speed.
 _THROTTLED_BELOW = 0.75  # of its highest clock frequency
+_SLOWDOWNS = 0x4 | 0x8 | 0x20  # the reasons for a low clock: the power cap, the hardware, and heat
 _ENERGY_WINDOW = 0.3  # seconds; the counter moves every 20 to 100 ms
+
+
+class MissingFunction(Absent):
+    """NVML runs, but it or its Python bindings are too old or too new to have what was asked for."""
 
 
 def is_throttled(uuid: str) -> bool:
     """Whether heat or power holds its clock far down. A clock that is idle, or was set low, does not count."""
     with _using_nvml() as nvml:
-        card = nvml.nvmlDeviceGetHandleByUUID(uuid)
-        slowdowns = (
-            nvml.nvmlClocksThrottleReasonSwPowerCap
-            | nvml.nvmlClocksThrottleReasonSwThermalSlowdown
-            | nvml.nvmlClocksThrottleReasonHwSlowdown
-        )
-        if not nvml.nvmlDeviceGetCurrentClocksThrottleReasons(card) & slowdowns:
+        card = _card(nvml, uuid)
+        if not nvml.nvmlDeviceGetCurrentClocksEventReasons(card) & _SLOWDOWNS:
             return False
         highest = nvml.nvmlDeviceGetMaxClockInfo(card, nvml.NVML_CLOCK_SM)
         return bool(nvml.nvmlDeviceGetClockInfo(card, nvml.NVML_CLOCK_SM) < _THROTTLED_BELOW * highest)
@@ -51,7 +51,7 @@ def energy_counter(uuid: str) -> Counter:
 
     def millijoules() -> int:
         with _using_nvml() as nvml:
-            return int(nvml.nvmlDeviceGetTotalEnergyConsumption(nvml.nvmlDeviceGetHandleByUUID(uuid)))
+            return int(nvml.nvmlDeviceGetTotalEnergyConsumption(_card(nvml, uuid)))
 
     try:
         last = millijoules()
@@ -68,13 +68,18 @@ def energy_counter(uuid: str) -> Counter:
 
 def _megahertz(uuid: str) -> float:
     with _using_nvml() as nvml:
-        return float(nvml.nvmlDeviceGetClockInfo(nvml.nvmlDeviceGetHandleByUUID(uuid), nvml.NVML_CLOCK_SM))
+        return float(nvml.nvmlDeviceGetClockInfo(_card(nvml, uuid), nvml.NVML_CLOCK_SM))
 
 
 def _watts(uuid: str) -> float:
     with _using_nvml() as nvml:
-        milliwatts = nvml.nvmlDeviceGetPowerUsage(nvml.nvmlDeviceGetHandleByUUID(uuid))
+        milliwatts = nvml.nvmlDeviceGetPowerUsage(_card(nvml, uuid))
     return float(milliwatts) / 1000
+
+
+@functools.cache
+def _card(nvml: Any, uuid: str) -> Any:
+    return nvml.nvmlDeviceGetHandleByUUID(uuid)
 
 
 @contextlib.contextmanager
@@ -85,6 +90,10 @@ def _using_nvml() -> Iterator[Any]:
         raise Absent(nvml)
     try:
         yield nvml
+    except AttributeError as error:
+        raise MissingFunction(f"this version of nvidia-ml-py has no {error.name}") from None
+    except nvml.NVMLError_FunctionNotFound:
+        raise MissingFunction("the NVIDIA driver lacks a function of NVML, which a newer one has") from None
     except nvml.NVMLError as error:
         raise Absent(f"NVML: {error}") from None
 

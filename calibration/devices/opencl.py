@@ -1,5 +1,6 @@
 """OpenCL devices, through PyOpenCL. `opencl_events` has their timer, and `opencl_arrays` their `xp`."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from perfmodels.calibration.devices.base import Accelerator, import_library
 from perfmodels.calibration.devices.events import EventStopwatch
 from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.opencl_events import OpenCLTimer
+from perfmodels.calibration.devices.opencl_objects import buffer_gauge
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
 from perfmodels.common.text import first_line
@@ -61,9 +63,8 @@ class OpenCL(Accelerator):
             free = min(free, machine.free_memory())
         return max(free, 1)
 
-    def memory_gauge(self) -> Gauge:
-        gauge: Gauge = self.xp
-        return gauge
+    def memory_gauge(self) -> contextlib.AbstractContextManager[Gauge]:
+        return buffer_gauge()
 
     def flush_cache(self) -> None:
         # By reading, since a fill may bypass the caches.

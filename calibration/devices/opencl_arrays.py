@@ -24,7 +24,6 @@ class OpenCLArrays(ModuleType):
         self.random = SimpleNamespace(random=self._random)
         self.program = functools.cache(self._program)
         self._arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._peak = 0
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(
@@ -42,7 +41,6 @@ class OpenCLArrays(ModuleType):
             raise CalibrationError("this OpenCL device has no float64 (choose --dtype float32)")
         array = pyopencl.array.empty(self.queue, shape, dtype)
         self._arrays[id(array)] = array
-        self._peak = max(self._peak, self.bytes_in_use())
         return array
 
     def asarray(self, values: Any, dtype: Any = None) -> Any:
@@ -72,11 +70,3 @@ class OpenCLArrays(ModuleType):
     def bytes_in_use(self) -> int:
         """Of the arrays that were made here. OpenCL itself has no way to ask for the free memory."""
         return sum(array.nbytes for array in self._arrays.values())
-
-    def restart(self) -> int:
-        """With `peak`, this makes it a `Gauge` of the same arrays."""
-        self._peak = self.bytes_in_use()
-        return self._peak
-
-    def peak(self) -> int:
-        return self._peak

@@ -1,15 +1,17 @@
 """Timing calls on the host's clock. Whatever runs between two readings of the clock here is part of every sample."""
 
+import contextlib
+import functools
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.devices import libraries, pending
-from perfmodels.calibration.devices.opencl_queues import all_queues
+from perfmodels.calibration.devices.opencl_objects import all_queues, queues_made
 from perfmodels.common.notes import Note
 from perfmodels.errors import CalibrationError
 
@@ -46,6 +48,11 @@ def repeat(function: Function, args: tuple[Any, ...], calls: int, clock: Clock) 
     return clock() - start
 
 
+def _finish_all(queues: list[Any]) -> None:
+    while queues:
+        queues.pop().finish()
+
+
 class Stopwatch:
     """Times the calls at one point on the host's clock, and waits for any work that they leave running.
 
@@ -65,17 +72,31 @@ class Stopwatch:
         self.waits: list[libraries.Wait] = []
         self.returns_futures = False
         self.leaves_threads = False
+        self.makes_queues = False
         self._long_waits = 0
+
+    @property
+    def ends_on_host(self) -> bool:
+        """Whether each call leaves something of its own that the host has to wait for."""
+        return self.returns_futures or self.leaves_threads or self.makes_queues
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         """Make the first call, which is never a sample, and give its result."""
         background = pending.Background(processes=False)
-        start = self.clock()
-        result = function(*args)
-        returned = self.clock()
+        allocations = libraries.gpu_allocations()
+        had_opencl = "pyopencl" in sys.modules
+        with queues_made() as queues:
+            start = self.clock()
+            result = function(*args)
+            returned = self.clock()
+        # A call that imports PyOpenCL itself has not been watched.
+        self.makes_queues = bool(queues) or ("pyopencl" in sys.modules and not had_opencl)
         self.returns_futures = pending.finish(result)
         finished = self.clock() if self.returns_futures else returned
         self.first_call = finished - start
+        used_a_gpu = bool(queues) or libraries.gpu_allocations() > allocations
+        if queues:
+            self.first_call += repeat(_finish_all, (queues,), 1, self.clock)
 
         left_threads_before = any(note.kind == pending.JOINED.kind for note in self.notes)
         self.leaves_threads = background.threads_end(expected=left_threads_before)
@@ -84,7 +105,7 @@ class Stopwatch:
         self.waits = self.all_waits()
         if self.waits:
             self.first_call += repeat(self.wait, (), 1, self.clock)  # a driver may compile only as the work starts
-        self.check_where_it_ran(args, result)
+        self.check_where_it_ran((args, result), used_a_gpu)
         return result
 
     def all_waits(self) -> list[libraries.Wait]:
@@ -96,47 +117,59 @@ class Stopwatch:
         for wait in self.waits:
             wait()
 
-    def check_where_it_ran(self, args: tuple[Any, ...], result: Any) -> None:
+    def check_where_it_ran(self, values: tuple[Any, ...], used_a_gpu: bool) -> None:
         """Point out a kernel that works on a GPU while it is timed as the CPU's."""
-        if self.waits and libraries.has_gpu_array((args, result)):
+        if used_a_gpu or (self.waits and libraries.has_gpu_array(values)):
             self.notes.append(libraries.USES_A_GPU)
 
     def check_wait(self, seconds: float) -> None:
-        """Likewise, by the wait after a batch. An OpenCL kernel's buffers may be anywhere, but its queue is busy."""
+        """Likewise, by the wait after a batch. A kernel's buffers may be anywhere, but the device is busy."""
         self._long_waits = self._long_waits + 1 if seconds > _QUEUE_WAS_BUSY else 0
-        if self._long_waits == _LONG_WAITS_IN_A_ROW and all_queues():
+        if self._long_waits == _LONG_WAITS_IN_A_ROW and libraries.gpu_waits():
             self.notes.append(libraries.USES_A_GPU)
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float | None:
         """The seconds that `calls` calls take, or None if they were spent on finding out how to time them."""
-        if not (self.waits or self.returns_futures or self.leaves_threads):
+        if not (self.waits or self.ends_on_host):
             return repeat(function, args, calls, self.clock)
         self.wait()  # the restoring of inputs may still be running
-        if self.returns_futures or self.leaves_threads:
-            background = pending.Background(processes=False)
-
-            def finished_call() -> None:
-                pending.finish(function(*args))
-                if self.leaves_threads:
-                    background.join()
-
-            return repeat(finished_call, (), calls, self.clock)
+        if self.ends_on_host:
+            with self._finishing(function, args) as finished_call:
+                return repeat(finished_call, (), calls, self.clock)
         # One wait for the batch, so that a CPU kernel pays next to nothing for a GPU library that is merely loaded.
         calling = repeat(function, args, calls, self.clock)
         waiting = repeat(self.wait, (), 1, self.clock)
         self.check_wait(waiting)
         return calling + waiting
 
-    def call_untimed(self, function: Function, args: tuple[Any, ...]) -> Any:
-        """Make one call, wait for all of its work as a timed call would, and give its result."""
-        background = pending.Background(processes=False) if self.leaves_threads else None
-        result = function(*args)
-        if self.returns_futures:
-            pending.finish(result)
-        if background:
-            background.join()
+    def call_untimed(self, function: Function, args: tuple[Any, ...], calls: int = 1) -> Any:
+        """Make some calls, wait for all of their work as timed ones would, and give the last result."""
+        with self._finishing(function, args) as finished_call:
+            repeat(finished_call, (), calls - 1, self.clock)
+            result = finished_call()
         self.wait()
         return result
+
+    @contextlib.contextmanager
+    def _finishing(self, function: Function, args: tuple[Any, ...]) -> Iterator[Function]:
+        """Gives the call, followed by waiting for whatever it leaves to the host."""
+        if not self.ends_on_host:
+            yield functools.partial(function, *args)
+            return
+        background = pending.Background(processes=False)
+
+        def finished_call() -> Any:
+            result = function(*args)
+            pending.finish(result)
+            if self.leaves_threads:
+                background.join()
+            if self.makes_queues:
+                _finish_all(queues)
+                self.wait()
+            return result
+
+        with queues_made() as queues:
+            yield finished_call
 
     def floor(self, calls: int) -> float:
         """The seconds that it reports for one call that does nothing, in a batch of `calls`."""
@@ -169,7 +202,7 @@ class SynchronizingStopwatch(Stopwatch):
     def all_waits(self) -> list[libraries.Wait]:
         return [self.synchronize, *(queue.finish for queue in all_queues())]
 
-    def check_where_it_ran(self, args: tuple[Any, ...], result: Any) -> None:
+    def check_where_it_ran(self, values: tuple[Any, ...], used_a_gpu: bool) -> None:
         """Here a kernel is meant to use the accelerator."""
 
     def check_wait(self, seconds: float) -> None:

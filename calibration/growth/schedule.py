@@ -80,9 +80,8 @@ class GrowthSchedule(Schedule):
         found = self._visitor.visit(point, self._visitor.timeout)
         if found:
             self._measured.append(point)
-            self._steps.append(
-                Step(point.size or 1, _least_time(found), found.first_visit_cost, found.visits[-1].memory_share)
-            )
+            shares = found.visits[-1].memory_share, found.visits[-1].device_share
+            self._steps.append(Step(point.size or 1, _least_time(found), found.first_visit_cost, *shares))
         return found is not None
 
     def _may_go_on_after(self, point: Point) -> bool:

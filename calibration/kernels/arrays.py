@@ -3,7 +3,8 @@
 Where CuPy would make temporaries, and on OpenCL, they run as the versions in `on_device`.
 
 Those with `mutates=False` may be repeated on their own output: its values neither overflow nor turn subnormal, and
-the time does not depend on them. `memory` allows for the temporaries.
+the time does not depend on them. `memory` allows for the temporaries. CuPy cannot capture its calls of cuBLAS,
+cuSOLVER and Thrust into a graph.
 """
 
 import math
@@ -11,7 +12,8 @@ from typing import Any
 
 from perfmodels.calibration.definition import kernel
 from perfmodels.calibration.kernels import on_device
-from perfmodels.calibration.kernels.buffers import Array, random
+from perfmodels.calibration.kernels.buffers import random
+from perfmodels.calibration.kernels.on_device import Array
 from perfmodels.calibration.kernels.versions import with_versions
 
 _FULL_WIDTH = ("float64", "float32")  # for the routines that the libraries do not have in 16 bits
@@ -77,7 +79,7 @@ def copy(x: Array, y: Array) -> None:
     y[...] = x
 
 
-@with_versions(opencl=on_device.gemv)
+@with_versions(opencl=on_device.gemv, fits_a_graph=False)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, (n, n), n, n),
     flops=lambda n: 2 * n * n,
@@ -93,7 +95,7 @@ def gemv(a: Array, x: Array, y: Array) -> None:
     a.dot(x, out=y)
 
 
-@with_versions(opencl=on_device.gemm)
+@with_versions(opencl=on_device.gemm, fits_a_graph=False)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, (n, n), (n, n), (n, n)),
     flops=lambda n: 2 * n**3,
@@ -109,7 +111,7 @@ def gemm(a: Array, b: Array, c: Array) -> None:
     a.dot(b, out=c)
 
 
-@with_versions(opencl=on_device.gemm)
+@with_versions(opencl=on_device.gemm, fits_a_graph=False)
 @kernel(
     setup=lambda m, n, k, xp, dtype: random(xp, dtype, (m, k), (k, n), (m, n)),
     params={"m": "16..1024:x4", "n": "16..1024:x4", "k": "16..1024:x4"},
@@ -130,7 +132,7 @@ def _positive_definite(n: int, xp: Any, dtype: Any) -> Array:
     return (a + a.T) / 2 + n * xp.eye(n, dtype=dtype)  # the diagonal dominates
 
 
-@with_versions()
+@with_versions(fits_a_graph=False)
 @kernel(
     setup=_positive_definite,
     flops=lambda n: n**3 / 3 + n**2 / 2 + n / 6,
@@ -168,7 +170,7 @@ def fft(x: Array, xp: Any) -> Array:
     return xp.fft.fft(x)
 
 
-@with_versions()
+@with_versions(fits_a_graph=False)
 @kernel(
     setup=lambda n, xp, dtype: random(xp, dtype, n),
     moved_bytes=lambda n, itemsize: 2 * n * itemsize,

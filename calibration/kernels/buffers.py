@@ -5,13 +5,9 @@ from typing import Any
 
 import numpy as np
 
-Array = Any  # NumPy's, CuPy's or PyOpenCL's
+from perfmodels.calibration.kernels.on_device import Array, fill_random, is_opencl
 
 _CACHE_LINE = 64  # bytes
-
-
-def is_opencl(xp: Any) -> bool:
-    return hasattr(xp, "queue")
 
 
 def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -30,14 +26,18 @@ def empty(xp: Any, shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 def random(xp: Any, dtype: Any, *shapes: int | tuple[int, ...]) -> tuple[Array, ...]:
     """For each shape, an array of numbers from 0 to 1. They are the same in every run."""
-    if is_opencl(xp):  # which has no generator that needs no compiling
-        return tuple(xp.asarray(array) for array in random(np, dtype, *shapes))
-    if np.dtype(dtype).itemsize < np.float32().itemsize:  # the generators have no 16-bit types
+    if xp is not np:
+        # CuPy's generator would take 12 MiB for its state, and a second array for each.
+        arrays = tuple(empty(xp, shape, dtype) for shape in shapes)
+        for seed, array in enumerate(arrays):
+            fill_random(xp, array, seed)()
+        return arrays
+    if np.dtype(dtype).itemsize < np.float32().itemsize:  # the generator has no 16-bit types
         return tuple(array.astype(dtype) for array in random(xp, np.float32, *shapes))
-    generator = xp.random.default_rng(0)
+    generator = np.random.default_rng(0)
     arrays = tuple(empty(xp, shape, dtype) for shape in shapes)
     for array in arrays:
-        generator.random(array.shape, dtype=dtype, out=array)
+        generator.random(dtype=dtype, out=array)
     return arrays
 
 

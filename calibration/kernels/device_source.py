@@ -22,6 +22,7 @@ _DIALECTS = {
 #define FLOAT_OF_BITS __uint_as_float
 #define BITS_OF_FLOAT __float_as_uint
 typedef long long wide;
+typedef unsigned long long unsigned_wide;
 FUNCTION float load_half(const unsigned short* p, wide i) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(p[i]));
@@ -48,6 +49,7 @@ FUNCTION void store_half(unsigned short* p, wide i, float value) {
 #define FLOAT_OF_BITS as_float
 #define BITS_OF_FLOAT as_uint
 typedef long wide;
+typedef ulong unsigned_wide;
 #define load_half(p, i) vload_half(i, (const __global half*)(p))
 #define store_half(p, i, value) vstore_half(value, i, (__global half*)(p))
 """,
@@ -79,6 +81,15 @@ FUNCTION stored upper_half(unsigned bits) { return (bits + 0x7fff + (bits >> 16 
 }
 
 _KERNELS = r"""
+// Numbers from 0 to 1, each a hash of its place (SplitMix64), so that it needs no state and no temporary.
+KERNEL fill_random(GLOBAL stored* x, wide n, wide seed) {
+    wide i = GROUP_X * GROUP + ITEM_X;
+    unsigned_wide bits = (unsigned_wide)(i + 1 + (seed << 40)) * 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    if (i < n) STORE(x, i, (real)((bits ^ bits >> 31) >> 11) / (real)((wide)1 << 53));
+}
+
 KERNEL axpy(GLOBAL const stored* x, GLOBAL stored* y, wide n) {
     wide i = GROUP_X * GROUP + ITEM_X;
     if (i < n) STORE(y, i, LOAD(y, i) + (real)0.5f * LOAD(x, i));

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from perfmodels.calibration.definition import kernel
-from perfmodels.calibration.kernels.buffers import Array
+from perfmodels.calibration.kernels.on_device import Array
 
 _GROUP = 64  # work-items
 _CHAINS = 8  # enough independent results to keep two pipelines of depth four full

@@ -10,11 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from perfmodels.calibration.kernels.buffers import Array, is_opencl
 from perfmodels.calibration.kernels.device_source import GROUP, PER_ITEM, STENCIL_GROUP, TILE, source
 
+Array = Any  # NumPy's, CuPy's or PyOpenCL's
 Launch = Callable[[], Any]
 Extent = tuple[int, ...]
+
+
+def is_opencl(xp: Any) -> bool:
+    return hasattr(xp, "queue")
 
 
 def _launcher(xp: Any, name: str, dtype: Any, items: Extent, group: Extent, *values: Array | int) -> Launch:
@@ -37,6 +41,11 @@ def _launcher(xp: Any, name: str, dtype: Any, items: Extent, group: Extent, *val
 @functools.cache
 def _cuda_kernel(cupy: Any, name: str, dtype: str) -> Any:
     return cupy.RawKernel(source("cuda", dtype), name)
+
+
+def fill_random(xp: Any, x: Array, seed: int) -> Launch:
+    n = math.prod(x.shape)
+    return _launcher(xp, "fill_random", x.dtype, (n,), (GROUP,), x, n, seed)
 
 
 def axpy(xp: Any, x: Array, y: Array) -> Launch:

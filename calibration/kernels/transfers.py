@@ -6,23 +6,39 @@ from typing import Any
 import numpy as np
 
 from perfmodels.calibration.definition import kernel
-from perfmodels.calibration.kernels.buffers import Array, filled_bytes, is_opencl
-from perfmodels.calibration.kernels.on_device import Launch
+from perfmodels.calibration.devices import machine
+from perfmodels.calibration.kernels.buffers import filled_bytes
+from perfmodels.calibration.kernels.on_device import Array, Launch, is_opencl
 from perfmodels.calibration.kernels.versions import with_versions
+from perfmodels.common.units import format_bytes
+
+_MOST_PINNED = 0.5  # of the host's free memory, since the system can neither swap it out nor take it back
 
 # The decorator `kernel`, with the options that all copies share, and those that copies between host and GPU add.
 _copy = functools.partial(
     kernel, size_unit="bytes", smallest=64, mutates=False, moved_bytes=lambda n: n, memory=lambda n: 2 * n, access="r w"
 )
-_over_the_bus = functools.partial(_copy, devices="cuda", timer="host")
+_over_the_bus = functools.partial(_copy, devices="cuda", timer="host", memory=lambda n: n)
+
+
+def _check_host_memory(n: int, share: float) -> None:
+    """The kernel's `memory` is the device's, so the host's has to be checked here."""
+    free = machine.free_memory()
+    if n > share * free:
+        raise MemoryError(f"it needs {format_bytes(n)} on the host, and may take {format_bytes(int(share * free))}")
+
+
+def _pageable(n: int) -> Array:
+    _check_host_memory(n, machine.USABLE_MEMORY)
+    return filled_bytes(np, n)
 
 
 def _pinned(n: int, xp: Any) -> Array:
     """n bytes of host memory that cannot be paged out, which a GPU reads and writes directly."""
+    _check_host_memory(n, _MOST_PINNED)
     if not is_opencl(xp):
-        import cupyx
-
-        return cupyx.zeros_pinned(n, dtype=np.uint8)
+        # Not from CuPy's pool, which rounds up to a power of two and keeps the block.
+        return np.frombuffer(xp.cuda.PinnedMemoryPointer(xp.cuda.PinnedMemory(n), 0), np.uint8, n)
     import pyopencl as cl
 
     # OpenCL's drivers pin a buffer that they allocate on the host themselves.
@@ -47,14 +63,14 @@ _also_on_opencl = with_versions(opencl=_opencl_copy)
 
 
 @_also_on_opencl
-@_over_the_bus(symbol="h2d", implementation="pageable", setup=lambda n, xp: (filled_bytes(np, n), filled_bytes(xp, n)))
+@_over_the_bus(symbol="h2d", implementation="pageable", setup=lambda n, xp: (_pageable(n), filled_bytes(xp, n)))
 def h2d(host: Array, device: Array) -> None:
     """Copy n bytes from the host to the device, from pageable and from pinned memory."""
     device.set(host)  # cupy.asarray would also allocate, and stage through a buffer
 
 
 @_also_on_opencl
-@_over_the_bus(symbol="d2h", implementation="pageable", setup=lambda n, xp: (filled_bytes(xp, n), filled_bytes(np, n)))
+@_over_the_bus(symbol="d2h", implementation="pageable", setup=lambda n, xp: (filled_bytes(xp, n), _pageable(n)))
 def d2h(device: Array, host: Array) -> None:
     """Copy n bytes from the device to the host, into pageable and into pinned memory."""
     device.get(out=host)

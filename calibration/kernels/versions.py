@@ -19,17 +19,16 @@ class _Prebound(Kernel):
         return Call(lambda *_inputs: launch(), inputs)
 
 
-def with_versions(**binders: Callable[..., Any]) -> Callable[[Kernel], Kernel]:
-    """A decorator. Each keyword is a kind of device, and its value a function like those of `on_device`.
+def with_versions(*, fits_a_graph: bool = True, **binders: Callable[..., Any]) -> Callable[[Kernel], Kernel]:
+    """A decorator. Each further keyword is a kind of device, and its value a function like those of `on_device`.
 
     A kind on which the kernel did not run before is used only where --arch asks for it, and no other kind at all.
     """
 
     def decorate(kernel: Kernel) -> Kernel:
         on_request = tuple(kind for kind in binders if kind not in kernel.traits.devices)
-        kernel = dataclasses.replace(
-            kernel, traits=dataclasses.replace(kernel.traits, portable=False, on_request=on_request)
-        )
+        traits = dataclasses.replace(kernel.traits, portable=False, on_request=on_request, fits_a_graph=fits_a_graph)
+        kernel = dataclasses.replace(kernel, traits=traits)
         versions = {kind: _Prebound(**{**vars(kernel), "function": binder}) for kind, binder in binders.items()}
         return dataclasses.replace(kernel, versions=versions)
 

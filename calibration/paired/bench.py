@@ -64,7 +64,11 @@ class PairedBench:
     def visit(self, point: Point, timeout: float | None) -> Visit:
         visits = self.visit_both(point, timeout).values()
         slower = max(visits, key=lambda visit: statistics.median(visit.times))
-        return dataclasses.replace(slower, memory_share=sum(visit.memory_share for visit in visits))
+        return dataclasses.replace(
+            slower,
+            memory_share=sum(visit.memory_share for visit in visits),
+            device_share=sum(visit.device_share for visit in visits),
+        )
 
     def weigh(self, point: Point, timeout: float | None) -> Visit:
         raise NotImplementedError("two versions are compared in one metric at a time")

@@ -140,7 +140,9 @@ class Visit:
     may_compile: bool = False
     """Whether a first call at another size may take seconds longer, to compile."""
     memory_share: float = 0.0
-    """The part of the free memory that measuring up to this size takes."""
+    """The part of the host's free memory that measuring up to this size takes."""
+    device_share: float = 0.0
+    """The part of an accelerator's that this point takes."""
     busy_threads: float = 0.0
     """The cores that were kept busy, for each thread that the kernel was allowed."""
     peak_memory: int = 0
@@ -170,6 +172,10 @@ class VisitFailed(Exception):
         self.details = details
         self.timed_out = timed_out
         self.crashed = crashed
+
+
+class Unmeasurable(VisitFailed):
+    """The metric cannot be known for this kernel, so what was read at other points is in doubt too."""
 
 
 class Bench(Protocol):

@@ -62,11 +62,7 @@ def make_plan(sources: Sequence[Source], options: Options, accelerators: Sequenc
     skipped = tuple(symbol for symbol in symbols if symbol not in measured)
     if not jobs:
         raise CalibrationError(f"Nothing to measure: {listed(skipped)} {_why_none_runs(places.why_missing)}.")
-    if options.graph and not any(job.graph for job in jobs):
-        raise DataError(
-            "--graph needs a kernel that is timed by events on a CUDA device. Drop it, or use --arch cuda0."
-        )
-    notes = _really_cpus(jobs)
+    notes = _really_cpus(jobs) + (_without_graphs(jobs) if options.graph else [])
     if skipped or places.why_missing:
         notes.append(_left_out(skipped, places.why_missing, jobs))
     if options.check:
@@ -146,7 +142,7 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
     )
     jobs = []
     for place, dtype, choices in itertools.product(suitable, _dtypes(traits, options), choices_for(traits, options)):
-        graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events
+        graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events and traits.fits_a_graph
         jobs += jobs_for(
             job_at(place=place, dtype=dtype, graph=graph, single_calls=options.single_calls, choices=choices),
             options.metric,
@@ -190,6 +186,17 @@ def _a_device_of(kind: str) -> str:
 def _really_cpus(jobs: Sequence[Job]) -> list[Note]:
     names = {job.place.name: job.place.device["name"] for job in jobs if job.place.device.get("is_cpu")}
     return [Note("device-is-cpu", f"{arch} is a CPU ({name}), and no GPU.", arch=arch) for arch, name in names.items()]
+
+
+def _without_graphs(jobs: Sequence[Job]) -> list[Note]:
+    """For --graph, which some built-in kernels cannot follow."""
+    plain = {job.traits.symbol: None for job in jobs if kind_of(job.place).has_graphs and not job.traits.fits_a_graph}
+    cannot = f"{listed(plain)} cannot be captured into a CUDA graph, since CuPy calls a library for it"
+    if any(job.graph for job in jobs):
+        return [Note("no-graph", f"{cannot}. It is timed without one.", symbols=list(plain))] if plain else []
+    if plain:
+        raise DataError(f"{cannot}. Drop --graph.")
+    raise DataError("--graph needs a kernel that is timed by events on a CUDA device. Drop it, or use --arch cuda0.")
 
 
 def _left_out(skipped: Sequence[str], why_missing: Mapping[str, str], jobs: Sequence[Job]) -> Note:

@@ -5,11 +5,12 @@ import importlib.util
 import inspect
 import operator
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
 from perfmodels.calibration.definition import Function, Kernel, Traits, declared, kernel
+from perfmodels.calibration.definition.traits import has_loaded_a_compiler
 from perfmodels.calibration.plan.job import Source
 from perfmodels.common.text import listed, near_names, quoted
 from perfmodels.errors import NotFoundError
@@ -184,4 +185,4 @@ def find(text: str) -> Source:
 
 def traits_of(source: Source) -> list[Traits]:
     """What a worker reports of a source's kernels, which themselves need not pickle."""
-    return [found.traits for found in source.load()]
+    return [replace(found.traits, may_compile=has_loaded_a_compiler()) for found in source.load()]

@@ -11,12 +11,6 @@ from perfmodels.calibration.recording.log import Log
 MOST_IN_FLIGHT = 8192  # calls; CUDA's own queue is shorter, so the program would have had to wait by then
 
 
-def _torch_is_capturing() -> bool:
-    """PyTorch captures on a stream that is current only for itself."""
-    torch = torch_on_cuda()
-    return torch is not None and torch.cuda.is_current_stream_capturing()
-
-
 class Events:
     """Those of one device. Methods raise what CuPy does."""
 
@@ -31,17 +25,23 @@ class Events:
         here = self._cuda.runtime.getDevice() == self._index
         return contextlib.nullcontext() if here else self._cuda.Device(self._index)
 
+    def _current_stream(self) -> int:
+        """CuPy and PyTorch each have their own. The program means the one that it has moved off the default."""
+        stream = self._cuda.get_current_stream().ptr
+        torch = torch_on_cuda()
+        return int(stream or (torch.cuda.current_stream(self._index).cuda_stream if torch else 0))
+
     def mark(self) -> Any:
         """An event on the current stream; None while that is captured into a graph, since nothing runs then."""
         with self._on_device():
-            stream = self._cuda.get_current_stream()
-            if stream.is_capturing() or _torch_is_capturing():
+            stream = self._current_stream()
+            if stream and self._cuda.runtime.streamIsCapturing(stream):
                 return None
             try:
                 event = self._spare.pop()
             except IndexError:
                 event = self._cuda.Event()
-            event.record(stream)
+            self._cuda.runtime.eventRecord(event.ptr, stream)
         return event
 
     def close(self, start: Any, timer: int, size: Any, now: float, worker: int, role: int) -> None:

@@ -29,7 +29,7 @@ from perfmodels.calibration.run.schedule import PrecisionSchedule
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
-from perfmodels.model.metrics import MEMORY, TIME
+from perfmodels.model.metrics import ENERGY, MEMORY, TIME
 from perfmodels.model.series import FAILED_EVERYWHERE, UNBATCHED, Series
 
 _OF_PRECISION = ("one-round", "one-process", "imprecise", "drift")  # judging a growth does not aim at precise times
@@ -40,6 +40,7 @@ _LEAST_BUDGET_FOR_PEAKS = 1.0  # seconds; measuring them takes longer, which a q
 # Unless the user sets a timeout, a call counts as hung after so many budgets, but never in less than so many seconds.
 _TIMEOUT_BUDGETS = 6
 _SHORTEST_TIMEOUT = 10.0
+_SHORTEST_WITH_A_COMPILER = 300.0  # torch.compile takes minutes for a model's forward and backward pass
 
 
 def timeout_for(job: Job, options: Options) -> float | None:
@@ -48,7 +49,8 @@ def timeout_for(job: Job, options: Options) -> float | None:
         return options.timeout
     if isinstance(job.source, BuiltIn):
         return None  # it may be slow, but it does not hang
-    return max(_SHORTEST_TIMEOUT, _TIMEOUT_BUDGETS * options.budget)
+    shortest = _SHORTEST_WITH_A_COMPILER if job.traits.may_compile else _SHORTEST_TIMEOUT
+    return max(shortest, _TIMEOUT_BUDGETS * options.budget)
 
 
 def points_to_measure(job: Job) -> tuple[Point, ...] | SizeSearch:
@@ -74,7 +76,7 @@ class KernelTask(Task):
         self._options = options
         self._open_run = open_run
         self._clock = clock
-        self._bench: Bench = WorkerBench(job) if options.workers else LocalBench(job, clock)
+        self._bench = self._bench_for(job)
         self._start_failure: Failure | None = None
         self._finished = False
         self.growth: GrowthSchedule | None = None
@@ -115,8 +117,14 @@ class KernelTask(Task):
         precision = options.precision or (_NEVER_REACHED if options.single_calls else DEFAULT_PRECISION)
         schedule = PrecisionSchedule(visitor, points_to_measure(job), precision, job.picks_points)
         if job.with_memory != "no":
-            self._memory = schedule.memory = MemoryPass(visitor, every_point=job.with_memory == "all")
+            self._memory = schedule.memory = MemoryPass(visitor, job.with_memory == "all", job.place.is_cpu)
+        if job.metric == ENERGY.name:
+            timed = self._bench_for(dataclasses.replace(job, metric=TIME.name))
+            schedule.timing = Visitor(timed, JobSamples(), visitor.budget, timeout=visitor.timeout)
         return schedule
+
+    def _bench_for(self, job: Job) -> Bench:
+        return WorkerBench(job) if self._options.workers else LocalBench(job, self._clock)
 
     def finish(self) -> None:
         self._finished = True
@@ -163,7 +171,7 @@ class KernelTask(Task):
         for visit in samples.last_visits():
             draft.versions.update(visit.versions)
         draft.put(self.series)
-        if self._memory and self._memory.samples.by_point:
+        if self._memory and self._memory.done and self._memory.samples.by_point:
             memory = self._memory_series(self._memory.samples)
             draft.put(memory, joining={memory.key: draft.revision_of(self.series)})
         draft.save()

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.plan.job import Unmeasurable, VisitFailed
 from perfmodels.calibration.run.samples import JobSamples
 from perfmodels.calibration.run.visiting import TIMEOUT_FACTOR, Visitor
 from perfmodels.common.notes import Note
@@ -20,15 +20,21 @@ _FORKING = 0.006  # seconds
 class MemoryPass:
     """Its `samples` are in bytes. With `every_point`, it measures them all whatever that costs."""
 
-    def __init__(self, visitor: Visitor, every_point: bool) -> None:
+    def __init__(self, visitor: Visitor, every_point: bool, needs_fresh_process: bool) -> None:
         self.samples = JobSamples()
         self.done = False
+        self.needs_fresh_process = needs_fresh_process
+        """An accelerator's allocator can tell its peak at any time, and there a new process may have to compile."""
         self._visitor = visitor
         self._every_point = every_point
 
     def run(self) -> None:
-        """Call it while the bench's process is fresh."""
-        self.done = True
+        try:
+            self._weigh_affordable()
+        finally:
+            self.done = True
+
+    def _weigh_affordable(self) -> None:
         visitor, budget = self._visitor, self._visitor.budget
         allowance = max(_SHARE * max(budget.seconds, budget.seconds - budget.left), _LEAST_ALLOWANCE)
         if self._every_point:
@@ -49,6 +55,11 @@ class MemoryPass:
         timeout = visitor.timeout and max(visitor.timeout, TIMEOUT_FACTOR * self._cost(point))
         try:
             self.samples.add(point, visitor.bench.weigh(point, timeout), process=0, round_number=0)
+        except Unmeasurable as failure:
+            self.samples.by_point.clear()
+            finding = f"Its memory is not known: {failure.reason}."
+            self.samples.notes.append(Note("memory-not-measured", finding, reason=failure.reason))
+            return False
         except VisitFailed as failure:
             finding = f"Memory could not be measured at {point}: {failure.reason}"
             self.samples.notes.append(Note("memory-not-measured", finding, reason=failure.reason))

@@ -8,6 +8,7 @@ from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.run.memory_pass import MemoryPass
 from perfmodels.calibration.run.sampling import FEWEST_ROUNDS, MOST_ROUNDS, Schedule
 from perfmodels.calibration.run.search.design import choose_points
+from perfmodels.calibration.run.search.few_sizes import few_sizes
 from perfmodels.calibration.run.search.growing import SizeSearch
 from perfmodels.calibration.run.search.searching import choose_sizes
 from perfmodels.calibration.run.visiting import Visitor
@@ -40,7 +41,9 @@ class PrecisionSchedule(Schedule):
         self.precision = precision
         self.picks_points = picks_points
         self.memory: MemoryPass | None = None
-        """If set, it runs in the second process before anything is timed there, or else at the end."""
+        """If set, it runs after the first block: in the second process, if it needs a fresh one and there is one."""
+        self.timing: Visitor | None = None
+        """If set, a few sizes are chosen by the times on its bench, since each reading of the job's metric is slow."""
         self._processes_wanted = USUAL_PROCESSES if self.bench.renewable else 1
         self._processes_started = 0
         self._reserve = 0.0
@@ -49,6 +52,8 @@ class PrecisionSchedule(Schedule):
         """Whether no further process is coming, so that the current one has to reach the precision by itself."""
 
     def start(self) -> None:
+        if self.timing and isinstance(self.points, SizeSearch):
+            self.points = few_sizes(self.timing, self.points)
         self._start_process()
         if isinstance(self.points, SizeSearch):
             choose_sizes(self.visitor, self.points)
@@ -73,11 +78,16 @@ class PrecisionSchedule(Schedule):
         self.visitor.visit_if_time(point, self._reserve)
 
     def next_block(self) -> bool:
+        if self.memory and not self.memory.needs_fresh_process:
+            self._measure_memory()
         if self._begin_another_block():
             return True
+        self._measure_memory()
+        return False
+
+    def _measure_memory(self) -> None:
         if self.memory and not self.memory.done and self.samples.working_points():
             self.memory.run()
-        return False
 
     def _begin_another_block(self) -> bool:
         if self._in_last_block or self._is_done():
@@ -92,8 +102,7 @@ class PrecisionSchedule(Schedule):
             finding = f"A further worker process did not start: {failure.reason}"
             self.samples.notes.append(Note("worker-not-started", finding, reason=failure.reason))
             return False
-        if self.memory and not self.memory.done:
-            self.memory.run()
+        self._measure_memory()
         self._begin_block(self._end_of_fair_share())
         return True
 

@@ -105,17 +105,11 @@ def test_the_search_stops_before_the_memory_would_run_out():
     assert [can_afford(steps, size, 1) for size in (1024, 2048)] == [True, False]
 
 
-def test_on_a_device_it_is_the_devices(opencl):
-    temporary = kernel(lambda x, xp: xp.zeros(2 * x.size), setup=lambda n, xp: xp.ones(n), devices="opencl")
+@pytest.mark.parametrize("work", [lambda x, xp: xp.zeros(2 * x.size), lambda x: x * 2 + x])
+def test_on_a_device_it_is_the_devices(opencl, work):
+    temporary = kernel(work, setup=lambda n, xp: xp.ones(n), devices="opencl")
     history = calibrate(temporary, [10_000], arch="opencl0", metric="memory", budget=0.05, save=False)
     assert (history.series[0].times.tolist(), history.series[0].entries[0].data_bytes) == ([240_000], 80_000)
-
-
-def test_on_cuda_it_is_what_the_pool_holds(gpu):
-    history = calibrate(
-        kernel(lambda x: None, setup=lambda n, xp: xp.ones(n)), [10**6], arch="cuda0", budget=0.05, save=False
-    )
-    assert history.of_metric("memory")["cuda0"].times.tolist() == [8e6]
 
 
 @pytest.mark.parametrize(("factor", "code"), [(1, 0), (1.2, 3)])

@@ -3,9 +3,11 @@
 Launching costs the host LAUNCH and only queues work. Nothing runs, and no event completes, until the host waits.
 """
 
+import contextlib
 import ctypes
 import os
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 LAUNCH = 20e-6
 KERNEL = 2e-6  # of device time for every operation, and PER_BYTE for each byte of its result
@@ -17,6 +19,7 @@ GRAPH_NODE = 0.5  # a kernel's share of KERNEL when it is launched from a graph
 IDLE_AFTER = 0.2  # seconds without work after which the clocks fall...
 RAMP = 0.03  # ...and seconds that they then take to rise
 GLOBAL, RELAXED = 0, 2  # modes of capturing
+LEGACY = SimpleNamespace(ptr=0, non_blocking=False)
 
 
 @dataclass
@@ -39,6 +42,19 @@ class State:
         self.current = 0
         self.memory = int(os.environ.get("STANDIN_MEMORY", 2**30))
         self.used = 0
+        """The bytes of CuPy's arrays."""
+        self.pooled = 0
+        """Those that its pool has taken from the device, which it keeps when an array is freed."""
+        self.outside = 0
+        """Those that other libraries have taken."""
+        self.memory_hooks = []
+        self.pinned = []
+        self.streams = [LEGACY]
+        """The last is current. Only `launch_on_another_stream` runs beside the others."""
+        self.capturing = None
+        """The stream that is being captured."""
+        self.graph_nodes = {}
+        self.recorded_on = None
         self.broken = False
         self.hold_timeouts = 0
         self.opened = False
@@ -48,7 +64,7 @@ class State:
         self.launches = 0
         self.allocations = 0
         self.captured = None
-        """The durations of the kernels in the graph that is being captured on the current stream."""
+        """The durations of the kernels in its graph."""
         self.capturing_elsewhere = False
         self.capture_spoilt = False
         self.capture_mode = GLOBAL
@@ -67,11 +83,20 @@ def gpu():
     return state.gpus[state.current]
 
 
+def refuse(status):
+    from cupy.cuda.runtime import CUDARuntimeError
+
+    raise CUDARuntimeError(status)
+
+
 def check_device():
     if state.broken:
-        from cupy.cuda.runtime import CUDARuntimeError
+        refuse(700)
 
-        raise CUDARuntimeError(700)
+
+def cuGraphGetNodes(graph, nodes, count):
+    assert nodes is None
+    count[0] = state.graph_nodes[graph.value]
 
 
 def unsafe_for_captures():
@@ -95,9 +120,16 @@ def launch(seconds):
     """A kernel. Each further device is slower, so that a mix-up shows, and the first on each is slow to start."""
     device = gpu()
     state.launches += 1
-    if state.captured is not None:
+    stream = state.streams[-1]
+    if stream is state.capturing:
         state.now += LAUNCH
         state.captured.append(seconds)
+        return
+    if state.capturing and stream.ptr == 0 and not state.capturing.non_blocking:
+        state.capture_spoilt = True
+        refuse(906)
+    if stream.non_blocking:
+        launch_on_another_stream(seconds)
         return
     if not device.warm:
         state.now += FIRST_CALL  # the host compiles or loads it
@@ -108,6 +140,14 @@ def launch(seconds):
     enqueue(lambda start: start + duration * (state.idle_slowdown if start < device.ramp_ends else 1))
 
 
+def launch_on_legacy_stream(seconds):
+    """As C code does that ignores the error."""
+    state.streams.append(LEGACY)
+    with contextlib.suppress(RuntimeError):
+        launch(seconds)
+    state.streams.pop()
+
+
 def launch_on_another_stream(seconds):
     state.now += LAUNCH
     gpu().other_streams_until = max(gpu().other_streams_until, state.now) + seconds
@@ -115,10 +155,9 @@ def launch_on_another_stream(seconds):
 
 def wait_for_stream():
     check_device()
-    if state.captured is not None:
-        from cupy.cuda.runtime import CUDARuntimeError
-
-        raise CUDARuntimeError(900)
+    if state.capturing:
+        state.capture_spoilt = True
+        refuse(900)
     device = gpu()
     for queued, work in device.queue:
         device.free_at = work(max(queued, device.free_at))

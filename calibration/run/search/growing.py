@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from perfmodels.calibration.definition.traits import Params, Point
+from perfmodels.calibration.devices.machine import USABLE_MEMORY
 from perfmodels.calibration.run.samples import PointSamples
 from perfmodels.calibration.run.search import size_kinds
 from perfmodels.calibration.run.search.stepping import LONG_CALL, next_size
@@ -108,7 +109,8 @@ class Growth:
             self.visitor.rounds.advance()
             self.try_size(size)
         quickest = found.visit_medians[0]
-        self.steps.append(Step(size, quickest, found.first_visit_cost, found.visits[-1].memory_share))
+        last = found.visits[-1]
+        self.steps.append(Step(size, quickest, found.first_visit_cost, last.memory_share, last.device_share))
 
     def _separate_one_time_cost(self, found: PointSamples) -> None:
         """A sudden slow preparation counts against no size, unless the next size turns out to have it too."""
@@ -150,7 +152,7 @@ class Growth:
         foreseeable = within_reach and has_grown(steps) and last.time > self.budget.share(_TELLING_CALL)
         if size_on_the_way and not foreseeable:
             return size_on_the_way
-        if (within_reach or size is not None) and can_afford(steps, aim, self.budget.left):
+        if (within_reach or size is not None) and can_afford(steps, aim, self.budget.left, USABLE_MEMORY):
             return aim
         return size_on_the_way
 

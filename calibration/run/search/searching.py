@@ -23,7 +23,7 @@ _FAILURES_NAMED = 2  # the last ones tried
 def choose_sizes(visitor: Visitor, search: SizeSearch) -> None:
     """Put the chosen points into the `planned` of the visitor's samples, each visited at least once."""
     growth, samples, aim = Growth(visitor, search), visitor.samples, search.aim
-    growth.run(_growth_limits(visitor.budget, aim))
+    growth.run(growth_limits(visitor.budget, aim))
     if not growth.steps:
         return
     _excuse_failed_trials(samples, aim, largest=growth.steps[-1].size)
@@ -43,7 +43,7 @@ def choose_sizes(visitor: Visitor, search: SizeSearch) -> None:
         Refinement(growth).run(kept)
 
 
-def _growth_limits(budget: Budget, aim: int | None) -> Limits:
+def growth_limits(budget: Budget, aim: int | None) -> Limits:
     if aim:
         reserve = budget.share(1 - _GROWTH_SHARE_WITH_AIM)
         return Limits(reserve, reserve_while_flat=reserve)

@@ -10,7 +10,8 @@ import numpy as np
 from perfmodels.fitting import Predictor
 
 ENOUGH_SIZES = 5  # for a model that can predict
-MOST_MEMORY = 0.25  # of the free memory, for one size
+MOST_MEMORY = 0.25  # of the host's free memory, for one size
+MOST_OF_A_DEVICE = 0.5  # a device never swaps, and running out of its memory harms only that size
 LEAST_TIME = 1e-12  # seconds; it stands in for zero, which has no logarithm
 
 PLATEAU_HEIGHT = 2.0  # up to this many times the least time, a call shows mostly the fixed cost
@@ -39,7 +40,9 @@ class Step(NamedTuple):
     cost: float
     """The wall seconds of a first visit: setup, warm-up and samples."""
     memory_share: float
-    """The fraction of the free memory that it takes."""
+    """The fraction of the host's free memory that it takes."""
+    device_share: float = 0.0
+    """The same of an accelerator's."""
 
 
 def has_grown(steps: Sequence[Step]) -> bool:
@@ -60,9 +63,11 @@ def is_surprising(steps: Sequence[Step], size: int, time: float) -> bool:
     return time > _SURPRISING * max(time_at(steps, size), linear)
 
 
-def can_afford(steps: Sequence[Step], size: int, seconds: float) -> bool:
+def can_afford(steps: Sequence[Step], size: int, seconds: float, of_device: float = MOST_OF_A_DEVICE) -> bool:
     """Whether a first visit to a size above the steps should fit these seconds, and the memory."""
-    return cost_at(steps, size) <= seconds and _memory_at(steps, size) <= MOST_MEMORY
+    if cost_at(steps, size) > seconds:
+        return False
+    return _memory_at(steps, size) <= MOST_MEMORY and _device_share_at(steps, size) <= of_device
 
 
 def local_exponent(steps: Sequence[Step], quantity: Quantity) -> float:
@@ -117,6 +122,17 @@ def _memory_at(steps: Sequence[Step], size: int) -> float:
     sizes, shares = [step.size for step in known], [step.memory_share for step in known]
     model = Predictor(sizes, shares, resolution=_SHARE_RESOLUTION)
     return float(max(model.interval(size)[1], last.memory_share * size / last.size))
+
+
+def _device_share_at(steps: Sequence[Step], size: int) -> float:
+    """The fraction that it may take of what a device has left beside the part that every size needs, as weights."""
+    fixed = min(step.device_share for step in steps)
+    last, earlier = steps[-1], _earlier_step(steps)
+    grown, grown_earlier = last.device_share - fixed, earlier.device_share - fixed
+    exponent = _MOST_EXPONENT
+    if min(grown, grown_earlier) > 0:
+        exponent = min(max(math.log(grown / grown_earlier) / math.log(last.size / earlier.size), 1.0), exponent)
+    return float(grown * (size / last.size) ** exponent / max(1 - fixed, _SHARE_RESOLUTION))
 
 
 def interpolate(steps: Sequence[Step], quantity: Quantity, size: int) -> float:

@@ -171,6 +171,8 @@ def _what_it_counts(series: Series) -> Iterator[Line]:
     process, idle = series.extra.get("process_bytes"), series.extra.get("idle_power")
     if series.metric == MEMORY.name and "data_bytes" in series.entries.columns:
         beside = f"; Python and its libraries take {format_bytes(process)} more" if isinstance(process, int) else ""
+        if isinstance(held := series.extra.get("held_bytes"), int):
+            beside = f", and {format_bytes(held)} that were in use before the setup, such as a model's weights"
         yield Line(f"It is the inputs plus the peak of one call{beside}")
     elif series.metric == MEMORY.name and series.runs and series.runs[-1].source == "calibration":
         yield Line("It is the program's peak resident size")

@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import dataclasses
 import functools
-import sys
 import types
 
 import numpy as np
@@ -18,7 +17,7 @@ from perfmodels import CalibrationError, DataError, PerfModelWarning
 from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.bench import trial
 from perfmodels.calibration.bench.local import LocalBench
-from perfmodels.calibration.devices import cpu, machine
+from perfmodels.calibration.devices import cpu, libraries, machine
 from perfmodels.calibration.devices.counters import Counters
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.plan.options import Options
@@ -263,9 +262,9 @@ def test_work_that_outlasts_the_call_is_waited_for(clock, monkeypatch):
         clock.sleep(sum(queued))
         queued.clear()
 
-    cuda = types.SimpleNamespace(is_initialized=lambda: True, synchronize=synchronize)
-    torch = types.SimpleNamespace(cuda=cuda, get_num_threads=lambda: 1, set_num_threads=lambda n: None)
-    monkeypatch.setitem(sys.modules, "torch", torch)
+    cuda = types.SimpleNamespace(is_available=bool, memory_stats=dict, synchronize=synchronize)
+    cuda.memory_reserved = cuda.memory_allocated = int
+    monkeypatch.setattr(libraries, "torch_on_cuda", lambda: types.SimpleNamespace(cuda=cuda))
     assert only_series(measure(kernel(lambda n: queued.append(1e-4)), clock, sizes=[1])).times == pytest.approx([1e-4])
 
 

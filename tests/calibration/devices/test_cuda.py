@@ -3,14 +3,13 @@
 import json
 import shutil
 import sys
-import types
 from pathlib import Path
 
 import pytest
 
 from perfmodels import CalibrationError, load
 from perfmodels.calibration import kernel, kernels
-from perfmodels.calibration.devices import counters, nvml
+from perfmodels.calibration.devices import counters
 from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.devices.cuda_events import CudaTimer
 from perfmodels.calibration.devices.place import Place
@@ -123,7 +122,7 @@ def test_out_of_memory_loses_one_size_and_makes_room_for_the_others(gpu):
 def test_automatic_sizes_fit_the_devices_memory(gpu):
     gpu.state.memory = 2**24
     runner = measure(kernels.named("axpy"), gpu.clock, archs=["cuda0"], budget=5)
-    assert (runner.failures, 2**16 <= only_series(runner).sizes.max() <= 2**24 / 24 / 4) == ([], True)
+    assert (runner.failures, 2**17 <= only_series(runner).sizes.max() <= 2**24 / 24 / 2) == ([], True)
 
 
 def test_copies_are_timed_until_they_complete(gpu):
@@ -154,21 +153,23 @@ def test_the_reason_for_no_gpu(gpu, monkeypatch):
 
 
 def test_nvml_finds_the_card_by_uuid(gpu, monkeypatch):
-    library = types.SimpleNamespace(
-        NVML_CLOCK_SM=1,
-        NVMLError=KeyError,
-        nvmlDeviceGetHandleByUUID={"GPU-a": "handle"}.__getitem__,
-        nvmlDeviceGetClockInfo=lambda handle, kind: 1980,
-        nvmlDeviceGetPowerUsage=lambda handle: 350_000,
-    )
-    monkeypatch.setattr(nvml, "_start_nvml", lambda: library)
+    import pynvml
+
+    def handle_of(uuid):
+        looked_up.append(uuid)
+        if uuid != "GPU-a":
+            raise pynvml.NVMLError("Not Found")
+
+    looked_up = []
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByUUID", handle_of)
     places = [Place("cuda0", {"uuid": "GPU-a"}, index=0), Place("cuda1", {"uuid": "GPU-b"}, index=1)]
     taken = counters.Counters(places, gpu.clock)
     for place in places:
         gpu.state.now += 1
         taken.read(place, 0)
     found = taken.summary()
-    assert (found["cuda0 clock"]["mean"], found["cuda0 power"]["mean"]) == (1980, 350)
+    assert (found["cuda0 clock"]["mean"], found["cuda0 power"]["mean"]) == (2000, 100)
+    assert looked_up.count("GPU-a") == 1
     assert "NVML" in found["cuda1 power"]["absent"]
 
 

@@ -8,17 +8,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perfmodels import DataError, load
-from perfmodels.calibration import kernel, kernels
+from perfmodels import load
+from perfmodels.calibration import Recorder, kernel
 from perfmodels.calibration.bench import workers
 from perfmodels.calibration.bench.local import LocalBench
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.devices import libraries, nvml
+from perfmodels.calibration.devices import libraries, tf32
 from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.plan.job import Visit, VisitFailed
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.plan.sources import Given, find
+from perfmodels.calibration.recording import events
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.samples import JobSamples
 from perfmodels.calibration.run.search.growing import Growth, Limits, SizeSearch
@@ -242,25 +243,35 @@ def test_a_worker_sees_only_its_own_device(gpu, cli, monkeypatch):
 
 
 def fake_torch(monkeypatch, gpu, pooled):
+    """Only its pool, which the real one lacks on a CPU."""
+
     def empty_cache():
-        gpu.state.used -= pooled.pop("bytes", 0)
+        gpu.state.outside -= pooled.pop("bytes", 0)
 
     cuda = types.SimpleNamespace(
         is_available=lambda: False,
         is_initialized=lambda: True,
+        synchronize=gpu.wait_for_device,
         memory_reserved=lambda: pooled.get("bytes", 0),
         memory_allocated=lambda: 0,
+        memory_stats=dict,
+        current_stream=lambda device: types.SimpleNamespace(cuda_stream=77),
         empty_cache=empty_cache,
     )
-    matmul = types.SimpleNamespace(fp32_precision="tf32")
-    torch = types.SimpleNamespace(
-        cuda=cuda,
-        backends=types.SimpleNamespace(cuda=types.SimpleNamespace(matmul=matmul)),
-        get_num_threads=lambda: 1,
-        set_num_threads=lambda _: None,
-    )
-    monkeypatch.setitem(sys.modules, "torch", torch)
-    gpu.state.used += pooled.get("bytes", 0)
+    monkeypatch.setattr(libraries, "torch_on_cuda", lambda: types.SimpleNamespace(cuda=cuda))
+    monkeypatch.setattr(events, "torch_on_cuda", libraries.torch_on_cuda)
+    gpu.state.outside += pooled.get("bytes", 0)
+
+
+def test_a_recorder_follows_whichever_library_has_chosen_a_stream(gpu, monkeypatch):
+    import cupy
+
+    fake_torch(monkeypatch, gpu, {})
+    with Recorder(clock=gpu.clock) as recorder:
+        with recorder.timed("k", arch="cuda"):
+            assert gpu.state.recorded_on == 77
+        with cupy.cuda.Stream() as stream, recorder.timed("k", arch="cuda"):
+            assert gpu.state.recorded_on == stream.ptr
 
 
 def test_torchs_out_of_memory_is_tried_again_after_emptying_its_pool(gpu, monkeypatch):
@@ -277,6 +288,8 @@ def test_torchs_out_of_memory_is_tried_again_after_emptying_its_pool(gpu, monkey
 
 def test_jaxs_pool_is_not_taken_for_a_full_device(gpu, monkeypatch):
     class Card:
+        platform = "gpu"
+
         def memory_stats(self):
             return {"pool_bytes": gpu.state.memory * 3 // 4, "bytes_in_use": 100}
 
@@ -284,11 +297,11 @@ def test_jaxs_pool_is_not_taken_for_a_full_device(gpu, monkeypatch):
 
     def setup(n):
         if not setups:
-            gpu.state.used += gpu.state.memory * 3 // 4
+            gpu.state.outside += gpu.state.memory * 3 // 4
         setups.append(n)
         return n
 
-    arrays = [types.SimpleNamespace(devices=lambda card=Card(): {card})]  # noqa: B008
+    arrays = [types.SimpleNamespace(sharding=types.SimpleNamespace(device_set={Card()}))]
     config = types.SimpleNamespace(jax_default_matmul_precision=None)
     jax = types.SimpleNamespace(live_arrays=lambda: arrays * bool(setups), config=config)
     monkeypatch.setitem(sys.modules, "jax", jax)
@@ -301,11 +314,9 @@ def test_tf32_the_cache_and_the_driver_are_recorded(gpu, monkeypatch, cli, store
     cli("calibrate", "gemm", "--arch", "cuda0", "--sizes", "8", "--budget", "0.2", "--dtype", "float32")
     assert "cuda0: Stand-in GPU, float32, warm L2 cache, TF32 allowed in CuPy" in cli("display", "gemm").stdout
     (found,) = json.loads(cli("display", "gemm", "--format", "json").stdout)["architectures"]
-    assert (found["tf32"], found["device"]["driver"]) == (["CuPy"], "CUDA 13.0")
-    fake_torch(monkeypatch, gpu, {})
-    assert "PyTorch" in libraries.allowing_tf32()
+    assert (found["tf32"], found["device"]["driver"]) == (["CuPy"], "580.65 (CUDA 13.0)")
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
-    assert libraries.allowing_tf32() == []
+    assert tf32.allowed_for(list, ()) == []
 
 
 # Built-in kernels
@@ -328,17 +339,25 @@ def test_built_in_kernels_make_no_temporaries(gpu, name, launches, dtype):
 
 
 def fake_nvml(monkeypatch, **functions):
-    library = types.SimpleNamespace(
-        NVML_CLOCK_SM=1,
-        NVMLError=AttributeError,
-        nvmlClocksThrottleReasonSwPowerCap=4,
-        nvmlClocksThrottleReasonHwSlowdown=8,
-        nvmlClocksThrottleReasonSwThermalSlowdown=32,
-        nvmlDeviceGetHandleByUUID=str,
-        nvmlDeviceGetMaxClockInfo=lambda card, kind: 2000,
-        **functions,
-    )
-    monkeypatch.setattr(nvml, "_start_nvml", lambda: library)
+    import pynvml
+
+    for name, function in functions.items():
+        monkeypatch.setattr(pynvml, name, function, raising=False)
+
+
+@pytest.mark.parametrize("missing_from", ["nvidia-ml-py", "NVIDIA driver"])
+def test_a_missing_function_is_named_and_the_times_are_kept(gpu, monkeypatch, missing_from):
+    import pynvml
+
+    def not_found(card):
+        raise pynvml.NVMLError_FunctionNotFound
+
+    fake_nvml(monkeypatch, nvmlDeviceGetCurrentClocksEventReasons=not_found)
+    if missing_from == "nvidia-ml-py":
+        monkeypatch.delattr(pynvml, "nvmlDeviceGetCurrentClocksEventReasons")
+    found = on_device(gpu, kernel(lambda n: gpu.launch(1e-3)))
+    assert (found.times[0], kinds(found)) == (pytest.approx(1e-3, rel=0.01), {"throttling-unknown"})
+    assert missing_from in found.warnings[0]
 
 
 def test_a_uuid_with_a_zero_byte_is_nvmls(gpu, monkeypatch):
@@ -348,7 +367,6 @@ def test_a_uuid_with_a_zero_byte_is_nvmls(gpu, monkeypatch):
         monkeypatch,
         nvmlDeviceGetHandleByPciBusId={"0000:00:00.0": whole}.get,
         nvmlDeviceGetUUID=str,
-        nvmlSystemGetDriverVersion=lambda: "580.65",
     )
     (facts,) = Cuda.find()
     assert (facts["uuid"], facts["driver"]) == (whole, "580.65 (CUDA 13.0)")
@@ -357,7 +375,7 @@ def test_a_uuid_with_a_zero_byte_is_nvmls(gpu, monkeypatch):
 def throttle_with_slowdown(monkeypatch, gpu):
     fake_nvml(
         monkeypatch,
-        nvmlDeviceGetCurrentClocksThrottleReasons=lambda card: 4 if gpu.state.slowdown > 1 else 0,
+        nvmlDeviceGetCurrentClocksEventReasons=lambda card: 4 if gpu.state.slowdown > 1 else 0,
         nvmlDeviceGetClockInfo=lambda card, kind: 2000 / gpu.state.slowdown,
     )
 
@@ -383,21 +401,7 @@ def test_a_device_that_is_always_held_back_keeps_its_samples(gpu, monkeypatch, s
     assert (found.times[0], kinds(found)) == (pytest.approx(slowdown * 1e-3, rel=0.01), expected)
 
 
-# Graphs and profilers
-
-
-def test_a_graph_leaves_out_the_gaps_between_launches(gpu):
-    found = on_device(gpu, kernel(lambda n: gpu.launch(gpu.KERNEL + 3e-6)), graph=True)
-    assert found.times[0] == pytest.approx(gpu.GRAPH_NODE * gpu.KERNEL + 3e-6, rel=0.01)
-    assert (found.variant, found.entries[0].launch < gpu.LAUNCH / 10) == ({"launch": "graph"}, True)
-
-
-def test_what_cannot_be_captured_says_so(gpu):
-    (failure,) = measure(kernels.named("gemm"), gpu.clock, archs=["cuda0"], sizes=[8], graph=True).failures
-    assert "cannot be captured into a CUDA graph (calling cuBLAS" in failure.reason
-    assert gpu.state.captured is None
-    with pytest.raises(DataError, match="--graph needs"):
-        measure(kernels.named("gemm"), gpu.clock, sizes=[8], graph=True)
+# Profilers
 
 
 def test_once_makes_one_call_inside_the_profiled_range_and_stores_nothing(gpu, cli, store):

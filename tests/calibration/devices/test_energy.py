@@ -1,6 +1,7 @@
 """Energy, on fake counters."""
 
 import math
+import time
 
 import pytest
 
@@ -11,52 +12,89 @@ from perfmodels.calibration.devices.sensors import Absent
 from support import Clock, measure, only_series
 
 
-def counter_on(clock, watts=100, period=0.05):
-    last = 0
+class Card(Clock):
+    """It draws 100 W, and 400 W while it works. Its counter moves every 50 ms."""
 
-    def joules_since_last():
-        nonlocal last
-        before, last = last, watts * period * math.floor(clock.now / period)
-        return last - before
+    def __init__(self, query=0.0):
+        super().__init__()
+        self.query, self.work, self.shown = query, [], 0.0
 
-    return energy.Counter(joules_since_last, window=0.3)
+    def run(self, seconds):
+        self.work.append((self.now, self.now + seconds))
+        self.sleep(seconds)
+
+    def joules_since_last(self):
+        self.sleep(self.query)
+        update = 0.05 * math.floor(self.now / 0.05)
+        worked = sum(max(min(end, update) - start, 0) for start, end in self.work)
+        before, self.shown = self.shown, 100 * update + 300 * worked
+        return self.shown - before
 
 
-@pytest.mark.parametrize("seconds", [1e-4, 3e-3, 2.0])
-def test_calls_outlast_the_counters_updates(seconds):
+@pytest.mark.parametrize("query", [0, 5e-5, 2e-3])
+@pytest.mark.parametrize("seconds", [5e-6, 3e-3, 2.0])
+def test_neither_the_counters_updates_nor_its_cost_count(monkeypatch, seconds, query):
+    card = Card(query)
+    card.sleep(0.037)
+    monkeypatch.setattr(time, "sleep", card.sleep)
+    meter = energy.EnergyMeter(energy.Counter(card.joules_since_last, window=0.3), card)
+    assert meter.idle_power == pytest.approx(100, rel=0.01)
+    assert meter.above_idle(lambda calls: card.run(calls * seconds)) == pytest.approx(300 * seconds, rel=0.01)
+
+
+def test_a_counter_that_stands_still_is_refused(monkeypatch):
     clock = Clock()
-    clock.sleep(0.037)
-    reading = energy.read_over(counter_on(clock), lambda: clock.sleep(seconds), clock)
-    assert reading.joules / reading.calls == pytest.approx(100 * seconds, rel=0.02)
-
-
-def test_a_counter_that_stands_still_is_refused():
-    clock = Clock()
+    monkeypatch.setattr(time, "sleep", clock.sleep)
     with pytest.raises(Absent, match="stands still"):
-        energy.read_over(counter_on(clock, watts=0), lambda: clock.sleep(0.1), clock)
+        energy.EnergyMeter(energy.Counter(lambda: 0.0, window=0.3), clock)
+
+
+@pytest.fixture
+def card(gpu, monkeypatch):
+    """The stand-in for NVML, which always draws 100 W, on the simulation's clock."""
+
+    def sleep(seconds):
+        gpu.state.now += seconds
+
+    monkeypatch.setattr(time, "perf_counter", gpu.clock)
+    monkeypatch.setattr(time, "sleep", sleep)
+    return gpu
+
+
+def test_the_gaps_between_short_launches_do_not_count(card):
+    work = kernel(lambda n: card.launch(5e-6))
+    found = only_series(measure(work, card.clock, archs=["cuda0"], sizes=[1], metric="energy"))
+    assert found.times[0] == pytest.approx(0.5e-3, rel=0.03)
+
+
+@pytest.mark.parametrize("seconds", [lambda n: 5e-6 + 1e-11 * n, lambda n: 5e-6 + 1e-13 * n**3])
+def test_the_sizes_are_chosen_by_time(card, seconds):
+    work = kernel(lambda n: card.launch(seconds(n)))
+    found = only_series(measure(work, card.clock, archs=["cuda0"], metric="energy", budget=4))
+    assert (len(found.sizes) >= 7, card.clock() < 6) == (True, True)
+    assert 0.01 < seconds(found.sizes.max()) < 0.2
+    assert found.times == pytest.approx(100 * seconds(found.sizes), rel=0.03)
 
 
 def test_a_calibration_reads_rapl_across_its_wrap_around(tmp_path, monkeypatch, cli):
     zone, clock, used = tmp_path / "intel-rapl:0", Clock(), 0
     zone.mkdir()
 
-    def spend(microjoules):
+    def spend(seconds, watts):
         nonlocal used
-        used += microjoules
+        clock.sleep(seconds)
+        used += round(1e6 * watts * seconds)
         (zone / "energy_uj").write_text(str(used % 5_000_000))
-
-    def work(n):
-        clock.sleep(n / 1000)
-        spend(50_000 * n)
 
     (zone / "name").write_text("package-0")
     (zone / "max_energy_range_uj").write_text("5000000")
-    spend(0)
+    spend(0, 0)
     monkeypatch.setattr(rapl, "POWERCAP", tmp_path)
-    monkeypatch.setattr(energy.time, "sleep", lambda _: spend(1))
-    found = only_series(measure(kernel(work), clock, sizes=[2, 8], metric="energy", budget=0.3))
+    monkeypatch.setattr(time, "sleep", lambda seconds: spend(seconds, 5))
+    work = kernel(lambda n: spend(n / 1000, 50))
+    found = only_series(measure(work, clock, sizes=[2, 8], metric="energy", budget=0.3))
     assert (found.metric, found.times.tolist()) == ("energy", pytest.approx([0.1, 0.4]))
-    assert 0 < found.extra["idle_power"] < 5
+    assert (found.extra["idle_power"], used > 5_000_000) == (pytest.approx(5), True)
 
 
 def test_with_no_counter_it_says_why_and_what_to_do(tmp_path, monkeypatch):

@@ -40,7 +40,7 @@ def test_accelerate_is_limited_only_from_its_start(limit, kinds, monkeypatch):
     monkeypatch.setattr(np, "show_config", lambda mode: {"Build Dependencies": {"blas": {"name": "accelerate"}}})
     monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", limit)
     device = Cpu(cpu_place(), time.perf_counter)
-    device.limit_threads()
+    device.prepare_libraries()
     device.close()
     assert [note.kind for note in device.notes] == kinds
 

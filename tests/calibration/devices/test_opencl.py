@@ -17,7 +17,9 @@ from perfmodels import CalibrationError, PerfModelWarning, load
 from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.definition.inputs import numpy_copy, numpy_dtype
+from perfmodels.calibration.devices import events
 from perfmodels.calibration.kernels import ALL, named
+from perfmodels.calibration.kernels.buffers import random
 from perfmodels.calibration.kernels.multiply_adds import multiply_adds
 from support import ROOT
 
@@ -119,6 +121,43 @@ def test_work_on_another_queue_is_waited_for_and_pointed_out():
 
     found = calibrate(kernel(work, setup=setup, devices="opencl"), [1], budget=0.2, save=False)["opencl0"]
     assert (found.times[0] > 20 * LEAST, "other-stream" in kinds(found)) == (True, True)
+
+
+@pytest.mark.parametrize(("arch", "kind"), [("opencl0", "other-stream"), ("cpu", "uses-gpu")])
+def test_work_on_a_queue_that_lives_for_one_call_is_waited_for(opencl, arch, kind):
+    import pyopencl as cl
+
+    xp, x = opencl.xp, opencl.xp.ones(1, np.float32)
+
+    def work(n):
+        spin(xp, x, n, cl.CommandQueue(xp.context))
+
+    found = calibrate(work, [20 * STEPS], arch=arch, budget=0.2, save=False)[arch]
+    assert (found.times[0] > 20 * LEAST, kind in kinds(found), type(xp.queue)) == (True, True, cl.CommandQueue)
+
+
+def test_a_batch_that_fills_the_librarys_list_of_events_is_made_shorter(opencl, monkeypatch):
+    monkeypatch.setattr(events, "_LEAST_PATIENCE", 0.3)  # so that no busy host looks like a kernel that waits
+    x, y = opencl.xp.ones(100), opencl.xp.ones(100)
+
+    def work(x, y):
+        y += x
+        y -= x
+
+    stopwatch = opencl.stopwatch("device")
+    stopwatch.warm_up(work, (x, y))
+    while stopwatch.time(work, (x, y), 1) is None or not (stopwatch.launch or stopwatch.is_on_host):
+        pass
+    while stopwatch.time(work, (x, y), stopwatch.most_calls) is None:
+        pass
+    assert (stopwatch.most_calls, opencl.notes) == (4, [])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])
+def test_random_inputs_are_uniform_and_independent(opencl, dtype):
+    x, y = (numpy_copy(array).astype(float) for array in random(opencl.xp, numpy_dtype(dtype).type, 10_000, 10_000))
+    assert np.histogram(x, 10, (0, 1))[0] == pytest.approx([1000] * 10, abs=120)
+    assert max(abs(np.corrcoef(x, other)[0, 1]) for other in (y, np.roll(x, 1))) < 0.04
 
 
 HIDDEN = """

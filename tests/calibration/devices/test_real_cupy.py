@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import types
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,7 @@ from support import ROOT, need
 REACHED = {"_Pool": "cupy.cuda.MemoryPool", "_PlanCache": "cupy.fft._cache.PlanCache"}
 
 DESCRIBE = """
-import functools, importlib, inspect, json, sys, cupy, cupyx, cupy.fft._cache
+import functools, importlib, inspect, json, sys, cupy, cupyx.profiler, cupy.fft._cache
 found = {}
 for path in json.load(sys.stdin):
     first, *rest = path.split(".")
@@ -71,11 +72,11 @@ def real_parameters(described):
 
 def test_the_stand_in_has_only_real_names_and_signatures(gpu):
     import cupy
-    import cupyx
+    import cupyx.profiler
 
     ours = dict([*surface(cupy, "cupy"), *surface(cupyx, "cupyx")])
     ours |= {path: names for name, real in REACHED.items() for path, names in surface(getattr(cupy, name), real)}
-    del ours["cupy.cuda.Stream.ptr"]  # set on instances, which need a driver
+    del ours["cupy.cuda.Event.ptr"]  # set on instances, which need a driver
     real = with_real_cupy(DESCRIBE, list(ours))
     assert set(ours) - set(real) == set()
     compared = {path: theirs for path in ours if ours[path] and (theirs := real_parameters(real[path])) is not None}
@@ -116,9 +117,15 @@ print(json.dumps(names))
     sources = {
         "hold_stream": HOLD_SOURCE,
         "square": source_in("examples/raw_kernel.py"),
-        "spin": source_in("benchmarks/gpu.py"),
+        "spin": source_in("benchmarks/gpu_parts/with_cupy.py"),
     }
-    built_in = {"axpy": "float64", "dot_parts": "float32", "add_parts": "float16", "stencil": "bfloat16"}
+    built_in = {
+        "axpy": "float64",
+        "dot_parts": "float32",
+        "add_parts": "float16",
+        "stencil": "bfloat16",
+    }
+    built_in["fill_random"] = "float16"
     sources |= {name: device_source.source("cuda", dtype) for name, dtype in built_in.items()}  # each holds them all
     assert with_real_cupy(code, sources) == list(sources)
 
@@ -130,3 +137,29 @@ def test_the_nvml_names_exist():
     used = set(re.findall(r"nvml\.(\w+)", (ROOT / "calibration" / "devices" / "nvml.py").read_text()))
     assert len(used) >= 6
     assert used <= set(dir(pynvml))
+
+
+def test_the_stand_in_for_nvml_has_only_real_names(gpu):
+    import pynvml
+
+    ours = [name for name in vars(pynvml) if name.lower().startswith("nvml")]
+    assert set(ours) <= set(with_real_cupy("import json, pynvml; print(json.dumps(dir(pynvml)))", None))
+
+
+def test_the_gauge_reads_the_bytes_in_use_from_cupys_own_pool():
+    code = f"""
+import json, sys
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+import cupy_without_a_driver, cupy
+from perfmodels.calibration.devices.cuda_memory import cuda_gauge
+
+cupy.empty(12_976_128, "u1")  # as a generator's state; later arrays are cut out of its block, which then stays
+x = cupy.empty(1024, "u1")
+cupy.get_default_memory_pool().free_all_blocks()
+with cuda_gauge(cupy) as gauge:
+    held = gauge.restart()
+    for _ in range(3):
+        cupy.empty(4096, "u1")
+    print(json.dumps([held, gauge.peak(), cupy.get_default_memory_pool().total_bytes()]))
+"""
+    assert with_real_cupy(code, None) == [1024, 1024 + 4096, 12_976_128]

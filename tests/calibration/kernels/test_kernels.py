@@ -111,7 +111,7 @@ def test_the_copies_arrive(xp):
 def test_timing_on_a_device(name):
     need_a_device()
     small, large = (64, 4096) if name in ("gemv", "gemm", "cholesky", "stencil") else (1024, 2**25)
-    for found in calibrate(name, [small, large], arch="cuda0", budget=1, workers=True).series:
+    for found in calibrate(name, [small, large], arch="cuda0", budget=0.3, save=False).series:
         assert 3e-7 < found.times[0] < found.times[1] / 3
         assert found.device["uuid"].startswith("GPU-")
         assert not any("did not compile" in warning or "not on the current" in warning for warning in found.warnings)
@@ -164,5 +164,5 @@ def test_a_graph_on_a_device():
 @pytest.mark.parametrize("name", ["cuda_context", "cublas_init", "cublas_shutdown"])
 def test_start_up_costs_on_a_device(name):
     need_a_device()
-    (entry,) = calibrate(name, arch="cuda0", budget=1, workers=True)["cuda0"].entries
+    (entry,) = calibrate(name, arch="cuda0", budget=0.01)["cuda0"].entries
     assert (entry.size, entry.time > 0) == (None, True)

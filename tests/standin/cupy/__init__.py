@@ -31,7 +31,7 @@ def _binary(name):
 
 def _in_place(name):
     def operate(self, other):
-        _computed(getattr(self._array, name)(_host(other)))
+        _computed(getattr(self._array, name)(_host(other))[...])
         return self
 
     return operate
@@ -42,14 +42,17 @@ class ndarray:
 
     def __init__(self, _array):
         self._owned = 0
-        if _array.flags.owndata:
-            if _sim.state.used + _array.nbytes > _sim.state.memory:
-                raise cuda.memory.OutOfMemoryError(_array.nbytes, _sim.state.used)
-            self._owned = _array.nbytes
-            _sim.state.allocations += 1
-        self._state = _sim.state
-        self._state.used += self._owned
+        self._state = state = _sim.state
         self._array = _array
+        if _array.flags.owndata:
+            if state.used + state.outside + _array.nbytes > state.memory:
+                raise cuda.memory.OutOfMemoryError(_array.nbytes, state.used)
+            self._owned = _array.nbytes
+            state.allocations += 1
+            state.used += self._owned
+            state.pooled = max(state.pooled, state.used)
+            for hook in state.memory_hooks:
+                hook.malloc_postprocess(size=self._owned)
 
     def __del__(self):
         if self._owned:
@@ -126,6 +129,10 @@ def empty(shape, dtype=float):
     return ndarray(_np.empty(shape, dtype))
 
 
+def zeros(shape, dtype=float):
+    return _computed(_np.zeros(shape, dtype))
+
+
 def ones(shape, dtype=float):
     return _computed(_np.ones(shape, dtype))
 
@@ -142,21 +149,22 @@ class _Generator:
     def __init__(self, _seed):
         self._generator = _np.random.default_rng(_seed)
 
-    def random(self, size=None, dtype=_np.float64, out=None):
-        assert out is None or size is not None, "CuPy would fill it with one number"
-        result = _computed(self._generator.random(size, dtype, _host(out))[...])
-        return result if out is None else out
+    def random(self, size=None, dtype=_np.float64):
+        return _computed(self._generator.random(size, dtype))
 
 
 class _Pool:
-    def free_bytes(self):
-        return 0
-
-    def total_bytes(self):
+    def used_bytes(self):
         return _sim.state.used
 
+    def free_bytes(self):
+        return _sim.state.pooled - _sim.state.used
+
+    def total_bytes(self):
+        return _sim.state.pooled
+
     def free_all_blocks(self):
-        pass
+        _sim.state.pooled = _sim.state.used
 
 
 class _PlanCache:
@@ -198,11 +206,22 @@ def _stencil(grid, out):
 
 # What the built-in kernels' source does. The source itself is run on OpenCL.
 _COMPUTED = {
+    "fill_random": lambda x: _np.copyto(x, _np.random.random(x.shape), casting="unsafe"),
     "axpy": lambda x, y: _np.add(y, x / 2, out=y),
     "dot_parts": lambda x, y, parts: parts.fill(x.dot(y) / len(parts)),
     "add_parts": lambda parts, total: total.fill(parts.sum()),
     "stencil": _stencil,
 }
+
+
+class ElementwiseKernel:
+    """Only the one that looks for a changed input."""
+
+    def __init__(self, in_params, out_params, operation, name="kernel"):
+        assert name == "note_difference"
+
+    def __call__(self, a, b, differs):
+        differs[...] = int(a._array.tobytes() != b._array.tobytes())
 
 
 class RawKernel:

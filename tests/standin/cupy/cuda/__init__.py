@@ -42,6 +42,8 @@ class Event:
         self._device = _sim.state.current
         self._time = None
 
+    ptr = property(lambda self: self)
+
     def record(self, stream=None):
         if self._device != _sim.state.current:
             raise runtime.CUDARuntimeError(400)
@@ -71,34 +73,41 @@ def get_elapsed_time(start_event, end_event):
 
 
 class Stream:
-    ptr = 0
-
     def __init__(self, null=False, non_blocking=False):
-        self._may_capture = non_blocking
+        self.ptr = 0 if null else id(self)
+        self.non_blocking = non_blocking
 
     def __enter__(self):
+        _sim.state.streams.append(self)
         return self
 
     def __exit__(self, *_):
-        pass
-
-    def is_capturing(self):
-        return _sim.state.captured is not None
+        _sim.state.streams.pop()
 
     def begin_capture(self, mode=None):
-        assert self._may_capture
-        _sim.state.captured = []
+        if not self.ptr:
+            raise RuntimeError("cannot capture on the default (legacy) stream")
+        _sim.state.capturing, _sim.state.captured, _sim.state.capture_spoilt = self, [], False
 
     def end_capture(self):
-        durations, _sim.state.captured = _sim.state.captured, None
+        if _sim.state.capturing is not self:
+            raise runtime.CUDARuntimeError(401)
+        durations, _sim.state.captured, _sim.state.capturing = _sim.state.captured, None, None
+        if _sim.state.capture_spoilt:
+            raise runtime.CUDARuntimeError(901)
         return Graph(durations)
 
     def synchronize(self):
         _sim.wait_for_stream()
 
 
+Stream.null = Stream(null=True)
+
+
 class Graph:
     def __init__(self, _durations):
+        self.graph = len(_sim.state.graph_nodes) + 1
+        _sim.state.graph_nodes[self.graph] = len(_durations)
         self._seconds = sum(duration - (1 - _sim.GRAPH_NODE) * _sim.KERNEL for duration in _durations)
 
     def upload(self, stream=None):
@@ -109,7 +118,27 @@ class Graph:
 
 
 def get_current_stream():
-    return Stream()
+    return _sim.state.streams[-1]
+
+
+class MemoryHook:
+    def __enter__(self):
+        _sim.state.memory_hooks.append(self)
+        return self
+
+    def __exit__(self, *_):
+        _sim.state.memory_hooks.remove(self)
+
+
+class PinnedMemory:
+    def __init__(self, size):
+        _sim.state.pinned.append(size)
+        self._size = size
+
+
+class PinnedMemoryPointer(bytearray):
+    def __init__(self, mem, offset):
+        super().__init__(mem._size - offset)
 
 
 class MemoryPointer:

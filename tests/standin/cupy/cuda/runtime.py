@@ -2,10 +2,16 @@ import os as _os
 
 import simulation as _sim
 
+_NAMES = {
+    900: "cudaErrorStreamCaptureUnsupported",
+    901: "cudaErrorStreamCaptureInvalidated",
+    906: "cudaErrorStreamCaptureImplicit",
+}
+
 
 class CUDARuntimeError(RuntimeError):
     def __init__(self, status):
-        super().__init__(f"CUDA error {status}")
+        super().__init__(_NAMES.get(status, f"CUDA error {status}"))
         self.status = status
 
 
@@ -59,7 +65,16 @@ def free(ptr):
 
 
 def memGetInfo():
-    return _sim.state.memory - _sim.state.used, _sim.state.memory
+    return _sim.state.memory - _sim.state.pooled - _sim.state.outside, _sim.state.memory
+
+
+def streamIsCapturing(stream):
+    return _sim.state.capturing is not None and _sim.state.capturing.ptr == stream
+
+
+def eventRecord(event, stream):
+    _sim.state.recorded_on = stream
+    event.record()
 
 
 def memsetAsync(ptr, value, size, stream):
