@@ -29,6 +29,10 @@ class Report:
         print(f"{what:<72} {value:>9.3g}{unit:<4} {target}", flush=True)
         self.missed += not met
 
+    def check(self, what: str, holds: bool) -> None:
+        print(f"{what:<86} {'met' if holds else 'MISSED'}", flush=True)
+        self.missed += not holds
+
     def finish(self) -> None:
         sys.exit(1 if self.missed else 0)
 
