@@ -1,5 +1,6 @@
 """`calibrate`, for scripts and notebooks."""
 
+import copy
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -24,6 +25,9 @@ def calibrate(
     /,
     sizes: Sizes | None = None,
     *,
+    setup: Function | None = None,
+    data: Any = None,
+    largest: int | str | None = None,
     params: Mapping[str, Sizes] | None = None,
     arch: str | Sequence[str] = (),
     dtype: Any = None,
@@ -54,6 +58,10 @@ def calibrate(
         what: A function of the size, a `@kernel`, a name as `perfmodel-calibrate` takes it, or a list of the
             implementations of one symbol.
         sizes: Numbers, or text such as "1k..1M". By default they are chosen to fit the budget.
+        setup: For a plain function, builds its inputs from the size, as in `kernel`.
+        data: For a plain function, a frame, array or sequence. It is timed on copies of growing first parts, and
+            without `sizes` the aim is the whole.
+        largest: For a plain function, the size beyond which it has no input.
         params: The values of each further axis, by its name. Words, as in "lu,qr", each give a series.
         arch: "cpu", "cpu:8", "cpu@3", "cuda0", "cuda" or "opencl0", or several. By default all that suit the kernel.
         dtype: One dtype or several, for a kernel that takes one.
@@ -64,7 +72,7 @@ def calibrate(
         metric: "time", "memory" or "energy", or several. By default it is the time, and the memory at the sizes that
             the budget allows. The result has the time, and `History.of_metric` gives the others.
         design: "grid" for every combination of sizes and parameters, or "auto" for those that the budget allows.
-        aim: Spend the budget on predicting this one size.
+        aim: Climb towards this one size, until the budget is spent or its time is known to `precision`.
         check: Whether to check first that the implementations give the same result.
         single_calls: Whether each sample is one call and the whole budget is spent, for predicting quantiles.
         graph: Whether a CUDA device launches each batch of calls as one graph, which suits kernels of a few µs.
@@ -92,6 +100,9 @@ def calibrate(
         >>> history["cpu"].sizes.tolist()
         [1000.0, 2000.0]
     """
+    declaring = _kernel_options(setup, data, largest)
+    if data is not None and sizes is None and aim is None:
+        aim = len(data)
     options = Options(
         sizes=sizes,
         params=params or {},
@@ -115,7 +126,7 @@ def calibrate(
         timeout=timeout,
     )
     kernels = what if isinstance(what, list | tuple) else [what]
-    plan = make_plan([_source(one, workers) for one in kernels], options)
+    plan = make_plan([_source(one, workers, declaring) for one in kernels], options)
     symbols = list(dict.fromkeys(job.traits.symbol for job in plan.jobs))
     if len(symbols) > 1:
         raise DataError(f"These are several symbols: {listed(symbols)}. Calibrate one at a time, or pass symbol=...")
@@ -138,11 +149,33 @@ def _result(runner: Runner, symbol: str) -> History:
     return histories[0]
 
 
-def _source(what: Any, workers: bool) -> Source:
+def _kernel_options(setup: Function | None, data: Any, largest: int | str | None) -> dict[str, Any]:
+    """Those that make a kernel of a plain function."""
+    if data is None:
+        return {name: value for name, value in (("setup", setup), ("largest", largest)) if value is not None}
+    if setup is not None:
+        raise DataError("data= builds the inputs itself. Give either data= or setup=.")
+    if not (hasattr(data, "__len__") and hasattr(data, "__getitem__")) or isinstance(data, Mapping):
+        raise DataError(f"data is a {type(data).__name__}, which has no first part. Pass a frame, array or list.")
+    if not len(data):
+        raise DataError("data is empty, so there is nothing to time.")
+    rows = getattr(data, "iloc", data)
+
+    def first_part(n: int) -> tuple[Any]:
+        if n > len(data):
+            raise DataError(f"data has only {len(data):,} items")
+        return (copy.deepcopy(rows[:n]),)  # a slice may share its values with the user's data
+
+    return {"setup": first_part, "largest": largest or len(data)}
+
+
+def _source(what: Any, workers: bool, declaring: Mapping[str, Any]) -> Source:
+    if declaring and (isinstance(what, str) or declared(what)):
+        raise DataError("setup=, data= and largest= go with a plain function. Give a kernel its own in @kernel(...).")
     if isinstance(what, str):
         return sources.find(what)
     if workers:
         raise DataError("A worker process cannot be handed a function. Name it, as 'file.py:function'.")
     if not callable(what):
         raise DataError(f"A kernel must be a function or a name, not {repr(what)[:40]}.")
-    return sources.Given(declared(what) or kernel(what))
+    return sources.Given(declared(what) or kernel(what, **declaring))

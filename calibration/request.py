@@ -1,8 +1,10 @@
 """What a user asks of a calibration, checked as a whole, and which kind of calibration that is."""
 
+import dataclasses
 import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from perfmodels.calibration.cluster import launch
@@ -10,8 +12,10 @@ from perfmodels.calibration.definition import Sizes
 from perfmodels.calibration.network import network_symbols
 from perfmodels.calibration.plan import sources
 from perfmodels.calibration.plan.commands import Commands
+from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.options import Options
+from perfmodels.calibration.plan.program import Program
 from perfmodels.errors import DataError
 
 
@@ -43,6 +47,8 @@ def make_request(
     params: Mapping[str, Sizes] | None = None,
     clock: str = "wall",
     in_tree: bool = False,
+    input: str | None = None,
+    cut: str = "lines",
     **settings: Any,
 ) -> Request:
     """Check all that can be checked without loading a kernel. Kernels run in workers.
@@ -51,6 +57,8 @@ def make_request(
         names: Kernels or suites, as `perfmodel-calibrate` takes them. With none and no commands, the default kernels.
         ranks: How many processes are to take part, if a launcher has to be started for them.
         in_tree: Whether programs will run in copies of the repository.
+        input: A file, on growing parts of which the kernels are timed. Without sizes, the aim is all of it.
+        cut: Whether its size counts "lines" or "bytes".
         settings: With `params` and `clock`, the fields of `Options`.
 
     Raises:
@@ -64,9 +72,17 @@ def make_request(
     found: list[Source] = []
     if not transfers:
         found += commands.programs(tuple(params), clock == "cpu", in_tree) or _kernels(names)
-    options = Options(params=params, clock=clock, workers=True, **settings)
-    if (options.sizes or options.aim) and any("{size}" not in f"{line}{commands.setup}" for line in commands.lines):
+    lines = [f"{line}{commands.setup}" for line in commands.lines]
+    if input is not None:
+        if not (names or lines) or any("{input}" not in line for line in lines):
+            raise DataError("--input needs a function of a path, or a --command with {input} where the path goes.")
+        file = settings["input"] = InputFile.open(Path(input).expanduser(), cut)
+        found = [dataclasses.replace(one, input=file) if isinstance(one, Program) else one for one in found]
+        if not (settings.get("sizes") or settings.get("aim") or settings.get("at_most")):
+            settings["aim"] = file.size
+    elif (settings.get("sizes") or settings.get("aim")) and any("{size}" not in line for line in lines):
         raise DataError("The command takes no size. Write {size} where it goes.")
+    options = Options(params=params, clock=clock, workers=True, **settings)
     if options.symbol and not (names or commands.lines):
         raise DataError("--as needs a KERNEL to name.")
     return Request(_mode(bool(transfers), ranks), found, transfers, options, ranks or launch.ranks_started())

@@ -38,10 +38,10 @@ if TYPE_CHECKING:
 
 _NOT_FOR_THE_NETWORK = (
     *("param", "design", "metric", "archs", "dtype", "cache", "clock", "aim", "check", "graph", "once", "single_calls"),
-    *("programs", "shell", "time_from", "unit", "setup", "symbol", "at_most", "commits"),
+    *("programs", "shell", "time_from", "unit", "setup", "symbol", "at_most", "commits", "input"),
 )
 _NOT_FOR_GROWTH = ("aim", "design", "precision", "once", "resume", "ranks", "commits")
-_NOT_FOR_COMMITS = ("label", "append", "resume", "ranks", "once", "plot")
+_NOT_FOR_COMMITS = ("label", "append", "resume", "ranks", "once", "plot", "input")
 _ONLY_FOR_TIMING = (
     "aim",
     "design",
@@ -63,7 +63,7 @@ _ONLY_FOR_TIMING = (
     "perfmodel-calibrate bench.py:solve --aim 2.5M",
     "perfmodel-calibrate --command './solver -n {size}' --sizes 100..3200",
     groups={
-        "What to measure": "--sizes --aim --param --design --arch --dtype --metric --list",
+        "What to measure": "--sizes --aim --input --cut --param --design --arch --dtype --metric --list",
         "How to measure": "--budget --precision --cache --clock --timeout --single-calls --graph --once",
         "Checks": "--check --at-most",
         "Where it is stored": "--as --label --append --resume --host --store",
@@ -75,6 +75,8 @@ _ONLY_FOR_TIMING = (
 @click.option(
     "--aim", metavar="SIZE", callback=parsed_by(parse_size), help="Spend the budget on predicting this one size."
 )
+@text_option("--input", metavar="FILE", help="Time growing parts of this file. The kernel gets a path, as {input}.")
+@click.option("--cut", type=click.Choice(["lines", "bytes"]), default="lines", help="Its size. [default: lines]")
 @param_option
 @click.option(
     "--design",
@@ -92,7 +94,11 @@ _ONLY_FOR_TIMING = (
 )
 @dtype_option
 @click.option(
-    "--budget", metavar="SECONDS", default="4", callback=in_seconds, help="For each kernel and arch. [default: 4]"
+    "--budget",
+    metavar="SECONDS",
+    default="4",
+    callback=in_seconds,
+    help="For each kernel and arch, as 30 or 5min. [default: 4]",
 )
 @click.option(
     "--precision", metavar="PERCENT", callback=parsed_by(parse_percent), help="Stop at this error. [default: 2%]"
@@ -164,6 +170,8 @@ def calibrate(
         if network_symbols(kernels):
             refuse(_NOT_FOR_THE_NETWORK, "does not apply to the network")
         settings |= {"params": param, "dtypes": dtype, "metric": metric, "in_tree": commits is not None}
+        if settings["input"] is None:
+            refuse(["cut"], "goes with --input")
         if at_most:
             refuse(_NOT_FOR_GROWTH, "does not go with --at-most")
             if "energy" in metric:

@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from perfmodels.common.text import one_or_several, quoted
-from perfmodels.common.units import parse_number, parse_percent, parse_values, split_assignment
+from perfmodels.common.units import parse_number, parse_percent, parse_size, parse_values, split_assignment
 from perfmodels.errors import DataError
 
 
@@ -197,3 +197,6 @@ launch_option = click.option(
     help="Add the launch to a GPU's time, as its caller waits for it. [default: beside a CPU]",
 )
 weak_option = click.option("--weak", is_flag=True, help="For speed-up and efficiency: the work grew with the workers.")
+
+
+to_option = click.option("--to", metavar="SIZE", callback=parsed_by(parse_size), help="Go on to this size, as 20M.")

@@ -9,7 +9,16 @@ import click
 
 from perfmodels.cli import completion, starpu_tools
 from perfmodels.cli.base import command, show
-from perfmodels.cli.options import MODELS, held_values, parsed_by, picture_path, selects, terms_option, weak_option
+from perfmodels.cli.options import (
+    MODELS,
+    held_values,
+    parsed_by,
+    picture_path,
+    selects,
+    terms_option,
+    to_option,
+    weak_option,
+)
 from perfmodels.cli.terms import with_terms
 from perfmodels.common.files import check_not_input
 from perfmodels.common.text import printable, quoted
@@ -36,7 +45,7 @@ def _factor(text: str) -> float:
     "perfmodel-plot solve --revision before --revision after",
     "perfmodel-plot gemm_mnk --along k --at m=512 --at n=512",
     groups={
-        "The picture": "--show --model --extend --title --terms",
+        "The picture": "--show --model --extend --to --title --terms",
         "With several parameters": "--along --at --weak",
     },
 )
@@ -53,6 +62,7 @@ def _factor(text: str) -> float:
 )
 @click.option("--model", "models", type=MODELS, multiple=True, help="The curves. Repeatable.")
 @click.option("--extend", metavar="10x", default="1", callback=parsed_by(_factor), help="Go on past the largest size.")
+@to_option
 @click.option("--along", metavar="NAME", help="With several parameters: draw a slice along this one.")
 @click.option(
     "--at",
@@ -75,6 +85,7 @@ def plot(
     quantity: str,
     models: tuple[str, ...],
     at: tuple[tuple[str, list[float]], ...],
+    to: int | None,
     terms: str | None,
     revisions: tuple[str, ...],
     named: str | None,
@@ -105,7 +116,7 @@ def plot(
         selection = only_combination(names[0], selection, bool(named), comb)
     selections = [dataclasses.replace(selection, revision=revision) for revision in revisions] or [selection]
     loaded = [one.load(name, starpu_first=name == named) for name in names for one in selections]
-    histories = [with_terms(history, terms, selection.store) for history in loaded]
+    histories = [with_terms(history, terms, selection.store).towards(to) for history in loaded]
     check_not_input(output, names)
     curves = list(dict.fromkeys(models)) if models or gflops else None
     path = write(histories, output, show="flops" if gflops else quantity, models=curves, at=dict(at), **settings)

@@ -8,7 +8,7 @@ import click
 
 from perfmodels.cli import completion
 from perfmodels.cli.base import command, show, tell
-from perfmodels.cli.options import baseline_option, parsed_by, quiet_option, selects
+from perfmodels.cli.options import baseline_option, parsed_by, quiet_option, selects, to_option
 from perfmodels.cli.progress import ProgressBar
 from perfmodels.common.files import check_not_input
 from perfmodels.common.text import printable, quoted
@@ -35,17 +35,24 @@ def _page(text: str) -> Path:
 )
 @baseline_option
 @click.option("--title", help="[default: names the host]")
+@to_option
 @quiet_option
 @selects
 def report(
-    symbols: tuple[str, ...], output: Path, baseline: str | None, title: str | None, quiet: bool, selection: "Selection"
+    symbols: tuple[str, ...],
+    output: Path,
+    baseline: str | None,
+    title: str | None,
+    to: int | None,
+    quiet: bool,
+    selection: "Selection",
 ) -> None:
     """Write one page that works offline, with the plot, models, crossovers and trend of each SYMBOL, or of all."""
     from perfmodels.views.report.api import write_report
 
     check_not_input(output, [*symbols, baseline])
     with ProgressBar(hidden=quiet) as bar:
-        errors = write_report(output, symbols, selection, baseline=baseline, title=title, progress=bar.update)
+        errors = write_report(output, symbols, selection, baseline=baseline, title=title, to=to, progress=bar.update)
     show(printable(str(output)))
     for error in errors:
         tell(f"Error: {error}")

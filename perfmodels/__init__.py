@@ -4,7 +4,6 @@ import os
 
 import lazy_loader
 
-from perfmodels.common import notebook
 from perfmodels.common.version import __version__ as __version__
 
 # In a clone without symbolic links, such as Git for Windows makes, cli and calibration are found beside this folder.
@@ -19,12 +18,3 @@ def __getattr__(name: str) -> object:
     if name in ("Recorder", "calibrate", "kernel", "measure"):
         raise AttributeError(f"module 'perfmodels' has no attribute {name!r}; it is in perfmodels.calibration")
     return _import_name(name)
-
-
-def _as_html(result: object) -> str:
-    from perfmodels.views.notebook import html
-
-    return html(result)
-
-
-notebook.set_renderer(_as_html)

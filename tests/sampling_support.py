@@ -8,7 +8,7 @@ from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.samples import JobSamples
 from perfmodels.calibration.run.sampling import Rounds, sample
 from perfmodels.calibration.run.schedule import PrecisionSchedule
-from perfmodels.calibration.run.search.growing import SizeSearch
+from perfmodels.calibration.run.search.climb import SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from support import Clock
 
@@ -32,7 +32,17 @@ class FakeBench:
             self.clock.sleep(timeout)
             raise VisitFailed("hung", timed_out=True)
         self.clock.sleep(preparation + max(seconds, 0.003))
-        return Visit(times=[seconds], preparation=preparation, memory_share=self.memory(point.size), floor=5e-8)
+        first_call, share = seconds if preparation else None, self.memory(point.size)
+        return Visit(times=[seconds], first_call=first_call, preparation=preparation, memory_share=share, floor=5e-8)
+
+    def step(self, point, timeout, how):
+        seconds = self.time(point.size, self) if how == "single" else 0
+        if not 0.15 <= seconds <= (timeout or seconds):
+            return self.visit(point, timeout)
+        self.log.append((self.process, point.size))
+        self.clock.sleep(spent := self.setup(point.size) + seconds)
+        share = self.memory(point.size)
+        return Visit(times=[seconds], preparation=spent, extra_cost=-seconds, long_calls=1, memory_share=share)
 
     def close(self):
         pass

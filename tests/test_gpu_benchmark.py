@@ -33,4 +33,4 @@ def test_a_part_runs_to_its_end(part):
     subprocess.run([sys.executable, SCRIPT, part], env=environment, capture_output=True)
     report = Path("gpu-report.txt").read_text()
     assert "Traceback" not in report, report
-    assert re.search(r"(met|MISSED)\n.*\(ended after \d+ s\)", report, re.DOTALL), report
+    assert re.search(r"(\d×|met|MISSED).*\(ended after \d+ s\)", report, re.DOTALL), report

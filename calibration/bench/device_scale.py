@@ -2,7 +2,6 @@
 
 import gc
 import math
-import time
 from collections.abc import Callable
 
 from perfmodels.calibration.bench.trial import Trial
@@ -34,7 +33,6 @@ class DeviceScale:
         if self._smallest:
             self._set_up(self._smallest).warm_up(self._smallest.threads)
             self._smallest = None
-        start = time.perf_counter()
         with self._device.memory_gauge() as gauge:
             held = self._held_between_points(gauge)
             trial = self._set_up(point)
@@ -45,7 +43,7 @@ class DeviceScale:
         if not peak:
             raise UnknownMemory(_NOTHING_SEEN)
         call = max(peak - held - inputs, 0)
-        return Footprint(inputs, call, time.perf_counter() - start, held=held if self._counts_held else 0)
+        return Footprint(inputs, call, held if self._counts_held else 0)
 
     def _held_between_points(self, gauge: Gauge) -> int:
         self._device.release_memory()

@@ -1,35 +1,36 @@
 """Running a job's kernel in this process, one visit at a time."""
 
+import contextlib
 import dataclasses
 import gc
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from perfmodels.calibration.bench.device_scale import DeviceScale
 from perfmodels.calibration.bench.failures import failure_from
+from perfmodels.calibration.bench.memory_reader import MemoryReader
 from perfmodels.calibration.bench.opening import open_device, provided_for
 from perfmodels.calibration.bench.room import Room, gpu_available
-from perfmodels.calibration.bench.trial import SAMPLE_SECONDS, VISIT_SECONDS, Sample, Trial
-from perfmodels.calibration.bench.weighing import Scale
+from perfmodels.calibration.bench.trial import SAMPLE_SECONDS, VISIT_SECONDS, Sample, SingleCall, Trial
 from perfmodels.calibration.definition import Function, Point, call_at
 from perfmodels.calibration.definition.traits import has_loaded_a_compiler
 from perfmodels.calibration.devices import libraries, machine
-from perfmodels.calibration.devices.base import Accelerator, Device
+from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.cpu import processor_time
 from perfmodels.calibration.devices.energy import EnergyMeter
 from perfmodels.calibration.devices.pending import Background
 from perfmodels.calibration.devices.probes import Probes
+from perfmodels.calibration.devices.sensors import Absent
 from perfmodels.calibration.devices.stopwatch import Clock
-from perfmodels.calibration.plan.job import Job, Visit, VisitFailed
-from perfmodels.calibration.plan.sources import BuiltIn
+from perfmodels.calibration.plan.job import Job, NeedsNewProcess, StepKind, Unmeasurable, Visit, VisitFailed
 from perfmodels.model.metrics import ENERGY, MEMORY, TIME, metric_named
 
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
 _MOST_SINGLE_CALLS = 50
 REWARM_BELOW = 0.01  # seconds; a longer call reloads its data in a small part of its time
+_LONG_CALL = 0.15  # seconds; under this, the first touch of new pages can be most of a call
 
 # An accelerator lowers its clocks when idle. After so many seconds of that, it runs the kernel for so many more.
 _IDLE, _WARMING = 0.25, 0.05
@@ -85,7 +86,12 @@ class LocalBench:
             raise failure_from(error) from error
         self._provided = provided_for(self.device, self.job.dtype, self.job.choices)
         self._versions: dict[str, str] = {}
-        self._scale: Scale | DeviceScale | None = None
+        self._changed_inputs: list[int] | None = None
+        self._input_length = 0
+        self._unmeasurable = False
+        self._memory = MemoryReader(
+            self.job, self.kernel, self.device, self._provided, self._room, self._set_up, self.clock
+        )
         self._settings: dict[str, Any] | None = {"idle_power": self._energy.idle_power} if self._energy else None
         # The host's speed says nothing of an accelerator's.
         self._probes = Probes(self.clock) if self.job.place.is_cpu else None
@@ -105,8 +111,14 @@ class LocalBench:
         """Take a few samples. Only a worker can be stopped, so `timeout` has no effect here."""
         if self.job.metric == MEMORY.name:
             return self.weigh(point)
-        try:
+        with self._describing_failures(point):
             return self._visit_within_memory(point)
+
+    @contextlib.contextmanager
+    def _describing_failures(self, point: Point) -> Iterator[None]:
+        try:
+            yield
+            return
         except (Exception, SystemExit) as error:
             self._trials.pop(point, None)
             failure = failure_from(error)
@@ -114,35 +126,72 @@ class LocalBench:
             raise VisitFailed(f"{failure.reason} (the device is lost to this process)", failure.details, crashed=True)
         raise failure
 
-    def weigh(self, point: Point, timeout: float | None = None) -> Visit:
-        """Measure the memory of one call. The first point that is weighed should be a quick one."""
+    def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
+        if self.job.metric != TIME.name or how == "first":
+            return self.visit(point)
+        start = self.clock()
+        self._drop_inputs()
+        may_be_single = how == "single" and not self.job.cpu_clock
+        probes = self._probes.read() if self._probes and may_be_single else ()
+        with self._describing_failures(point):
+            memory, call = self._call_alone(point, may_be_single)
+            if call and may_be_single and call.seconds >= _LONG_CALL and call.ends_cleanly:
+                visit = self._visit_of(call, point, probes, self.clock() - start)
+            else:
+                alone = self.clock() - start
+                visit = self._visit_within_memory(point)
+                # For a kernel that caches its results, only the very first call does the work.
+                first_call = max(visit.first_call, call.seconds) if call and visit.first_call else visit.first_call
+                visit = dataclasses.replace(visit, first_call=first_call, extra_cost=alone, long_calls=2 + bool(call))
+                if call and call.ends_cleanly and call.seconds < _LONG_CALL and not self.job.cpu_clock:
+                    visit = dataclasses.replace(visit, single_from=_LONG_CALL)
+        share = max(visit.memory_share, memory.memory_share if isinstance(memory, Visit) else 0.0)
+        return dataclasses.replace(visit, memory=memory, memory_share=share)
+
+    def _drop_inputs(self) -> None:
         self._trials.clear()
-        self._scale = self._scale or self._new_scale(smallest=point)
+        self.device.release_memory()
+
+    def _call_alone(self, point: Point, is_needed: bool) -> tuple[Visit | VisitFailed | None, SingleCall | None]:
+        """The reading of the memory or why there is none, and the call if it was timed."""
+        if self.job.with_memory == "no" or self._unmeasurable:
+            return None, self._set_up(self.job, point).call_once(point.threads) if is_needed else None
         try:
-            footprint = self._scale.weigh(point)
-        except (Exception, SystemExit) as error:
-            self._scale = None
-            raise failure_from(error) from None
-        settings = {"held_bytes": footprint.held} if footprint.held else {}
-        if self.job.place.is_cpu and not self.kernel.peak_memory:
-            settings = {"process_bytes": self._room.process_bytes}
-        shares = self._room.share_of(footprint.total)
+            return self._read_memory(point)
+        except NeedsNewProcess as failure:
+            return failure, None
+        except Absent as reason:
+            self._unmeasurable = True
+            return Unmeasurable(str(reason)), None
+
+    def _visit_of(self, call: SingleCall, point: Point, probes: tuple[float, ...], seconds: float) -> Visit:
+        """What a visit gives, from one call that took most of these seconds."""
+        after = self._probes.read() if self._probes else ()
+        shares = self._room.shares_of(self._evaluate(self.kernel.memory, point) or 0.0, 0, None)
         return Visit(
-            times=[footprint.seconds],
-            amount=footprint.total,
-            facts={} if self.kernel.peak_memory else {"data_bytes": footprint.inputs},
+            times=[call.seconds],
+            waits=[call.sample.waited],
+            probes=_between(probes, after),
+            facts=self._facts(point, call.traffic),
+            preparation=seconds,  # a first visit would set up, warm up, and then make this call
+            extra_cost=-call.seconds,
+            long_calls=1,
+            input_length=self._input_length,
             memory_share=shares.host,
-            device_share=shares.device,
-            notes=footprint.notes,
-            settings=settings,
+            peak_memory=machine.peak_memory(),
+            notes=tuple(dict.fromkeys(self.device.notes)),
+            versions=self._versions,
         )
 
-    def _new_scale(self, smallest: Point) -> Scale | DeviceScale:
-        if not isinstance(self.device, Accelerator):
-            return Scale(self.kernel, self.device, self._provided, smallest)
-        plain = dataclasses.replace(self.job, cold=False, graph=False)
-        is_users = not isinstance(self.job.source, BuiltIn)
-        return DeviceScale(self.device, lambda point: self._set_up(plain, point), smallest, counts_held=is_users)
+    def weigh(self, point: Point, timeout: float | None = None) -> Visit:
+        """Measure the memory of one call."""
+        self._drop_inputs()
+        with self._describing_failures(point):
+            return self._read_memory(point)[0]
+
+    def _read_memory(self, point: Point) -> tuple[Visit, SingleCall | None]:
+        self._room.check(self._evaluate(self.kernel.memory, point) or 0.0)
+        return self._memory.read(point)
 
     def _amount(self, trial: Trial, samples: list[Sample]) -> float | None:
         if self._energy:
@@ -183,7 +232,8 @@ class LocalBench:
             calls=trial.calls,
             amount=amount,
             waits=[sample.waited for sample in samples],
-            probes=tuple(math.sqrt(one * other) for one, other in zip(readied.probes, probes_after, strict=True)),
+            probes=_between(readied.probes, probes_after),
+            input_length=trial.input_length,
             first_call=readied.first_call,
             facts=trial.facts if amount is None else {},  # they describe timings, or give rates when divided by one
             launch=trial.stopwatch.launch,
@@ -251,11 +301,8 @@ class LocalBench:
         gpu_before = gpu_available()
         trial = self._set_up(self.job, point)
         traffic = trial.warm_up(threads)
-        trial.facts = {
-            "flops": self._evaluate(self.kernel.flops, point),
-            "moved_bytes": self._evaluate(self.kernel.moved_bytes, point),
-            **traffic,
-        }
+        self._changed_inputs = trial.changed_inputs
+        trial.facts = self._facts(point, traffic)
         trial.shares = self._room.shares_of(needed, traffic.get("data_bytes", 0), gpu_before)
         # Only after a call, which may have loaded libraries.
         self._versions = self._versions or machine.versions()
@@ -266,7 +313,13 @@ class LocalBench:
     def _set_up(self, job: Job, point: Point) -> Trial:
         trial = Trial(job, self.kernel, self.device, point, self._provided, self.clock, self.heartbeat)
         self.heartbeat()
+        trial.changed_inputs = self._changed_inputs
+        self._input_length = trial.input_length
         return trial
+
+    def _facts(self, point: Point, traffic: dict[str, Any]) -> dict[str, Any]:
+        flops, moved_bytes = (self._evaluate(one, point) for one in (self.kernel.flops, self.kernel.moved_bytes))
+        return {"flops": flops, "moved_bytes": moved_bytes, **traffic}
 
     def _evaluate(self, formula: Function | None, point: Point) -> float | None:
         """The value at a point of a kernel's `flops`, `moved_bytes` or `memory`, if it has one."""
@@ -285,3 +338,8 @@ class LocalBench:
             self.device.release_memory()
             self._outdated = set(self._trials)
         self._room.check(needed)
+
+
+def _between(before: tuple[float, ...], after: tuple[float, ...]) -> tuple[float, ...]:
+    """The probes' readings during a visit."""
+    return tuple(math.sqrt(one * other) for one, other in zip(before, after, strict=True))

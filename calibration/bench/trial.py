@@ -15,7 +15,7 @@ from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.energy import EnergyMeter
 from perfmodels.calibration.devices.gauges import Gauge
 from perfmodels.calibration.devices.probes import waited_for_a_core
-from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.devices.stopwatch import Clock, stated_seconds
 from perfmodels.calibration.plan.job import Job, VisitFailed
 from perfmodels.model.metrics.base import Meter
 
@@ -34,6 +34,21 @@ class Sample(NamedTuple):
     time: float
     waited: float
     """The part of `time` that was spent waiting for a core."""
+
+
+class SingleCall(NamedTuple):
+    """A first call, on inputs that are used only once."""
+
+    sample: Sample
+    peak: int
+    """What the gauge read as the call ended."""
+    traffic: dict[str, Any]
+    ends_cleanly: bool
+    """False if it left threads running, whose time is not in the sample."""
+
+    @property
+    def seconds(self) -> float:
+        return self.sample.time
 
 
 class Trial:
@@ -74,6 +89,42 @@ class Trial:
         self._unchanged_so_far: Snapshot | None = None
         """A snapshot that the first call gave no reason to use. It is kept until the batch has been chosen."""
 
+        self.changed_inputs: list[int] | None = None
+        """The places among the inputs' parts of those that a call changes, once it is known that they are arrays."""
+        self.input_length = max((_length_of(arg) for arg in self._args), default=0)
+
+    def call_once(self, threads: int | None, read_peak: Callable[[], int] = int) -> SingleCall:
+        """In place of all other calls. It takes no copy of the inputs, so `changed_inputs` has to be set for it."""
+        peak = 0
+
+        def call() -> Any:
+            nonlocal peak
+            result = self._function(*self._args)
+            peak = read_peak()  # now, since looking through the result for unfinished work takes memory too
+            return result
+
+        self.device.prepare_libraries(threads)
+        self._reset()
+        waited_before = waited_for_a_core()
+        result = self.stopwatch.warm_up(call, ())
+        waited = waited_for_a_core() - waited_before
+        self.heartbeat()
+        if self.stopwatch.ends_on_host:
+            peak = read_peak()
+        check_result(result)
+        traffic = {}
+        if self.changed_inputs is not None:
+            inputs = list(mutable_parts(self._args))
+            changed = [part for place, part in enumerate(inputs) if place in self.changed_inputs]
+            traffic = traffic_facts(self.kernel, inputs, changed, result)
+        if self.kernel.timer == "self":
+            return SingleCall(Sample(stated_seconds(result), 0.0), peak, traffic, True)
+        freeing = self.clock()
+        del result  # as in a timed loop
+        seconds = self.stopwatch.first_call + self.clock() - freeing
+        sample = Sample(seconds, waited if 0 < waited < seconds else 0.0)
+        return SingleCall(sample, peak, traffic, not self.stopwatch.leaves_threads)
+
     def warm_up(self, threads: int | None) -> dict[str, Any]:
         """Make the first call, see whether it changes its inputs, and give the facts of its arrays."""
         inputs = list(mutable_parts(self._args))
@@ -102,7 +153,11 @@ class Trial:
             self._to_restore = snapshot
         else:
             self._unchanged_so_far = snapshot
-        return traffic_facts(self.kernel, inputs, changed, result)
+        traffic = traffic_facts(self.kernel, inputs, changed, result)
+        if traffic:
+            changed_ids = set(map(id, changed))
+            self.changed_inputs = [place for place, part in enumerate(inputs) if id(part) in changed_ids]
+        return traffic
 
     def choose_batch(self) -> list[Sample]:
         """Set the calls in a sample. If one call alone fills a visit, it is given as that visit's sample."""
@@ -217,3 +272,10 @@ class Trial:
             self._to_restore.restore()
         if self.job.cold:
             self.device.flush_cache()
+
+
+def _length_of(value: Any) -> int:
+    try:
+        return len(value)
+    except Exception:  # most have none, and a sparse matrix raises
+        return 0

@@ -1,37 +1,35 @@
-"""Measuring the host's memory for one call, apart from that of its inputs."""
+"""Measuring the host's memory at the peak of one call, and that call's time.
 
+Allocators keep what earlier calls have freed, so a call's own rise in pages may be next to nothing. What counts is
+therefore the peak over what the process held before any input. That is right as long as nothing larger has run in it.
+"""
+
+import contextlib
+import gc
 import os
-import pickle
-import time
 import tracemalloc
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-from perfmodels.calibration.bench.failures import cause_of_death, failure_from
-from perfmodels.calibration.definition import Kernel, Point, call_at
+from perfmodels.calibration.bench.trial import SingleCall, Trial
+from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices import libraries
-from perfmodels.calibration.devices.base import Device
-from perfmodels.calibration.devices.gauges import (
-    Gauge,
-    ResidentGauge,
-    TracedGauge,
-    UnknownMemory,
-    forget_earlier_blocks,
-)
-from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.common.notes import Note
+from perfmodels.calibration.devices.children import ChildrenPeak, descendants
+from perfmodels.calibration.devices.gauges import ResidentGauge, UnknownMemory
+from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.plan.job import NeedsNewProcess
 from perfmodels.model.metrics import MEMORY
 
 _PAGE = 4096  # bytes; nothing smaller can be had from a system
-_TRACED_BELOW = 16 * MEMORY.resolution  # above it, counting pages is precise enough
+_SLIGHT = 16 * MEMORY.resolution  # a process drifts by this much; below it, counting pages is too coarse
+_WORTH_COLLECTING = 2 * MEMORY.resolution  # a full collection takes longer than many a call
 _POOLED_BYTES = 400  # Python pools objects of up to 512 bytes
 _BALLAST_STEP = 500
 _POINTER = 8  # bytes
-_QUICK = 0.02  # seconds for a setup and a call; tracing takes several times as long
+_QUICK = 0.02  # seconds for a setup and a call, of which another can be afforded
 
 _ON_A_GPU = "it uses a GPU, whose memory is measured only under that GPU's architecture, such as cuda0"
-_OTHER_PROCESSES = Note("memory-of-children", "The kernel starts other processes, whose memory is not counted.")
+_HIDDEN = "its memory is hidden in what a library has kept from a larger size; measure it with workers=True"
 
 
 class Footprint(NamedTuple):
@@ -39,11 +37,12 @@ class Footprint(NamedTuple):
 
     inputs: int
     call: int
-    seconds: float
-    """Of the setup and the call."""
-    notes: tuple[Note, ...] = ()
     held: int = 0
     """On an accelerator, what was in use before the setup."""
+    timed: SingleCall | None = None
+    """The call that it is of, if that was timed."""
+    seconds: float = 0.0
+    """Of the setup and that call."""
 
     @property
     def total(self) -> int:
@@ -51,110 +50,87 @@ class Footprint(NamedTuple):
 
 
 class Scale:
-    """Weighs one kernel's calls. Each starts from the same state, where this process can be forked.
+    """Make it while the process holds no inputs. `set_up` runs the kernel's setup at a point."""
 
-    Args:
-        smallest: The point at which the kernel is first called, so that what it loads only once is not counted.
-    """
-
-    def __init__(self, kernel: Kernel, device: Device, provided: Mapping[str, Any], smallest: Point) -> None:
-        self._kernel = kernel
-        self._device = device
-        self._provided = provided
-        self._smallest = smallest
-        self._is_warm = False
+    def __init__(self, set_up: Callable[[Point], Trial], clock: Clock) -> None:
+        self._set_up = set_up
+        self._clock = clock
+        self._gauge = ResidentGauge()
+        gc.collect()
+        self._ballast = self._fill_free_pools()
+        self._baseline = self._after_collecting = self._gauge.restart()
+        self._weighed: list[Point] = []
+        self._our_processes = descendants()
+        self._starts_processes = False
 
     def weigh(self, point: Point) -> Footprint:
-        found = self._weigh(point)
+        kept = self._kept_from_earlier()
+        found = self._in_pages(point)
+        if kept > max(found.total, _SLIGHT) and not all(earlier.is_within(point) for earlier in self._weighed):
+            raise NeedsNewProcess(_HIDDEN)
+        traced = self._more_finely(point, found) if found.seconds < _QUICK and kept < _SLIGHT else None
+        self._weighed.append(point)
+        found = traced or found._replace(call=found.call + kept)
         return found._replace(call=max(found.call, _PAGE - found.inputs))
 
-    def _weigh(self, point: Point) -> Footprint:
-        if self._kernel.peak_memory:
-            start = time.perf_counter()
-            peak = int(call_at(self._kernel.peak_memory, point, self._provided))
-            return Footprint(0, peak, time.perf_counter() - start)
-        gauge = ResidentGauge()
-        if not self._is_warm:
-            self._weigh_with(gauge, self._smallest)
-            self._is_warm = True
-        if libraries.USES_A_GPU in self._device.notes:
-            raise UnknownMemory(_ON_A_GPU)
-        # A fork keeps only the calling thread, and a library may wait for its others for ever.
-        if len(list(Path("/proc/self/task").iterdir())) > 1:
-            return self._weigh_on_host(gauge, point)
-        return _in_fork(lambda: self._weigh_on_host(gauge, point))
+    def _kept_from_earlier(self) -> int:
+        # Earlier inputs may be cycles, as a graph is, and would count as this point's.
+        if self._gauge.restart() - self._after_collecting > _WORTH_COLLECTING:
+            gc.collect()
+            self._after_collecting = self._gauge.restart()
+        return max(self._gauge.restart() - self._baseline, 0)
 
-    def _weigh_on_host(self, gauge: Gauge, point: Point) -> Footprint:
-        """Pages see every allocator, and tracing sees every byte. The trace counts where the pages agree with it."""
-        children = os.times().children_user + os.times().children_system
-        _ballast = _fill_free_pools(gauge)
-        in_pages = self._weigh_with(gauge, point)
-        if os.times().children_user + os.times().children_system > children:
-            return in_pages._replace(notes=(_OTHER_PROCESSES,))
-        if in_pages.total > _TRACED_BELOW or in_pages.seconds > _QUICK or tracemalloc.is_tracing():
-            return in_pages
+    def _fill_free_pools(self) -> list[bytes]:
+        """Python keeps a megabyte or so of pages for small objects, where a call's own would go unseen."""
+        ballast: list[bytes] = []
+        start = self._gauge.restart()
+        while self._gauge.peak() - start < 2 * MEMORY.resolution + _POINTER * len(ballast):
+            ballast += [bytes(_POOLED_BYTES) for _ in range(_BALLAST_STEP)]
+        return ballast
+
+    def _in_pages(self, point: Point) -> Footprint:
+        if self._starts_processes:
+            return self._once(point)
+        before = os.times()
+        found = self._once(point)
+        has_waited_for_one = os.times()[2:4] != before[2:4]
+        # Listing processes is too slow for each of many quick calls.
+        is_worth_a_look = not self._weighed or found.seconds > _QUICK
+        self._starts_processes = has_waited_for_one or bool(is_worth_a_look and descendants() - self._our_processes)
+        return self._once(point) if self._starts_processes else found
+
+    def _more_finely(self, point: Point, first: Footprint) -> Footprint | None:
+        """Pages see every allocator, and tracing sees every byte. The trace counts unless the pages show more."""
+        # A process's very first call also touches pages that are needed only once.
+        in_pages = first if self._weighed or first.total > _SLIGHT else self._once(point)
+        if in_pages.total > _SLIGHT or tracemalloc.is_tracing() or self._starts_processes:
+            return None
+        traced = self._traced(point)
+        agrees = in_pages.total - 2 * MEMORY.resolution < traced.total < _SLIGHT
+        return traced._replace(timed=first.timed) if agrees else None
+
+    def _traced(self, point: Point) -> Footprint:
         tracemalloc.start()
         try:
-            traced = self._weigh_with(TracedGauge(), point)
+            trial = self._set_up(point)
+            inputs, _ = tracemalloc.get_traced_memory()
+            tracemalloc.reset_peak()
+            trial.run_untimed()
+            return Footprint(inputs, tracemalloc.get_traced_memory()[1] - inputs)
         finally:
             tracemalloc.stop()
-        agrees = -4 * MEMORY.resolution < in_pages.total - traced.total < 2 * MEMORY.resolution
-        return traced._replace(seconds=in_pages.seconds) if agrees else in_pages
 
-    def _weigh_with(self, gauge: Gauge, point: Point) -> Footprint:
-        self._device.prepare_libraries(point.threads)
-        stopwatch = self._device.stopwatch("host")
+    def _once(self, point: Point) -> Footprint:
+        gauge = self._gauge
         before = gauge.restart()
-        start = time.perf_counter()
-        function, args = self._kernel.prepare(point, self._provided)
+        start = self._clock()
+        trial = self._set_up(point)
+        setting_up = self._clock() - start
         with_inputs = gauge.restart()
-        peak = 0
-
-        def call() -> Any:
-            nonlocal peak
-            result = function(*args)
-            peak = gauge.peak()  # now, since looking through the result for unfinished work takes memory too
-            return result
-
-        stopwatch.warm_up(call, ())
-        if stopwatch.returns_futures or stopwatch.leaves_threads:
-            peak = gauge.peak()
-        return Footprint(max(with_inputs - before, 0), max(peak - with_inputs, 0), time.perf_counter() - start)
-
-
-def _fill_free_pools(gauge: Gauge) -> list[bytes]:
-    """Python keeps the pages of its freed objects, where a call's own would go unseen. This takes them up."""
-    ballast: list[bytes] = []
-    start = gauge.restart()
-    while gauge.peak() - start < 2 * MEMORY.resolution + _POINTER * len(ballast):
-        ballast += [bytes(_POOLED_BYTES) for _ in range(_BALLAST_STEP)]
-    return ballast
-
-
-def _in_fork(weigh: Callable[[], Footprint]) -> Footprint:
-    reading, writing = os.pipe()
-    child = os.fork()
-    if child == 0:
-        try:
-            forget_earlier_blocks()
-            with os.fdopen(writing, "wb") as pipe:
-                pickle.dump(_outcome_of(weigh), pipe)
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with os.fdopen(reading, "rb") as answer:
-        try:
-            outcome: Footprint | VisitFailed | None = pickle.load(answer)
-        except EOFError:
-            outcome = None
-    _, status = os.waitpid(child, 0)
-    if isinstance(outcome, Footprint):
-        return outcome
-    raise outcome or VisitFailed(cause_of_death(os.waitstatus_to_exitcode(status)))
-
-
-def _outcome_of(weigh: Callable[[], Footprint]) -> Footprint | VisitFailed:
-    try:
-        return weigh()
-    except BaseException as error:
-        return failure_from(error)
+        children = ChildrenPeak(self._our_processes)
+        with children.watching() if self._starts_processes else contextlib.nullcontext():
+            timed = trial.call_once(point.threads, gauge.peak)
+        if libraries.USES_A_GPU in trial.device.notes:
+            raise UnknownMemory(_ON_A_GPU)
+        call = max(timed.peak - with_inputs, 0) + children.peak
+        return Footprint(max(with_inputs - before, 0), call, timed=timed, seconds=setting_up + timed.seconds)

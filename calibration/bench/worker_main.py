@@ -7,8 +7,9 @@ of ("working", None), which restart the timeout.
 |---|---|---|
 | "start" | a `Job` | None, once a `LocalBench` for it has started |
 | "visit", "weigh" | a `Point` | that bench's `Visit` |
+| "step" | a `Point` and a `StepKind` | the same |
 | "call" | a function followed by its arguments | its result |
-| "converse" | likewise | whatever the function passes to the `Reply` that it gets first, and so to each "step" |
+| "converse" | likewise | whatever the function passes to the `Reply` that it gets first, and so to each "turn" |
 
 Nothing heavy is imported at the top: the guard must fork before NumPy starts any thread, and some workers only look at
 a file.
@@ -25,7 +26,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
 
-Request = Literal["start", "visit", "weigh", "call", "converse", "step"]
+Request = Literal["start", "visit", "weigh", "call", "step", "converse", "turn"]
 Reply = Callable[[Any], Any]
 """Sends an answer, and gives what comes with the next request."""
 
@@ -68,10 +69,11 @@ def serve(connection: Connection) -> None:
 
             bench = LocalBench(argument, heartbeat=lambda: connection.send(("working", None)))
             return bench.start()
-        if request == "visit":
-            return bench.visit(argument)
-        if request == "weigh":
-            return bench.weigh(argument)
+        if request == "step":
+            point, how = argument
+            return bench.step(point, None, how)
+        if request in ("visit", "weigh"):
+            return getattr(bench, request)(argument)
         function, *args = argument
         return function(reply_and_wait, *args) if request == "converse" else function(*args)
 

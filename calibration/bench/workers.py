@@ -17,11 +17,12 @@ from perfmodels.calibration.bench.processes import WorkerProcess
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.calibration.devices.registry import kind_of
-from perfmodels.calibration.plan.job import Job, Visit, VisitFailed
+from perfmodels.calibration.plan.job import Job, NeedsNewProcess, StepKind, Visit, VisitFailed
 from perfmodels.common.units import format_time
 
 STARTING_TIMEOUT = 120.0  # seconds; large libraries on a network file system take this long to import
 
+_LARGE = 16 << 20  # bytes
 _OUTPUT_KEPT = 4000  # bytes of a failed worker's output that are shown
 _POLL = 0.25  # seconds between looks at whether the worker is still alive
 
@@ -152,10 +153,24 @@ class WorkerBench:
     def visit(self, point: Point, timeout: float | None) -> Visit:
         return self._ask_at("visit", point, timeout)
 
+    def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
+        visit = self._ask_at("step", (point, how), timeout)
+        reading = visit.memory
+        if self.job.with_memory == "all" and isinstance(reading, NeedsNewProcess):
+            self.close()
+            return self.step(point, timeout, how)
+        if self.job.with_memory == "all" and isinstance(reading, Visit) and self._has_spoilt_the_process(reading):
+            self.close()
+        return visit
+
+    def _has_spoilt_the_process(self, reading: Visit) -> bool:
+        """Once an allocator has freed large blocks it serves later ones differently, which can add a tenth."""
+        return self.job.place.is_cpu and not self.job.traits.is_program and (reading.amount or 0) > _LARGE
+
     def weigh(self, point: Point, timeout: float | None) -> Visit:
         return self._ask_at("weigh", point, timeout)
 
-    def _ask_at(self, request: worker_main.Request, point: Point, timeout: float | None) -> Visit:
+    def _ask_at(self, request: worker_main.Request, argument: Any, timeout: float | None) -> Visit:
         restart = 0.0
         if self._worker is None or not self._worker.alive:
             began = time.perf_counter()
@@ -163,7 +178,10 @@ class WorkerBench:
             restart = time.perf_counter() - began
         assert self._worker is not None
         try:
-            visit: Visit = self._worker.ask(request, point, timeout)
+            visit: Visit = self._worker.ask(request, argument, timeout)
+        except NeedsNewProcess:
+            self.close()
+            return self._ask_at(request, argument, timeout)
         except VisitFailed as failure:
             if failure.crashed:
                 self.close()

@@ -33,7 +33,8 @@ class KernelOptions(TypedDict, total=False):
     devices: str | Sequence[str] | None
     threaded: bool
     sizes: Sizes | None
-    smallest: int
+    smallest: int | str
+    largest: int | str | None
     size_unit: str
     params: Mapping[str, Sizes] | None
     dtypes: Sequence[str] | None
@@ -66,6 +67,7 @@ def kernel(function: Function | None = None, /, **options: Unpack[KernelOptions]
         threaded: Whether it uses a BLAS or OpenMP thread pool, and so also runs on all cores by default.
         sizes: Its default sizes, as a list or as text like "1k..1M". Without them the calibration chooses.
         smallest: The size at which that choice starts.
+        largest: The size at which it ends, if there is no input beyond that.
         size_unit: What the size counts. The default is "n".
         params: Further axes with their default values, as `{"m": "64..1024"}`.
         dtypes: The dtypes that it takes, the default first.
@@ -130,6 +132,7 @@ def _traits(function: Function, options: Mapping[str, Any]) -> Traits:
         size_unit=options.get("size_unit", "n"),
         sizes=plain_sizes(options.get("sizes")),
         smallest=parse_size(str(options.get("smallest", 1))),
+        largest=None if options.get("largest") is None else parse_size(str(options["largest"])),
         params={key: plain_sizes(values) for key, values in (options.get("params") or {}).items()},
     )
 

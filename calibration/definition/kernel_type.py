@@ -33,7 +33,7 @@ class Kernel:
         flops: Gives the floating-point operations of one call.
         moved_bytes: Gives the bytes that one call reads and writes.
         memory: Gives the bytes that a point needs.
-        peak_memory: For a program: runs it once, and gives the most bytes that it held.
+        peak_memory: For a program: runs it once, and gives its seconds and the most bytes that it held.
         mutates: Whether a call changes its inputs; None to detect it.
         access: "r", "w" or "rw" for each array argument.
         timer: "device", "host" or "self".

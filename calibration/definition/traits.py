@@ -33,6 +33,11 @@ class Point(NamedTuple):
         """The parameter `threads`, which also sets the size of the thread pools."""
         return int(dict(self.params).get("threads", 0)) or None
 
+    def is_within(self, other: "Point") -> bool:
+        """Whether none of its values is larger than the other point's."""
+        theirs = other.as_dict()
+        return all(value <= theirs[name] for name, value in self.as_dict().items())
+
     def as_dict(self) -> dict[str, float]:
         if self.size is None:
             return dict(self.params)
@@ -83,6 +88,7 @@ class Traits:
     size_unit: str = "n"
     sizes: Sizes | None = None
     smallest: int = 1
+    largest: int | None = None
     params: Mapping[str, Sizes] = field(default_factory=dict)
 
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import tracemalloc
 from pathlib import Path
 from typing import Protocol
 
@@ -11,8 +10,6 @@ from perfmodels.calibration.devices.sensors import Absent
 _STATUS = Path("/proc/self/status")
 _CLEAR_REFS = Path("/proc/self/clear_refs")
 _RESET_PEAK = "5"
-_M_MMAP_THRESHOLD = -3
-_FIRST_MMAP_THRESHOLD = 128 << 10  # bytes
 
 
 class UnknownMemory(Absent):
@@ -52,23 +49,3 @@ def _without_files(field: str) -> int:
     status = dict(line.split(":", 1) for line in _STATUS.read_text(errors="replace").splitlines() if ":" in line)
     total, files = (int(status.get(name, "0").split()[0]) for name in (field, "RssFile"))
     return 1024 * (total - files)
-
-
-def forget_earlier_blocks() -> None:
-    """Once glibc has freed a large block it keeps such blocks in its heap, where growing one takes a copy.
-
-    This undoes that for good, so it is only for a process that will time nothing.
-    """
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, _FIRST_MMAP_THRESHOLD)
-
-
-class TracedGauge:
-    """What Python and NumPy allocate, to the byte. It needs `tracemalloc` to be tracing, and sees no C library."""
-
-    def restart(self) -> int:
-        tracemalloc.reset_peak()
-        return tracemalloc.get_traced_memory()[0]
-
-    def peak(self) -> int:
-        return tracemalloc.get_traced_memory()[1]

@@ -22,6 +22,7 @@ _CACHES_OF_A_MAC = ("hw.l3cachesize", "hw.perflevel0.l2cachesize", "hw.l2cachesi
 _LIBRARIES = ("numpy", "scipy", "cupy", "torch", "jax", "numba", "triton", "pyopencl")
 _THREAD_VARIABLES = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")),
+    "POLARS_MAX_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
 
@@ -115,8 +116,9 @@ def free_memory() -> int:
     free = psutil.virtual_memory().available
     for folder, limit in group_limits().items():
         usage = dict(line.split() for line in read_system_file(folder / "memory.stat").splitlines())
-        # The file cache counts against the limit too, but gives way.
-        free = min(free, limit - int(usage.get("anon") or usage.get("total_rss") or 0))
+        # The file cache counts against the limit too, but gives way. What lies in /dev/shm does not.
+        anonymous = int(usage.get("anon") or usage.get("total_rss") or 0)
+        free = min(free, limit - anonymous - int(usage.get("total_shmem") or usage.get("shmem") or 0))
     if sys.platform == "linux":
         process = psutil.Process()
         address_space, _hard_limit = process.rlimit(psutil.RLIMIT_AS)  # ulimit -v

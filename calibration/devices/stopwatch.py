@@ -1,7 +1,6 @@
 """Timing calls on the host's clock. Whatever runs between two readings of the clock here is part of every sample."""
 
 import contextlib
-import functools
 import itertools
 import sys
 from collections.abc import Callable, Iterator
@@ -144,18 +143,21 @@ class Stopwatch:
 
     def call_untimed(self, function: Function, args: tuple[Any, ...], calls: int = 1) -> Any:
         """Make some calls, wait for all of their work as timed ones would, and give the last result."""
+        if not self.ends_on_host:
+            return self._call_and_wait(function, args, calls)
         with self._finishing(function, args) as finished_call:
-            repeat(finished_call, (), calls - 1, self.clock)
-            result = finished_call()
+            return self._call_and_wait(finished_call, (), calls)
+
+    def _call_and_wait(self, function: Function, args: tuple[Any, ...], calls: int) -> Any:
+        for _ in range(calls - 1):
+            function(*args)
+        result = function(*args)
         self.wait()
         return result
 
     @contextlib.contextmanager
     def _finishing(self, function: Function, args: tuple[Any, ...]) -> Iterator[Function]:
         """Gives the call, followed by waiting for whatever it leaves to the host."""
-        if not self.ends_on_host:
-            yield functools.partial(function, *args)
-            return
         background = pending.Background(processes=False)
 
         def finished_call() -> Any:
@@ -177,16 +179,19 @@ class Stopwatch:
         return min(repeat(lambda _: None, (None,), calls, self.clock) for _ in range(FLOOR_TRIES)) / calls
 
 
+def stated_seconds(result: Any) -> float:
+    if not isinstance(result, int | float | np.floating) or not 0 <= result < float("inf"):
+        raise CalibrationError(f"A kernel with timer='self' must return its seconds, and it gave {result!r}.")
+    return float(result)
+
+
 class SelfTimed(Stopwatch):
     """For a kernel that returns its own time in seconds."""
 
     most_calls = 1
 
     def time(self, function: Function, args: tuple[Any, ...], calls: int) -> float:
-        seconds = function(*args)
-        if not isinstance(seconds, int | float | np.floating) or not 0 <= seconds < float("inf"):
-            raise CalibrationError(f"A kernel with timer='self' must return its seconds, and it gave {seconds!r}.")
-        return float(seconds)
+        return stated_seconds(function(*args))
 
     def floor(self, calls: int) -> float:
         return 0.0

@@ -10,7 +10,7 @@ from perfmodels.calibration.growth.bounds import Bound
 from perfmodels.calibration.growth.judging import GrowthCheck, Verdict, checked, judge_memory, judge_times
 from perfmodels.calibration.run.samples import PointSamples
 from perfmodels.calibration.run.sampling import Schedule
-from perfmodels.calibration.run.search.growing import SizeSearch
+from perfmodels.calibration.run.search.climb import SizeSearch
 from perfmodels.calibration.run.search.steps import LEAST_TIME, Step, can_afford
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.model.entries import Floats
@@ -60,7 +60,7 @@ class GrowthSchedule(Schedule):
 
     def _grow(self, search: SizeSearch) -> Verdict:
         budget = self._visitor.budget
-        for size in (size for size in _SIZES if size >= search.smallest):
+        for size in (size for size in _SIZES if search.smallest <= size <= (search.largest or size)):
             left = budget.left + budget.share(_WHILE_UNSURE - 1)
             if self._steps and not can_afford(self._steps, size, left / 2):
                 break
@@ -122,6 +122,8 @@ class GrowthSchedule(Schedule):
     def _check_memory(self, bound: Bound) -> GrowthCheck:
         """Of the call alone, since the inputs are the caller's."""
         points = list(dict.fromkeys([*self._measured[:1], *self._measured[-_LAST_SIZES - 1 :]]))
+        if self._visitor.bench.renewable:
+            self._visitor.start_process()  # this one has run the largest size
         visits = [self._visitor.bench.weigh(point, self._visitor.timeout) for point in points]
         sizes = np.array([point.size or 1 for point in points], dtype=float)
         amounts = np.array([(visit.amount or 0) - visit.facts.get("data_bytes", 0) for visit in visits], dtype=float)

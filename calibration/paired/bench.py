@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from perfmodels.calibration.bench import home_core
 from perfmodels.calibration.bench.workers import WorkerBench
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.plan.job import Bench, Visit, VisitFailed
+from perfmodels.calibration.plan.job import Bench, StepKind, Visit, VisitFailed
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.sampling import OnVisit
 
@@ -69,6 +69,9 @@ class PairedBench:
             memory_share=sum(visit.memory_share for visit in visits),
             device_share=sum(visit.device_share for visit in visits),
         )
+
+    def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
+        return self.visit(point, timeout)
 
     def weigh(self, point: Point, timeout: float | None) -> Visit:
         raise NotImplementedError("two versions are compared in one metric at a time")

@@ -13,7 +13,7 @@ from perfmodels.calibration.plan.job import Bench, VisitFailed
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.samples import JobSamples
 from perfmodels.calibration.run.sampling import OnVisit, Rounds, Schedule, ignore_visit
-from perfmodels.calibration.run.search.growing import Growth, Limits, SizeSearch
+from perfmodels.calibration.run.search.climb import Climb, SizeSearch
 from perfmodels.calibration.run.search.steps import LEAST_TIME, Step
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.model.entries import Entries
@@ -29,6 +29,7 @@ _MOST_ROUNDS = 60  # of one pair of processes; more would only pin down their ow
 # Few sizes, and none that is slow: the budget is for many rounds in many processes.
 _SIZES = 6
 _SEARCH_SHARE = 0.15  # of the budget
+_LONGEST_OF_SEARCH = 1 / 50  # of its own budget, for one call
 _SEARCH_SCALE = 0.5  # sizes grow in the steps that suit a calibration with this much of the budget
 LONGEST_CALL = 1 / 1500  # of the budget
 
@@ -148,11 +149,12 @@ class PairedSchedule(Schedule):
         tried = JobSamples()
         budget = Budget(self._budget.share(_SEARCH_SCALE), self._clock)
         reserve = budget.seconds - self._budget.share(_SEARCH_SHARE)
-        growth = Growth(Visitor(self.bench, tried, budget, timeout=self._timeout), search)
-        growth.run(Limits(reserve, reserve_while_flat=reserve, long_call=self._budget.share(self._longest_call)))
-        if not growth.steps:
+        longest = min(budget.share(_LONGEST_OF_SEARCH), self._budget.share(self._longest_call))
+        climb = Climb(Visitor(self.bench, tried, budget, timeout=self._timeout), search, reserve, longest)
+        climb.run()
+        if not climb.steps:
             raise next(iter(tried.failures.values()))
-        return [search.point(size) for size in _spread_out(growth.steps)]
+        return [search.point(size) for size in _spread_out(climb.steps)]
 
 
 def _spread_out(steps: Sequence[Step]) -> list[int]:

@@ -16,14 +16,13 @@ def arguments_for(job: Job) -> list[str] | None:
     words += ["--arch", job.place.name]
     if job.metric != TIME.name:
         words += ["--metric", job.metric]
+    if job.input:
+        words += ["--input", str(job.input.path), "--cut", job.input.cut]
     if job.dtype:
         words += ["--dtype", job.dtype]
     if job.cold:
         words += ["--cache", "cold"]
-    if job.single_calls:
-        words.append("--single-calls")
-    if job.graph:
-        words.append("--graph")
+    words += [flag for flag, is_on in (("--single-calls", job.single_calls), ("--graph", job.graph)) if is_on]
     if job.cpu_clock:
         words += ["--clock", "cpu"]
     for name, value in job.choices:

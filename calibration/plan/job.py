@@ -1,6 +1,7 @@
 """What is to be measured where, and what a measurement gives back. All of it can cross to a worker process."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from perfmodels.calibration.definition.kernel_type import Kernel
 from perfmodels.calibration.definition.traits import Choices, Params, Point, Traits
 from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.common.notes import Note
 from perfmodels.model.metrics import TIME
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 CPU_TIME = "cpu-time"  # the variant's word; "cpu" would read as the architecture
 _OWN_VARIANTS = ("cache", "launch", "clock")  # a parameter of such a name must not pass for one of these
+
+StepKind = Literal["first", "warmed", "single"]
+"""A climb's first step only loads what the kernel needs. In a single one, a long first call is the sample."""
 
 
 class Source(Protocol):
@@ -38,8 +43,8 @@ class Job:
     place: Place
     metric: str = TIME.name
     """What the series holds. The calls are timed in any case, since their times decide what the budget allows."""
-    with_memory: Literal["no", "affordable", "all"] = "no"
-    """At which of its points the memory is measured too, as a second series."""
+    with_memory: Literal["no", "where easy", "all"] = "no"
+    """At which points the memory is measured too, as a second series. For all, one may need a process of its own."""
     dtype: str | None = None
     cold: bool = False
     """Whether the caches are flushed before each call."""
@@ -51,6 +56,8 @@ class Job:
     """Whether CPU time is measured instead of wall time."""
     aim: int | None = None
     """The size that the sampler is to choose its sizes for."""
+    input: InputFile | None = None
+    """The file whose parts the kernel gets in place of the size."""
     points: tuple[Point, ...] | None = None
     """None lets the sampler choose the sizes."""
     params: Params = ()
@@ -64,7 +71,8 @@ class Job:
 
     def load_kernel(self) -> Kernel:
         kernel = self.source.load()[self.index]
-        return kernel.versions.get(self.place.kind, kernel)
+        kernel = kernel.versions.get(self.place.kind, kernel)
+        return self.input.given_to(kernel) if self.input else kernel
 
     @property
     def variant(self) -> dict[str, str]:
@@ -147,6 +155,16 @@ class Visit:
     """The cores that were kept busy, for each thread that the kernel was allowed."""
     peak_memory: int = 0
     """The most bytes that the measuring process has held so far."""
+    memory: "Visit | VisitFailed | None" = None
+    """In a step, the reading of the memory, or why there is none."""
+    extra_cost: float = 0.0
+    """The seconds that a step took beyond those of a first visit. They are below zero if it had no warm-up."""
+    single_from: float = math.inf
+    """A step whose call takes so many seconds would make only that call, if asked to."""
+    long_calls: int = 2
+    """How many calls a visit like this makes, once each is long enough to be a sample by itself."""
+    input_length: int = 0
+    """That of the longest input that has one."""
     notes: tuple[Note, ...] = ()
     versions: Mapping[str, str] = field(default_factory=dict)
     """Those of the numerical libraries in the measuring process."""
@@ -178,6 +196,10 @@ class Unmeasurable(VisitFailed):
     """The metric cannot be known for this kernel, so what was read at other points is in doubt too."""
 
 
+class NeedsNewProcess(VisitFailed):
+    """What has run in this process before would spoil the reading."""
+
+
 class Bench(Protocol):
     """Something that runs a job's kernel: this process, or one worker process after another."""
 
@@ -191,6 +213,9 @@ class Bench(Protocol):
 
     def visit(self, point: Point, timeout: float | None) -> Visit:
         """Take a few samples, or raise `VisitFailed`. `timeout` is the most seconds for a setup or a call."""
+
+    def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
+        """A first visit with no other point's inputs beside it, which also reads the memory if the job asks for it."""
 
     def weigh(self, point: Point, timeout: float | None) -> Visit:
         """Likewise, but the visit's `amount` is the memory of one call."""

@@ -14,7 +14,7 @@ def jobs_for(job: Job, metrics: Sequence[str]) -> list[Job]:
     """A job for each metric, but that memory goes along with time. With no metrics, it does so if it can."""
     why_no_memory = _why_no_memory(job)
     if not metrics:
-        return [dataclasses.replace(job, with_memory="no" if why_no_memory else "affordable")]
+        return [dataclasses.replace(job, with_memory="no" if why_no_memory else "where easy")]
     if MEMORY.name in metrics and why_no_memory:
         raise CalibrationError(f"The memory of {job.title} cannot be measured: {why_no_memory}.")
     if ENERGY.name in metrics:

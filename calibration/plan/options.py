@@ -7,6 +7,7 @@ from typing import Any
 
 from perfmodels.calibration.definition import Sizes, dtype_name, plain_sizes
 from perfmodels.calibration.growth.bounds import parse_bound
+from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.values import is_number, read_sizes
 from perfmodels.common.text import one_or_several
 from perfmodels.errors import DataError
@@ -31,6 +32,7 @@ class Options:
     clock: str = "wall"
     design: str = "grid"
     aim: int | str | None = None
+    input: InputFile | None = None
     timeout: float | None = None
     symbol: str | None = None
     label: str | None = None

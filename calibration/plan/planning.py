@@ -116,7 +116,7 @@ def _load_traits(source: Source, options: Options) -> list[Traits]:
 
 
 def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
-    traits = kernel.traits
+    traits = options.input.traits_with(kernel.traits) if options.input else kernel.traits
     grid = grid_for(traits, options)
     if options.at_most and grid.points and not 1 < len(grid.points) == len({point.size for point in grid.points}):
         raise DataError(
@@ -137,6 +137,7 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
         cold=options.cache == "cold",
         cpu_clock=options.clock == "cpu",
         aim=None if options.aim is None else int(options.aim),
+        input=options.input,
         points=grid.points,
         params=grid.params,
     )

@@ -20,6 +20,7 @@ from typing import IO, Any
 from perfmodels.calibration.definition import Kernel, kernel
 from perfmodels.calibration.devices.cpu import processor_time
 from perfmodels.calibration.devices.registry import KINDS
+from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.plan.program_memory import run_for_peak
 from perfmodels.calibration.plan.stated_time import OUTPUT_SHOWN, stated_seconds
@@ -59,6 +60,8 @@ class Program:
     """A command for the shell that makes the inputs. It runs before every run, untimed."""
     in_tree: bool = False
     """Whether it runs in copies of a repository, and so may not exist until one is built."""
+    input: InputFile | None = None
+    """`{input}` stands for the part of it that has the size."""
 
     @property
     def folder(self) -> Path:
@@ -104,12 +107,14 @@ class Program:
     def load(self) -> list[Kernel]:
         """A kernel whose arguments are the command's placeholders, and which returns the seconds of one run."""
         placeholders = dict.fromkeys(_PLACEHOLDER.findall(f"{self.command} {self.setup or ''}"))
+        if self.input:
+            placeholders = {"size": None, **placeholders}
         names = [name for name in placeholders if name in ("size", *self.params)]
 
         def run(arch: str, **values: Any) -> float:
             return self.run(Arch(arch), values)
 
-        def peak_memory(arch: str, **values: Any) -> int:
+        def peak_memory(arch: str, **values: Any) -> tuple[float, int]:
             return self.peak_memory(Arch(arch), values)
 
         run.__signature__ = peak_memory.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -154,19 +159,20 @@ class Program:
                 return seconds
             return self.read_time(_tail(output, _OUTPUT_SEARCHED))
 
-    def peak_memory(self, arch: Arch, values: Mapping[str, Any]) -> int:
-        """Run it once, and give its peak resident size in bytes."""
+    def peak_memory(self, arch: Arch, values: Mapping[str, Any]) -> tuple[float, int]:
+        """Run it once, and give its seconds on the wall clock or as it states them, and its peak bytes."""
         self._set_up(arch, values)
         with tempfile.TemporaryFile() as output:
-            code, peak = run_for_peak(self._command_line(values), _environment(arch, values.get("threads")), output)
-            if failure := self._failure(code):
+            ran = run_for_peak(self._command_line(values), _environment(arch, values.get("threads")), output)
+            if failure := self._failure(ran.exit_code):
                 raise VisitFailed(failure, _tail(output, OUTPUT_SHOWN))
-        return peak
+            seconds = ran.seconds if self.time_from is None else self.read_time(_tail(output, _OUTPUT_SEARCHED))
+        return seconds, ran.peak
 
     def _set_up(self, arch: Arch, values: Mapping[str, Any]) -> None:
         if self.setup is not None:
             try:
-                Program(self.setup, shell=True).run(arch, values)
+                Program(self.setup, shell=True, input=self.input).run(arch, values)
             except VisitFailed as failure:
                 raise VisitFailed(f"in its --setup, {failure.reason}", failure.details) from None
 
@@ -179,6 +185,8 @@ class Program:
         return self.shell and _PIPE.search(self.command) is not None
 
     def _command_line(self, values: Mapping[str, Any]) -> list[str]:
+        if self.input:
+            values = {**values, "input": self.input.part(values["size"])}
         # A parameter's text stays one word, and no shell may act on it.
         words = {name: shlex.quote(str(value)) if self.shell else str(value) for name, value in values.items()}
 

@@ -3,8 +3,11 @@
 import ctypes
 import os
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
-from typing import IO
+from typing import IO, NamedTuple
+
+from perfmodels.calibration.devices.children import ChildrenPeak, descendants
 
 _SET_CHILD_SUBREAPER = 36  # of Linux's prctl
 
@@ -13,8 +16,15 @@ _SET_CHILD_SUBREAPER = 36  # of Linux's prctl
 _STARTER = 'exec 3<&0; (read _ <&3; exec "$@" 3<&- >&2) & echo $!'
 
 
-def run_for_peak(command: Sequence[str], environment: Mapping[str, str], output: IO[bytes]) -> tuple[int, int]:
-    """Give the exit code, and the most bytes that the program or any one of its children held."""
+class Ran(NamedTuple):
+    exit_code: int
+    seconds: float
+    peak: int
+    """The most bytes that the program and its children held together."""
+
+
+def run_for_peak(command: Sequence[str], environment: Mapping[str, str], output: IO[bytes]) -> Ran:
+    together = ChildrenPeak(descendants())
     prctl = ctypes.CDLL(None).prctl
     prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
@@ -24,7 +34,11 @@ def run_for_peak(command: Sequence[str], environment: Mapping[str, str], output:
             assert shell.stdout is not None
             program = int(shell.stdout.readline())
             shell.wait()
+            start = time.perf_counter()
     finally:
         prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
-    _, status, usage = os.wait4(program, 0)
-    return os.waitstatus_to_exitcode(status), 1024 * usage.ru_maxrss
+    with together.watching():
+        _, status, usage = os.wait4(program, 0)
+        seconds = time.perf_counter() - start
+    # The system's own figure misses no short peak, but is only that of the largest process.
+    return Ran(os.waitstatus_to_exitcode(status), seconds, max(1024 * usage.ru_maxrss, together.peak))

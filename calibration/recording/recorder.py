@@ -66,7 +66,7 @@ class Recorder:
         Args:
             symbol: The name to store the timings under.
             size: A number from 0 up, or None for a call that has no size.
-            arch: "cpu" or "cpu:8". With "cuda" or "cuda1" it times what the block queues on CuPy's current stream,
+            arch: "cpu" or "cpu:8". With "cuda" or "cuda1" it times what the block queues on CuPy's or PyTorch's stream,
                 without waiting for it.
             size_unit: What the size counts, such as "bytes".
         """

@@ -53,6 +53,8 @@ def diagnose(job: Job, samples: JobSamples, *, precision: float | None, renewabl
 def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, renewable: bool) -> list[Note | None]:
     measured = samples.measured()
     noise, cached = _noise(job, measured), first_call_note(measured)
+    # The climb's dear steps are meant to be single calls. The fit knows that.
+    repeated = {point: found for point, found in measured.items() if point not in samples.not_repeated}
     if precision is None:
         precision = math.inf if noise else _TOLERATED  # the warning about noise says enough
     return [
@@ -63,8 +65,8 @@ def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, 
         _throttled_kept(measured),
         _drift(measured),
         noise,
-        _one_round(measured) or _imprecise(measured, precision),
-        _one_process(measured) if renewable else None,
+        _one_round(repeated) or _imprecise(repeated, precision),
+        _one_process(repeated) if renewable else None,
         None if cached else _near_floor(measured),
         _extra_threads(job, measured),
     ]
@@ -74,7 +76,7 @@ def _doubts_about_amounts(job: Job, samples: JobSamples, precision: float | None
     """For a metric other than time. Its amounts are as wrong as the times if the calls skip the kernel's work."""
     measured = samples.measured()
     if job.metric == MEMORY.name:  # one reading says as much as many
-        return [*(note for visit in samples.last_visits() for note in visit.notes), *samples.notes]
+        return list(samples.notes)
     return [
         first_call_note(measured) or _flat(job, measured),
         *samples.notes,

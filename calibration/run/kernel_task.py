@@ -1,6 +1,7 @@
 """One kernel on one architecture, from starting its bench to its series in the run file."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,20 +21,24 @@ from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.diagnosis import diagnose
 from perfmodels.calibration.run.failures import Failure, failure_notes, group_failures
 from perfmodels.calibration.run.first_calls import slow_first_calls
-from perfmodels.calibration.run.memory_pass import MemoryPass
 from perfmodels.calibration.run.output import OpenRun
 from perfmodels.calibration.run.pipeline import Task
 from perfmodels.calibration.run.samples import JobSamples
 from perfmodels.calibration.run.sampling import OnVisit, Schedule
 from perfmodels.calibration.run.schedule import PrecisionSchedule
-from perfmodels.calibration.run.search.growing import SizeSearch
+from perfmodels.calibration.run.search.climb import SizeSearch
+from perfmodels.calibration.run.search.steps import ENOUGH_SIZES
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
+from perfmodels.common.units import format_time
+from perfmodels.errors import DataError
 from perfmodels.model.metrics import ENERGY, MEMORY, TIME
 from perfmodels.model.series import FAILED_EVERYWHERE, UNBATCHED, Series
 
 _OF_PRECISION = ("one-round", "one-process", "imprecise", "drift")  # judging a growth does not aim at precise times
 SAVE_EVERY = 2.0  # seconds; the most that a kill or a power cut loses
+_STEPS_SHOWN = 3
+_WORTH_A_FIT = 0.3  # seconds; after a visit this long, the progress shows the answer so far
 _NEVER_REACHED = 1e-9  # a precision; a tail needs all the samples that the budget allows
 _LEAST_BUDGET_FOR_PEAKS = 1.0  # seconds; measuring them takes longer, which a quick look should not wait for
 
@@ -56,7 +61,7 @@ def timeout_for(job: Job, options: Options) -> float | None:
 def points_to_measure(job: Job) -> tuple[Point, ...] | SizeSearch:
     """The points that the user asked for, or else where the search for sizes starts."""
     if job.points is None:
-        return SizeSearch(job.traits.smallest, job.params, job.aim)
+        return SizeSearch(job.traits.smallest, job.params, job.aim, job.traits.largest)
     return job.points
 
 
@@ -76,11 +81,14 @@ class KernelTask(Task):
         self._options = options
         self._open_run = open_run
         self._clock = clock
-        self._bench = self._bench_for(job)
+        # Memory comes from the steps of a climb, which go by time.
+        self._only_memory = job.metric == MEMORY.name
+        timed = dataclasses.replace(job, metric=TIME.name, with_memory="all")
+        self._bench = self._bench_for(timed if self._only_memory else job)
         self._start_failure: Failure | None = None
         self._finished = False
+        self._so_far = ""
         self.growth: GrowthSchedule | None = None
-        self._memory: MemoryPass | None = None
 
     @property
     def failures(self) -> list[Failure]:
@@ -116,12 +124,28 @@ class KernelTask(Task):
             return self.growth
         precision = options.precision or (_NEVER_REACHED if options.single_calls else DEFAULT_PRECISION)
         schedule = PrecisionSchedule(visitor, points_to_measure(job), precision, job.picks_points)
-        if job.with_memory != "no":
-            self._memory = schedule.memory = MemoryPass(visitor, job.with_memory == "all", job.place.is_cpu)
+        schedule.reads_memory = job.with_memory != "no" or self._only_memory
+        schedule.repeats = not self._only_memory
+        if job.aim and options.precision:
+            schedule.is_answered = self._is_answered
         if job.metric == ENERGY.name:
             timed = self._bench_for(dataclasses.replace(job, metric=TIME.name))
             schedule.timing = Visitor(timed, JobSamples(), visitor.budget, timeout=visitor.timeout)
         return schedule
+
+    def _answer(self) -> tuple[float, float, float] | None:
+        """The time at the aim and its interval, from what has been measured so far."""
+        if not self.job.aim or self.job.metric != TIME.name or len(self.samples.by_point) < ENOUGH_SIZES:
+            return None
+        try:
+            model = dataclasses.replace(self.series, entries=self.samples.entries()).fit()
+        except DataError:
+            return None
+        return model.predict(self.job.aim), *model.interval(self.job.aim)
+
+    def _is_answered(self) -> bool:
+        time, low, high = self._answer() or (1.0, 0.0, math.inf)
+        return max(high / time - 1, 1 - low / time) <= (self._options.precision or 0.0)
 
     def _bench_for(self, job: Job) -> Bench:
         return WorkerBench(job) if self._options.workers else LocalBench(job, self._clock)
@@ -132,37 +156,42 @@ class KernelTask(Task):
         self.samples.notes = diagnose(self.job, self.samples, precision=precision, renewable=renewable)
         if self.growth:
             self.samples.notes = [note for note in self.samples.notes if note.kind not in _OF_PRECISION]
-        if self._memory and not self._memory.samples.by_point:
-            self.samples.notes += self._memory.samples.notes  # with no series of memory to keep them
+        if self._only_memory and not self.samples.memory:
+            unknown = [note.figures["reason"] for note in self.samples.notes if note.kind == "memory-not-measured"]
+            self._start_failure = Failure(self.title, (), unknown[0], "") if unknown else None
 
     def fail(self, failure: VisitFailed) -> None:
         self._start_failure = Failure.to_start(self.job, failure)
 
     def write(self) -> None:
         self._run.counters.read(self.job.place, self.samples.peak_memory(), last=True)
-        self._save()
+        self._save(last=True)
         if self._finished and self._run.draft.writer.store:
             self._remember_speed()
         if self._finished and self._find_peaks():
-            self._save()
+            self._save(last=True)
 
     @property
     def _depends_on_host_speed(self) -> bool:
         return self.job.place.is_cpu and self.job.metric == TIME.name
 
     def _after_visit(self, point: Point | None, fraction: float) -> None:
-        self._report(point, fraction)
+        is_dear = point is not None and self.samples.by_point[point].cost > _WORTH_A_FIT
+        if is_dear and (answer := self._answer()):
+            time, low, high = map(format_time, answer)
+            self._so_far = f"so far {time} ({low} to {high}) at {self.job.aim:,}"
+        self._report(", ".join(filter(None, [str(point or ""), self._so_far])), fraction)
         if point is not None:
             self._run.counters.read(self.job.place, self.samples.by_point[point].visits[-1].peak_memory)
         if self._clock() >= self._next_save:
             self._save()
             self._next_save = self._clock() + SAVE_EVERY
 
-    def _save(self) -> None:
+    def _save(self, last: bool = False) -> None:
         samples, draft = self.samples, self._run.draft
         self.series = dataclasses.replace(
             self.series,
-            entries=samples.entries(),
+            entries=(self._memory_samples() if self._only_memory else samples).entries(),
             planned=tuple(point.as_dict() for point in samples.planned) or self.series.planned,
             finished=self._finished,
             warnings=(*failure_notes(samples.failures), *samples.notes),
@@ -171,20 +200,23 @@ class KernelTask(Task):
         for visit in samples.last_visits():
             draft.versions.update(visit.versions)
         draft.put(self.series)
-        if self._memory and self._memory.done and self._memory.samples.by_point:
-            memory = self._memory_series(self._memory.samples)
+        # Only at the end, since a later step may show that the memory cannot be known.
+        if last and samples.memory and not self._only_memory:
+            memory = self._memory_series()
             draft.put(memory, joining={memory.key: draft.revision_of(self.series)})
         draft.save()
 
-    def _memory_series(self, samples: JobSamples) -> Series:
-        job, visits = dataclasses.replace(self.job, metric=MEMORY.name), samples.last_visits()
+    def _memory_samples(self) -> JobSamples:
+        return JobSamples(by_point=self.samples.memory)
+
+    def _memory_series(self) -> Series:
+        job, samples = dataclasses.replace(self.job, metric=MEMORY.name), self._memory_samples()
         return dataclasses.replace(
             job.series,
             entries=samples.entries(),
             planned=(),
             finished=self._finished,
-            warnings=tuple(dict.fromkeys([*(note for visit in visits for note in visit.notes), *samples.notes])),
-            extra={**visits[-1].settings, "command": arguments_for(job)},
+            extra={**samples.last_visits()[-1].settings, "command": arguments_for(job)},
         )
 
     def _findings(self) -> dict[str, Any]:
@@ -196,16 +228,22 @@ class KernelTask(Task):
             findings[FAILED_EVERYWHERE] = True
         if self.samples.refused:
             findings["refused"] = self.samples.refused
-        for visit in self.samples.last_visits():
+        for visit in (self._memory_samples() if self._only_memory else self.samples).last_visits():
             findings.update(visit.settings)
-        if self.job.metric != TIME.name:
-            return findings
+        return findings | (self._findings_about_times() if self.job.metric == TIME.name else {})
+
+    def _findings_about_times(self) -> dict[str, Any]:
+        findings: dict[str, Any] = {}
         if dropped := sum(found.dropped_as_throttled for found in self.samples.measured().values()):
             findings["throttled"] = dropped
         if all(visit.calls == 1 for found in self.samples.measured().values() for visit in found.visits):
             findings[UNBATCHED] = True
         if first_calls := slow_first_calls(self.samples.measured()):
             findings["first_calls"] = [{**point.as_dict(), "time": time} for point, time in first_calls.items()]
+        if self.samples.not_repeated and (repeated := self.samples.repeated_points()):
+            findings["repeated_up_to"] = max(point.size or 0 for point in repeated)
+        if len(self.samples.step_misses) >= _STEPS_SHOWN:
+            findings["last_steps_miss"] = round(max(self.samples.step_misses[-_STEPS_SHOWN:]), 3)
         busy = self.samples.busy_share()
         if busy is not None:
             findings["busy"] = busy

@@ -177,6 +177,16 @@ class JobSamples:
     refused: list[int] = field(default_factory=list)
     """All the sizes that failed while sizes were being tried out."""
     notes: list[Note] = field(default_factory=list)
+    not_repeated: set[Point] = field(default_factory=set)
+    """The climb's dear steps, which get one visit."""
+    memory: dict[Point, PointSamples] = field(default_factory=dict)
+    """The readings of the memory that steps have taken."""
+    step_misses: list[float] = field(default_factory=list)
+    """By what fraction the climb missed the time of each step, which it predicted before running it."""
+
+    def forget(self, point: Point) -> None:
+        del self.by_point[point]
+        self.memory.pop(point, None)
 
     def add(self, point: Point, visit: Visit, process: int, round_number: int) -> PointSamples:
         """Keep a visit, and give all the samples of its point."""
@@ -193,6 +203,10 @@ class JobSamples:
     def working_points(self) -> list[Point]:
         """The planned points that have been visited and have not failed."""
         return [point for point in self.planned if point in self.by_point and point not in self.failures]
+
+    def repeated_points(self) -> list[Point]:
+        """Those of them that take part in the rounds."""
+        return [point for point in self.working_points() if point not in self.not_repeated]
 
     def last_visits(self) -> list[Visit]:
         """The latest visit to each point, by ascending size."""

@@ -17,14 +17,15 @@ import contextlib
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from perfmodels.calibration.definition import Point
 
 FEWEST_ROUNDS = 9  # over all processes, before a median's precision is believed
 MOST_ROUNDS = 2000  # of one job, however large its budget
 
-OnVisit = Callable[[Point | None, float], None]
-"""Is told the point that was just measured, or None for no single one, and the fraction of the job that is done."""
+OnVisit = Callable[[Any, float], None]
+"""Is told what was just measured, or None for no single point, and the fraction of the job that is done."""
 
 
 def ignore_visit(_point: Point | None, _fraction: float) -> None:

@@ -1,21 +1,21 @@
 """The schedule of one kernel on one architecture: which points are due, in which process, and when to stop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.run.memory_pass import MemoryPass
 from perfmodels.calibration.run.sampling import FEWEST_ROUNDS, MOST_ROUNDS, Schedule
+from perfmodels.calibration.run.search.choosing import choose_sizes, few_sizes
+from perfmodels.calibration.run.search.climb import SizeSearch
 from perfmodels.calibration.run.search.design import choose_points
-from perfmodels.calibration.run.search.few_sizes import few_sizes
-from perfmodels.calibration.run.search.growing import SizeSearch
-from perfmodels.calibration.run.search.searching import choose_sizes
 from perfmodels.calibration.run.visiting import Visitor
 from perfmodels.common.notes import Note
 
 USUAL_PROCESSES = 3  # the rounds of one process share its luck, so the error is taken from several
 MOST_PROCESSES = 8
+_SLOW_START = 0.25  # of the budget, which is not charged for it all; but whoever asked still has to wait
+_PROCESSES_THAT_START_SLOWLY = 2
 _COSTLY_VISIT = 0.02  # seconds; a point that costs more is left out of the rounds once it is precise
 _SECOND_PROCESS_OVERRUN = 0.1  # of the budget; without a second process the spread is understated
 
@@ -40,11 +40,16 @@ class PrecisionSchedule(Schedule):
         self.points = points
         self.precision = precision
         self.picks_points = picks_points
-        self.memory: MemoryPass | None = None
-        """If set, it runs after the first block: in the second process, if it needs a fresh one and there is one."""
+        self.reads_memory = False
+        """Whether the first round has to read it, for which the points go in ascending order."""
+        self.repeats = True
+        """False if the first round is all that is wanted, as for the memory alone."""
+        self.is_answered: Callable[[], bool] = lambda: False
+        """Tells whether the aim is known well enough for the climb to end."""
         self.timing: Visitor | None = None
         """If set, a few sizes are chosen by the times on its bench, since each reading of the job's metric is slow."""
         self._processes_wanted = USUAL_PROCESSES if self.bench.renewable else 1
+        self._most_processes = MOST_PROCESSES
         self._processes_started = 0
         self._reserve = 0.0
         """The seconds of the budget that the current block leaves to later ones."""
@@ -56,18 +61,26 @@ class PrecisionSchedule(Schedule):
             self.points = few_sizes(self.timing, self.points)
         self._start_process()
         if isinstance(self.points, SizeSearch):
-            choose_sizes(self.visitor, self.points)
+            choose_sizes(self.visitor, self.points, self.is_answered, self.repeats)
         elif self.picks_points:
             choose_points(self.visitor, self.points)
         else:
             self.samples.planned = list(self.points)
-            self.rounds.run(self.points, lambda point: self.visitor.visit(point, self.visitor.timeout))
+            self._first_round(self.points)
         self._begin_block(self._end_of_fair_share())
 
+    def _first_round(self, points: Sequence[Point]) -> None:
+        if not self.reads_memory:
+            self.rounds.run(points, lambda point: self.visitor.visit(point, self.visitor.timeout))
+            return
+        for point in sorted(points, key=lambda point: math.prod(point.as_dict().values())):
+            self.visitor.step(point, self.visitor.timeout)
+        self.rounds.advance()
+
     def next_round(self) -> list[Point]:
-        if self.rounds.number >= MOST_ROUNDS:
+        if self.rounds.number >= MOST_ROUNDS or not self.repeats:
             return []
-        working = self.samples.working_points()
+        working = self.samples.repeated_points()
         affordable = [point for point in working if self.budget.allows(self.visitor.cost(point), self._reserve)]
         if all(self._is_settled(point) for point in affordable):
             return []
@@ -78,19 +91,7 @@ class PrecisionSchedule(Schedule):
         self.visitor.visit_if_time(point, self._reserve)
 
     def next_block(self) -> bool:
-        if self.memory and not self.memory.needs_fresh_process:
-            self._measure_memory()
-        if self._begin_another_block():
-            return True
-        self._measure_memory()
-        return False
-
-    def _measure_memory(self) -> None:
-        if self.memory and not self.memory.done and self.samples.working_points():
-            self.memory.run()
-
-    def _begin_another_block(self) -> bool:
-        if self._in_last_block or self._is_done():
+        if self._in_last_block or not self.repeats or self._is_done():
             return False
         if not self._can_afford_another_process():
             self._in_last_block = True
@@ -102,7 +103,6 @@ class PrecisionSchedule(Schedule):
             finding = f"A further worker process did not start: {failure.reason}"
             self.samples.notes.append(Note("worker-not-started", finding, reason=failure.reason))
             return False
-        self._measure_memory()
         self._begin_block(self._end_of_fair_share())
         return True
 
@@ -110,7 +110,11 @@ class PrecisionSchedule(Schedule):
         self.bench.close()
 
     def _start_process(self) -> None:
+        began = self.budget.clock()
         self.visitor.start_process()
+        if self.budget.clock() - began > self.budget.share(_SLOW_START):
+            self._most_processes = _PROCESSES_THAT_START_SLOWLY
+            self._processes_wanted = min(self._processes_wanted, self._most_processes)
         self._processes_started += 1
 
     def _begin_block(self, end: float) -> None:
@@ -123,11 +127,11 @@ class PrecisionSchedule(Schedule):
 
     def _second_process_is_unused(self) -> bool:
         return self.bench.process == 1 and not any(
-            self.samples.by_point[point].rounds_in(1) for point in self.samples.working_points()
+            self.samples.by_point[point].rounds_in(1) for point in self.samples.repeated_points()
         )
 
     def _first_visit_costs(self) -> list[float]:
-        return [self.samples.by_point[point].first_visit_cost for point in self.samples.working_points()]
+        return [self.samples.by_point[point].first_visit_cost for point in self.samples.repeated_points()]
 
     def _end_of_fair_share(self) -> float:
         """When the current process should stop.
@@ -142,13 +146,13 @@ class PrecisionSchedule(Schedule):
         to_come = max(min(self._processes_wanted - self._processes_started, affordable), 0)
         if to_come == 0 and self.bench.process == 0:
             return now  # what little is left is better spent in a second process
-        own_round = sum(self.visitor.cost(point) for point in self.samples.working_points())
+        own_round = sum(self.visitor.cost(point) for point in self.samples.repeated_points())
         spare = max(left - to_come * process_cost - own_round, 0.0)
         return min(now + own_round + spare / (to_come + 1), self.budget.deadline)
 
     def _can_afford_another_process(self) -> bool:
         """A second process is worth having for even one point; a later one must afford a whole round."""
-        if not self.bench.renewable or self._processes_started >= MOST_PROCESSES:
+        if not self.bench.renewable or self._processes_started >= self._most_processes:
             return False
         start_cost, first_visits = self.visitor.start_cost, self._first_visit_costs()
         if self._processes_started == 1:
@@ -157,7 +161,7 @@ class PrecisionSchedule(Schedule):
 
     def _is_done(self) -> bool:
         """Whether every point has failed, or enough processes have made every median precise."""
-        points = self.samples.working_points()
+        points = self.samples.repeated_points()
         if not points:
             return True
         if self._processes_started < self._processes_wanted:

@@ -1,18 +1,22 @@
 """Visiting points on a bench, and charging the time that it takes to the budget."""
 
+import functools
 import statistics
+from collections.abc import Callable
 
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.plan.job import Bench, Visit, VisitFailed
+from perfmodels.calibration.plan.job import Bench, StepKind, Unmeasurable, Visit, VisitFailed
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.samples import JobSamples, PointSamples
 from perfmodels.calibration.run.sampling import OnVisit, Rounds, ignore_visit
+from perfmodels.common.notes import Note
 
 # Fractions of the budget.
 _MOST_FOR_A_START = 0.1  # slow imports must not leave nothing to measure
 _LEAST_ONE_TIME_COST = 0.01  # a smaller one is not worth telling from noise
 
 _NOISE_FACTOR = 2  # a preparation or a first call may take this many times the usual by chance
+_TYPICAL = 1.4  # a first call within this factor of the later ones shows that the next step needs no warm-up
 TIMEOUT_FACTOR = 5  # a visit gets at least this many times its expected cost before it counts as hung
 
 
@@ -42,6 +46,8 @@ class Visitor:
         self.start_cost = 0.0
         """The seconds that the budget was charged for starting the current process."""
         self._last_process: int | None = None
+        self._last_step: PointSamples | None = None
+        self.first_calls_are_typical = False
 
     def start_process(self) -> None:
         """Get the bench ready, in a fresh process if it can have one."""
@@ -76,12 +82,54 @@ class Visitor:
 
     def visit(self, point: Point, timeout: float | None) -> PointSamples | None:
         """Visit the point, and give all its samples, or None if it failed."""
+        return self._ask(self.bench.visit, point, timeout)
+
+    def step(self, point: Point, timeout: float | None, warms_up: bool = False) -> PointSamples | None:
+        """Likewise for a point's very first visit, which also reads its memory unless it only `warms_up`."""
+        how: StepKind = "first" if warms_up else "single" if self.first_calls_are_typical else "warmed"
+        found = self._ask(functools.partial(self.bench.step, how=how), point, timeout)
+        if found is None:
+            return None
+        if self._last_step:
+            self._last_step.last_process = None  # its inputs are gone
+        self._last_step, visit = found, found.visits[-1]
+        if visit.long_calls == 1:
+            found.last_process = None
+        elif visit.may_compile or visit.first_call is not None:
+            ratio = (visit.first_call or 0) / max(found.median_time, 1e-12)
+            self.first_calls_are_typical = not visit.may_compile and 1 / _TYPICAL < ratio < _TYPICAL
+        else:
+            self.first_calls_are_typical = True  # it times itself, as a program does
+        self._keep_memory(point, visit.memory)
+        return found
+
+    def visit_instead(self, point: Point, timeout: float | None) -> PointSamples:
+        """Replace a step's single call with a visit, which warms up first. The call stands if that fails."""
+        single = self.samples.by_point.pop(point)
+        warmed = self.visit(point, timeout)
+        if warmed is None:
+            del self.samples.failures[point]
+            return self.samples.by_point.setdefault(point, single)
+        self._last_step = warmed
+        self.first_calls_are_typical = single.median_time < _TYPICAL * warmed.median_time
+        return warmed
+
+    def _keep_memory(self, point: Point, reading: Visit | VisitFailed | None) -> None:
+        samples = self.samples
+        if isinstance(reading, Visit):
+            samples.memory.setdefault(point, PointSamples()).add(reading, process=0, round_number=0)
+        elif isinstance(reading, Unmeasurable):
+            samples.memory.clear()
+            finding = f"Its memory is not known: {reading.reason}."
+            samples.notes.append(Note("memory-not-measured", finding, reason=reading.reason))
+
+    def _ask(self, ask: Callable[..., Visit], point: Point, timeout: float | None) -> PointSamples | None:
         clock = self.budget.clock
         began = clock()
         if timeout:
             timeout = max(timeout, TIMEOUT_FACTOR * self.cost(point))
         try:
-            visit = self.bench.visit(point, timeout)
+            visit = ask(point, timeout)
         except VisitFailed as failure:
             self.samples.failures[point] = failure
             self.budget.extend(clock() - began)  # a hang must not cost the other points their samples
@@ -92,7 +140,7 @@ class Visitor:
         found = self.samples.add(point, visit, self.bench.process, self.rounds.number)
         if own_preparation := visit.preparation - one_time_cost:
             found.preparation = own_preparation
-        found.cost = max(clock() - began - visit.preparation - visit.overhead, 0.0)
+        found.cost = max(clock() - began - visit.preparation - visit.overhead - visit.extra_cost, 0.0)
         self.on_visit(point, self.budget.fraction_spent)
         return found
 

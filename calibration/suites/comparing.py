@@ -57,7 +57,7 @@ class _Side:
 
     def step(self, step: str, argument: Any = None) -> Any:
         assert self._worker is not None
-        return self._worker.ask("step", (step, argument), self._timeout)
+        return self._worker.ask("turn", (step, argument), self._timeout)
 
     def enter(self, id: str) -> Ready | Outcome:
         if self._worker is None or not self._worker.alive:  # an earlier benchmark crashed or hung

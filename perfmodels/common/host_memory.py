@@ -30,9 +30,11 @@ def group_limits() -> dict[Path, int]:
     """The bytes that each control group with a limit allows."""
     limits = {}
     for folder in control_groups("memory"):
-        limit = read_system_file(folder / "memory.max") or read_system_file(folder / "memory.limit_in_bytes")
-        if limit.isdigit() and int(limit) < _NO_LIMIT:
-            limits[folder] = int(limit)
+        # Above memory.high a group is slowed to a crawl.
+        texts = [read_system_file(folder / name) for name in ("memory.max", "memory.high", "memory.limit_in_bytes")]
+        limit = min((int(text) for text in texts if text.isdigit()), default=_NO_LIMIT)
+        if limit < _NO_LIMIT:
+            limits[folder] = limit
     return limits
 
 

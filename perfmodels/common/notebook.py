@@ -1,18 +1,16 @@
-"""What makes a result show as tables and a plot in a notebook."""
+"""What makes a result answer for itself in a notebook, although the code for that lies in higher layers."""
 
-from collections.abc import Callable
+import importlib
+from typing import Any
 
-_render: Callable[[object], str]
 
-
-def set_renderer(render: Callable[[object], str]) -> None:
-    """The views lie above the results that they draw, so the package's root hands their renderer down."""
-    global _render
-    _render = render
+def from_above(module: str, name: str) -> Any:
+    """A function of a layer that the caller may not import. Its module is loaded only now."""
+    return getattr(importlib.import_module(f"perfmodels.{module}"), name)
 
 
 class Shown:
     """A base for results that Jupyter shows as HTML."""
 
     def _repr_html_(self) -> str:
-        return _render(self)
+        return str(from_above("views.notebook", "html")(self))

@@ -41,6 +41,15 @@ def comparable(series: Series) -> Series | None:
     return dataclasses.replace(series, entries=series.entries.take(rows))
 
 
+def repeated(series: Series) -> Series | None:
+    """As `comparable`, without the climb's single calls. They have no known error, and so no verdict rests on them."""
+    largest = series.extra.get("repeated_up_to")
+    if isinstance(largest, int):
+        is_single = (series.sizes > largest) & (series.entries.column("samples") == 1)
+        series = dataclasses.replace(series, entries=series.entries.take(np.flatnonzero(~is_single)), planned=())
+    return comparable(series)
+
+
 def _tabulated(series: Series) -> Series | None:
     stored = series.stored
     if not (stored and stored.can_predict and stored.names == ["size"]):

@@ -176,6 +176,11 @@ def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
         strict=True,
     )
     below, above = np.array(for_below) @ signs_of_doubt, np.array(for_above) @ signs_of_doubt
+    if curve.global_fit and not curve.exact_fit:
+        # The curve does not follow that formula, but the data allows it.
+        x = curve.points.x[-1] + distance
+        apart = curve.global_fit.at(x) - curve.at(x)
+        below, above = np.maximum(below, -apart), np.maximum(above, apart)
     if shape and shape.name == "flat":
         # A part that grows in proportion to the size may be hiding in the noise of the last point.
         hidden_share = tuned.HIDDEN_GROWTH + tuned.HIDDEN_DEVIATIONS * shape.misfit

@@ -100,6 +100,13 @@ class Curve:
             self.global_fit = None
 
     @property
+    def exact_fit(self) -> GlobalFit | None:
+        """The global fit, if it may be followed past the data. A noisy one's freedom is spent on the last points."""
+        fit = self.global_fit
+        is_trusted = fit and (fit.noise < tuning.GlobalFormula.CLEAN_MISFIT or fit.parameters < 3)
+        return fit if is_trusted else None
+
+    @property
     def _explodes(self) -> bool:
         return self.shape is not None and self.shape.explodes
 
@@ -167,10 +174,10 @@ class Curve:
         """ln time at these distances in ln size past the last point. The first distance is 0."""
         last = self.points.x[-1]
         x = last + distances
-        if self.global_fit:
-            return self.global_fit.at(x)
+        if self.exact_fit:
+            return self.exact_fit.at(x)
         y = self.shape.at(x) if self.shape else self.extrapolation.at(x - self._regular.x[-1])
-        mismatch = self.heights[-1] - y[0]
+        mismatch = self._up_to_last(x[:1])[0] - y[0]
         ends_in_cliff = self._regular.x[-1] != last
         if ends_in_cliff or (self.smoothed and not self.shape):
             y += mismatch

@@ -71,11 +71,18 @@ def _exponent_probabilities(fits: Scan, recent_weights: Floats, whole_curve: Sca
     from_whole_curve = -tuned.WHOLE_CURVE_WEIGHT * np.log(whole_curve.squares + tuned.WHOLE_CURVE_FLOOR**2)
     growing_over_fixed = np.minimum(fits.a / (fits.c + 1e-9) + tuned.LEAST_GROWN, tuned.MOST_GROWN)
     from_growth = plainness * tuned.GROWN_PREFERENCE * np.log(growing_over_fixed)
-    extra = (tuned.PRIOR_LINEAR, tuned.PRIOR_THREE_HALVES, tuned.PRIOR_QUADRATIC, tuned.PRIOR_CUBIC)
+    extra = (
+        tuned.PRIOR_LINEAR,
+        tuned.PRIOR_THREE_HALVES,
+        tuned.PRIOR_QUADRATIC,
+        tuned.PRIOR_CUBIC,
+        tuned.PRIOR_N_LOG_N,
+    )
     prior = _log_prior(tuned.PRIOR_CENTRE, tuned.PRIOR_WIDTH, extra)
     return probabilities_from(from_last_points + from_whole_curve + prior + from_growth)
 
 
 @functools.cache
 def _log_prior(centre: float, width: float, extra: tuple[float, ...]) -> Floats:
-    return log_prior(tuning.EXPONENTS, centre, width, dict(zip(tuning.USUAL_EXPONENTS, extra, strict=True)))
+    exponents = (*tuning.USUAL_EXPONENTS, tuning.N_LOG_N)
+    return log_prior(tuning.EXPONENTS, centre, width, dict(zip(exponents, extra, strict=True)))

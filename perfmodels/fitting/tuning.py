@@ -19,6 +19,7 @@ MOST_POINTS = 160  # more sizes are gathered into this many bins, which resolve 
 # The values of b that are tried in a · size^b + c, and those among them that algorithms have.
 EXPONENTS = np.array([*np.arange(3, 22) / 10, 2.2, 2.4, 2.6, 2.8, 3, 3.25, 3.5, 4, 4.5, 5, 6, 8, 12])
 USUAL_EXPONENTS = (1, 1.5, 2, 3)
+N_LOG_N = 1.1  # the exponent that stands for it, and for linear code that gets dearer as it leaves the caches
 PRIOR_FREEDOM = 8  # the degrees of freedom of the Student's t prior on ln b; few give it heavy tails
 
 
@@ -118,6 +119,7 @@ class Beyond:
     PRIOR_WIDTH = 0.2  # in ln b
     # The extra weights on the exponents that algorithms have, where the rest of the prior sums to 1.
     PRIOR_LINEAR = 7.0
+    PRIOR_N_LOG_N = 3.0
     PRIOR_THREE_HALVES = 0.15
     PRIOR_QUADRATIC = 2.8
     PRIOR_CUBIC = 0.1
@@ -209,16 +211,21 @@ class Stepped:
         ((1, 0),): 1.0,
         ((1, 1),): 0.05,
         ((1.5, 0),): 0.03,
-        ((2, 0),): 1.0,
+        ((2, 0),): 0.3,
         ((2, 1),): 0.05,
-        ((3, 0),): 0.3,
+        ((3, 0),): 0.1,
         ((1, 0), (2, 0)): 0.003,
         ((2, 0), (3, 0)): 0.003,
     }
+    HIDDEN_LAW = 4.0  # a law's odds fall as its growing part's share of the points, to this times its exponent, ...
+    LEAST_SHARE = 1e-3  # ... down to this share
     ODD_POWER = 0.001  # the odds of each other exponent
     ONE_STEP = 0.5  # in ln size; sizes that are closer together say much the same
     USUAL_STEP = 0.03  # in ln amount; a reading that is less precise than this counts for less
-    MEMORY = 4.0  # a point's weight falls by e over this much ln size before the last
+    MEMORY = 4.0  # a point's weight falls by e over this much ln size before the last, ...
+    CLEAN_MISFIT = 0.07  # ... if a law then fits this well; ...
+    SHORT_MEMORY = 1.0  # ... otherwise over this much, ...
+    SHORT_EVIDENCE = 2.0  # ... and the points then count as at least so many spare ones
     MISFIT_FLOOR = 0.01
     UNSEEN_STEP = 0.05  # the 90% half-width past the data, where sizes may have missed every step, ...
     DRIFT = 0.04  # ... and what each unit of ln size adds to it

@@ -1,13 +1,17 @@
 """A run, and a symbol's history: the series that are stored together, and those that are shown together."""
 
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from perfmodels.common import notebook
 from perfmodels.common.notebook import Shown
 from perfmodels.common.text import listed, one_or_several, quoted
+from perfmodels.common.units import parse_size
 from perfmodels.errors import ArgumentError, NotFoundError
 from perfmodels.model.arch import Arch
 from perfmodels.model.metrics import TIME
@@ -66,6 +70,36 @@ class History(Shown):
         chosen = tuple(series for series in every if series.metric == metric)
         others = tuple(series for series in every if series.metric != metric)
         return dataclasses.replace(self, series=chosen, other_metrics=others)
+
+    def predict(self, size: float | str | None = None, **params: float | str) -> Any:
+        """The time and the memory of its one series at a size such as "20M", and at any other parameters.
+
+        Returns:
+            An answer with `time`, `low` and `high` in seconds, and `memory`, `memory_low` and `memory_high` in bytes.
+            `known` is False where the interval spans over tenfold.
+
+        Raises:
+            DataError: It has several series, or the point does not suit it.
+
+        Example:
+            >>> import perfmodels, perfmodels.sample_models
+            >>> answer = perfmodels.load("sort", store=perfmodels.sample_models.PATH).predict("1M")
+            >>> answer.known and answer.low < answer.time < answer.high
+            True
+        """
+        point = params if size is None else {"size": size, **params}
+        return notebook.from_above("prediction.predicting", "predict_one")(self, point)
+
+    def plot(self, path: str | os.PathLike[str] | None = None, *, to: float | str | None = None) -> Any:
+        """Draw it into a file, by default SYMBOL.png, with the curves going on `to` a size. A notebook shows it."""
+        return notebook.from_above("views.plots.files", "shown_plot")(self.towards(to), path)
+
+    def towards(self, size: float | str | None) -> "History":
+        """The same history, whose plots and summaries go on to that size."""
+        if size is None:
+            return self
+        goal = parse_size(str(size))
+        return dataclasses.replace(self, series=tuple(dataclasses.replace(one, goal=goal) for one in self.series))
 
     def beside(self, series: Series, metric: str) -> Series | None:
         """The series of another metric for the same architecture and variant, if there is one."""

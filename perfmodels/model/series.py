@@ -92,6 +92,8 @@ class Series(Shown):
     """The runs that a loaded series came from, oldest first."""
     terms: str | None = None
     """Those that `fit` uses by default, because they are remembered with the symbol."""
+    goal: int | None = None
+    """A size that its plots and its summary go on to."""
 
     @property
     def key(self) -> SeriesKey:

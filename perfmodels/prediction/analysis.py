@@ -24,6 +24,7 @@ T = TypeVar("T")
 Adjustment = Callable[[Prediction], Prediction]
 
 _ROUGH = 0.25  # a cross-validated error that is more likely noise than the curve's shape
+_USELESS = 1.0  # one at which even the sizes between the measured ones are missed by a factor of two
 _UNUSUAL = 0.1  # in ln time; predictions that are this far from the table need a word
 _LATENCY_BOUND = 3  # a copy that takes at most so many times the smallest one's says little of the bandwidth
 _SIZES_SEARCHED = 4000  # for the size that reaches half of the bandwidth
@@ -78,7 +79,9 @@ class Analysis:
     @property
     def valid(self) -> bool:
         """A cost that has no size needs no model: its one entry is the answer."""
-        return not isinstance(self.model, Invalid) or self.series.is_cost or bool(self.transfer())
+        if isinstance(self.model, Invalid):
+            return self.series.is_cost or bool(self.transfer())
+        return not (self.model.cv_error or 0) > _USELESS
 
     @cached_property
     def worker_axis(self) -> str | None:
@@ -186,7 +189,7 @@ def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
 
 
 def _rough_curve(series: Series, model: Predictor | TermModel | Invalid) -> Note | None:
-    if not isinstance(model, Predictor) or "stddev" in series.entries.columns:
+    if not isinstance(model, Predictor) or "stddev" in series.entries.columns or series.metric != TIME.name:
         return None
     if model.cv_error is None or not model.cv_error > _ROUGH:
         return None

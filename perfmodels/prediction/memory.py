@@ -30,8 +30,13 @@ def with_memory(
         try:
             for index in own:
                 found = predict_at(memory, rows[index].point, level, "best")
-                amounts = {"memory": found.time, "memory_low": found.low, "memory_high": found.high}
-                completed[index] = dataclasses.replace(rows[index], **amounts)  # type: ignore[arg-type]
+                completed[index] = dataclasses.replace(
+                    rows[index],
+                    memory=found.time,
+                    memory_low=found.low,
+                    memory_high=found.high,
+                    memory_extrapolated=found.extrapolated,
+                )
         except DataError as error:  # it was measured at fewer points, which may lack a parameter's other values
             notes.append(Note("no-memory", f"Its memory cannot be predicted. {error}").about(analysis.name))
         found_notes = [_too_large(memory.series, [completed[index] for index in own]), _older(analysis, memory)]
@@ -48,14 +53,16 @@ def _too_large(series: Series, rows: Sequence[Prediction]) -> Note | None:
         beside = series.extra.get("process_bytes", 0)
     if not isinstance(limit, int) or not isinstance(beside, int):
         return None
-    surely = [row for row in rows if row.memory and row.memory + beside > limit]
-    perhaps = [row for row in rows if row.memory_high and row.memory_high + beside > limit]
+    surely = [row for row in rows if row.memory and _least(row) + beside > limit]
+    perhaps = surely or [row for row in rows if row.memory_known and (row.memory_high or 0) + beside > limit]
     if not perhaps:
         return None
     row = min(surely or perhaps, key=lambda row: row.memory or 0)
     where = ", ".join(f"{series.axis_name(axis)} = {format_size(value)}" for axis, value in row.point.items())
-    need = (row.memory if surely else row.memory_high) or 0
-    needs = "needs about" if surely else "may need up to"
+    need = _least(row) if surely else row.memory_high or 0
+    needs = "may need up to"
+    if surely:
+        needs = "needs about" if row.memory_known else "needs at least"
     return Note(
         "memory-exceeded",
         f"At {where} it {needs} {format_bytes(round(need + beside))} of memory, "
@@ -64,6 +71,10 @@ def _too_large(series: Series, rows: Sequence[Prediction]) -> Note | None:
         memory=need + beside,
         limit=limit,
     )
+
+
+def _least(row: Prediction) -> float:
+    return (row.memory if row.memory_known else row.memory_low) or 0
 
 
 def _older(time: Analysis, memory: Analysis) -> Note | None:

@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Mapping, Sequence
 
-from perfmodels.common.notes import Note
+from perfmodels.common.notes import Note, warn_user
 from perfmodels.common.text import listed, quoted
+from perfmodels.common.units import parse_number
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
@@ -18,6 +19,7 @@ from perfmodels.prediction.relevance import changes_answer, once_each
 from perfmodels.prediction.results import Prediction, Predictions, Suggestion
 from perfmodels.prediction.speedups import with_scaling
 from perfmodels.prediction.tails import Tail
+from perfmodels.prediction.unknown import what_would_settle
 
 
 def predict(
@@ -86,13 +88,25 @@ def predict(
         level,
         model,
         limits.get(TIME.name),
-        warnings + serious + memory_notes,
+        warnings + serious + memory_notes + what_would_settle(history, analyses, rows, store),
         scaling,
         suggestions,
         limits,
         quantile,
         minor,
     )
+
+
+def predict_one(history: History, point: Mapping[str, float | str]) -> Prediction:
+    """What `History.predict` gives."""
+    if len(history.series) > 1:
+        names = listed(map(history.name_of, history.series))
+        raise DataError(f"{quoted(history.symbol)} has several series: {names}. Choose one with history.select(...).")
+    grid = {name: [parse_number(value) if isinstance(value, str) else value] for name, value in point.items()}
+    result = predict(history, grid)
+    for note in result.warnings:
+        warn_user(note)
+    return result.rows[0]
 
 
 def _suggestions(

@@ -8,9 +8,7 @@ from perfmodels.prediction.doubt import nearest_entries
 from perfmodels.prediction.results import Point
 
 # These explain how the timings were taken, or name a doubt that the interval holds already.
-_BACKGROUND = frozenset(
-    ["one-process", "memory-at-fewer-sizes", "no-peaks", "threads-joined", "search-ended-flat", "size-left-out"]
-)
+_BACKGROUND = frozenset(["one-process", "memory-at-fewer-sizes", "no-peaks", "threads-joined", "size-left-out"])
 _SERIOUS_FROM = {"noisy": ("spread", 0.5), "drift": ("change", 0.25), "imprecise": ("reached", 0.25)}
 _NEIGHBOURS = 2  # the measured points on which an answer mostly rests
 

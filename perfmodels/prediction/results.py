@@ -9,6 +9,12 @@ from perfmodels.model.history import History
 Point = Mapping[str, float]
 """The values of `size` and of any other parameters."""
 
+_WIDEST_ANSWER = 10  # the upper end of an interval over the lower
+
+
+def is_known(low: float | None, high: float | None) -> bool:
+    return not (low and high) or high <= _WIDEST_ANSWER * low
+
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
@@ -33,6 +39,8 @@ class Prediction:
     memory_low: float | None = None
     memory_high: float | None = None
     """The peak bytes of the inputs and one call, with their interval, where those were measured."""
+    memory_extrapolated: bool = False
+    """Whether the point lies outside those at which the memory was measured."""
     speedup: float | None = None
     """Where a parameter counts workers: over the fewest that were measured."""
     efficiency: float | None = None
@@ -41,6 +49,16 @@ class Prediction:
     """The part of the time that is the copies to a GPU and back, if those were added."""
     typical: float | None = None
     """The typical time, where `time` is a quantile."""
+
+    @property
+    def known(self) -> bool:
+        """False if the interval spans over tenfold. Then only `low` is worth quoting."""
+        return is_known(self.low, self.high)
+
+    @property
+    def memory_known(self) -> bool:
+        """The same for the memory."""
+        return is_known(self.memory_low, self.memory_high)
 
     @property
     def point(self) -> Point:

@@ -12,6 +12,7 @@ from perfmodels.model.entries import Floats, evenly, plain
 from perfmodels.model.history import History
 from perfmodels.model.series import Series
 from perfmodels.prediction.results import Point, Suggestion
+from perfmodels.store.folder import this_host
 
 _POINTS_SUGGESTED = 3
 _MOST_ROWS = 300  # of the measurements, in each trial fit
@@ -90,16 +91,27 @@ def _candidates(measured: Floats, question: Floats) -> Iterator[Floats]:
         yield np.where(is_whole, point.round().clip(1), point)
 
 
-def _command(history: History, series: Series, points: Sequence[Point], store: str | None) -> str | None:
-    """None for timings that no calibration took."""
-    run = series.runs[-1] if series.runs else None
-    if run is None or run.source != "calibration":
+def calibrating_again(history: History, series: Series) -> list[str] | None:
+    """The command's words, without sizes. None for timings that no calibration took."""
+    if not series.runs or series.runs[-1].source != "calibration":
         return None
     kernel = series.extra.get("command")
     if not (isinstance(kernel, list) and kernel):
         kernel = [history.symbol, "--arch", series.arch]
+    return [
+        "perfmodel-calibrate",
+        *map(str, kernel),
+        *([] if history.host == this_host() else ["--host", history.host]),
+    ]
+
+
+def _command(history: History, series: Series, points: Sequence[Point], store: str | None) -> str | None:
+    calibrating = calibrating_again(history, series)
+    if calibrating is None:
+        return None
+    label = series.runs[-1].label
     shared = ["--append"]
-    shared += ["--label", run.label] if run.label else []
+    shared += ["--label", label] if label else []
     shared += ["--store", store] if store else []
     sizes_by_params: dict[tuple[str, ...], list[str]] = {}
     for point in points:
@@ -108,5 +120,5 @@ def _command(history: History, series: Series, points: Sequence[Point], store: s
     commands = []
     for words, sizes in sizes_by_params.items():
         where = ["--sizes", ",".join(sizes)] if sizes else []
-        commands.append(shlex.join(["perfmodel-calibrate", *map(str, kernel), *where, *words, *shared]))
+        commands.append(shlex.join([*calibrating, *where, *words, *shared]))
     return " && ".join(commands)

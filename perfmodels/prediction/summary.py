@@ -94,8 +94,8 @@ def _points(analysis: Analysis) -> list[Point]:
     # The larger sizes are where the time goes.
     upper = decades[-_ROWS:] if len(decades) >= _ROWS else inside[min(len(inside) // 2, max(len(inside) - _ROWS, 0)) :]
     sizes = {upper[index] for index in evenly(len(upper), _ROWS)}
-    if aim := aim_of(series):
-        sizes.add(aim)
+    if goals := set(filter(None, (aim_of(series), series.goal))):
+        sizes |= goals
     elif model.shape not in _EXPLOSIVE:
         sizes.update([size for size in ladder if size >= _BEYOND * largest][:1])
     return [{"size": size} for size in sorted(sizes)]

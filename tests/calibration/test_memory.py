@@ -33,6 +33,33 @@ def in_c(n):
     ctypes.memset(block, 1, 8 * n)
     libc.free(block)
 
+kept = None
+
+def scratch(n):
+    global kept
+    if kept is None or len(kept) < n:
+        kept = None
+        kept = np.ones(n)
+    kept[:n] += 1
+
+def hold(n):
+    import time
+    block = np.ones(n)
+    time.sleep(0.5)
+
+def in_children(n):
+    import multiprocessing
+    children = [multiprocessing.get_context("fork").Process(target=hold, args=(n,)) for _ in range(2)]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+
+def in_cycles(n):
+    nodes = [[float(i)] for i in range(n)]
+    for node in nodes:
+        node.append(nodes)
+
 def greedy(n):
     if n > 5000:
         os.kill(os.getpid(), signal.SIGKILL)
@@ -50,6 +77,29 @@ def test_every_allocator_counts_and_the_inputs_are_kept_apart(cli, name, inputs,
     found, _ = memory_of(cli, name, "1M,2M", "--metric", "time", "--metric", "memory")
     assert found.times / found.sizes == pytest.approx([inputs + call] * 2, rel=0.08)
     assert found.entries.column("data_bytes") / found.sizes == pytest.approx([inputs] * 2, abs=0.5)
+
+
+def test_a_buffer_that_is_kept_between_calls_counts(cli):
+    found, _ = memory_of(cli, "scratch", "1M,2M,4M")
+    assert found.times / found.sizes == pytest.approx([8] * 3, rel=0.08)
+
+
+def test_the_garbage_of_earlier_sizes_hides_nothing(cli):
+    found, _ = memory_of(cli, "in_cycles", "2k..64k:+2k")
+    # A node is a list with room for eight items, a float and a pointer. Pages that garbage has left may add to that.
+    assert all(140 < each < 400 for each in (found.times / found.sizes)[-10:])
+
+
+def test_all_the_kernels_processes_count_together(cli):
+    found, _ = memory_of(cli, "in_children", "10M", "--metric", "memory")
+    assert found.times[0] == pytest.approx(2 * 8e7, rel=0.08)
+
+
+def test_all_of_a_programs_processes_count_together(cli):
+    holding = f"{sys.executable} -S -c 'import time; a = b\"x\" * {{size}}; time.sleep(1)'"
+    command = f"for i in 1 2 3; do {holding} & done; wait"
+    cli("calibrate", "--command", command, "--shell", "--sizes", "80M", "--metric", "memory", "--as", "k")
+    assert perfmodels.load("k", metric="memory")["cpu"].times[0] == pytest.approx(3 * 8e7, rel=0.1)
 
 
 def test_it_comes_by_default_and_only_those_who_ask_see_it(cli):
@@ -91,13 +141,13 @@ def test_a_killed_program_is_named_too(cli):
     assert "running out of memory" in cli("calibrate", "--command", command, code=1).stderr
 
 
-def test_dear_sizes_are_left_out_and_that_is_said():
-    clock = Clock()
-    (history,) = measure(
-        kernel(lambda n: clock.sleep(n / 1000)), clock, sizes=[1, 10, 100, 5000], metric=()
-    ).histories()
+def test_a_long_call_gives_its_time_and_its_memory_together():
+    clock, calls = Clock(), []
+    work = kernel(lambda n: calls.append(n) or clock.sleep(n / 1000))
+    (history,) = measure(work, clock, sizes=[1, 10, 100, 5000], metric=()).histories()
     (memory,) = history.other_metrics
-    assert (memory.sizes.tolist(), [note.kind for note in memory.warnings]) == ([1, 10, 100], ["memory-at-fewer-sizes"])
+    assert (memory.sizes.tolist(), history["cpu"].times[-1]) == ([1, 10, 100, 5000], pytest.approx(5))
+    assert calls.count(5000) == 1
 
 
 def test_the_search_stops_before_the_memory_would_run_out():

@@ -180,7 +180,7 @@ def test_no_worker_outlives_the_command_and_samples_are_kept(ending):
         "calls = []",
         "def f(n):",
         "    calls.append(time.sleep(0.005))",
-        "    if len(calls) == 5:",
+        "    if len(calls) == 7:",
         "        child = subprocess.Popen(['sleep', '999'])",
         "        open('pids.tmp', 'w').write(f'{os.getpid()} {child.pid}')",
         "        os.rename('pids.tmp', 'pids')",

@@ -34,7 +34,7 @@ def choose_points(visitor: Visitor, grid: Sequence[Point]) -> None:
     row: int | None = int(x.sum(axis=1).argmin())
     while row is not None:
         samples.planned.append(grid[row])
-        if visitor.visit(grid[row], visitor.timeout):
+        if visitor.step(grid[row], visitor.timeout):
             measured.append(row)
         distances = np.minimum(distances, np.linalg.norm(scaled - scaled[row], axis=1))
         costs = _first_visit_costs(x, measured, [samples.by_point[grid[one]].first_visit_cost for one in measured])

@@ -3,15 +3,18 @@
 import statistics
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
+from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.samples import PointSamples
 from perfmodels.calibration.run.search import size_kinds, sizing
-from perfmodels.calibration.run.search.growing import CHEAP_VISIT, Growth
-from perfmodels.calibration.run.search.steps import cost_at, size_taking, steps_on_plateau
+from perfmodels.calibration.run.search.climb import CHEAP_VISIT, Climb
+from perfmodels.calibration.run.search.steps import Step, size_taking, steps_on_plateau
 
-# Fractions of the budget.
-SEARCH_SHARE = 0.55  # for the whole search
-_LONG_SEARCH_SHARE = 0.8  # the same with an aim, or where kinds of size differ: both matter more than further rounds
-_FIRST_ROUND = 0.22  # for a first visit to every size, which each of three processes has to pay
+# Fractions of what the climb has left of the budget.
+_SEARCH_SHARE = 0.4  # for adding sizes
+_LONG_SEARCH_SHARE = 0.8  # the same where kinds of size differ, which matters more than further rounds
+_FIRST_ROUND = 0.25  # for a first visit to every size, which each of three processes has to pay
 _FIRST_ROUND_WITH_KINDS = 2 * _FIRST_ROUND  # the same when sizes of other kinds are added
 _WORTH_REPEATING = 1 / 100  # a visit below this is repeated before the curve is judged
 _CHEAP_CALL = 1 / 4000  # the call at whose size the kinds between round and ordinary are tried
@@ -22,14 +25,15 @@ _REPEATS = 2  # so that one slow visit passes neither for a bend nor for a kind 
 class Refinement:
     """Adds round sizes to compare with the ordinary ones, and sizes in wide gaps and at bends."""
 
-    def __init__(self, growth: Growth) -> None:
-        self.growth = growth
-        self.steps = growth.steps
-        self.candidates = growth.candidates
-        self.visitor = growth.visitor
-        self.budget = growth.budget
-        self.samples = growth.visitor.samples
-        self._search_share = _LONG_SEARCH_SHARE if growth.search.aim else SEARCH_SHARE
+    def __init__(self, climb: Climb, steps: list[Step]) -> None:
+        """`steps` are those of the climb that are cheap enough to be repeated."""
+        self.climb = climb
+        self.candidates = climb.candidates
+        self.visitor = climb.visitor
+        self.budget = Budget(climb.budget.left, climb.budget.clock)
+        self.samples = climb.visitor.samples
+        self.steps = steps
+        self._search_share = _SEARCH_SHARE
 
     def run(self, kept: list[int]) -> None:
         """Visit and plan further sizes beside the `kept` ones, as far as the budget allows."""
@@ -37,7 +41,7 @@ class Refinement:
         self._add(sizing.finer_sizes(self.steps, kept, self.candidates), _FIRST_ROUND)
         self._repeat_cheap_points()
 
-        by_size = {point.size or 0: self.samples.by_point[point] for point in self.samples.working_points()}
+        by_size = {point.size or 0: self.samples.by_point[point] for point in self.samples.repeated_points()}
         ordinary = {size: found for size, found in by_size.items() if size not in round_sizes}
         differing = [size for size in round_sizes if size in by_size and _stands_apart(size, by_size[size], ordinary)]
         if differing:
@@ -55,7 +59,7 @@ class Refinement:
 
     def _repeat_cheap_points(self) -> None:
         visitor, limit = self.visitor, self.budget.share(_WORTH_REPEATING)
-        cheap = [point for point in self.samples.working_points() if visitor.cost(point) < limit]
+        cheap = [point for point in self.samples.repeated_points() if visitor.cost(point) < limit]
         for _ in range(_REPEATS):
             working = [point for point in cheap if point not in self.samples.failures]
             visitor.rounds.run(working, lambda point: visitor.visit_if_time(point, self._reserve))
@@ -95,11 +99,11 @@ class Refinement:
         """Visit and plan those of the sizes that are new and affordable, and give the ones that worked."""
         samples, added = self.samples, []
         for size in sizes:
-            point = self.growth.search.point(size)
+            point = self.climb.search.point(size)
             inside = self.steps[0].size < size < self.steps[-1].size
             if point in samples.by_point or not inside or not self._can_afford(size, first_round_share):
                 continue
-            if self.growth.try_size(size):
+            if self.climb.try_size(size):
                 samples.planned = sorted([*samples.planned, point])
                 added.append(size)
             else:
@@ -109,8 +113,10 @@ class Refinement:
 
     def _can_afford(self, size: int, first_round_share: float) -> bool:
         """Whether the search has time for a size, and a first round with it would fit this fraction of the budget."""
-        cost = cost_at(self.steps, size)
-        first_round = sum(found.first_visit_cost for found in self.samples.by_point.values())
+        points = self.samples.repeated_points()
+        costs = {point.size or 0: self.samples.by_point[point].first_visit_cost for point in points}
+        cost = float(np.interp(size, list(costs), list(costs.values())))
+        first_round = sum(costs.values())
         fits_round = cost < self.budget.share(CHEAP_VISIT) or first_round + cost < self.budget.share(first_round_share)
         return fits_round and self.budget.allows(cost, self._reserve)
 

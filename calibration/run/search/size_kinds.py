@@ -88,6 +88,13 @@ def towards(aim: int) -> Candidates:
     return dict(sorted(grades.items()))
 
 
+def up_to(candidates: Candidates, largest: int | None) -> Candidates:
+    """Those below `largest`, and that size itself."""
+    if largest is None:
+        return candidates
+    return {**{size: grade for size, grade in candidates.items() if size < largest}, largest: 0}
+
+
 def is_power_of_two(size: int) -> bool:
     """Whether it is 1, 2, 4 and so on."""
     return size.bit_count() == 1

@@ -57,7 +57,7 @@ def keep_sizes(steps: Sequence[Step], candidates: Candidates) -> list[int]:
         steep = step.size < _SHORT_STEP * before.size and step.time > _STEEP_RISE * before.time
         far_below = times[index] < times[-1] / _FAR_BELOW
         wanted = doublings[::2] if far_below else doublings
-        if steep or step.size in wanted:
+        if steep or step.size in wanted or (candidates.get(step.size) and not far_below):
             kept.add(step.size)
     return sorted(kept)
 

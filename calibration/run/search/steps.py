@@ -1,4 +1,7 @@
-"""The sizes that the search has tried, and what they foretell of other sizes. Steps are always in ascending order."""
+"""The steps of a climb through the sizes, what they foretell, and which comes next. These are rules on plain numbers.
+
+Steps are always in ascending order.
+"""
 
 import bisect
 import math
@@ -7,12 +10,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perfmodels.fitting import Predictor
+from perfmodels.calibration.run.search.size_kinds import Candidates
 
 ENOUGH_SIZES = 5  # for a model that can predict
-MOST_MEMORY = 0.25  # of the host's free memory, for one size
-MOST_OF_A_DEVICE = 0.5  # a device never swaps, and running out of its memory harms only that size
 LEAST_TIME = 1e-12  # seconds; it stands in for zero, which has no logarithm
+
+# Of the free memory, for a size that nobody asked for. A device never swaps, and running out harms only that size.
+MOST_MEMORY, MOST_OF_A_DEVICE = 0.25, 0.5
 
 PLATEAU_HEIGHT = 2.0  # up to this many times the least time, a call shows mostly the fixed cost
 _GROWN = 4  # the curve has left its fixed cost once the last time is this many times the first
@@ -20,13 +24,24 @@ _STEEP_EXPONENT = 3.5  # a local exponent above this may be the start of exponen
 _EXPONENTIAL_MARGIN = 1.3  # for factorials, and for the fixed cost that hides some of the growth
 _MOST_LOG_GROWTH = 100.0  # keeps exp() from overflowing
 _MOST_EXPONENT = 3.0  # with which a setup's time or the memory is assumed to grow
-_SHARE_RESOLUTION = 1e-4  # of the free memory
 _SURPRISING = 1.6  # times the forecast
-_CALLS_OF_FIRST_VISIT = 2  # the warm-up and one sample
 
 # Two steps give a slope that is more than noise if their sizes or their times differ by these factors.
-_SIZES_APART = 1.4
+_SIZES_APART = 3
 _TIMES_APART = 3
+
+DEAR_STEP = 1 / 100  # of the budget; from here on the steps are planned so that the last one uses up the time
+_SLIGHT_STEP = 1 / 500  # of the budget; twenty such steps are hardly noticed
+_COST_RATIO = 3  # between planned steps, of which the last then gets two thirds of the time
+_LEAST_COST_RATIO = 1.7
+_SMALL_SIZE = 64  # exponential kernels live below this
+
+# The largest ratios of the next size to the last.
+_DOUBLING = 2.3  # ordinary sizes are only about a doubling apart
+_DEAR_REACH = 4.6
+_FLAT_REACH = 11
+_SHORTEST_STEP = 1.3  # a shorter step costs as much as the last and tells little more
+_STEEP_STEPS = (8, 16)  # on a steep curve the size may also grow by an eighth or a sixteenth
 
 Quantity = Literal["time", "cost"]
 
@@ -38,11 +53,69 @@ class Step(NamedTuple):
     time: float
     """The seconds of one call."""
     cost: float
-    """The wall seconds of a first visit: setup, warm-up and samples."""
-    memory_share: float
+    """The wall seconds of the whole step, with its setup."""
+    memory_share: float = 0.0
     """The fraction of the host's free memory that it takes."""
     device_share: float = 0.0
     """The same of an accelerator's."""
+    calls: int = 2
+    """How many calls of its own length it made."""
+    single_from: float = math.inf
+    """The next step makes only one call if that takes so many seconds."""
+
+
+def next_size(
+    steps: Sequence[Step], candidates: Candidates, budget: float, left: float, longest: float = math.inf
+) -> int | None:
+    """The size to try after `steps`, or None to stop.
+
+    Args:
+        budget: The seconds of the whole job.
+        left: The seconds that remain for climbing.
+        longest: A call of so many seconds ends the climb, however much is left.
+    """
+    last, grown = steps[-1], has_grown(steps)
+    if grown and last.time >= longest:
+        return None
+    sizes = [size for size in _within_reach(steps, candidates, budget) if can_afford(steps, size, left)]
+    if grown:
+        sizes = [size for size in sizes if time_at(steps, size) <= _LEAST_COST_RATIO * longest]
+    if last.cost < DEAR_STEP * budget:
+        # Two calibrations then meet at the same sizes.
+        return max([size for size in sizes if candidates.get(size) == 0] or sizes, default=None)
+    planned = _planned_cost(last.cost, left)
+    return max((size for size in sizes if cost_at(steps, size) <= planned), default=min(sizes, default=None))
+
+
+def _planned_cost(last: float, left: float) -> float:
+    """That of the first of the most steps which each cost `_COST_RATIO` times the one before, and together `left`."""
+    total_over_first = 1.0
+    while left / (1 + _COST_RATIO * total_over_first) >= _LEAST_COST_RATIO * last:
+        total_over_first = 1 + _COST_RATIO * total_over_first
+    return left / total_over_first
+
+
+def _within_reach(steps: Sequence[Step], candidates: Candidates, budget: float) -> list[int]:
+    """The sizes that are not too far above the last for its growth to foretell their cost."""
+    last = steps[-1]
+    above = [size for size in candidates if size > last.size]
+    is_dear = last.cost >= DEAR_STEP * budget
+    if is_steep(steps):
+        finer = [last.size + max(1, last.size // part) for part in _STEEP_STEPS]
+        near = [size for size in above if size <= _DOUBLING * last.size]
+        return [size for size in near + finer if above and size <= above[-1]]
+    if last.size < _SMALL_SIZE and last.cost < _SLIGHT_STEP * budget:
+        return above[:1]  # an exponential kernel can rise out of the fixed cost within a doubling
+    reach = _DOUBLING
+    if is_dear:
+        # One step alone shows no plateau, but a long call leaves no time to find out.
+        is_flat = steps_on_plateau(steps) == len(steps) and (len(steps) > 1 or last.time > DEAR_STEP * budget)
+        reach = _FLAT_REACH if is_flat else _DEAR_REACH
+        # Where the setup is nearly all of the cost, a step may be as long as even a cubic call would be lost in that.
+        reach = max(reach, (last.cost / max(last.time, LEAST_TIME)) ** (1 / _MOST_EXPONENT))
+    near = [size for size in above if size <= reach * last.size]
+    # The last candidate may be the whole of the user's data.
+    return [size for size in near if size >= _SHORTEST_STEP * last.size or size == above[-1]]
 
 
 def has_grown(steps: Sequence[Step]) -> bool:
@@ -63,76 +136,76 @@ def is_surprising(steps: Sequence[Step], size: int, time: float) -> bool:
     return time > _SURPRISING * max(time_at(steps, size), linear)
 
 
-def can_afford(steps: Sequence[Step], size: int, seconds: float, of_device: float = MOST_OF_A_DEVICE) -> bool:
-    """Whether a first visit to a size above the steps should fit these seconds, and the memory."""
-    if cost_at(steps, size) > seconds:
-        return False
-    return _memory_at(steps, size) <= MOST_MEMORY and _device_share_at(steps, size) <= of_device
+def can_afford(steps: Sequence[Step], size: int, seconds: float) -> bool:
+    """Whether a step to a size above the others should fit these seconds, and the memory."""
+    host, device = shares_at(steps, size)
+    return cost_at(steps, size) <= seconds and host <= MOST_MEMORY and device <= MOST_OF_A_DEVICE
 
 
 def local_exponent(steps: Sequence[Step], quantity: Quantity) -> float:
-    """The slope of a quantity against the size at the last step, in log-log. It is 1 where there is no telling."""
-    last, earlier = steps[-1], _earlier_step(steps)
+    """The slope of a quantity against the size at the last step, in log-log. It is 0 where there is no telling."""
+    last, earlier = steps[-1], steps[_earlier(steps)]
     last_value, earlier_value = getattr(last, quantity), getattr(earlier, quantity)
     if earlier.size == last.size or min(last_value, earlier_value) <= 0:
-        return 1.0
+        return 0.0
     return math.log(last_value / earlier_value) / math.log(last.size / earlier.size)
 
 
-def _earlier_step(steps: Sequence[Step]) -> Step:
-    """The nearest step that is far enough below the last that noise does not decide the slope between them."""
+def _earlier(steps: Sequence[Step]) -> int:
+    """The index of the nearest step that is far enough below the last that noise does not decide their slope."""
     last = steps[-1]
-    for step in reversed(steps[:-1]):
-        if step.size * _SIZES_APART <= last.size or step.time * _TIMES_APART <= last.time:
-            return step
-    return steps[0]
+    for index in reversed(range(len(steps) - 1)):
+        if steps[index].size * _SIZES_APART <= last.size or steps[index].time * _TIMES_APART <= last.time:
+            return index
+    return 0
 
 
 def time_at(steps: Sequence[Step], size: int) -> float:
     """The seconds that one call should take at a size above the steps."""
     last = steps[-1]
-    if is_steep(steps):
-        # Assume the worse, that it is exponential.
-        earlier = _earlier_step(steps)
-        rise = _EXPONENTIAL_MARGIN * math.log(last.time / earlier.time)
-        log_growth = rise * (size - last.size) / (last.size - earlier.size)
-    else:
-        log_growth = math.log(size / last.size) * max(local_exponent(steps, "time"), 0.0)
-    return last.time * math.exp(min(log_growth, _MOST_LOG_GROWTH))
+    if not is_steep(steps):
+        return _continued(steps, [step.time for step in steps], size, _STEEP_EXPONENT)
+    # Assume the worse, that it is exponential.
+    earlier = steps[_earlier(steps)]
+    rise = _EXPONENTIAL_MARGIN * math.log(last.time / earlier.time)
+    return last.time * math.exp(min(rise * (size - last.size) / (last.size - earlier.size), _MOST_LOG_GROWTH))
 
 
 def cost_at(steps: Sequence[Step], size: int) -> float:
-    """The wall seconds that a first visit should take, at a size between the steps or above them."""
+    """The wall seconds that a step should take, at a size between the others or above them."""
     last = steps[-1]
     if size <= last.size:
         return interpolate(steps, "cost", size)
-    last_setup = max(last.cost - _CALLS_OF_FIRST_VISIT * last.time, 0.0)
+    last_setup = max(last.cost - last.calls * last.time, 0.0)
     exponent = min(max(local_exponent(steps, "cost"), 0.0), _MOST_EXPONENT)
-    setup = float(last_setup * (size / last.size) ** exponent)
-    return _CALLS_OF_FIRST_VISIT * time_at(steps, size) + setup
+    time = time_at(steps, size)
+    calls = 1 if time >= last.single_from else last.calls
+    return float(calls * time + last_setup * (size / last.size) ** exponent)
 
 
-def _memory_at(steps: Sequence[Step], size: int) -> float:
-    """The fraction of the free memory that a size above the steps may take, by the model that predicts memory."""
-    last = steps[-1]
-    at_worst = float(last.memory_share * (size / last.size) ** _MOST_EXPONENT)
-    known = [step for step in steps if step.memory_share > 0]
-    if at_worst <= MOST_MEMORY or len(known) < 2:
-        return at_worst
-    sizes, shares = [step.size for step in known], [step.memory_share for step in known]
-    model = Predictor(sizes, shares, resolution=_SHARE_RESOLUTION)
-    return float(max(model.interval(size)[1], last.memory_share * size / last.size))
+def shares_at(steps: Sequence[Step], size: int) -> tuple[float, float]:
+    """The fractions of the host's and the device's memory that a size above the steps may take.
+
+    What every size needs, such as a model's weights, is left out of both the size's bytes and the free ones.
+    """
+
+    def share(shares: list[float]) -> float:
+        fixed = min(shares)
+        return (_continued(steps, shares, size, _MOST_EXPONENT) - fixed) / max(1 - fixed, LEAST_TIME)
+
+    return share([step.memory_share for step in steps]), share([step.device_share for step in steps])
 
 
-def _device_share_at(steps: Sequence[Step], size: int) -> float:
-    """The fraction that it may take of what a device has left beside the part that every size needs, as weights."""
-    fixed = min(step.device_share for step in steps)
-    last, earlier = steps[-1], _earlier_step(steps)
-    grown, grown_earlier = last.device_share - fixed, earlier.device_share - fixed
-    exponent = _MOST_EXPONENT
-    if min(grown, grown_earlier) > 0:
-        exponent = min(max(math.log(grown / grown_earlier) / math.log(last.size / earlier.size), 1.0), exponent)
-    return float(grown * (size / last.size) ** exponent / max(1 - fixed, _SHARE_RESOLUTION))
+def _continued(steps: Sequence[Step], amounts: Sequence[float], size: int, most_exponent: float) -> float:
+    """An amount at a larger size: its least value, plus a part that grows at least in proportion to the size."""
+    fixed, last, earlier = min(amounts), steps[-1], _earlier(steps)
+    growing, growing_earlier = amounts[-1] - fixed, amounts[earlier] - fixed
+    exponent = 1.0
+    # Until the growing part is the larger, noise would decide its exponent.
+    if growing > fixed and steps[earlier].size < last.size:
+        rise = math.log(growing / max(growing_earlier, fixed / 10, LEAST_TIME))
+        exponent = min(max(rise / math.log(last.size / steps[earlier].size), 1.0), most_exponent)
+    return float(fixed + growing * (size / last.size) ** exponent)
 
 
 def interpolate(steps: Sequence[Step], quantity: Quantity, size: int) -> float:

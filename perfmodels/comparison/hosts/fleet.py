@@ -10,7 +10,7 @@ import numpy as np
 from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed
-from perfmodels.comparison.curves import comparable
+from perfmodels.comparison.curves import repeated
 from perfmodels.comparison.hosts.outliers import Outliers
 from perfmodels.comparison.hosts.table import FEWEST_TO_JUDGE, OnHost, TimeTable, tabulate
 from perfmodels.model.arch import Arch
@@ -80,7 +80,7 @@ def survey(histories: Iterable[History]) -> Fleet:
     for history in histories:
         symbol = history.symbol
         hosts[history.host] = None
-        for series in filter(None, map(comparable, history.series)):
+        for series in filter(None, map(repeated, history.series)):
             series.entries.packed = None
             by_kind.setdefault(_kind_of(series), []).append(OnHost(history.host, series))
 

@@ -8,7 +8,7 @@ import numpy as np
 from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note, as_note
 from perfmodels.common.text import quoted
-from perfmodels.comparison.curves import comparable, points_of
+from perfmodels.comparison.curves import points_of, repeated
 from perfmodels.comparison.regression import caveats
 from perfmodels.comparison.regression.assessment import assess
 from perfmodels.comparison.regression.change import Change, Verdict
@@ -197,7 +197,7 @@ class Gate:
 
         A `doubt` rules out a pass, and `calls` is as in `Change`.
         """
-        before, after = comparable(old), comparable(new)
+        before, after = repeated(old), repeated(new)
         try:
             if before is None:
                 raise InvalidFitError("Its baseline has no time above zero.")

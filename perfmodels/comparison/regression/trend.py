@@ -11,7 +11,7 @@ import numpy as np
 
 from perfmodels.catalog.selection import Selection
 from perfmodels.common.notes import ignore
-from perfmodels.comparison.curves import as_table, comparable, log_times_at, points_of
+from perfmodels.comparison.curves import as_table, log_times_at, points_of, repeated
 from perfmodels.comparison.regression.change_points import change_points
 from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.speeds import at_one_speed
@@ -151,7 +151,7 @@ def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
 
 def _ratio(then: Series, now: Series) -> _Ratio | None:
     """Over the current revision, which most others overlap in their sizes."""
-    old, new = comparable(then), comparable(now)
+    old, new = repeated(then), repeated(now)
     if old is None or new is None or old.size_unit != new.size_unit or old.axes.keys() != new.axes.keys():
         return None
     corrected = at_one_speed(old, new)

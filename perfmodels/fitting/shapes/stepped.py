@@ -24,11 +24,20 @@ _POWERS = np.array([[(0, 0), *law, *[(np.nan, np.nan)] * (_MOST_TERMS - len(law)
 def fit_stepped(x: Floats, y: Floats, resolution: float) -> Shape:
     """The laws of ln amount `y` against ln size `x`. A reading may be off by `resolution`, in the amounts' unit."""
     tuned = tuning.Stepped
+    whole = _fit(x, y, resolution, tuned.MEMORY, least_evidence=1)
+    if whole.misfit < tuned.CLEAN_MISFIT:
+        return whole
+    # An allocator's pools bend the curve for as long as they fill, so only the last points show the law.
+    return _fit(x, y, resolution, tuned.SHORT_MEMORY, tuned.SHORT_EVIDENCE)
+
+
+def _fit(x: Floats, y: Floats, resolution: float, memory: float, least_evidence: float) -> Shape:
+    tuned = tuning.Stepped
     # Each point stands for the stretch around it, so that many close sizes on one step count as one.
     stretches = np.minimum(np.gradient(x) / tuned.ONE_STEP, 1)
     sharpness = 1 / (1 + (resolution / tuned.USUAL_STEP * np.exp(-y)) ** 2)
-    weights = stretches * sharpness / sharpness.max() * np.exp((x - x[-1]) / tuned.MEMORY)
-    evidence = max(weights.sum() ** 2 / (weights @ weights) - 1, 1)
+    weights = stretches * sharpness / sharpness.max() * np.exp((x - x[-1]) / memory)
+    evidence = max(weights.sum() ** 2 / (weights @ weights) - 1, least_evidence)
     weights /= weights.sum()
 
     designs = np.exp(_log_terms(x, x[-1]) - (y - y[-1])[:, None])
@@ -38,7 +47,12 @@ def fit_stepped(x: Floats, y: Floats, resolution: float) -> Shape:
     coefficients = found * np.exp(offsets)
     squares = (residuals - offsets) ** 2 @ weights
     log_likelihoods = -evidence / 2 * np.log(squares + tuned.MISFIT_FLOOR**2)
-    probabilities = probabilities_from(np.log(list(_LAWS.values())) + log_likelihoods)
+    # A steep law fits any few points behind a large constant. That it should only just have come out is unlikely.
+    terms = designs * coefficients[:, None, :]
+    growing_shares = 1 - (terms[:, :, 0] / (terms.sum(axis=-1) + TINY)) @ weights
+    steepness = np.nanmax(_POWERS[:, :, 0], axis=1)
+    unlikely = tuned.HIDDEN_LAW * steepness * np.log(np.clip(growing_shares, tuned.LEAST_SHARE, 1))
+    probabilities = probabilities_from(np.log(list(_LAWS.values())) + log_likelihoods + unlikely)
     misfit = math.sqrt(squares[probabilities.argmax()] * (1 + 1 / evidence))
     curves = functools.partial(_curves, last_x=x[-1], last_y=y[-1], coefficients=coefficients)
     return Shape("stepped", curves, probabilities, misfit)

@@ -18,6 +18,7 @@ from perfmodels.model.speed.states import RUNS_KEPT, STATES_KEPT, State
 from perfmodels.model.speed.visits import TIME_SLICE, Visits
 
 _TRIMMED = 0.25  # the share of the states at each end that does not count towards the typical one
+_STEADY_FOR = 0.1  # seconds for which a shared machine mostly keeps its speed
 _Z_95 = 1.645  # deviations from a normal distribution's mean to its 95th percentile
 
 # A swing is the standard deviation of ln time from one run to the next.
@@ -93,7 +94,9 @@ class Speed:
         visits, wait_weight = self._visits, self._weights.wait
         entry_of = visits.sample_entry
         to_state = self._machine_part.followed * self.response.value * self.slowness(state)
-        fluctuation = self._machine_part.of_visits[visits.sample_visit]
+        # Probes are read only before and after a call, and a long one lives through many changes of speed.
+        seen = np.minimum(_STEADY_FOR / visits.samples["time"], 1)
+        fluctuation = seen * self._machine_part.of_visits[visits.sample_visit]
         times = visits.samples["time"] * np.exp(to_state[entry_of] - fluctuation - wait_weight * visits.sample_wait)
         # That state's own load stretches the calls that are long enough to be interrupted.
         interrupted = np.clip(group_medians(times, entry_of) / TIME_SLICE - 0.5, 0, 1)

@@ -18,7 +18,9 @@ def as_json(result: Predictions) -> str:
             "limits": result.limits,
             "quantile": result.quantile,
             "metric": history.series[0].metric,
-            "predictions": [dataclasses.asdict(row) for row in result.rows],
+            "predictions": [
+                dataclasses.asdict(row) | {"known": row.known, "memory_known": row.memory_known} for row in result.rows
+            ],
             "scaling": [dataclasses.asdict(limits) for limits in result.scaling],
             "suggestions": [dataclasses.asdict(suggestion) for suggestion in result.suggestions],
             "warnings": [*result.warnings, *result.minor_warnings],
@@ -55,6 +57,7 @@ def _csv_fields(result: Predictions) -> list[str]:
     ):
         if any(getattr(row, optional, None) for row in result.rows):
             fields.append(optional)
+    fields += [name for name in ("known", "memory_known") if not all(getattr(row, name) for row in result.rows)]
     return [*fields, "limit"] if len(result.limits) > 1 else fields
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from perfmodels.common.files import write_output
 from perfmodels.common.notes import Warn, warn_user
@@ -47,6 +48,22 @@ def write_plot(
     format = path.suffix.removeprefix(".").lower()
     write_output(path, picture(histories, format, options or PlotOptions(), warn))
     return path
+
+
+class Picture(NamedTuple):
+    """A plot's file, which a notebook shows."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _repr_png_(self) -> bytes | None:
+        return self.path.read_bytes() if self.path.suffix.lower() == ".png" else None
+
+
+def shown_plot(history: History, path: str | os.PathLike[str] | None) -> Picture:
+    return Picture(write_plot([history], path))
 
 
 def default_path(histories: Sequence[History]) -> Path:

@@ -104,6 +104,8 @@ def along(
     y = to_shown(x, entries.column("time"))
 
     measured_values = series.axes[axis][series.usable]
+    if axis == "size" and series.goal:
+        extend = max(extend, series.goal / measured_values.max())
     steps = _steps(measured_values.min(), measured_values.max(), extend, x)
     sweep = _Sweep(axis, held, steps, steps <= measured_values.max(), to_shown)
     lines: list[Line] = []

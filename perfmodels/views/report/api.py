@@ -30,6 +30,7 @@ def write_report(
     *,
     baseline: str | None = None,
     title: str | None = None,
+    to: int | str | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[str]:
     """Write the page of `perfmodel-report`.
@@ -40,6 +41,7 @@ def write_report(
         selection: The store, and which of its timings. By default the newest in the usual store.
         baseline: What to compare with, as for `perfmodels.compare`.
         title: By default it names the hosts.
+        to: A size that the plots and the summaries go on to.
         progress: Is called before each symbol.
 
     Returns:
@@ -67,7 +69,7 @@ def write_report(
     store, sections = Store(selection.store), []
     for history in counting(histories, "Report", progress, lambda history: history.symbol[:_SYMBOL_IN_PROGRESS]):
         try:
-            sections.append(_section(history, store, changes))
+            sections.append(_section(history.towards(to), store, changes))
         except PerfModelError as error:
             errors.append(f"{quoted(history.symbol)} is left out. {error}")
     errors = list(dict.fromkeys(errors))

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from perfmodels.common.units import format_bytes, format_percent, format_size, three_digits
+from perfmodels.model.metrics import Metric
 from perfmodels.model.series import Series
+from perfmodels.prediction.results import is_known
+from perfmodels.views.text.table import ABSENT
 
 LARGEST_AS_PERCENT = 9  # a change of +900%; from there on it is written as a factor, since nobody reads +36,700%
 
@@ -69,3 +72,11 @@ def joined(names: Sequence[str], limit: int = 4) -> str:
         names = [*names[: limit - 1], f"{len(names) - limit + 1:,} others"]
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def with_interval(metric: Metric, amount: float | None, low: float | None, high: float | None) -> list[str]:
+    """Two cells of a table."""
+    if low and not is_known(low, high):
+        return ["not known", f"at least {metric.format(low)}"]
+    interval = f"{metric.format(low)} to {metric.format(high)}" if low and high else ABSENT
+    return [ABSENT if amount is None else metric.format(amount), interval]

@@ -7,7 +7,7 @@ from perfmodels.model.origin import origin
 from perfmodels.prediction.results import Prediction, Predictions, Reach, Suggestion
 from perfmodels.views.text import scaling
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import joined, point_terms, times
+from perfmodels.views.text.phrases import joined, point_terms, times, with_interval
 from perfmodels.views.text.table import ABSENT
 
 _MOST_ADVICE = 6  # lines; JSON and CSV have it for every size
@@ -136,7 +136,7 @@ def _amount_cells(result: Predictions) -> list[list[str]]:
     for row in result.rows:
         *cells, remarks = _amount(row, metrics[row.name], has_rivals)
         if shows_memory:
-            cells += _with_interval(MEMORY, row.memory, row.memory_low, row.memory_high)
+            cells += with_interval(MEMORY, row.memory, row.memory_low, row.memory_high)
         if isinstance(row, Reach) and len(result.limits) > 1 and not (row.unlimited and not row.smallest):
             remarks = ", ".join(filter(None, [f"limited by {row.limit}", remarks]))
         if result.scaling:
@@ -149,11 +149,6 @@ def _shows_memory(result: Predictions) -> bool:
     return result.history.series[0].metric != MEMORY.name and any(row.memory for row in result.rows)
 
 
-def _with_interval(metric: Metric, amount: float | None, low: float | None, high: float | None) -> list[str]:
-    interval = f"{metric.format(low)} to {metric.format(high)}" if low and high else ABSENT
-    return [ABSENT if amount is None else metric.format(amount), interval]
-
-
 def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
     if row.time is None:
         return [ABSENT, ABSENT, ""]
@@ -164,4 +159,6 @@ def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
         remarks.append(f"{best} (intervals overlap)" if overlaps else best)
     if row.extrapolated:
         remarks.append("extrapolated")
-    return [*_with_interval(metric, row.time, row.low, row.high), ", ".join(remarks)]
+    elif row.memory_extrapolated and metric is not MEMORY:
+        remarks.append("memory extrapolated")
+    return [*with_interval(metric, row.time, row.low, row.high), ", ".join(remarks)]

@@ -13,7 +13,7 @@ from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.results import Prediction
 from perfmodels.prediction.summary import Summary, aim_of, exponents
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, size_format
+from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, size_format, with_interval
 from perfmodels.views.text.table import ABSENT
 
 # The shapes that an exponent would describe badly.
@@ -64,15 +64,15 @@ def _transfer(analysis: Analysis, model: Predictor) -> Iterator[str]:
 
 
 def table(analysis: Analysis, summary: Summary) -> tuple[list[str], list[list[str]]]:
-    series, amount = analysis.series, metric_named(analysis.series.metric).format
+    series, metric = analysis.series, metric_named(analysis.series.metric)
     cells = [
         (series.axis_name(axis), [size_format(series.size_unit, axis)(row.point[axis]) for row in summary.rows])
         for axis in summary.rows[0].point
     ]
-    cells.append((series.metric, [amount(row.time or 0) for row in summary.rows]))
+    amounts = [with_interval(metric, row.time or 0, row.low, row.high) for row in summary.rows]
+    cells.append((series.metric, [amount for amount, _ in amounts]))
     if summary.rows[0].low:
-        intervals = [f"{amount(row.low or 0)} to {amount(row.high or 0)}" for row in summary.rows]
-        cells.append((f"{LEVEL:.0%} interval", intervals))
+        cells.append((f"{LEVEL:.0%} interval", [interval for _, interval in amounts]))
     if any(summary.memory):
         cells.append(("memory", [format_bytes(round(one)) if one else ABSENT for one in summary.memory]))
     cells.append(("", [_remark(analysis, row) for row in summary.rows]))
@@ -107,7 +107,10 @@ def trust(analysis: Analysis) -> str:
         return text
     if model.cv_error is None:
         return f"{text} These are too few to test the model."
-    return f"{text} Points that the fit has not seen are missed by about {format_percent(model.cv_error)}."
+    text += f" Points that the fit has not seen are missed by about {format_percent(model.cv_error)}."
+    if isinstance(miss := series.extra.get("last_steps_miss"), float) and aim_of(series):
+        text += f" The last three steps were predicted within {format_percent(miss)}."
+    return text
 
 
 def next_command(history: History, summaries: Sequence[Summary], options: Sequence[str]) -> str:

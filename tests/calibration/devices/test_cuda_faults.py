@@ -22,7 +22,7 @@ from perfmodels.calibration.plan.sources import Given, find
 from perfmodels.calibration.recording import events
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.search.growing import Growth, Limits, SizeSearch
+from perfmodels.calibration.run.search.climb import Climb, SizeSearch
 from perfmodels.calibration.run.visiting import Visitor
 from support import measure, only_series
 
@@ -73,14 +73,14 @@ def test_a_size_that_may_be_compiling_gets_the_whole_timeout(gpu):
     class Bench(LocalBench):
         renewable = True
 
-        def visit(self, point, timeout=None):
+        def step(self, point, timeout, how):
             timeouts.add(timeout)
-            return super().visit(point)
+            return super().step(point, None, how)
 
     bench = Bench(job_for(Given(kernel(lambda n: gpu.launch(1e-6 * n)))), gpu.clock)
     visitor = Visitor(bench, JobSamples(), Budget(4, gpu.clock), timeout=24)
     visitor.start_process()
-    Growth(visitor, SizeSearch()).run(Limits(2, 2))
+    Climb(visitor, SizeSearch(), reserve=2).run()
     bench.close()
     assert timeouts == {24}
 

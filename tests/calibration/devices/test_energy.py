@@ -71,7 +71,8 @@ def test_the_gaps_between_short_launches_do_not_count(card):
 def test_the_sizes_are_chosen_by_time(card, seconds):
     work = kernel(lambda n: card.launch(seconds(n)))
     found = only_series(measure(work, card.clock, archs=["cuda0"], metric="energy", budget=4))
-    assert (len(found.sizes) >= 7, card.clock() < 6) == (True, True)
+    assert len(found.sizes) >= 7
+    assert card.clock() < 6
     assert 0.01 < seconds(found.sizes.max()) < 0.2
     assert found.times == pytest.approx(100 * seconds(found.sizes), rel=0.03)
 

@@ -15,7 +15,7 @@ from perfmodels.calibration.paired.schedule import FEWEST_PROCESSES, LOOKS, PLAN
 from perfmodels.calibration.plan.job import Visit
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.sampling import sample
-from perfmodels.calibration.run.search.growing import SizeSearch
+from perfmodels.calibration.run.search.climb import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
 from perfmodels.model.series import Series
 from repositories import commit, contents, stating, write

@@ -66,3 +66,12 @@ def test_the_suggested_command_adds_its_points_to_the_series(cli):
     assert {"size": 50_000} in suggestion["points"]
     cli("calibrate", *shlex.split(suggestion["command"])[1:], "--budget", "0.1")
     assert [len(series.entries) for series in perfmodels.load("k").series] == [4, 7]
+
+
+def test_a_climb_ends_once_the_aim_is_known_well_enough_and_shows_the_answer_on_the_way():
+    clocks, shown = [Clock(), Clock()], []
+    for clock, precision in zip(clocks, (0.9, 0.001), strict=True):
+        work = kernel(lambda n, clock=clock: clock.sleep(1e-6 * n))
+        measure(work, clock, progress=shown.append, aim=10**9, budget=300, precision=precision)
+    assert (clocks[0].now < 100, 200 < clocks[1].now < 315) == (True, True)
+    assert any("so far 16.7 min" in progress.point for progress in shown)

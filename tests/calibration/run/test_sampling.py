@@ -6,6 +6,7 @@ import random
 import pytest
 
 from perfmodels import fit
+from perfmodels.calibration import kernel
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Job, Place, VisitFailed
 from perfmodels.calibration.run.diagnosis import diagnose
@@ -15,7 +16,7 @@ from sampling_support import FakeBench, run, sizes_of
 
 
 def warnings(samples, precision=None):
-    job = Job(source=None, index=0, traits=None, place=Place("cpu"))
+    job = Job(source=None, index=0, traits=kernel(abs).traits, place=Place("cpu"))
     return " ".join(diagnose(job, samples, precision=precision, renewable=True))
 
 
@@ -106,12 +107,12 @@ GROWTHS = {
 
 @pytest.mark.parametrize("growth", GROWTHS)
 @pytest.mark.parametrize("renewable", [True, False])
-def test_sizes_grow_until_a_call_is_long_enough_and_never_blow_the_budget(growth, renewable):
+def test_sizes_climb_to_a_good_part_of_the_budget_and_never_blow_it(growth, renewable):
     chance, time = random.Random(0), GROWTHS[growth]
     bench = FakeBench(lambda n, _: time(n) * chance.uniform(0.97, 1.03), renewable=renewable)
     samples = run(bench, sizes=None)
     assert 5 <= len(sizes_of(samples)) <= 40
-    assert 0.03 < time(max(sizes_of(samples))) <= max(time(size) for _, size in bench.log) < 1
+    assert 0.3 < time(max(sizes_of(samples))) == max(time(size) for _, size in bench.log) < 3
     assert bench.clock() - bench.starting < 5 * 1.1
 
 
@@ -119,14 +120,15 @@ def test_sizes_stop_where_memory_is_short_or_the_setup_is_slow():
     hungry = FakeBench(lambda n, _: 1e-9 * n, memory=lambda n: (n / 4096) ** 2)
     assert 1500 < max(sizes_of(run(hungry, sizes=None))) <= 2048
     bench = FakeBench(lambda n, _: 1e-9 * n, setup=lambda n: 1e-6 * n)
-    assert 1e5 < max(sizes_of(run(bench, sizes=None))) < 7e5
+    assert 5e5 < max(sizes_of(run(bench, sizes=None))) < 2.5e6
+    assert bench.clock() < 5 * 1.1
     assert max(sizes_of(run(FakeBench(lambda n, _: 1e-6), sizes=None))) == max(size_kinds.ordinary())
 
 
 def test_the_search_gets_past_a_programs_start_up():
     sizes = sizes_of(run(FakeBench(lambda n, _: 0.025 + 3e-8 * n), sizes=None))
     assert max(sizes) > 1e6
-    assert sum(size < 1e5 for size in sizes) <= 4
+    assert sum(size < 1e5 for size in sizes) <= 6
 
 
 def test_a_slow_setup_that_does_not_grow_leads_to_long_steps_or_a_warning():
@@ -177,7 +179,7 @@ def test_an_aim_that_is_too_costly_is_approached_further_than_usual():
 
     aiming = bench()
     samples = run(aiming, sizes=None, aim=10**10)
-    assert max(sizes_of(samples)) > 1.8 * max(sizes_of(run(bench(), sizes=None)))
+    assert max(sizes_of(samples)) > 1.4 * max(sizes_of(run(bench(), sizes=None)))
     assert "Size 10,000,000,000 was not run" in warnings(samples)
     assert aiming.clock() - aiming.starting < 5 * 1.1
 
@@ -208,3 +210,42 @@ def test_a_kernel_that_needs_a_multiple_of_8_still_gets_large_sizes():
 
     samples = run(FakeBench(tiled), sizes=None)
     assert (max(sizes_of(samples)) > 5e5, len(sizes_of(samples)) > 8, samples.failures) == (True, True, {})
+
+
+def test_a_flat_start_is_crossed_in_big_steps_or_the_budget_for_that_is_named():
+    def script():
+        return FakeBench(lambda n, _: 1.6 + 6e-4 * n)
+
+    bench = script()
+    entries = run(bench, sizes=None, budget=30).entries()
+    assert fit(entries.column("size"), entries.column("time")).predict(30_000) == pytest.approx(19.6, rel=0.05)
+    assert (len(entries) <= 7, bench.clock() < 30) == (True, True)
+    assert "give it about --budget 49" in warnings(run(script(), sizes=None, budget=4))
+
+
+@pytest.mark.parametrize("exponent", [1, 1.5, 2, 3])
+def test_more_time_buys_a_higher_climb_and_the_budget_holds(exponent):
+    longest = []
+    for budget in (4, 40, 400):
+        bench = FakeBench(lambda n, _: 1e-5 + 1e-6 * n**exponent)
+        samples = run(bench, sizes=None, budget=budget, aim=2 * 10**9 + 11)
+        longest.append(samples.entries()[-1].time)
+        assert (longest[-1] > 0.25 * budget, bench.clock() < 1.05 * budget, samples.entries()[-1].samples) == (1, 1, 1)
+    assert longest == sorted(longest)
+
+
+def test_the_slow_first_touch_of_new_pages_is_no_cliff():
+    def time(n, bench):
+        is_first = (bench.process, n) not in bench.log
+        return 1e-8 * n * (3 if 2e7 < n < 6e7 and is_first and bench.is_single else 1)
+
+    class Bench(FakeBench):
+        def step(self, point, timeout, how):
+            self.is_single = how == "single"
+            visit = super().step(point, timeout, how)
+            self.is_single = False
+            return visit
+
+    entries = run(Bench(time), sizes=None).entries()
+    first_large = next(entry for entry in entries if entry.size > 2e7)
+    assert first_large.time == pytest.approx(1e-8 * first_large.size)

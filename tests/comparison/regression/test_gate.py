@@ -13,7 +13,7 @@ from perfmodels.model.entries import Entries, Entry
 from perfmodels.model.history import History
 from perfmodels.model.series import Series
 from repositories import stating
-from support import SIZES, save, series
+from support import SIZES, sampled, save, series
 
 GATE = ("--fail-above", "5%")
 
@@ -282,3 +282,11 @@ def test_a_single_round_convicts_nobody():
     new = Series(arch="cpu", entries=Entries.of([*noisy(2, sizes=SIZES[:-1]).entries, once]))
     change = judged(noisy(1), new)
     assert (change.verdict, change.doubt.kind) == ("undecided", "single-round")
+
+
+def test_no_verdict_rests_on_a_single_call_of_the_climb(cli):
+    for last in (1.0, 1.4):
+        steady = series(extra={"repeated_up_to": max(SIZES)})
+        single = sampled([last * 1e-9 * 10**10], size=10**5)
+        save(dataclasses.replace(steady, entries=Entries.of([*steady.entries, single])))
+    assert "100,000" not in cli("compare", "k", "--baseline", "previous", "--fail-above", "10%").stdout

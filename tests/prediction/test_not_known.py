@@ -1,0 +1,55 @@
+"""Answers far past the data: which law they follow, and when they are no answers."""
+
+import json
+
+import numpy as np
+import pytest
+
+import perfmodels
+from support import imported, save, series
+
+
+def predicted(cli, *words):
+    (row,) = json.loads(cli("predict", "k", *words, "--format", "json").stdout)["predictions"]
+    return row
+
+
+def test_linear_code_is_not_taken_for_quadratic():
+    sizes = np.array([10, 41, 167, 332, 941, 1346, 2661, 3764, 5322, 7522, 10627])
+    each = np.array([8.11, 7.96, 7.84, 7.84, 7.80, 7.86, 7.95, 8.04, 7.99, 8.06, 8.28]) * 1e-6
+    model = perfmodels.fit(sizes, sizes * each)
+    low, high = model.interval(1e6)
+    # It took 9.0 s. A small quadratic term fits too, and would make it 48 s.
+    assert (model.predict(1e6), low < 9, high > 47) == (pytest.approx(9, rel=0.35), True, True)
+
+
+def test_memory_at_two_sizes_follows_their_line(cli):
+    imported("n,time (ms),memory (MB) / 10000,1,16 / 100000,10,160")
+    assert predicted(cli, "1M")["memory"] == pytest.approx(1.6e9, rel=0.01)
+
+
+def test_flat_memory_stays_flat_as_far_as_is_known(cli):
+    imported("n,time (ms),memory (MB) / 10,1,50.1 / 100,2,50.0 / 1000,11,50.2 / 10000,101,50.1 / 100000,1001,50.3")
+    row = predicted(cli, "1e12")
+    assert (row["memory"], row["memory_extrapolated"]) == (pytest.approx(50.2e6, rel=0.01), True)
+    assert "needs about" not in cli("predict", "k", "1e12").stderr
+
+
+@pytest.mark.parametrize("law", [lambda n: 4 * n**2 + 1e6, lambda n: 2 * n**2 + 4e3 * n, lambda n: n**3 / 1000 + 1e5])
+def test_memory_that_grows_steeply_is_not_taken_for_linear_from_few_long_steps(law):
+    sizes = 8000 / 4.0 ** np.arange(6)
+    noisy = law(sizes) * np.exp(np.random.default_rng(0).normal(0, 0.03, 6))
+    assert perfmodels.Predictor(sizes, noisy, resolution=1 << 17).predict(8e4) == pytest.approx(law(8e4), rel=0.1)
+
+
+def test_over_tenfold_is_not_known_and_the_command_that_would_settle_it_is_given(cli):
+    save(series(time=lambda n: 1.6, extra={"command": ["my bench.py:f"]}))
+    result = cli("predict", "k", "20M")
+    assert ("not known" in result.stdout, "at least" in result.stdout) == (True, True)
+    assert "perfmodel-calibrate 'my bench.py:f' --aim 20000000 --budget 30" in result.stderr
+    assert (predicted(cli, "20M")["known"], predicted(cli, "1000")["known"]) == (False, True)
+
+
+def test_a_fit_that_is_useless_is_not_valid(cli):
+    imported("n,time (s) / 1,1 / 2,30 / 4,2 / 8,90 / 16,3 / 32,200 / 64,9")
+    assert "INVALID" in cli("display", "k").stdout
