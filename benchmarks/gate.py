@@ -82,7 +82,7 @@ def main() -> None:
             (folder / f"{name}.py").write_text(KERNELS.format(work=work))
         interleaved(report, folder)
         one_after_the_other(report, folder, "--baseline", {})
-        one_after_the_other(report, folder, "the release's --baseline", release.install(folder))
+        one_after_the_other(report, folder, "the release's --baseline", release.install(folder, release.FIRST))
     report.finish()
 
 

@@ -127,7 +127,7 @@ def choosing(report: Report, folder: Path) -> None:
     wall([*calibrate_both, "--arch", "cpu,cpu:2"])
     ours, theirs = (
         float(subprocess.check_output([sys.executable, "-c", CHOOSING], env=os.environ | variables, cwd=folder))
-        for variables in ({}, release.install(folder))
+        for variables in ({}, release.install(folder, release.FIRST))
     )
     report.figure("choosing with a parameter", 1e6 * ours, " µs")
     report.figure("choosing with a parameter / the release's", ours / theirs, "×", most=0.01)

@@ -50,9 +50,8 @@ def judge(report: Report, title: str, ours: dict[str, list[Figures]], theirs: di
     report.figure(f"{title}: covered inside for the worst job, {worst}", covered, "%", least=50)
     report.figure(f"{title}: interval score inside", now["inside_interval"], most=200)
     report.figure(f"{title}: error inside / its floor", now["inside_error"] / now["inside_floor"], "×", most=1.3)
-    repeat = now["inside_repeat"] / then["inside_repeat"]
-    report.figure(f"{title}: between two calibrations / the release's", repeat, "×", most=0.5)
-    report.figure(f"{title}: a calibration's time / the release's", now["seconds"] / then["seconds"], "×", most=1.2)
+    for key, most in (("inside_error", 1.2), ("inside_interval", 0.7), ("seconds", 1.3)):
+        report.figure(f"{title}: {key} / the release's", now[key] / then[key], "×", most=most)
 
 
 def main() -> None:

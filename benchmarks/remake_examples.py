@@ -12,6 +12,8 @@ from report import ROOT, command, scratch
 STORE = ROOT / "examples" / "store"
 CALIBRATIONS = [
     "examples/planning.py:join",
+    "examples/networks.py:train --budget 20",
+    "examples/networks.py:encode --sizes 1..16 --param length=32..512 --budget 20",
     "examples/tuning.py:transpose --sizes 256..2048 --param block=8..2048:x4",
     "examples/tuning.py:convolve --sizes 1k..256k:x4 --param taps=4..4096:x4 --param kind=direct,fft",
 ]

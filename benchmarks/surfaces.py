@@ -61,7 +61,9 @@ def main() -> None:
     report.figure("the slowest fit", ours["slowest_s"], " s")
     with scratch() as temporary:
         script = [sys.executable, folder / "surfaces.py", "--json", "terms"]
-        released = json.loads(subprocess.check_output(script, env=os.environ | release.install(temporary)))["terms"]
+        released = json.loads(
+            subprocess.check_output(script, env=os.environ | release.install(temporary, release.FIRST))
+        )["terms"]
     report.figure("the slowest fit / the release's", ours["slowest_s"] / released["slowest_s"], "×", most=0.1)
     again = scoring.score(scoring.best, surfaces)["slowest_s"]
     report.figure("    once SciPy has been imported", again / released["slowest_s"], "×")
