@@ -1,5 +1,6 @@
 """A made-up bench on a fake clock, and the sampler that visits it."""
 
+import dataclasses
 import random
 
 from perfmodels.calibration.definition import Point
@@ -38,7 +39,7 @@ class FakeBench:
     def step(self, point, timeout, how):
         seconds = self.time(point.size, self) if how == "single" else 0
         if not 0.15 <= seconds <= (timeout or seconds):
-            return self.visit(point, timeout)
+            return dataclasses.replace(self.visit(point, timeout), single_from=0.15)
         self.log.append((self.process, point.size))
         self.clock.sleep(spent := self.setup(point.size) + seconds)
         share = self.memory(point.size)

@@ -115,9 +115,20 @@ def test_it_comes_by_default_and_only_those_who_ask_see_it(cli):
 
 
 def test_a_smaller_size_after_a_larger_one_is_the_same_within_this_process():
-    history = calibrate(lambda n: np.ones(n).sum(), [10**6, 8 * 10**6], metric="memory", budget=0.3, save=False)
-    for entry in history["cpu"].entries:
-        assert entry.raw["time"] == pytest.approx(8 * entry.size, rel=0.08)
+    # In a new interpreter, since the heap that earlier tests leave behind moves a reading by a megabyte.
+    script = """
+import numpy as np
+from perfmodels.calibration import calibrate
+history = calibrate(lambda n: np.ones(n).sum(), [10**6, 8 * 10**6], metric="memory", budget=0.3, save=False)
+for entry in history["cpu"].entries:
+    print(*entry.raw["time"] / entry.size)
+"""
+    lines = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.splitlines()
+    assert len(lines) == 2
+    for line in lines:
+        assert np.array(line.split(), dtype=float) == pytest.approx(8, rel=0.08)
 
 
 def test_a_program_has_its_own_size_and_not_the_workers(cli):

@@ -84,6 +84,7 @@ class Climb:
         self.steps: list[Step] = []
         self.has_answered = False
         self._reserve = reserve
+        self._start_cost = visitor.start_cost
         self._longest = longest
         self._is_answered = is_answered
         self._rounder_candidates = [size_kinds.round_in_binary(), size_kinds.powers_of_two()]
@@ -185,8 +186,10 @@ class Climb:
     def _next_size(self) -> int | None:
         steps, aim = self.steps, self.search.aim
         last = steps[-1]
+        # A one-time cost, such as compiling, comes out of the repeats, so that it counts against no size.
+        reserve = max(self._reserve - (self.visitor.start_cost - self._start_cost), 0.0)
         # A curve that is still flat predicts nothing, so repeating its sizes would be no use.
-        left = self.budget.left - (self._reserve if has_grown(steps) else self._reserve / 2)
+        left = self.budget.left - (reserve if has_grown(steps) else reserve / 2)
         candidates = size_kinds.up_to(self.candidates, self.search.largest)
         size = next_size(steps, candidates, self.budget.seconds, left, self._longest)
         if aim is None or any((point.size or 0) >= aim for point in self.visitor.samples.failures):

@@ -84,7 +84,11 @@ def next_size(
         # Two calibrations then meet at the same sizes.
         return max([size for size in sizes if candidates.get(size) == 0] or sizes, default=None)
     planned = _planned_cost(last.cost, left)
-    return max((size for size in sizes if cost_at(steps, size) <= planned), default=min(sizes, default=None))
+    affordable = [size for size in sizes if cost_at(steps, size) <= planned]
+    if grown and planned < left:
+        # Only the last step has to fit the time closely, so two calibrations can share the others.
+        affordable = [size for size in affordable if candidates.get(size) == 0] or affordable
+    return max(affordable, default=min(sizes, default=None))
 
 
 def _planned_cost(last: float, left: float) -> float:

@@ -62,8 +62,7 @@ def test_a_slow_first_call_counts_against_no_size(clock):
         compiled = functools.cache(lambda: clock.sleep(compiling))
         return timed(lambda n: (compiled(), clock.sleep(2e-4 + 1e-8 * n)), clock, sizes=None, budget=4).sizes.max()
 
-    # Compiling takes the tenth of the budget that a start may take, and so at most one of four sizes to a doubling.
-    assert largest(1.5) >= max(0.8 * largest(0), 1e8)
+    assert largest(1.5) == largest(0) > 1e8
 
 
 @pytest.mark.parametrize("kind", [queue.Queue, queue.SimpleQueue, queue.LifoQueue])

@@ -206,7 +206,7 @@ def _stencil(grid, out):
 
 # What the built-in kernels' source does. The source itself is run on OpenCL.
 _COMPUTED = {
-    "fill_random": lambda x: _np.copyto(x, _np.random.random(x.shape), casting="unsafe"),
+    "fill_random": lambda x: _np.copyto(x, _np.random.default_rng(0).random(x.shape), casting="unsafe"),
     "axpy": lambda x, y: _np.add(y, x / 2, out=y),
     "dot_parts": lambda x, y, parts: parts.fill(x.dot(y) / len(parts)),
     "add_parts": lambda parts, total: total.fill(parts.sum()),
