@@ -2,6 +2,7 @@
 
 import math
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -57,7 +58,8 @@ def card(gpu, monkeypatch):
         gpu.state.now += seconds
 
     monkeypatch.setattr(time, "perf_counter", gpu.clock)
-    monkeypatch.setattr(time, "sleep", sleep)
+    # Only the meter naps on this clock: a wait for a subprocess, or another thread, would run it on by minutes.
+    monkeypatch.setattr(energy, "time", SimpleNamespace(sleep=sleep))
     return gpu
 
 
