@@ -52,7 +52,7 @@ def diagnose(job: Job, samples: JobSamples, *, precision: float | None, renewabl
 
 def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, renewable: bool) -> list[Note | None]:
     measured = samples.measured()
-    noise, cached = _noise(job, measured), first_call_note(measured)
+    noise, cached = _noise(job, measured), _cached(job, measured)
     # The climb's dear steps are meant to be single calls. The fit knows that.
     repeated = {point: found for point, found in measured.items() if point not in samples.not_repeated}
     if precision is None:
@@ -72,13 +72,18 @@ def _doubts_about_times(job: Job, samples: JobSamples, precision: float | None, 
     ]
 
 
+def _cached(job: Job, measured: Mapping[Point, PointSamples]) -> Note | None:
+    """A graph is meant to be far quicker than the first call, which launches each kernel by itself."""
+    return None if job.graph else first_call_note(measured)
+
+
 def _doubts_about_amounts(job: Job, samples: JobSamples, precision: float | None) -> list[Note | None]:
     """For a metric other than time. Its amounts are as wrong as the times if the calls skip the kernel's work."""
     measured = samples.measured()
     if job.metric == MEMORY.name:  # one reading says as much as many
         return list(samples.notes)
     return [
-        first_call_note(measured) or _flat(job, measured),
+        _cached(job, measured) or _flat(job, measured),
         *samples.notes,
         _one_round(measured) or _imprecise(measured, precision or _TOLERATED),
     ]

@@ -238,7 +238,7 @@ class KernelTask(Task):
             findings["throttled"] = dropped
         if all(visit.calls == 1 for found in self.samples.measured().values() for visit in found.visits):
             findings[UNBATCHED] = True
-        if first_calls := slow_first_calls(self.samples.measured()):
+        if not self.job.graph and (first_calls := slow_first_calls(self.samples.measured())):
             findings["first_calls"] = [{**point.as_dict(), "time": time} for point, time in first_calls.items()]
         if self.samples.not_repeated and (repeated := self.samples.repeated_points()):
             findings["repeated_up_to"] = max(point.size or 0 for point in repeated)
