@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.bench.memory_reader import MemoryReader
 from perfmodels.calibration.bench.opening import open_device, provided_for
@@ -34,6 +36,7 @@ _LONG_CALL = 0.15  # seconds; under this, the first touch of new pages can be mo
 
 # An accelerator lowers its clocks when idle. After so many seconds of that, it runs the kernel for so many more.
 _IDLE, _WARMING = 0.25, 0.05
+_LARGEST_REUSED = 31 << 20  # bytes; once malloc has freed a block of up to 32 MiB, it reuses all smaller ones
 
 
 class _Readied(NamedTuple):
@@ -70,6 +73,7 @@ class LocalBench:
         """The points whose next call has to allocate and to plan again, since the device's memory was released."""
         self._device: Device | None = None
         self._busy_until = -math.inf
+        self._follows_a_climb = job.points is None and job.metric == TIME.name
 
     @property
     def device(self) -> Device:
@@ -111,6 +115,11 @@ class LocalBench:
         """Take a few samples. Only a worker can be stopped, so `timeout` has no effect here."""
         if self.job.metric == MEMORY.name:
             return self.weigh(point)
+        if self._follows_a_climb:
+            # Leave the allocator as the climb left the first process's. Otherwise the largest size that is repeated
+            # would pay for new pages in every call, and stand out from the curve.
+            np.empty(_LARGEST_REUSED, np.uint8)
+            self._follows_a_climb = False
         with self._describing_failures(point):
             return self._visit_within_memory(point)
 
@@ -127,6 +136,7 @@ class LocalBench:
         raise failure
 
     def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
+        self._follows_a_climb = False
         if self.job.metric != TIME.name or how == "first":
             return self.visit(point)
         start = self.clock()
