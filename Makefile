@@ -56,7 +56,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
-	status=0; for name in startup fitting surfaces parameters memory big planning measuring opencl gate maintainers shipping importing reporting recording network scale limits against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in startup fitting surfaces parameters memory big planning measuring opencl gate growth maintainers shipping importing reporting recording network scale limits against_pyperf against_starpu; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 samples: $(READY)
 	$(BIN)/python benchmarks/remake_samples.py

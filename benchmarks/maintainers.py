@@ -1,4 +1,4 @@
-"""Growth tests, a suite as a gate, bisect and trends, each with a busy process beside it. It takes about 40 minutes.
+"""A suite as a gate, bisect and trends, each with a busy process beside it. It takes about 40 minutes.
 
 Name some of the parts to run only those.
 """
@@ -12,19 +12,16 @@ import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from gate import KERNELS, NAMES, gate
-from growth_cases import HONEST, QUADRATIC
-from perfmodels.calibration import calibrate, check_growth
+from perfmodels.calibration import calibrate
 from perfmodels.comparison.regression.change_points import change_points
 from report import Report, busy_process, command, compile_sources, scratch
 
 TRIALS = 20
-GROWTH_TRIALS = 5
 BENCHMARKS = 50
 COMMITS = 64
 REVISIONS = 100
@@ -63,25 +60,6 @@ def commit(files: dict[str, str]) -> str:
     git("add", *files)
     git("commit", "--quiet", "--allow-empty", "--message", "A change")
     return git("rev-parse", "HEAD")
-
-
-def growth(report: Report) -> None:
-    verdicts, seconds = {}, {}
-    for title, cases in (("honest", HONEST), ("quadratic", QUADRATIC)):
-        verdicts[title], seconds[title] = Counter(), []
-        for name, (function, setup, bound) in list(cases.items()) * GROWTH_TRIALS:
-            start = time.perf_counter()
-            (check,) = check_growth(function, setup=setup, at_most=bound)
-            seconds[title].append(time.perf_counter() - start)
-            verdicts[title][check.verdict] += 1
-            if check.verdict != ("pass" if title == "honest" else "fail"):
-                print(f"  {name}: {check.verdict}", *(f"{amount:.2g}" for amount in check.amounts[-8:]))
-    report.figure("growth, honest: failures in 50", verdicts["honest"]["fail"], most=0)
-    report.figure("growth, honest: unsure in 50", verdicts["honest"]["unsure"], most=2)
-    report.figure("growth, honest: the median time", statistics.median(seconds["honest"]), " s", most=3.5)
-    report.figure("growth, honest: the longest", max(seconds["honest"]), " s")
-    report.figure("growth, quadratic: found in 50", verdicts["quadratic"]["fail"], least=48)
-    report.figure("growth, quadratic: passed in 50", verdicts["quadratic"]["pass"])
 
 
 def suite(report: Report) -> None:
@@ -157,7 +135,7 @@ def trend(report: Report) -> None:
 
 
 def main() -> None:
-    report, parts = Report(), {part.__name__: part for part in (growth, suite, comment, bisect, trend)}
+    report, parts = Report(), {part.__name__: part for part in (suite, comment, bisect, trend)}
     compile_sources()
     with scratch() as folder, contextlib.chdir(folder), busy_process():
         git("init", "--quiet")

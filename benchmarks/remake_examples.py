@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from report import ROOT, command, scratch
@@ -12,6 +13,7 @@ from report import ROOT, command, scratch
 STORE = ROOT / "examples" / "store"
 CALIBRATIONS = [
     "examples/planning.py:join",
+    "examples/parts.py",
     "examples/networks.py:train --budget 20",
     "examples/networks.py:encode --sizes 1..16 --param length=32..512 --budget 20",
     "examples/tuning.py:transpose --sizes 256..2048 --param block=8..2048:x4",
@@ -45,7 +47,8 @@ def main() -> None:
         calibrate_nodes()
     # The commands that --suggest prints must work in any clone.
     for path in STORE.rglob("*.json"):
-        path.write_text(path.read_text().replace(f"{ROOT}{os.sep}", ""))
+        text = path.read_text().replace(f"{ROOT}{os.sep}", "")
+        path.write_text(text.replace(f"{sysconfig.get_path('stdlib')}{os.sep}", ""))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ from report import Report, scratch
 ERROR_TARGETS = {"half": 8.5, "sparse": 13, "beyond": 30, "scaling": 48}
 # The values among which the constants were chosen.
 OF_SURFACES = {"LAW_SHARE": (0.35, 0.5, 0.65), "STRETCH_PENALTY": (3.0, 7.0), "ALONE_SHARE": (0.0, 0.25)}
-OF_SCALING = {"OVERHEAD_ODDS": (0.03, 0.17, 0.7), "MEMORY": (2.0, 4.0), "MISFIT_FLOOR": (0.01, 0.03)}
+OF_SCALING = {"OVERHEAD": (0.03, 0.17, 0.7), "FALLING": (0.5, 2.0, 8.0)}
 
 
 def left_out(report: Report, scoring: Any, surfaces: Any, step: type, tried: dict[str, tuple[float, ...]]) -> None:
@@ -69,7 +69,7 @@ def main() -> None:
     report.figure("    once SciPy has been imported", again / released["slowest_s"], "×")
     if "--left-out" in sys.argv:
         curves = {key: rows for key, rows in surfaces.items() if key[2] == "scaling"}
-        left_out(report, scoring, curves, tuning.Falling, OF_SCALING)
+        left_out(report, scoring, curves, tuning.Laws, OF_SCALING)
         left_out(report, scoring, {key: surfaces[key] for key in surfaces.keys() - curves}, tuning.Surface, OF_SURFACES)
     report.finish()
 

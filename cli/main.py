@@ -7,6 +7,7 @@ from perfmodels.cli.bisect import bisect
 from perfmodels.cli.calibrate import calibrate
 from perfmodels.cli.compare import compare
 from perfmodels.cli.display import display
+from perfmodels.cli.explain import explain
 from perfmodels.cli.export import export
 from perfmodels.cli.help import write_examples
 from perfmodels.cli.importing import import_
@@ -29,7 +30,21 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[bisect, calibrate, compare, display, export, import_, plot, predict, remove, report, runs, trend],
+    commands=[
+        bisect,
+        calibrate,
+        compare,
+        display,
+        explain,
+        export,
+        import_,
+        plot,
+        predict,
+        remove,
+        report,
+        runs,
+        trend,
+    ],
     context_settings=SETTINGS,
 )
 @click.version_option(__version__, message="perfmodels %(version)s")

@@ -14,6 +14,7 @@ import numpy as np
 from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.bench.memory_reader import MemoryReader
 from perfmodels.calibration.bench.opening import open_device, provided_for
+from perfmodels.calibration.bench.part_reader import PartReader
 from perfmodels.calibration.bench.room import Room, gpu_available
 from perfmodels.calibration.bench.trial import SAMPLE_SECONDS, VISIT_SECONDS, Sample, SingleCall, Trial
 from perfmodels.calibration.definition import Function, Point, call_at
@@ -93,6 +94,7 @@ class LocalBench:
         self._changed_inputs: list[int] | None = None
         self._input_length = 0
         self._unmeasurable = False
+        self._parts = PartReader(self.job, self.clock)
         self._memory = MemoryReader(
             self.job, self.kernel, self.device, self._provided, self._room, self._set_up, self.clock
         )
@@ -114,7 +116,9 @@ class LocalBench:
     def visit(self, point: Point, timeout: float | None = None) -> Visit:
         """Take a few samples. Only a worker can be stopped, so `timeout` has no effect here."""
         if self.job.metric == MEMORY.name:
-            return self.weigh(point)
+            self._drop_inputs()
+            with self._describing_failures(point):
+                return self._read_memory(point)[0]
         if self._follows_a_climb:
             # Leave the allocator as the climb left the first process's. Otherwise the largest size that is repeated
             # would pay for new pages in every call, and stand out from the curve.
@@ -138,25 +142,34 @@ class LocalBench:
     def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
         self._follows_a_climb = False
         if self.job.metric != TIME.name or how == "first":
-            return self.visit(point)
+            with self._parts.watching_for_sleep():
+                return self.visit(point)
         start = self.clock()
         self._drop_inputs()
         may_be_single = how == "single" and not self.job.cpu_clock
         probes = self._probes.read() if self._probes and may_be_single else ()
         with self._describing_failures(point):
             memory, call = self._call_alone(point, may_be_single)
-            if call and may_be_single and call.seconds >= _LONG_CALL and call.ends_cleanly:
+            if call and may_be_single and call.seconds >= _LONG_CALL and self._can_be_a_sample(call):
                 visit = self._visit_of(call, point, probes, self.clock() - start)
             else:
-                alone = self.clock() - start
-                visit = self._visit_within_memory(point)
-                # For a kernel that caches its results, only the very first call does the work.
-                first_call = max(visit.first_call, call.seconds) if call and visit.first_call else visit.first_call
-                visit = dataclasses.replace(visit, first_call=first_call, extra_cost=alone, long_calls=2 + bool(call))
-                if call and call.ends_cleanly and call.seconds < _LONG_CALL and not self.job.cpu_clock:
-                    visit = dataclasses.replace(visit, single_from=_LONG_CALL)
+                visit = self._visit_after(call, point, self.clock() - start)
         share = max(visit.memory_share, memory.memory_share if isinstance(memory, Visit) else 0.0)
-        return dataclasses.replace(visit, memory=memory, memory_share=share)
+        return self._parts.added_to(dataclasses.replace(visit, memory=memory, memory_share=share), call)
+
+    def _can_be_a_sample(self, call: SingleCall) -> bool:
+        return call.ends_cleanly and not self._parts.may_have_changed(call)
+
+    def _visit_after(self, call: SingleCall | None, point: Point, alone: float) -> Visit:
+        """A step's visit, after a call that took `alone` seconds with its setup and is no sample."""
+        with self._parts.watching_for_sleep():
+            visit = self._visit_within_memory(point)
+        # For a kernel that caches its results, only the very first call does the work.
+        first_call = max(visit.first_call, call.seconds) if call and visit.first_call else visit.first_call
+        visit = dataclasses.replace(visit, first_call=first_call, extra_cost=alone, long_calls=2 + bool(call))
+        if call and call.ends_cleanly and call.seconds < _LONG_CALL and not self.job.cpu_clock:
+            return dataclasses.replace(visit, single_from=_LONG_CALL)
+        return visit
 
     def _drop_inputs(self) -> None:
         self._trials.clear()
@@ -165,7 +178,9 @@ class LocalBench:
     def _call_alone(self, point: Point, is_needed: bool) -> tuple[Visit | VisitFailed | None, SingleCall | None]:
         """The reading of the memory or why there is none, and the call if it was timed."""
         if self.job.with_memory == "no" or self._unmeasurable:
-            return None, self._set_up(self.job, point).call_once(point.threads) if is_needed else None
+            return None, self._set_up(self.job, point).call_once(
+                point.threads
+            ) if is_needed or self._parts.sampler else None
         try:
             return self._read_memory(point)
         except NeedsNewProcess as failure:
@@ -192,12 +207,6 @@ class LocalBench:
             notes=tuple(dict.fromkeys(self.device.notes)),
             versions=self._versions,
         )
-
-    def weigh(self, point: Point, timeout: float | None = None) -> Visit:
-        """Measure the memory of one call."""
-        self._drop_inputs()
-        with self._describing_failures(point):
-            return self._read_memory(point)[0]
 
     def _read_memory(self, point: Point) -> tuple[Visit, SingleCall | None]:
         self._room.check(self._evaluate(self.kernel.memory, point) or 0.0)
@@ -324,6 +333,7 @@ class LocalBench:
         trial = Trial(job, self.kernel, self.device, point, self._provided, self.clock, self.heartbeat)
         self.heartbeat()
         trial.changed_inputs = self._changed_inputs
+        trial.sampler = self._parts.sampler
         self._input_length = trial.input_length
         return trial
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from perfmodels.calibration.bench.device_scale import DeviceScale
 from perfmodels.calibration.bench.room import Room
+from perfmodels.calibration.bench.sampler import Sampled
 from perfmodels.calibration.bench.trial import Sample, SingleCall, Trial
 from perfmodels.calibration.bench.weighing import Footprint, Scale
 from perfmodels.calibration.definition import Kernel, Point, call_at
@@ -34,7 +35,7 @@ class MemoryReader:
         start = self.clock()
         if self.kernel.peak_memory:
             seconds, peak = call_at(self.kernel.peak_memory, point, self.provided)
-            footprint = Footprint(0, peak, timed=SingleCall(Sample(seconds, 0.0), peak, {}, True))
+            footprint = Footprint(0, peak, timed=SingleCall(Sample(seconds, 0.0), peak, {}, True, Sampled()))
         else:
             self._scale = self._scale or self._new_scale(point)
             footprint = self._scale.weigh(point)

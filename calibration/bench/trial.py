@@ -1,5 +1,6 @@
 """A kernel that is set up at one point: warming it up, batching its calls, and giving each call fresh inputs."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Mapping
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 from perfmodels.calibration.bench.results import check_result
 from perfmodels.calibration.bench.room import Shares
+from perfmodels.calibration.bench.sampler import Sampled, Sampler
 from perfmodels.calibration.bench.snapshot import Snapshot
 from perfmodels.calibration.bench.traffic import traffic_facts
 from perfmodels.calibration.definition import Kernel, Point
@@ -45,6 +47,7 @@ class SingleCall(NamedTuple):
     traffic: dict[str, Any]
     ends_cleanly: bool
     """False if it left threads running, whose time is not in the sample."""
+    sampled: Sampled
 
     @property
     def seconds(self) -> float:
@@ -91,6 +94,8 @@ class Trial:
 
         self.changed_inputs: list[int] | None = None
         """The places among the inputs' parts of those that a call changes, once it is known that they are arrays."""
+        self.sampler: Sampler | None = None
+        """For `call_once`, if its parts are wanted."""
         self.input_length = max((_length_of(arg) for arg in self._args), default=0)
 
     def call_once(self, threads: int | None, read_peak: Callable[[], int] = int) -> SingleCall:
@@ -106,7 +111,8 @@ class Trial:
         self.device.prepare_libraries(threads)
         self._reset()
         waited_before = waited_for_a_core()
-        result = self.stopwatch.warm_up(call, ())
+        with self.sampler.sampling(call.__code__) if self.sampler else contextlib.nullcontext(Sampled()) as sampled:
+            result = self.stopwatch.warm_up(call, ())
         waited = waited_for_a_core() - waited_before
         self.heartbeat()
         if self.stopwatch.ends_on_host:
@@ -118,12 +124,12 @@ class Trial:
             changed = [part for place, part in enumerate(inputs) if place in self.changed_inputs]
             traffic = traffic_facts(self.kernel, inputs, changed, result)
         if self.kernel.timer == "self":
-            return SingleCall(Sample(stated_seconds(result), 0.0), peak, traffic, True)
+            return SingleCall(Sample(stated_seconds(result), 0.0), peak, traffic, True, sampled)
         freeing = self.clock()
         del result  # as in a timed loop
-        seconds = self.stopwatch.first_call + self.clock() - freeing
+        seconds = self.stopwatch.first_call + self.clock() - freeing - sampled.overhead
         sample = Sample(seconds, waited if 0 < waited < seconds else 0.0)
-        return SingleCall(sample, peak, traffic, not self.stopwatch.leaves_threads)
+        return SingleCall(sample, peak, traffic, not self.stopwatch.leaves_threads, sampled)
 
     def warm_up(self, threads: int | None) -> dict[str, Any]:
         """Make the first call, see whether it changes its inputs, and give the facts of its arrays."""

@@ -15,7 +15,7 @@ from perfmodels.calibration.bench.trial import SingleCall, Trial
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices import libraries
 from perfmodels.calibration.devices.children import ChildrenPeak, descendants
-from perfmodels.calibration.devices.gauges import ResidentGauge, UnknownMemory
+from perfmodels.calibration.devices.gauges import UnknownMemory, host_gauge
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import NeedsNewProcess
 from perfmodels.model.metrics import MEMORY
@@ -55,7 +55,7 @@ class Scale:
     def __init__(self, set_up: Callable[[Point], Trial], clock: Clock) -> None:
         self._set_up = set_up
         self._clock = clock
-        self._gauge = ResidentGauge()
+        self._gauge = host_gauge()
         gc.collect()
         self._ballast = self._fill_free_pools()
         self._baseline = self._after_collecting = self._gauge.restart()

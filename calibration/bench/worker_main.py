@@ -6,7 +6,7 @@ of ("working", None), which restart the timeout.
 | request | with | answers |
 |---|---|---|
 | "start" | a `Job` | None, once a `LocalBench` for it has started |
-| "visit", "weigh" | a `Point` | that bench's `Visit` |
+| "visit" | a `Point` | that bench's `Visit` |
 | "step" | a `Point` and a `StepKind` | the same |
 | "call" | a function followed by its arguments | its result |
 | "converse" | likewise | whatever the function passes to the `Reply` that it gets first, and so to each "turn" |
@@ -26,7 +26,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
 
-Request = Literal["start", "visit", "weigh", "call", "step", "converse", "turn"]
+Request = Literal["start", "visit", "call", "step", "converse", "turn"]
 Reply = Callable[[Any], Any]
 """Sends an answer, and gives what comes with the next request."""
 
@@ -72,8 +72,8 @@ def serve(connection: Connection) -> None:
         if request == "step":
             point, how = argument
             return bench.step(point, None, how)
-        if request in ("visit", "weigh"):
-            return getattr(bench, request)(argument)
+        if request == "visit":
+            return bench.visit(argument)
         function, *args = argument
         return function(reply_and_wait, *args) if request == "converse" else function(*args)
 

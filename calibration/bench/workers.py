@@ -167,9 +167,6 @@ class WorkerBench:
         """Once an allocator has freed large blocks it serves later ones differently, which can add a tenth."""
         return self.job.place.is_cpu and not self.job.traits.is_program and (reading.amount or 0) > _LARGE
 
-    def weigh(self, point: Point, timeout: float | None) -> Visit:
-        return self._ask_at("weigh", point, timeout)
-
     def _ask_at(self, request: worker_main.Request, argument: Any, timeout: float | None) -> Visit:
         restart = 0.0
         if self._worker is None or not self._worker.alive:

@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 import numpy as np
+import psutil
 
 from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import machine, rapl
@@ -25,7 +26,7 @@ class Cpu(Device):
     """The processor, pinned to the place's core, if it has one, until `close`."""
 
     kind = CPU
-    has_memory_gauge = sys.platform == "linux"
+    has_memory_gauge = True
 
     def __init__(self, place: Place, clock: Clock) -> None:
         super().__init__(place, clock)
@@ -97,4 +98,11 @@ def processor_time() -> float:
     import resource
 
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    return time.process_time() + children.ru_utime + children.ru_stime + _time_under_fork_server()
+
+
+def _time_under_fork_server() -> float:
+    """From Python 3.14 a pool's processes are the children of a server, which waits for them in our place."""
+    server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
+    pid = getattr(server, "_forkserver_pid", None)
+    return sum(psutil.Process(pid).cpu_times()[2:4]) if pid else 0.0

@@ -5,6 +5,9 @@ import gc
 from pathlib import Path
 from typing import Protocol
 
+import psutil
+
+from perfmodels.calibration.devices import machine
 from perfmodels.calibration.devices.sensors import Absent
 
 _STATUS = Path("/proc/self/status")
@@ -24,14 +27,18 @@ class Gauge(Protocol):
         """The most bytes that were held since the last restart."""
 
 
+def host_gauge() -> Gauge:
+    try:
+        return ResidentGauge()
+    except OSError:
+        return HighWaterGauge()
+
+
 class ResidentGauge:
-    """This process's pages in memory, whoever allocated them. Those of files, such as code, can be dropped again."""
+    """This process's pages in memory on Linux, whoever allocated them. Those of files can be dropped again."""
 
     def __init__(self) -> None:
-        try:
-            _CLEAR_REFS.write_text(_RESET_PEAK)
-        except OSError:
-            raise Absent("this system cannot reset a process's peak memory, which takes Linux's /proc") from None
+        _CLEAR_REFS.write_text(_RESET_PEAK)
         self._trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc keeps freed memory for long
 
     def restart(self) -> int:
@@ -43,6 +50,21 @@ class ResidentGauge:
 
     def peak(self) -> int:
         return _without_files("VmHWM")
+
+
+class HighWaterGauge:
+    """Where a process's peak cannot be reset. Sizes ascend, so a large one's peak is the highest so far."""
+
+    def __init__(self) -> None:
+        self._before_any_input = machine.peak_memory()
+
+    def restart(self) -> int:
+        gc.collect(1)
+        return int(psutil.Process().memory_info().rss)
+
+    def peak(self) -> int:
+        highest = machine.peak_memory()
+        return highest if highest > self._before_any_input else int(psutil.Process().memory_info().rss)
 
 
 def _without_files(field: str) -> int:

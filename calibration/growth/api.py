@@ -28,7 +28,7 @@ def check_growth(
         at_most: The growth that its time may have, such as "n", "n log n" or "n^2".
         memory_at_most: The same for the memory of one call, without that of its inputs.
         sizes: The sizes to judge it on. By default they grow until the answer is clear.
-        budget: About how many seconds it takes. While it is unsure, it goes on for up to five times as long.
+        budget: About how many seconds it takes. While it is unsure, it goes on for up to four times as long.
 
     Returns:
         A result for each bound, whose `verdict` is "pass", "fail" or "unsure".

@@ -4,7 +4,8 @@ The *excess* is ln(amount / bound). Caches raise it for a while and then stop, a
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,9 +14,12 @@ from perfmodels.calibration.growth.bounds import Bound
 from perfmodels.common.units import format_size
 from perfmodels.model.entries import Floats
 from perfmodels.model.metrics import metric_named
+from perfmodels.model.part_growth import PartGrowth
+from perfmodels.model.parts import Parts
 
 Verdict = Literal["pass", "fail", "unsure"]
 
+_SIZES_SHOWN = 10
 _DOUBLING = math.log(2)
 _CLEAR_OF_FIXED_COST = 3.0  # times the least time
 
@@ -51,6 +55,11 @@ class GrowthCheck:
     """The seconds or bytes of one call at each size."""
     exponent: float | None
     """The slope in log-log over the last two doublings of the size."""
+    function: str | None = None
+    """The one that is to blame for a failure, with its file and line, if the parts show it."""
+    function_exponent: float | None = None
+    function_times: Mapping[int, float] = field(default_factory=dict)
+    """The seconds of its growing part, at the sizes that were sampled."""
 
     @property
     def conclusion(self) -> str:
@@ -58,16 +67,20 @@ class GrowthCheck:
         seen = "" if self.exponent is None else f" Over its last sizes it grows like n^{self.exponent:z.2f}."
         if self.verdict == "pass":
             return f"PASS: {subject} grows no faster than {self.bound}, up to n = {format_size(self.sizes[-1])}."
+        if self.function:
+            blame = f"{self.function} grows like n^{self.function_exponent:g}"
+            return f"FAIL: {subject} grows faster than {self.bound}: {blame}.{seen.replace(' it ', ' the whole ')}"
         if self.verdict == "fail":
             return f"FAIL: {subject} grows faster than {self.bound}.{seen}"
         return f"UNSURE: {subject} may grow faster than {self.bound}.{seen} Raise the budget to reach larger sizes."
 
     def __str__(self) -> str:
         amount = metric_named(self.metric).format
-        rows = [
-            f"{format_size(size):>15}  {amount(one):>10}" for size, one in zip(self.sizes, self.amounts, strict=True)
-        ]
-        return "\n".join([self.conclusion, f"{'n':>15}  {self.metric:>10}", *rows])
+        lines = [self.conclusion, f"{'n':>15}  {self.metric:>10}{'  in that function' * bool(self.function)}"]
+        for size, one in list(zip(self.sizes, self.amounts, strict=True))[-_SIZES_SHOWN:]:
+            part = f"  {amount(self.function_times[size]):>16}" if size in self.function_times else ""
+            lines.append(f"{format_size(size):>15}  {amount(one):>10}{part}")
+        return "\n".join(lines)
 
 
 def slope(x: Floats, y: Floats, span: float, before: float = 0.0) -> float:
@@ -104,6 +117,23 @@ def judge_times(sizes: Floats, times: Floats, bound: Bound, is_last_word: bool) 
         last <= _FADING and last_two <= _FADING and last_two < slope(x, excess, 2 * _DOUBLING, 2 * _DOUBLING) + 0.1
     )
     return "pass" if is_last_word and is_fading and stretches[2] < _STEADY else "unsure"
+
+
+def judge_parts(check: GrowthCheck, parts: Parts, bound: Bound, is_last_word: bool) -> GrowthCheck:
+    """A part that clearly outgrows the bound fails the whole, and one that may do so keeps it from passing yet."""
+    if bound.base > 1:
+        return check
+    growth = PartGrowth(parts, steep_from=bound.power + _STEEP)
+    if blame := growth.blame:
+        return replace(
+            check,
+            verdict="fail",
+            function=blame.function.located,
+            function_exponent=blame.exponent,
+            function_times=dict(zip(map(int, parts.sizes), blame.seconds.tolist(), strict=True)),
+        )
+    is_premature = check.verdict == "pass" and growth.is_suspicious and not is_last_word
+    return replace(check, verdict="unsure") if is_premature else check
 
 
 def judge_memory(sizes: Floats, amounts: Floats, bound: Bound) -> Verdict:

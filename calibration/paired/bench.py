@@ -73,9 +73,6 @@ class PairedBench:
     def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
         return self.visit(point, timeout)
 
-    def weigh(self, point: Point, timeout: float | None) -> Visit:
-        raise NotImplementedError("two versions are compared in one metric at a time")
-
     def visit_both(self, point: Point, timeout: float | None) -> dict[int, Visit]:
         """Each side's visit. If both fail, the new side's failure is the one that is raised."""
         visits, failures = {}, {}

@@ -12,6 +12,7 @@ from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.common.notes import Note
 from perfmodels.model.metrics import TIME
+from perfmodels.model.parts import Split
 
 if TYPE_CHECKING:
     from perfmodels.model.series import Series
@@ -163,6 +164,10 @@ class Visit:
     """A step whose call takes so many seconds would make only that call, if asked to."""
     long_calls: int = 2
     """How many calls a visit like this makes, once each is long enough to be a sample by itself."""
+    split: Split | None = None
+    """In a step, how its first call's time divided among the functions that it called."""
+    replaces_splits: bool = False
+    """Whether the earlier steps' splits no longer count, since later ones are taken in another way."""
     input_length: int = 0
     """That of the longest input that has one."""
     notes: tuple[Note, ...] = ()
@@ -216,8 +221,5 @@ class Bench(Protocol):
 
     def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
         """A first visit with no other point's inputs beside it, which also reads the memory if the job asks for it."""
-
-    def weigh(self, point: Point, timeout: float | None) -> Visit:
-        """Likewise, but the visit's `amount` is the memory of one call."""
 
     def close(self) -> None: ...

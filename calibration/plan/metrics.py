@@ -1,6 +1,7 @@
 """Which metrics a kernel's jobs measure at one place."""
 
 import dataclasses
+import sys
 from collections.abc import Sequence
 
 from perfmodels.calibration.devices.registry import kind_of
@@ -27,8 +28,10 @@ def jobs_for(job: Job, metrics: Sequence[str]) -> list[Job]:
 
 def _why_no_memory(job: Job) -> str | None:
     if not kind_of(job.place).has_memory_gauge or job.place.is_group:
-        return "that takes Linux's CPU, or one CUDA or OpenCL device"
+        return "that takes the CPU, or one CUDA or OpenCL device"
     if job.traits.is_program:
+        if sys.platform != "linux":
+            return "a program's memory is read only on Linux"
         return None if job.place.is_cpu else "a program's memory on a GPU cannot be seen from outside; use --arch cpu"
     if job.traits.self_timed:
         return "a kernel that times itself may do its work anywhere"

@@ -14,7 +14,7 @@ from perfmodels.errors import DataError
 from perfmodels.model.metrics import TIME, require_metric
 from perfmodels.store.revisions import check_label
 
-DEFAULT_BUDGET = 4.0  # seconds; with starting and showing the models, the command takes about 5 s
+DEFAULT_BUDGET = 5.0  # seconds; with starting and showing the models, the command takes about 6 s
 DEFAULT_PRECISION = 0.02
 
 

@@ -84,7 +84,7 @@ class KernelTask(Task):
         # Memory comes from the steps of a climb, which go by time.
         self._only_memory = job.metric == MEMORY.name
         timed = dataclasses.replace(job, metric=TIME.name, with_memory="all")
-        self._bench = self._bench_for(timed if self._only_memory else job)
+        self._bench = self._bench_for(timed if self._only_memory or MEMORY.name in options.at_most else job)
         self._start_failure: Failure | None = None
         self._finished = False
         self._so_far = ""
@@ -244,6 +244,8 @@ class KernelTask(Task):
             findings["repeated_up_to"] = max(point.size or 0 for point in repeated)
         if len(self.samples.step_misses) >= _STEPS_SHOWN:
             findings["last_steps_miss"] = round(max(self.samples.step_misses[-_STEPS_SHOWN:]), 3)
+        if parts := self.samples.parts():
+            findings["parts"] = parts.stored()
         busy = self.samples.busy_share()
         if busy is not None:
             findings["busy"] = busy

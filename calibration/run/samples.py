@@ -12,8 +12,11 @@ from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Visit, VisitFailed
 from perfmodels.common.notes import Note
 from perfmodels.model.entries import Entries, Entry, Floats, median_uncertainty, pack_conditions
+from perfmodels.model.parts import Parts, Split
 
 _SLOWEST_POINTS = 3  # how many points `busy_share` looks at
+_MOST_SPLITS = 6
+_PARTS_REACH = 100  # a call that is quicker than the longest by more says little of large sizes
 
 
 class Sample(NamedTuple):
@@ -181,12 +184,25 @@ class JobSamples:
     """The climb's dear steps, which get one visit."""
     memory: dict[Point, PointSamples] = field(default_factory=dict)
     """The readings of the memory that steps have taken."""
+    splits: dict[Point, Split] = field(default_factory=dict)
+    """How the first call of each step divided among the functions that it called."""
     step_misses: list[float] = field(default_factory=list)
     """By what fraction the climb missed the time of each step, which it predicted before running it."""
 
     def forget(self, point: Point) -> None:
         del self.by_point[point]
         self.memory.pop(point, None)
+        self.splits.pop(point, None)
+
+    def parts(self) -> Parts | None:
+        """Those of the largest sizes, if there are several and no other parameter varies."""
+        splits = {point.size: split for point, split in self.splits.items() if point.size and split.total}
+        if len(splits) < 2 or len({point.params for point in self.splits}) > 1:
+            return None
+        longest = splits[max(splits)].total
+        sizes = [size for size in sorted(splits) if splits[size].total > longest / _PARTS_REACH]
+        parts = Parts.of({size: splits[size] for size in sorted(splits)[-max(min(len(sizes), _MOST_SPLITS), 2) :]})
+        return parts if any(parts.paths) else None
 
     def add(self, point: Point, visit: Visit, process: int, round_number: int) -> PointSamples:
         """Keep a visit, and give all the samples of its point."""

@@ -101,6 +101,10 @@ class Visitor:
         else:
             self.first_calls_are_typical = True  # it times itself, as a program does
         self._keep_memory(point, visit.memory)
+        if visit.replaces_splits:
+            self.samples.splits.clear()
+        if visit.split:
+            self.samples.splits[point] = visit.split
         return found
 
     def visit_instead(self, point: Point, timeout: float | None) -> PointSamples:

@@ -10,14 +10,14 @@ import numpy as np
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.exponents import USUAL_ROWS
 from perfmodels.fitting.levels import Band, deviations, widening
 from perfmodels.fitting.numerics import NORMAL_90, Floats, median
 from perfmodels.fitting.points import kinks
-from perfmodels.fitting.shapes import Shape
 from perfmodels.fitting.tuning import LEAST_NOISE
 
 _FURTHEST = 30  # in ln size past the data; the band grows no further, which keeps it within floats
+_STEP = 0.01  # in ln size, over which a slope is taken
+_RIVALS = (0.02, 0.08), (0.92, 0.98)  # the quantiles of the laws that stand for the 5th and the 95th percentile
 
 
 def band_around(curve: Curve, x: Floats, level: float) -> Band:
@@ -26,8 +26,6 @@ def band_around(curve: Curve, x: Floats, level: float) -> Band:
     misfits = _gap_misfits(curve)
     long_tailed, normal = widening(level), deviations(level) / NORMAL_90
     at_points = np.interp(x, points.x, _at_points(curve, misfits))
-    if curve.global_fit:
-        at_points *= normal / long_tailed  # around a formula that holds, what is left is noise, whose tails are short
     inside = long_tailed * np.hypot(at_points, _between_points(curve, misfits, x))
     outside = long_tailed * np.stack(_outside(curve, misfits, x))
     least = 0.0 if points.has_errors else normal * _for_single_timings(curve)
@@ -36,8 +34,6 @@ def band_around(curve: Curve, x: Floats, level: float) -> Band:
 
 def _assumed_misfit(curve: Curve) -> float:
     """The misfit that too few points cannot show."""
-    if curve.global_fit:
-        return 0.0
     tuned = tuning.Intervals
     by_count = {2: tuned.TWO_POINT_MISFIT, 3: tuned.THREE_POINT_MISFIT, 4: tuned.FOUR_POINT_MISFIT}
     return by_count.get(len(curve.points.x), 0.0)
@@ -46,12 +42,8 @@ def _assumed_misfit(curve: Curve) -> float:
 def _gap_misfits(curve: Curve) -> Floats:
     """How badly the curve's formula fits around each gap between neighbouring sizes."""
     widths = np.diff(curve.points.x)
-    if curve.global_fit:
-        return np.full(len(widths), curve.global_fit.noise)
-    if curve.inner_shape and curve.inner_shape.name == "stepped":
-        seen = np.full(len(widths), curve.inner_shape.misfit)
-    elif curve.inner_shape:
-        seen = np.full(len(widths), curve.inner_shape.misfit / tuning.Intervals.SHAPE_MISFIT_DIVISOR)
+    if curve.bends_sharply:
+        seen = np.full(len(widths), curve.extrapolation.noise / tuning.Intervals.LAW_MISFIT_DIVISOR)
     else:
         seen = curve.interpolation.misfits()
     misfits: Floats = np.hypot(seen, _assumed_misfit(curve) * np.maximum(widths / tuning.Intervals.WIDE_GAP, 1))
@@ -60,14 +52,9 @@ def _gap_misfits(curve: Curve) -> Floats:
 
 def _at_points(curve: Curve, misfits: Floats) -> Floats:
     """The band at each measured size: its known error, or the noise that the curve shows if that is larger."""
-    points, fit, tuned = curve.points, curve.global_fit, tuning.Intervals
-    if fit:
-        student_t = NORMAL_90 * (1 + 1 / (len(points.x) - fit.parameters))  # near enough
-        error_of_parameters = math.sqrt(1 + fit.parameters / len(points.x))
-        shown = student_t * fit.noise * error_of_parameters
-    else:
-        noise = min(curve.noise, median(misfits) / tuned.MISFIT_FOR_NOISE)
-        shown = tuned.AT_POINT * noise * min(1, (len(misfits) / tuned.GAPS_FOR_NOISE) ** 2)
+    points, tuned = curve.points, tuning.Intervals
+    noise = min(curve.noise, median(misfits) / tuned.MISFIT_FOR_NOISE)
+    shown = tuned.AT_POINT * noise * min(1, (len(misfits) / tuned.GAPS_FOR_NOISE) ** 2)
     known = NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
     if curve.smoothed:
         known = np.hypot(known, NORMAL_90 * curve.smoothed.scatter)
@@ -77,37 +64,20 @@ def _at_points(curve: Curve, misfits: Floats) -> Floats:
 
 def _for_single_timings(curve: Curve) -> float:
     """The band for timing a size again, where each was timed once: the noise shows only in a formula's misfit."""
-    count, fit, tuned = len(curve.points.x), curve.global_fit, tuning.Intervals
-    if curve.shape and curve.shape.name == "stepped":
+    count, tuned = len(curve.points.x), tuning.Intervals
+    if curve.resolution:
         return NORMAL_90 * tuned.USUAL_NOISE  # its misfit is in the steps, which come again at the same sizes
-    if fit and fit.noise < tuned.COMPUTED_MISFIT and count >= tuned.FEWEST_COMPUTED:
+    misfit, spare = curve.extrapolation.noise, curve.extrapolation.spare
+    if misfit < tuned.COMPUTED_MISFIT and count >= tuned.FEWEST_COMPUTED:
         return 0.0
-    squares, spare = _residual_squares(curve)
     prior_points = min(1.0, (tuned.POINTS_FOR_USUAL_NOISE / count) ** 2)
-    noise = math.sqrt((squares + prior_points * tuned.USUAL_NOISE**2) / (spare + prior_points))
+    noise = math.sqrt((spare * misfit**2 + prior_points * tuned.USUAL_NOISE**2) / (spare + prior_points))
     if count >= tuned.POINTS_FOR_KINKS:
         noise = min(noise, curve.noise)
     noise *= 1 + tuned.FEW_POINTS_MARGIN / (spare + prior_points) ** 2
     noise /= math.hypot(1, noise / tuned.MOST_NOISE)  # a soft cap
-    # Without a global fit, the curve runs through the first timing, and so has all of that timing's noise.
-    share_in_curve = fit.parameters / count if fit else 1
-    return NORMAL_90 * noise * math.sqrt(1 + share_in_curve)
-
-
-def _residual_squares(curve: Curve) -> tuple[float, int]:
-    """The sum of the squared residuals of the best formula for the whole curve, and its degrees of freedom."""
-    count = len(curve.points.x)
-    if curve.global_fit:
-        spare = count - curve.global_fit.parameters
-        return curve.global_fit.noise**2 * spare, spare
-    if curve.shape:
-        return curve.shape.misfit**2 * (count - 2), count - 2
-    sums = count * curve.power_fits.squares
-    # An exponent that algorithms have costs no degree of freedom.
-    with_usual_exponent, with_any_exponent = sums[USUAL_ROWS].min(), sums.min()
-    if count > 3 and with_any_exponent / (count - 3) < with_usual_exponent / (count - 2):
-        return with_any_exponent, count - 3
-    return with_usual_exponent, count - 2
+    # The curve runs through the first timing, and so has all of that timing's noise too.
+    return NORMAL_90 * noise * math.sqrt(2)
 
 
 def _between_points(curve: Curve, misfits: Floats, x: Floats) -> Floats:
@@ -116,8 +86,6 @@ def _between_points(curve: Curve, misfits: Floats, x: Floats) -> Floats:
     widths = np.diff(points.x)
     depth = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
     signs_of_doubt = np.stack([misfits, _gap_bends(curve), depth * misfits.mean(), widths])
-    if curve.global_fit:
-        signs_of_doubt *= [[tuned.GLOBAL_SHARE], [0], [0], [tuned.GLOBAL_SHARE]]
     coefficients = np.array([tuned.GAP_MISFIT, tuned.GAP_BEND, tuned.GAP_ROUGHNESS, tuned.GAP_WIDTH])
     gap = np.searchsorted(points.x[1:-1], x)
     along = np.clip((x - points.x[gap]) / widths[gap], 0, 1)
@@ -126,11 +94,11 @@ def _between_points(curve: Curve, misfits: Floats, x: Floats) -> Floats:
 
 
 def _gap_bends(curve: Curve) -> Floats:
-    """For each gap, the mean of the kinks at its two ends, less those that the curve's shape explains."""
-    points, shape = curve.points, curve.inner_shape
+    """For each gap, the mean of the kinks at its two ends, less those of a law that the curve follows."""
+    points = curve.points
     if len(points.x) == 2:
         return np.full(1, _assumed_misfit(curve))
-    unexplained = points.y - shape.at(points.x) if shape else points.y
+    unexplained = points.y - curve.extrapolation.at(points.x) if curve.bends_sharply else points.y
     bends: Floats = np.pad(np.abs(kinks(points.x, unexplained)), 1, "edge")
     return (bends[:-1] + bends[1:]) / 2
 
@@ -159,86 +127,36 @@ def _outside(curve: Curve, misfits: Floats, x: Floats) -> Band:
 
 def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
     """What extrapolating adds at these distances in ln size past the largest."""
-    shape, tuned = curve.shape, tuning.Intervals
-    if shape and shape.name == "falling":
-        return _past_last_count(shape, curve.points.x[-1], distance)
-    if shape and shape.name == "stepped":
-        return _past_last_step(shape, curve.points.x[-1], distance)
-    signs_of_doubt = _signs_of_doubt_past_last(curve, misfits, distance)
-    # A shape has no preference for steep exponents, so its candidates may err either way.
-    disagreement = tuned.BELOW_DISAGREEMENT if shape else tuned.ABOVE_DISAGREEMENT
-    for_below, for_above = zip(
-        (tuned.BELOW_DISAGREEMENT, disagreement),
-        (tuned.BELOW_MISFIT, tuned.ABOVE_MISFIT),
-        (tuned.BELOW_ROUGHNESS, tuned.ABOVE_ROUGHNESS),
-        (tuned.BELOW_LENGTH, tuned.ABOVE_LENGTH),
-        (tuned.BELOW_UNSEEN_GROWTH, tuned.ABOVE_UNSEEN_GROWTH),
-        strict=True,
-    )
-    below, above = np.array(for_below) @ signs_of_doubt, np.array(for_above) @ signs_of_doubt
-    if curve.global_fit and not curve.exact_fit:
-        # The curve does not follow that formula, but the data allows it.
-        x = curve.points.x[-1] + distance
-        apart = curve.global_fit.at(x) - curve.at(x)
-        below, above = np.maximum(below, -apart), np.maximum(above, apart)
-    if shape and shape.name == "flat":
-        # A part that grows in proportion to the size may be hiding in the noise of the last point.
-        hidden_share = tuned.HIDDEN_GROWTH + tuned.HIDDEN_DEVIATIONS * shape.misfit
-        above = np.maximum(above, np.log1p(hidden_share * np.expm1(distance)))
-    return Band(below, above)
+    laws, tuned = curve.extrapolation, tuning.Intervals
+    x = curve.points.x[-1] + np.concatenate([[0, _STEP], distance])
+    middle = laws.at(x)
+    slope, rise = (middle[1] - middle[0]) / _STEP, middle[2:] - middle[0]
+    lowest, highest = (laws.between(x, *quantiles)[2:] - middle[2:] for quantiles in _RIVALS)
 
-
-def _past_last_count(shape: Shape, last: float, distance: Floats) -> Band:
-    """The same for strong scaling, which often stops with no sign of that in the smaller counts."""
-    tuned = tuning.Falling
-    x = last + distance
-    middle, (start,) = shape.at(x), shape.at(np.array([last]))
-    realness = min(shape.misfit / tuned.MISFIT_OF_REAL_RUNS, 1) ** 2
-    drift = max(realness, tuned.LEAST_DRIFT_SHARE) * tuned.DRIFT * distance
-    drift = np.hypot(drift, NORMAL_90 * shape.misfit * np.sqrt(distance))
-    if_it_stops = realness * np.maximum(start - middle, 0)
-    below = np.hypot(middle - shape.quantile(x, 0.05), drift)
-    above = np.maximum(shape.quantile(x, 0.95) - middle, if_it_stops) + drift
-    return Band(below, above)
-
-
-def _past_last_step(shape: Shape, last: float, distance: Floats) -> Band:
-    """The same for a law in steps. A size may lie anywhere on a step."""
-    x, tuned = last + distance, tuning.Stepped
-    on_step = math.hypot(NORMAL_90 * shape.misfit, tuned.UNSEEN_STEP) * np.minimum(distance / tuned.ONE_STEP, 1)
-    doubt, middle = on_step + tuned.DRIFT * distance, shape.at(x)
-    return Band(np.hypot(middle - shape.quantile(x, 0.05), doubt), np.hypot(shape.quantile(x, 0.95) - middle, doubt))
-
-
-def _signs_of_doubt_past_last(curve: Curve, misfits: Floats, distance: Floats) -> Floats:
-    """The disagreement, misfit, roughness, length and unseen growth at each distance, as five rows."""
-    shape, tuned = curve.shape, tuning.Intervals
-    offsets = np.concatenate([[0], distance])
-    if shape:
-        candidates, probabilities = shape.candidates(curve.points.x[-1] + offsets), shape.probabilities
-        misfit = tuned.SHAPE_MISFIT_SHARE * shape.misfit
-    else:
-        candidates, probabilities = curve.extrapolation.curves(offsets), curve.extrapolation.probabilities
-        misfit = curve.extrapolation.misfit()
-    rises = candidates[:, 1:] - candidates[:, :1]
-    rise = probabilities @ rises
-    disagreement = np.sqrt(probabilities @ (rises - rise) ** 2)
-    misfit = math.hypot(_beyond_noise(curve, misfit), tuned.ASSUMED_MISFIT_SHARE * _assumed_misfit(curve))
+    misfit = math.hypot(_beyond_noise(curve, laws.misfit), tuned.ASSUMED_MISFIT_SHARE * _assumed_misfit(curve))
     roughness = _beyond_noise(curve, misfits[-tuned.LAST_POINTS :].mean())
+    # A curve that is still on its fixed cost may grow at any size.
+    unseen_growth = 0 if laws.shape == "falling" else min(max(1 - slope, 0), 1)
     root, length = np.sqrt(distance), np.hypot(rise, distance)
-    return np.stack([disagreement, misfit * root, roughness * root, length, _unseen_growth(curve) * distance])
+    signs_of_doubt = np.stack([misfit * root, roughness * root, length, unseen_growth * distance])
+    for_below = [tuned.BELOW_MISFIT, tuned.BELOW_ROUGHNESS, tuned.BELOW_LENGTH, tuned.BELOW_UNSEEN_GROWTH]
+    for_above = [tuned.ABOVE_MISFIT, tuned.ABOVE_ROUGHNESS, tuned.ABOVE_LENGTH, tuned.ABOVE_UNSEEN_GROWTH]
+    if curve.resolution:
+        # Memory has no caches. Its pools and tables fill in steps, which show as a misfit over the whole range.
+        signs_of_doubt = np.stack([min(laws.noise, tuned.MOST_STEPS) * root, length])
+        for_below, for_above = [tuned.BELOW_STEPS, tuned.MEMORY_LENGTH], [tuned.ABOVE_STEPS, tuned.MEMORY_LENGTH]
+    below = np.hypot(tuned.BELOW_RIVALS * lowest, for_below @ signs_of_doubt)
+    above = np.hypot(highest, for_above @ signs_of_doubt)
 
-
-def _unseen_growth(curve: Curve) -> float:
-    """The slope in log-log that the curve may yet gain. One that is still on its fixed cost may grow at any size."""
-    if not curve.shape:
-        slope = float(curve.extrapolation.probabilities @ curve.extrapolation.fits.slopes())
-        return max(1 - slope, 0)
-    if curve.shape.explodes:
-        return 0.0
-    if curve.shape.name == "logarithmic":
-        return tuning.Intervals.LOGARITHM_UNSEEN_GROWTH
-    return tuning.Intervals.LEVEL_UNSEEN_GROWTH
+    if laws.shape == "flat":
+        # A part that grows in proportion to the size may be hiding in the noise of the last point.
+        hidden_share = tuned.HIDDEN_GROWTH + tuned.HIDDEN_DEVIATIONS * laws.misfit
+        above = np.maximum(above, np.log1p(hidden_share * np.expm1(distance)))
+    elif laws.shape == "falling":
+        realness = min(laws.noise / tuned.MISFIT_OF_REAL_RUNS, 1) ** 2
+        drift = realness * tuned.FALLING_DRIFT * distance
+        below, above = np.hypot(below, drift), np.maximum(above, realness * -rise) + drift  # it may fall no further
+    return Band(below, above)
 
 
 def _beyond_noise(curve: Curve, misfit: float) -> float:

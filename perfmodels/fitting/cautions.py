@@ -6,6 +6,7 @@ from perfmodels.common.notes import Note
 from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve, Outlier
 from perfmodels.fitting.growth import outgrows_powers
+from perfmodels.fitting.laws import EXPLOSIVE
 from perfmodels.fitting.numerics import LOG_LIMIT
 
 _MOST_OUTLIERS_NAMED = 3
@@ -31,12 +32,13 @@ def _left_out(outlier: Outlier) -> Note:
 
 
 def _steep_growth(curve: Curve) -> Note | None:
-    if curve.shape and curve.shape.explodes:
+    shape = curve.extrapolation.shape
+    if shape in EXPLOSIVE:
         return Note(
             "explosive-growth",
-            f"The time grows faster than any power of the size, and is extrapolated as {curve.shape.name} growth. "
+            f"The time grows faster than any power of the size, and is extrapolated as {shape} growth. "
             "A size only a little past the largest may take very long.",
-            shape=curve.shape.name,
+            shape=shape,
         )
     if outgrows_powers(curve.points):
         return Note(

@@ -1,7 +1,6 @@
-"""The predictor's curve: which of the fits applies where, and the table of log-log segments that they are reduced to.
+"""The predictor's curve, and the table of log-log segments that it is reduced to.
 
-Up to the largest size it is the global fit, else a shape, else the interpolation. Past it, it is the global fit, else
-a shape, else the extrapolation.
+Up to the largest size it is the interpolation, and past it the extrapolation.
 """
 
 from functools import cached_property
@@ -10,17 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.fitting import tuning
-from perfmodels.fitting.extrapolation import Extrapolation, extrapolate
-from perfmodels.fitting.global_fit import GlobalFit, find_global_fit
+from perfmodels.fitting.extrapolation import Extrapolation, SteepPart
 from perfmodels.fitting.interpolation import Interpolation, interpolate
+from perfmodels.fitting.laws import EXPLOSIVE, has_fallen, is_steep
 from perfmodels.fitting.numerics import LOG_LIMIT, Floats, clipped_log
 from perfmodels.fitting.outliers import Jump, find_jumps, is_outlier
 from perfmodels.fitting.points import Points, noise_of, weights_of
-from perfmodels.fitting.scan import scan
-from perfmodels.fitting.shapes import Shape, find_shape
-from perfmodels.fitting.shapes.stepped import fit_stepped
 from perfmodels.fitting.trend import Smoothed, Trend
-from perfmodels.fitting.tuning import LEAST_NOISE
 
 # The distances in ln size at which the curve is tabulated outside the data. 1500 is past the range of floats.
 _BEFORE = -np.array([1500, *np.geomspace(30, 0.2, 16)])
@@ -54,76 +49,39 @@ class Curve:
         points: The points without the outliers.
         outliers: Those that are left out.
         noise: The standard deviation that the kinks suggest.
-        power_fits: a · size^b + c over the whole range, for each of `tuning.EXPONENTS`.
-        global_fit: The one formula that the points follow, if any does.
-        shape: How the curve goes on, if not as a growing power. It is None where there is a global fit.
+        bends_sharply: Whether it falls or explodes. It then follows its law between the points too.
         smoothed: The trend of the points, where their errors allow smoothing.
     """
 
-    def __init__(self, points: Points, resolution: float = 0) -> None:
-        """With a `resolution`, the amounts are taken to follow a plain law in steps."""
-        self.noise = noise_of(points.x, points.y)
-        # The last point of an exponential would pass for an outlier, so shapes come first.
-        self.shape = find_shape(points.x, points.y, weights_of(points, self.noise), self.noise)
-        in_steps = resolution and not (self._explodes or self._falls)
-        jumps = [] if self._explodes or in_steps else find_jumps(points.x, points.y, self.noise)
+    def __init__(self, points: Points, resolution: float = 0, steep_part: SteepPart | None = None) -> None:
+        """With a `resolution`, the amounts are those of memory, which grows in steps."""
+        x, y = points.x, points.y
+        self.noise = noise_of(x, y)
+        self.resolution = resolution
+        self._steep_part = steep_part
+        # The last point of an exponential would pass for an outlier.
+        explodes = is_steep(x, y) and self._extrapolation_of(points).shape in EXPLOSIVE
+        jumps = [] if explodes or resolution else find_jumps(x, y, self.noise)
         left_out = [jump for jump in jumps if is_outlier(jump, points)]
-        self.outliers = [Outlier(points.x[jump.row], jump.height) for jump in left_out]
+        self.outliers = [Outlier(x[jump.row], jump.height) for jump in left_out]
         self.points = _without(points, left_out)
-
         # A real spike or cliff belongs in the curve, but says nothing about the growth.
-        self._regular = regular = _without(points, jumps)
-        self._regular_weights = weights = weights_of(regular, self.noise)
-        if jumps:
-            self.shape = find_shape(regular.x, regular.y, weights, self.noise)
-        self.power_fits = scan(regular.x, regular.y, weights, tuning.EXPONENTS)
-        self.global_fit: GlobalFit | None = None
-        if in_steps:
-            self.shape = fit_stepped(points.x, points.y, resolution)
-        elif len(left_out) == len(jumps):
-            self.global_fit = find_global_fit(regular.x, regular.y, weights, self.power_fits)
-        self._keep_global_fit_or_shape()
+        self._regular = _without(points, jumps)
+        self.bends_sharply = explodes or (has_fallen(self._regular.y) and self.extrapolation.shape == "falling")
 
         self.smoothed: Smoothed | None = None
         # The trend is a power's, and would take any other shape for scatter.
-        is_power = not (self.global_fit or self.inner_shape or jumps)
-        if is_power and len(points.x) >= tuning.Smoothing.FEWEST_POINTS and points.has_errors:
+        is_power = not (self.bends_sharply or resolution or jumps)
+        if is_power and len(x) >= tuning.Smoothing.FEWEST_POINTS and points.has_errors:
             self.smoothed = Trend(points).smoothed()
 
-    def _keep_global_fit_or_shape(self) -> None:
-        """An exact formula is the better guide. On noisy points, the freedom of a global fit follows the noise."""
-        if not (self.global_fit and self.shape):
-            return
-        if self.global_fit.noise < min(LEAST_NOISE, self.shape.misfit / tuning.GlobalFormula.OVER_SHAPE):
-            self.shape = None
-        else:
-            self.global_fit = None
-
-    @property
-    def exact_fit(self) -> GlobalFit | None:
-        """The global fit, if it may be followed past the data. A noisy one's freedom is spent on the last points."""
-        fit = self.global_fit
-        is_trusted = fit and (fit.noise < tuning.GlobalFormula.CLEAN_MISFIT or fit.parameters < 3)
-        return fit if is_trusted else None
-
-    @property
-    def _explodes(self) -> bool:
-        return self.shape is not None and self.shape.explodes
-
-    @property
-    def _falls(self) -> bool:
-        """Such a curve flattens, so that a small error in a time is a large one in the size that reaches it."""
-        return self.shape is not None and self.shape.name == "falling"
+    def _extrapolation_of(self, points: Points) -> Extrapolation:
+        return Extrapolation(points, weights_of(points, self.noise), self.resolution)
 
     @property
     def heights(self) -> Floats:
         """The ln times that the curve runs through at the points."""
         return self.smoothed.y if self.smoothed else self.points.y
-
-    @property
-    def inner_shape(self) -> Shape | None:
-        """The shape, if the curve follows it between the points too. A flat one only applies past them."""
-        return self.shape if self.shape and self.shape.name != "flat" else None
 
     @cached_property
     def interpolation(self) -> Interpolation:
@@ -132,7 +90,10 @@ class Curve:
 
     @cached_property
     def extrapolation(self) -> Extrapolation:
-        return extrapolate(self._regular, self._regular_weights, self.power_fits)
+        found = self._extrapolation_of(self._regular)
+        if self._steep_part and self._steep_part.share < tuning.Parts.MOST_HIDDEN:
+            found.bend(self._steep_part)
+        return found
 
     def at(self, x: Floats) -> Floats:
         """ln time at these ln sizes."""
@@ -151,21 +112,20 @@ class Curve:
 
     @cached_property
     def _table_up_to_last(self) -> Table:
-        step = _FINE_STEP if self._explodes or self._falls else _STEP
+        step = _FINE_STEP if self.bends_sharply else _STEP
         x = np.concatenate([self.points.x[0] + _BEFORE, _subdivided(self.points.x, step)])
         return _table_within_floats(x, self._up_to_last(x), far_row=0)
 
     @cached_property
     def _table_past_last(self) -> Table:
-        distances = _FINELY_PAST if self._explodes or self._falls else _PAST
+        distances = _FINELY_PAST if self.bends_sharply else _PAST
         return _table_within_floats(self.points.x[-1] + distances, self._past_last(distances), far_row=-1)
 
     def _up_to_last(self, x: Floats) -> Floats:
-        points, shape = self.points, self.inner_shape
-        if self.global_fit:
-            return self.global_fit.at(x)
-        if shape:
-            return shape.at(x) + np.interp(x, points.x, self.heights - shape.at(points.x))
+        points = self.points
+        if self.bends_sharply:
+            law = self.extrapolation.at
+            return law(x) + np.interp(x, points.x, points.y - law(points.x))
         if self.smoothed:
             return interpolate(points.x, self.smoothed.y, np.ones(len(points.x))).at(x)
         return self.interpolation.at(x)
@@ -174,12 +134,10 @@ class Curve:
         """ln time at these distances in ln size past the last point. The first distance is 0."""
         last = self.points.x[-1]
         x = last + distances
-        if self.exact_fit:
-            return self.exact_fit.at(x)
-        y = self.shape.at(x) if self.shape else self.extrapolation.at(x - self._regular.x[-1])
+        y = self.extrapolation.at(x)
         mismatch = self._up_to_last(x[:1])[0] - y[0]
         ends_in_cliff = self._regular.x[-1] != last
-        if ends_in_cliff or (self.smoothed and not self.shape):
+        if ends_in_cliff or self.smoothed:
             y += mismatch
         else:
             # The level rests on other points too, so the curve moves to it smoothly from the last one.

@@ -7,9 +7,6 @@ import numpy as np
 from perfmodels.fitting import tuning
 from perfmodels.fitting.numerics import Floats
 
-USUAL_ROWS = np.flatnonzero(np.isin(tuning.EXPONENTS, tuning.USUAL_EXPONENTS))
-"""The rows of a scan over `tuning.EXPONENTS` that hold the exponents that algorithms have."""
-
 
 def log_prior(exponents: Floats, centre: float, width: float, extra: Mapping[float, float]) -> Floats:
     """ln of the prior weight of each exponent on a grid.

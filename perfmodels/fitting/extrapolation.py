@@ -1,88 +1,208 @@
-"""The curve past the largest size: a · size^b + c on the last few points, averaged over b."""
+"""The curve past the largest size: every law of the table is fitted, and all are weighed by one score.
 
-import functools
+Each law is fitted twice. The *rough* fit is for a real curve, with its caches and knees: it is joined to the last
+points, and judged mostly by them. The *exact* fit counts where the law leaves only noise over the whole range.
+"""
+
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from perfmodels.fitting import tuning
-from perfmodels.fitting.exponents import log_prior
-from perfmodels.fitting.numerics import Floats, probabilities_from
-from perfmodels.fitting.points import Points
-from perfmodels.fitting.scan import Scan, scan
+from perfmodels.fitting.laws import Law, Shape, Table, beside_linear, has_fallen, log_terms, table_for
+from perfmodels.fitting.numerics import (
+    LOG_LIMIT,
+    SQUARABLE_LOG_LIMIT,
+    TINY,
+    Floats,
+    non_negative_fits,
+    probabilities_from,
+)
+from perfmodels.fitting.part_laws import EXPONENTS, LEADING_SHARES, PartLaw
+from perfmodels.fitting.points import Points, noise_of
+from perfmodels.fitting.scan import best_exponent
+
+_ROUGH, _EXACT = 0, 1
+_NEGLIGIBLE = 1e-3  # a fit that is less probable is dropped
+_DEVIATIONS = np.array([-1.3, -0.5, 0, 0.5, 1.3])  # equally likely values of normal noise
+_TENFOLD = np.array([0, math.log(10)])
 
 
-class Extrapolation(NamedTuple):
-    """One fit for each exponent, and how likely each is."""
+class SteepPart(NamedTuple):
+    """A part of the kernel that is known to grow faster than the rest."""
 
-    fits: Scan
-    probabilities: Floats
-    levels: Floats
-    """For each fit, the ln time to add so that it joins the last measurements."""
+    size: float
+    share: float
+    """Of the time at that size."""
+    error: float
+    """Of that share, relative to it."""
+    law: PartLaw
 
-    def curves(self, offsets: Floats) -> Floats:
-        """Each exponent's ln time at these distances in ln size past the last point."""
-        curves: Floats = self.fits.at(offsets) + self.levels[:, None]
+
+class Extrapolation:
+    """The fits that the points allow, with a row for each.
+
+    Attributes:
+        probabilities: Of each fit.
+        noise: The standard deviation around the law that fits the whole range best, ...
+        spare: ... and its degrees of freedom.
+        misfit: The root mean square residual of the likely fits at the last points.
+    """
+
+    def __init__(self, points: Points, weights: Floats, resolution: float = 0) -> None:
+        """`resolution` is for an amount such as memory: how far a reading may be off, in the amount's unit."""
+        x, y = points.x, points.y
+        self._first, self._last, self._last_y = x[0], x[-1], y[-1]
+        self._is_memory = resolution > 0
+        weights = weights * _relevance(x, y, resolution)
+        own_exponent = best_exponent(x, y, weights, tuning.Beyond.OWN_MISFIT) if len(x) > 3 else None
+        self._table = table = table_for(x, y, own_exponent, self._is_memory)
+        recent = self._recent_weights(x, y, weights)
+        self._evidence = min(recent.sum(), tuning.Beyond.MOST_EVIDENCE)
+        recent, whole = recent / recent.sum(), weights / weights.sum()
+
+        # Divided by the measured time, a law reads coefficients · terms = 1.
+        logs = log_terms(table.terms, x, x[0], x[-1]) - (y - y[-1])
+        designs = np.exp(np.clip(logs, -LOG_LIMIT, SQUARABLE_LOG_LIMIT))
+        fitted_to = np.where(np.outer([True, False], table.is_local)[..., None], recent, whole)
+        coefficients = non_negative_fits(designs, fitted_to)
+        residuals = -np.log((coefficients[..., None, :] @ designs)[..., 0, :] + TINY)
+        levels = (residuals * fitted_to).sum(axis=-1)
+        residuals -= levels[..., None]
+        at_end, overall = residuals[_ROUGH] ** 2 @ recent, residuals[_EXACT] ** 2 @ whole
+        levels[_ROUGH] += residuals[_ROUGH] @ self._level_weights(x, weights, recent)
+
+        spare = np.maximum(1 / (whole @ whole) - table.parameters, 0)
+        variances = overall * (spare + table.parameters) / np.maximum(spare, 1)
+        noise = min(noise_of(x, y), tuning.Intervals.MOST_NOISE)
+        rough = self._rough_scores(at_end, overall, len(x), noise)
+        exact = rough.max() + self._exact_scores(variances, spare, noise)
+        scores = np.stack([rough, exact]) + self._log_priors(coefficients, len(x))
+        probabilities = probabilities_from(scores)
+
+        kept = np.nonzero(probabilities > _NEGLIGIBLE)
+        self._rows = kept[1]
+        self._log_coefficients = np.log(coefficients[kept] + TINY) + levels[kept][:, None]
+        self.probabilities: Floats = probabilities[kept] / probabilities[kept].sum()
+        self.misfit = math.sqrt(self.probabilities @ np.stack([at_end, overall])[kept])
+        best = int(scores[_EXACT].argmax())
+        self.noise, self.spare = math.sqrt(variances[best]), float(spare[best])
+
+    def bend(self, part: SteepPart) -> None:
+        """Give most of the weight to the sum of a steep part and a rest, since the whole curve cannot show that yet."""
+        tuned = tuning.Parts
+        candidates = np.flatnonzero(part.law.probabilities > _NEGLIGIBLE)
+        levels = np.exp(_DEVIATIONS * math.hypot(part.error, tuned.SHARE_NOISE))
+        exponents = np.repeat(EXPONENTS[candidates], len(levels))
+        shares = np.minimum(np.outer(LEADING_SHARES[candidates], part.share * levels).ravel(), 1)
+        # The parts may have been sampled at a smaller size than the last.
+        steep = shares * np.exp((exponents - 1) * (self._last - math.log(part.size)))
+        coefficients = np.column_stack([steep, 1 - shares, 0 * shares]) / (steep + 1 - shares)[:, None]
+        probabilities = np.repeat(part.law.probabilities[candidates], len(levels))
+        probabilities *= tuned.LAW_WEIGHT / probabilities.sum()
+
+        self._rows = np.append(self._rows, len(self._table.laws) + np.arange(len(exponents)))
+        self._table = Table([*self._table.laws, *map(beside_linear, exponents.tolist())])
+        self._log_coefficients = np.vstack([self._log_coefficients, np.log(coefficients + TINY)])
+        self.probabilities = np.append((1 - tuned.LAW_WEIGHT) * self.probabilities, probabilities)
+
+    def _recent_weights(self, x: Floats, y: Floats, weights: Floats) -> Floats:
+        """How much each point says about larger sizes."""
+        tuned = tuning.Beyond
+        # The furthest that the curve lies below the last time, from each point onwards.
+        depth = np.maximum.accumulate(y[-1] - y[::-1])[::-1]
+        reach = tuned.DEPTH_FOR_MEMORY if self._is_memory else tuned.DEPTH
+        fading = np.minimum(np.diff(x) / tuned.REACH - np.diff(depth) / reach, tuned.MOST_FADING)
+        recent: Floats = np.exp(-np.append(fading[::-1].cumsum()[::-1], 0))
+        recent *= weights / max(weights[-3:].tolist())
+        return recent
+
+    @staticmethod
+    def _level_weights(x: Floats, weights: Floats, recent: Floats) -> Floats:
+        """The points close to the last set the level. The worse the last is known, the more the earlier ones count."""
+        shares: Floats = weights * np.exp((x - x[-1]) / tuning.Beyond.LEVEL_REACH) + recent * (1 - weights[-1])
+        shares /= shares.sum()
+        return shares
+
+    def _rough_scores(self, at_end: Floats, overall: Floats, count: int, noise: float) -> Floats:
+        """ln likelihood, from the mean squared residuals at the last points and at all of them."""
+        tuned = tuning.Beyond
+        floor = tuned.FLOOR_FOR_MEMORY if self._is_memory else tuned.MISFIT_FLOOR
+        floor = math.hypot(floor, tuned.FEW_POINTS_FLOOR.get(count, 0), tuned.NOISE_IN_FLOOR * noise)
+        scores: Floats = -tuned.SHARPNESS * self._evidence * np.log(at_end + floor**2)
+        scores -= tuned.WHOLE_CURVE_WEIGHT * np.log(overall + tuned.WHOLE_CURVE_FLOOR**2)
+        scores += math.log(tuned.ROUGH_SUM) * (self._table.is_power & ~self._table.is_local)
+        return scores
+
+    def _exact_scores(self, variances: Floats, spare: Floats, noise: float) -> Floats:
+        """ln of how much better each law explains the whole range than a rough curve with such kinks does."""
+        tuned, table = tuning.Beyond, self._table
+        # A power's residuals may be those of caches, which foretell nothing, so it is held to a limit.
+        limit = tuned.MOST_NOISE_FOR_MEMORY if self._is_memory else tuned.MOST_NOISE
+        expected = np.minimum(tuned.CLEAN_MISFIT + tuned.KINKS * noise, np.where(table.is_power, limit, np.inf))
+        closer = -np.log((variances + tuned.EXACT_FLOOR**2) / expected**2) / 2
+        # Without spare points a close fit proves nothing, but a miss still does.
+        gain = np.clip(spare, np.where(closer > 0, 0, tuned.LEAST_SPARE), tuned.MOST_SPARE) * closer
+        scores: Floats = gain - tuned.PARAMETER_PENALTY * table.parameters + math.log(tuned.EXACT)
+        return scores
+
+    def _log_priors(self, coefficients: Floats, count: int) -> Floats:
+        """A steep power fits any few points behind a large constant. That it has only just come out is unlikely."""
+        tuned, table = tuning.Beyond, self._table
+        growing = (coefficients * (table.terms[..., 0] > 0)).sum(axis=-1)
+        grown = np.minimum(growing / (coefficients.sum(axis=-1) - growing + 1e-9) + tuned.LEAST_GROWN, tuned.MOST_GROWN)
+        preference = tuned.GROWN_PREFERENCE * tuned.FEW_POINTS_PLAINNESS.get(count, 1)
+        priors = table.log_odds + table.is_power * preference * np.log(grown / tuned.MOST_GROWN)
+        return np.where(table.parameters <= count, priors, -np.inf)
+
+    def curves(self, x: Floats) -> Floats:
+        """Each fit's ln time at these ln sizes."""
+        logs = log_terms(self._table.terms[self._rows], x, self._first, self._last) + self._log_coefficients[..., None]
+        curves: Floats = np.logaddexp.reduce(logs, axis=1) + self._last_y
         return curves
 
-    def at(self, offsets: Floats) -> Floats:
-        """The mean of `curves`, by their probabilities."""
-        values: Floats = self.probabilities @ self.curves(offsets)
-        return values
+    def between(self, x: Floats, low: float, high: float) -> Floats:
+        """At each ln size, the mean ln time of the fits between two quantiles."""
+        curves = self.curves(x)
+        order = curves.argsort(axis=0)
+        shares = np.diff(np.clip(self.probabilities[order].cumsum(axis=0), low, high), axis=0, prepend=low)
+        means: Floats = (shares * np.take_along_axis(curves, order, axis=0)).sum(axis=0) / (high - low)
+        return means
 
-    def misfit(self) -> float:
-        """The root mean square residual at the last points."""
-        return math.sqrt(self.probabilities @ self.fits.squares)
+    def at(self, x: Floats) -> Floats:
+        """The prediction. It leaves out the extremes, since far out one unlikely steep law would outweigh the rest."""
+        return self.between(x, tuning.Beyond.TRIMMED, 1 - tuning.Beyond.TRIMMED)
 
+    @cached_property
+    def shape(self) -> Shape:
+        """The most probable."""
+        totals: dict[Shape, float] = {}
+        for row, probability in zip(self._rows.tolist(), self.probabilities.tolist(), strict=True):
+            shape = self._table.laws[row].shape
+            totals[shape] = totals.get(shape, 0) + probability
+        return max(totals, key=totals.__getitem__)
 
-def extrapolate(points: Points, weights: Floats, whole_curve: Scan) -> Extrapolation:
-    """Continue the points. `whole_curve` is the scan of them all over `tuning.EXPONENTS`."""
-    recent_weights = _recent_weights(points.x, points.y, weights)
-    fits = scan(points.x, points.y, recent_weights, tuning.EXPONENTS)
-    probabilities = _exponent_probabilities(fits, recent_weights, whole_curve)
-    # The points close to the last set the level. The worse the last is known, the more the earlier ones count.
-    closeness = np.exp((points.x - points.x[-1]) / tuning.Beyond.LEVEL_REACH)
-    level_weights = weights * (closeness + recent_weights * (1 - weights[-1]))
-    levels = fits.residuals @ (level_weights / level_weights.sum()) + points.y[-1]
-    return Extrapolation(fits, probabilities, levels)
-
-
-def _recent_weights(x: Floats, y: Floats, weights: Floats) -> Floats:
-    """How much each point says about larger sizes."""
-    # The furthest that the curve lies below the last time, from each point onwards.
-    depth = np.maximum.accumulate(y[-1] - y[::-1])[::-1]
-    recent: Floats = np.exp((x - x[-1]) / tuning.Beyond.SIZE_MEMORY - depth / tuning.Beyond.TIME_MEMORY)
-    recent[-3:] += tuning.Beyond.LAST_WEIGHTS[-len(x) :]
-    recent *= weights / max(weights[-3:].tolist())
-    return recent
+    @cached_property
+    def law(self) -> Law:
+        """Of that shape, the likely one that the prediction follows most closely up to ten times the largest size."""
+        x, laws = self._last + _TENFOLD, [self._table.laws[row] for row in self._rows.tolist()]
+        apart = np.diff(self.curves(x) - self.at(x))[:, 0] / tuning.Beyond.SAME_RISE
+        closeness = np.log(self.probabilities) - np.log1p(apart**2)
+        return laws[int(np.where([law.shape == self.shape for law in laws], closeness, -np.inf).argmax())]
 
 
-def _exponent_probabilities(fits: Scan, recent_weights: Floats, whole_curve: Scan) -> Floats:
-    tuned = tuning.Beyond
-    if len(recent_weights) == 2:
-        floor, plainness = tuned.TWO_POINT_FLOOR, tuned.TWO_POINT_PLAINNESS
-    elif len(recent_weights) == 3:
-        floor, plainness = tuned.THREE_POINT_FLOOR, tuned.THREE_POINT_PLAINNESS
-    else:
-        floor, plainness = tuned.MISFIT_FLOOR, 1.0
-    evidence = min(recent_weights.sum(), tuned.MOST_EVIDENCE)
-    from_last_points = -tuned.SHARPNESS * evidence * np.log(fits.squares + floor**2)
-    from_whole_curve = -tuned.WHOLE_CURVE_WEIGHT * np.log(whole_curve.squares + tuned.WHOLE_CURVE_FLOOR**2)
-    growing_over_fixed = np.minimum(fits.a / (fits.c + 1e-9) + tuned.LEAST_GROWN, tuned.MOST_GROWN)
-    from_growth = plainness * tuned.GROWN_PREFERENCE * np.log(growing_over_fixed)
-    extra = (
-        tuned.PRIOR_LINEAR,
-        tuned.PRIOR_THREE_HALVES,
-        tuned.PRIOR_QUADRATIC,
-        tuned.PRIOR_CUBIC,
-        tuned.PRIOR_N_LOG_N,
-    )
-    prior = _log_prior(tuned.PRIOR_CENTRE, tuned.PRIOR_WIDTH, extra)
-    return probabilities_from(from_last_points + from_whole_curve + prior + from_growth)
-
-
-@functools.cache
-def _log_prior(centre: float, width: float, extra: tuple[float, ...]) -> Floats:
-    exponents = (*tuning.USUAL_EXPONENTS, tuning.N_LOG_N)
-    return log_prior(tuning.EXPONENTS, centre, width, dict(zip(exponents, extra, strict=True)))
+def _relevance(x: Floats, y: Floats, resolution: float) -> Floats:
+    """How much each point can say about the law, beside its own error."""
+    tuned, logs = tuning.Beyond, np.zeros(len(x))
+    if resolution:
+        logs -= np.logaddexp(0, 2 * (math.log(resolution / tuned.USUAL_STEP) - y))
+    if has_fallen(y):
+        logs += x / tuned.REACH_FOR_FALLING
+        # After a superlinear step each worker's part fits in its cache or memory, and that will not happen again.
+        steps = np.flatnonzero(np.diff(x + y) < -tuned.SUPERLINEAR)
+        if len(steps) and len(x) - steps[-1] > 3:
+            logs[: steps[-1] + 1] = -np.inf
+    relevance: Floats = np.exp(np.maximum(logs - logs.max(), -SQUARABLE_LOG_LIMIT))
+    return relevance

@@ -7,13 +7,10 @@ import numpy as np
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.global_fit import GlobalFit
 from perfmodels.fitting.numerics import Floats, median, probabilities_from
 from perfmodels.fitting.points import Points
 from perfmodels.fitting.scan import scan
 from perfmodels.fitting.tuning import LEAST_NOISE
-
-_DERIVATIVE_STEP = 1e-4  # in ln size
 
 
 @dataclass(frozen=True)
@@ -37,21 +34,13 @@ def growth_of(curve: Curve) -> Growth:
     x, y = curve.points.x, curve.points.y
     if len(x) == 2:
         return Growth(float((y[1] - y[0]) / (x[1] - x[0])), None)
-    if curve.shape and curve.shape.name == "stepped":
-        before, last = curve.shape.at(x[-1] + np.array([0, 1]))
-        return Growth(float(last - before), _slope_error(x[len(x) // 2 - 1 :], curve.shape.misfit))
-    if curve.global_fit:
-        return _growth_of_formula(curve.global_fit, x)
+    if curve.resolution:
+        # The last points may lie on one step.
+        before, last = curve.extrapolation.at(x[-1] + np.array([0, 1]))
+        return Growth(float(last - before), _slope_error(x[len(x) // 2 - 1 :], curve.extrapolation.misfit))
     count = max(int(np.count_nonzero(x > x[-1] - tuning.Growth.SPAN)), tuning.Growth.FEWEST_POINTS)
     known_error = median(np.nan_to_num(curve.points.error[-count:]))
     return _growth_of_points(x[-count:], y[-count:], curve.noise, known_error)
-
-
-def _growth_of_formula(fit: GlobalFit, x: Floats) -> Growth:
-    before, last = fit.at(x[-1] + np.array([-_DERIVATIVE_STEP, 0]))
-    # The error is that of a line through the larger half of the sizes, or through all of a few.
-    supporting_x = x[len(x) // 2 :] if len(x) > 5 else x
-    return Growth(float((last - before) / _DERIVATIVE_STEP), _slope_error(supporting_x, fit.noise))
 
 
 def _growth_of_points(x: Floats, y: Floats, noise_of_kinks: float, known_error: float) -> Growth:
@@ -87,3 +76,16 @@ def outgrows_powers(points: Points) -> bool:
     earlier_width, later_width = np.diff(np.interp(levels, np.maximum.accumulate(y), x))
     is_steep = rise > tuned.OUTGROWING_SLOPE * later_width
     return bool(is_steep and earlier_width > tuned.OUTGROWING_GAIN * later_width)
+
+
+def whole_exponent(curve: Curve, exponent: float) -> int | None:
+    """The whole exponent below an odd one, if the curve followed it until something such as a cache added to it."""
+    tuned, x, y = tuning.Growth, curve.points.x, curve.points.y
+    whole = math.floor(exponent + tuned.NEARLY_WHOLE)
+    grown = y > y.min() + tuned.GROWN
+    if not 1 <= whole < exponent or not grown.any():
+        return None
+    x, above_fixed_cost = x[grown], y[grown] + np.log1p(-np.exp(y.min() - y[grown]))
+    starts = x[x <= x[-1] - tuned.STRETCH]
+    rises = np.interp(starts + tuned.STRETCH, x, above_fixed_cost) - above_fixed_cost[: len(starts)]
+    return whole if len(starts) and rises.min() / tuned.STRETCH < whole + tuned.WAS_WHOLE else None

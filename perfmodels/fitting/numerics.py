@@ -1,6 +1,5 @@
 """Mathematical constants, and the small array functions that the fits share."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ SQUARABLE_LOG_LIMIT = 150.0  # exp() of up to this can also be multiplied by ano
 LARGEST_WHOLE = 2**53  # beyond it a float no longer holds every whole number
 TINY = 1e-300  # keeps a divisor, or the argument of a logarithm, above zero
 _RIDGE = 1e-14  # keeps the equations solvable where columns are zero or equal
+_LEAST_NORM = 1e-100  # likewise, and its square is still a float
 SAME_SIZE = 1e-9  # ln sizes that are closer than this differ only by rounding
 NORMAL_90 = 1.645  # 90% of normal noise lies within this many standard deviations
 
@@ -54,22 +54,24 @@ def probabilities_from(log_odds: Floats) -> Floats:
     return probabilities
 
 
-def non_negative_fits(designs: Floats, target: Floats) -> Floats:
-    """Least squares without negative coefficients, for each of a stack of designs with two or three columns.
+def non_negative_fits(designs: Floats, weights: Floats) -> Floats:
+    """For each of a stack of designs, the coefficients of its few rows that bring their sum closest to 1.
 
-    SciPy's `nnls` gives the same, but importing it takes longer than all the rest of a display.
-    A column of zeros gets the coefficient 0.
+    It is weighted least squares, in which a row whose coefficient is negative is left out and the rest solved again.
+    SciPy's `nnls` does that one design at a time, and importing it takes longer than all the rest of a display.
     """
-    count = designs.shape[-1]
-    norms = np.linalg.norm(designs, axis=1) + TINY
-    # The best fit is the plain one on some of the columns, so every choice of them is tried.
-    choices = np.array(list(itertools.product([0, 1], repeat=count)))
-    chosen = designs / norms[:, None, :] * choices[:, None, None, :]
-    squares = chosen.mT @ chosen + _RIDGE * np.eye(count)
-    fits = np.linalg.solve(squares, (target @ chosen)[..., None])
-    misses = np.linalg.norm((chosen @ fits)[..., 0] - target, axis=-1)
-    best = np.where((fits >= 0).all(axis=(2, 3)), misses, np.inf).argmin(axis=0)
-    coefficients: Floats = fits[best, np.arange(len(designs)), :, 0] / norms
+    weighted = designs * weights[..., None, :]
+    products = weighted @ designs.mT
+    norms = np.sqrt(products.diagonal(axis1=-2, axis2=-1)) + _LEAST_NORM
+    products, sums = products / (norms[..., None] * norms[..., None, :]), weighted.sum(axis=-1) / norms
+    ridge = _RIDGE * np.eye(designs.shape[-2])
+    fits = np.linalg.solve(products + ridge, sums[..., None])[..., 0]
+    for _ in range(len(ridge) - 1):
+        again = (fits < 0).any(axis=-1)
+        kept = (fits[again] > fits[again].min(axis=-1, keepdims=True)) & (fits[again] != 0)
+        among_kept = products[again] * kept[..., None] * kept[..., None, :]
+        fits[again] = np.linalg.solve(among_kept + ridge, (sums[again] * kept)[..., None])[..., 0]
+    coefficients: Floats = np.maximum(fits, 0) / norms
     return coefficients
 
 

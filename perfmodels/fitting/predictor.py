@@ -17,10 +17,12 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.bands import band_around
 from perfmodels.fitting.cautions import cautions_about
 from perfmodels.fitting.curve import Curve, Table
-from perfmodels.fitting.growth import Growth, growth_of
+from perfmodels.fitting.extrapolation import SteepPart
+from perfmodels.fitting.growth import Growth, growth_of, whole_exponent
 from perfmodels.fitting.inputs import column, numbers
 from perfmodels.fitting.inverse import checked_limit, largest_within, require_nothing_fixed, smallest_within
 from perfmodels.fitting.kinds import Kinds
+from perfmodels.fitting.laws import power_name
 from perfmodels.fitting.levels import deviations, require_level
 from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
 from perfmodels.fitting.numerics import LARGEST_WHOLE, LOG_LIMIT, SAME_SIZE, Floats, times_from, unique
@@ -81,10 +83,12 @@ class Predictor(Shown):
         samples: ArrayLike | None = None,
         rerun: Rerun | None = None,
         resolution: float = 0,
+        steep_part: SteepPart | None = None,
     ) -> None:
         """The arguments are those of `fit`. Without `rerun`, a new run scatters as the samples did.
 
         `resolution` is for an amount such as memory, which follows a plain law in steps: how far a reading may be off.
+        `steep_part` is a part of the kernel that grows faster than the whole, and bends the curve past the data.
         """
         self._resolution = resolution
         self._sizes = column(sizes, "sizes").copy()
@@ -93,7 +97,9 @@ class Predictor(Shown):
         self._rerun = rerun or Rerun.from_deviations(self._times, stddevs)
         # Pooled runs that disagree would pass for kinds of size.
         seek_kinds = not (self._rerun.apart or resolution)
-        self._sized = SizedCurve(self._sizes, points, seek_kinds=seek_kinds, resolution=resolution)
+        self._sized = SizedCurve(
+            self._sizes, points, seek_kinds=seek_kinds, resolution=resolution, steep_part=steep_part
+        )
         self._points, self._curve = self._sized.points, self._sized.curve
         self._last_bounds: dict[tuple[float, bool], _Bounds] = {}
 
@@ -248,9 +254,19 @@ class Predictor(Shown):
     @property
     def shape(self) -> str:
         """How it goes on past the data: `power`, `flat`, `logarithmic`, `falling`, `exponential` or `factorial`."""
-        if self._curve.shape and self._curve.shape.name != "stepped":
-            return self._curve.shape.name
-        return "falling" if self.falls else "power"
+        return self._curve.extrapolation.shape
+
+    @property
+    def law(self) -> str:
+        """The law that predictions past the data follow most closely, such as `n log n`, without its constant."""
+        return self._curve.extrapolation.law.name
+
+    @property
+    def work_law(self) -> str:
+        """As `law`, without what caches and the like add to a whole power at the largest sizes."""
+        law = self._curve.extrapolation.law
+        whole = law.shape == "power" and law.is_local and whole_exponent(self._curve, law.terms[0].power)
+        return power_name(whole) if whole else law.name
 
     @cached_property
     def kinds(self) -> Kinds | None:

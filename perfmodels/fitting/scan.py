@@ -7,6 +7,8 @@ import numpy as np
 from perfmodels.fitting.numerics import SQUARABLE_LOG_LIMIT, TINY, Floats
 
 _SINGULAR = 1e-13  # a determinant below this share of its diagonal's product is rounding
+_EXPONENTS = np.geomspace(0.1, 8, 45)
+_REFINEMENTS, _FINER_GRID = 3, np.linspace(0, 1, 31)
 _LEAST_A = 1e-100  # keeps ln a finite
 
 
@@ -20,11 +22,6 @@ class Scan(NamedTuple):
     """ln measured - ln fitted, with a column for each point."""
     squares: Floats
     """The weighted mean of the squared residuals."""
-
-    def at(self, offsets: Floats) -> Floats:
-        """Each exponent's ln time at these ln sizes, both relative to the last point."""
-        curves: Floats = np.log(self.a[:, None] * powers(self.b, offsets) + self.c[:, None])
-        return curves
 
     def slopes(self) -> Floats:
         """Each exponent's slope in log-log at the last point."""
@@ -45,11 +42,7 @@ def _clip_in_place(logs: Floats) -> Floats:
 
 def scan(x: Floats, y: Floats, weights: Floats, b: Floats) -> Scan:
     """Fit ln time `y` against ln size `x` for each exponent in `b`, on relative error, with a ≥ 0 and c ≥ 0."""
-    return scan_growths(powers(b, x - x[-1]), y, weights, b)
-
-
-def scan_growths(growths: Floats, y: Floats, weights: Floats, labels: Floats) -> Scan:
-    """Fit a · growth + c for each row of `growths`, which is 1 at the last point. `labels` become the result's `b`."""
+    growths = powers(b, x - x[-1])
     y = _clip_in_place(y - y[-1])
     weights = weights / weights.sum()
     # Divided by the measured time, the formula reads a · g + c · k = 1.
@@ -70,4 +63,14 @@ def scan_growths(growths: Floats, y: Floats, weights: Floats, labels: Floats) ->
     mean_residual = residuals @ weights
     residuals -= mean_residual[:, None]
     scale = np.exp(mean_residual)
-    return Scan(labels, a * scale, c * scale, residuals, (residuals * residuals) @ weights)
+    return Scan(b, a * scale, c * scale, residuals, (residuals * residuals) @ weights)
+
+
+def best_exponent(x: Floats, y: Floats, weights: Floats, most_misfit: float) -> float | None:
+    """The b of the a · size^b + c that fits best, if its root mean square residual is at most `most_misfit`."""
+    fits = scan(x, y, weights, _EXPONENTS)
+    for _ in range(_REFINEMENTS):
+        best = int(fits.squares.argmin())
+        low, high = fits.b[max(best - 1, 0)], fits.b[min(best + 1, len(fits.b) - 1)]
+        fits = scan(x, y, weights, low + (high - low) * _FINER_GRID)
+    return float(fits.b[fits.squares.argmin()]) if fits.squares.min() < most_misfit**2 else None

@@ -8,6 +8,7 @@ import numpy as np
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
+from perfmodels.fitting.extrapolation import SteepPart
 from perfmodels.fitting.kind_search import find_kinds
 from perfmodels.fitting.kinds import Effects, Offsets, Padding
 from perfmodels.fitting.numerics import Floats, unique
@@ -32,7 +33,15 @@ class SizedCurve:
         curve: The curve through those.
     """
 
-    def __init__(self, sizes: Floats, points: Points, *, seek_kinds: bool, resolution: float = 0) -> None:
+    def __init__(
+        self,
+        sizes: Floats,
+        points: Points,
+        *,
+        seek_kinds: bool,
+        resolution: float = 0,
+        steep_part: SteepPart | None = None,
+    ) -> None:
         """`sizes` are those that the points were made from, in any order and with repeats."""
         distinct, _ = np.unique(sizes, return_counts=True)  # without counts it loads numpy.ma, which slows start-up
         kinds = find_kinds(distinct, points) if seek_kinds and len(distinct) == len(points.x) else None
@@ -46,7 +55,7 @@ class SizedCurve:
             points = points._replace(y=points.y - self.effects.at(distinct).mean)
         self._measured_sizes = distinct
         self.points = binned(points, tuning.MOST_POINTS)
-        self.curve = Curve(self.points, resolution)
+        self.curve = Curve(self.points, resolution, steep_part)
 
     @cached_property
     def scatter_by_size(self) -> dict[float, float]:

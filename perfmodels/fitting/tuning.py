@@ -16,10 +16,8 @@ import numpy as np
 LEAST_NOISE = 0.002  # no timing repeats better than this, so no point is doubted less
 MOST_POINTS = 160  # more sizes are gathered into this many bins, which resolve any curve that noise allows
 
-# The values of b that are tried in a · size^b + c, and those among them that algorithms have.
+# The values of b that are tried in a · size^b + c.
 EXPONENTS = np.array([*np.arange(3, 22) / 10, 2.2, 2.4, 2.6, 2.8, 3, 3.25, 3.5, 4, 4.5, 5, 6, 8, 12])
-USUAL_EXPONENTS = (1, 1.5, 2, 3)
-N_LOG_N = 1.1  # the exponent that stands for it, and for linear code that gets dearer as it leaves the caches
 PRIOR_FREEDOM = 8  # the degrees of freedom of the Student's t prior on ln b; few give it heavy tails
 
 
@@ -59,34 +57,6 @@ class Outliers:
     KNEE_SLOPE = 1.1  # a last rise no faster than the size's own is what any knee gives
 
 
-class GlobalFormula:
-    """One formula for the whole range."""
-
-    LOW_EXPONENTS = np.array([-3, -2, -1.5, -1, -0.75, -0.5, -0.25, -0.1, 0.02, 0.1, 0.2, 0.3, 0.4])  # below EXPONENTS
-    CLEAN_MISFIT = 0.006  # a misfit below this needs no further evidence ...
-    SPARE_FOR_CLEAN = 5  # ... given this many more points than parameters; fewer can agree by luck
-    THIRD_PARAMETER_PENALTY = 2.5  # the log-odds against a free exponent or a second term, on top of the usual penalty
-    OVER_SHAPE = 3.0  # an exact formula replaces a shape if it fits this many times as closely
-    # A noisy fit has to pass more tests.
-    MOST_NOISE = 0.04  # the largest misfit that may pass for noise
-    FEWEST_NOISY_POINTS = 8  # fewer points have to fit cleanly
-    GROWN_POINTS = 5  # near the knee, a long plateau would outvote the growth, so this many last points ...
-    GROWN = 1.5  # ... must lie this far above the least time
-    FLAT_DEVIATIONS = 6.0  # unless all the times lie within this multiple of MOST_NOISE
-    MOST_WANDER = 1.2  # residuals that wander less than this, for their jumps from point to point, are only noise
-    END_DEVIATIONS = 2.5  # the mean residual of the last three points lies within this many standard errors
-    # Quick screens skip the formulas that cannot pass.
-    NOISY_MARGIN = 1.3  # one term is tried if its estimated misfit is within this multiple of MOST_NOISE ...
-    CLEAN_MARGIN = 2.0  # ... or, where it has to fit cleanly, of CLEAN_MISFIT
-    DIP_MARGIN = 1.5  # that estimate's parabola is only roughly right, so its dip is taken half again
-    SUM_EXPONENTS = (0.95, 3.1)  # a sum of two terms is tried if the best single exponent lies between these, ...
-    SUM_MISFIT = 0.5  # ... misses by less than this ...
-    SUM_SIGN_CHANGES = 4  # ... and in a few long waves
-    SUM_STEEPEST = 3.5  # no gap of such a sum is steeper, ...
-    SUM_DEVIATIONS = 4.0  # ... allowing for this multiple of the noise in the gap's rise
-    NEGATIVE_CONSTANT = 0.1  # of the least time; a constant of 0 comes out a little negative as often as not
-
-
 class Between:
     """The curve between measured sizes."""
 
@@ -112,144 +82,105 @@ class Smoothing:
     UNKNOWN_ERROR = 2.0  # a point without an error is given this multiple of the typical one
 
 
-class Beyond:
-    """The curve past the largest size."""
+class Laws:
+    """The odds of each law before any data is seen. The powers that are not named have 1 together."""
 
-    PRIOR_CENTRE = 1.45  # of the prior on b
-    PRIOR_WIDTH = 0.2  # in ln b
-    # The extra weights on the exponents that algorithms have, where the rest of the prior sums to 1.
-    PRIOR_LINEAR = 7.0
-    PRIOR_N_LOG_N = 3.0
-    PRIOR_THREE_HALVES = 0.15
-    PRIOR_QUADRATIC = 2.8
-    PRIOR_CUBIC = 0.1
-    SIZE_MEMORY = 0.65  # a point's weight falls by e for each this much ln size below the largest ...
-    TIME_MEMORY = 0.9  # ... and again for each this much ln time, so that a steep curve forgets sooner
-    LAST_WEIGHTS = np.array([3e-5, 3e-4, 0])  # added to the last three, however far apart: two fit any exponent
-    SHARPNESS = 2.0  # how strongly the misfit of the last points decides among the exponents
+    LINEAR = 7.0
+    NEARLY_LINEAR = 3.0  # n^1.1, for linear code that gets dearer as it leaves the caches
+    N_LOG_N = 2.0
+    THREE_HALVES = 0.15
+    QUADRATIC = 2.8
+    CUBIC = 0.1
+    OTHERS_CENTRE = 1.45  # of the other powers' exponents
+    OTHERS_WIDTH = 0.2  # in ln exponent
+    OWN_POWER = 0.03  # the power that fits the whole range best
+    SUM = 0.07  # each sum of two growing terms
+    ODD_FOR_MEMORY = 0.05  # data structures have whole exponents, so the odds of the rest are multiplied by this
+    FLAT = 0.2
+    LOGARITHM = 0.6
+    CEILING = 0.001  # linear growth that has stopped, for each ...
+    CEILINGS = (-0.8, -1.3, -2, -3, -4.5)  # ... ln size at which it may have, counted from the largest
+
+    LEAST_FALL = 0.15  # from the first point to the last
+    FALLING = 2.0  # times each exponent's own. Work that is shared out has 1; a step or a tolerance may have more
+    FALLING_EXPONENTS = ((0.25, 1), (0.4, 1), (0.55, 1), (0.7, 1), (0.85, 1), (1, 2), (1.5, 0.01), (2, 0.01), (3, 0.01))
+    OVERHEAD = 0.17  # each kind, against none
+
+    STEEP = 3.1  # from this slope a curve may be exponential; a cubic stays below it
+    EXPLOSIVE = 0.02  # times those of the power of the size that multiplies it
+    EXPLOSIVE_POWERS = ((0, 1), (1, 0.2), (2, 0.2), (-1, 0.2))
+    RATE_MULTIPLES = tuple(1.015**step for step in range(-8, 22))  # of the last gap's rate
+    LEAST_RATE = 0.04  # ln time for each unit of size; exponential algorithms grow faster, and cache ramps do not, ...
+    SLOW_RATE = 1e-6  # ... so the odds of a lower rate are multiplied by this
+
+
+class Beyond:
+    """The score that weighs the laws."""
+
+    # The rough fits.
+    REACH = 0.65  # a point's weight falls by e for each this much ln size below the largest ...
+    DEPTH = 0.9  # ... and again for each this much ln time, so that a steep curve forgets sooner
+    DEPTH_FOR_MEMORY = 0.15  # an allocator's pools bend the curve for as long as they fill
+    USUAL_STEP = 0.03  # in ln amount; a reading of memory that is less precise than this counts for less
+    REACH_FOR_FALLING = 4.0  # likewise in the whole range of a falling curve, ...
+    SUPERLINEAR = 0.3  # ... where a step on which size · time falls by this much begins another regime
+    MOST_FADING = 5.0  # it falls by at most e to this from one point to the next, since one point fits any law
+    SHARPNESS = 2.0  # how strongly the misfit of the last points decides among the laws
     MOST_EVIDENCE = 50.0  # the total weight of the points counts up to this
-    MISFIT_FLOOR = 0.002  # smaller misfits do not tell exponents apart
+    MISFIT_FLOOR = 0.002  # smaller misfits do not tell laws apart, ...
+    FLOOR_FOR_MEMORY = 0.01
+    NOISE_IN_FLOOR = 0.11  # ... nor does this share of the noise
+    FEW_POINTS_FLOOR: ClassVar = {2: 0.08, 3: 0.01}  # so few fit many laws exactly, which proves nothing
     # One jump at the end fits a steep exponent well; the rest of the curve then speaks against it.
     WHOLE_CURVE_WEIGHT = 3.0
     WHOLE_CURVE_FLOOR = 0.18  # the misfit that one formula has on an ordinary real curve
-    GROWN_PREFERENCE = 0.7  # for a curve that has left its fixed cost, over a steeper one that has not
-    LEAST_GROWN = 0.03  # that preference goes by the growing part over the fixed cost, plus this ...
-    MOST_GROWN = 50.0  # ... and up to this
-    # Two or three points fit many exponents exactly, which proves nothing. So the misfit's floor is higher, and
-    # GROWN_PREFERENCE is multiplied, in favour of the plainest curve.
-    TWO_POINT_FLOOR = 0.08
-    TWO_POINT_PLAINNESS = 3.0
-    THREE_POINT_FLOOR = 0.01
-    THREE_POINT_PLAINNESS = 1.5
+    ROUGH_SUM = 0.006  # the odds of a second term on a rough curve, where a cache's end looks the same
     LEVEL_REACH = 0.1  # points within about 10% of the largest size together set the level
     JOINING_DISTANCE = 0.1  # the ln size over which the curve moves from the last point to that level
 
+    # The exact fits.
+    EXACT = 3.3  # their odds against the rough ones, ...
+    PARAMETER_PENALTY = 1.8  # ... whose logarithm falls by this for each coefficient
+    CLEAN_MISFIT = 0.006  # a law holds if it misses by less than this, ...
+    KINKS = 2.3  # ... plus this multiple of the noise that the kinks suggest, ...
+    MOST_NOISE = 0.028  # ... and a power, by less than this
+    MOST_NOISE_FOR_MEMORY = 0.2  # tables that double lie this far around their law
+    MOST_SPARE = 6.0  # neighbours miss alike, so many points count as only so many spare ones
+    LEAST_SPARE = 2.0  # a miss counts as at least so many
+    EXACT_FLOOR = 1e-5  # smaller misfits are rounding
+    OWN_MISFIT = 0.04  # a power with its own exponent is tried if it misses by less
 
-class Shapes:
-    """What the shapes other than a growing power share."""
-
-    WORST_MISFIT = 0.2  # a logarithm or an exponential that misses by more is not taken
-    GROWING_SLOPE = 0.4  # a curve that ends steeper than this is not flat, logarithmic or falling, ...
-    GROWING_DEVIATIONS = 3.0  # ... if its last rise exceeds that by this multiple of the noise
-    END_SPAN = 1.0  # that rise is taken over this much ln size, since the last gap may be too short to beat noise
-
-
-class Flat:
-    """Times that scatter around one level."""
-
-    SPAN = math.log(60)  # a curve that has been flat over this range of sizes may have risen before, ...
-    FEWEST_POINTS = 6  # ... if the range holds this many points
-    SPREAD = math.log(1.6)  # from the quickest point to the slowest; more is not noise around one time
-    LEAST_RISE = 0.06  # a smaller one at the end is no ground for growth, unless the data is free of noise
-    DEVIATIONS = 4.0  # the standard errors from which a rise or a trend is real
-    END_POINTS = 3  # a rise at the end is sought in up to this many points
-    WANDERING = 0.75  # the variance over the mean squared jump, which for noise is 0.5
-
-
-class Logarithmic:
-    """a + b · ln size, and the slowest powers beside it."""
-
-    EXPONENTS = np.array([-0.2, -0.1, 0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])  # 0 is the logarithm
-    PRIOR_ODDS = 10.0  # for the logarithm against each of the others
-    SPAN = math.log(200)  # over less, only a very close fit tells a logarithm from the start of a power
-    FEWEST_POINTS = 4  # fewer are never taken for a logarithm, ...
-    FEWEST_POINTS_STRICTNESS = 3.0  # ... and just so many have to fit this many times as closely
-    LEAST_RISE = math.log(1.3)  # from the first point to the last
-    STEEPEST = 0.5  # the slope from the first point to the last
-    MOST_EXPONENT = 0.2  # a larger mean exponent is a power's
-    END_DEVIATIONS = 2.5  # a last point this many misfits above the fit shows that the curve gains speed
-    RISE_OVER_MISFIT = 8.0  # the rise has to be this many times the misfit
+    # Both.
+    GROWN_PREFERENCE = 0.7  # for a curve that has left its fixed cost, over a steeper one that has not
+    FEW_POINTS_PLAINNESS: ClassVar = {2: 3.0, 3: 1.5}  # it is multiplied by this for so few points
+    LEAST_GROWN = 0.03  # that preference goes by the growing part over the fixed cost, plus this ...
+    MOST_GROWN = 50.0  # ... and up to this
+    TRIMMED = 0.25  # the share of the fits at each extreme that the prediction leaves out
+    SAME_RISE = 0.1  # a law may name the prediction if their rises over 10× the size differ by about this
 
 
-class Falling:
-    """Strong scaling: a / size^b + c + d · overhead(size)."""
+class Parts:
+    """The growth of one part of a kernel."""
 
-    # Each b with its prior odds. Work that is shared out has 1. A step or a tolerance as the size may have more.
-    EXPONENTS: ClassVar = {0.25: 1, 0.4: 1, 0.55: 1, 0.7: 1, 0.85: 1, 1: 2, 1.5: 0.01, 2: 0.01, 3: 0.01}
-    OVERHEAD_ODDS = 0.17  # for each kind of overhead, against none
-    LEAST_FALL = 0.15  # from the first point to the lowest two
-    CLEAR_SHARE = 0.25  # of the fall: a smaller fall after the second point, or rise after the lowest, is none
-    MOST_MISFIT_SHARE = 0.6  # of the fall; with a larger misfit the fall may be noise
-    SUPERLINEAR = 0.3  # a step on which size · time falls by this much begins another regime
-    MEMORY = 4.0  # a point's weight falls by e over this much ln size before the last
-    MISFIT_FLOOR = 0.03  # laws that miss by less are hardly told apart, ...
-    FEWEST_FOR_EXACT = 5  # ... unless there are this many points, ...
-    OVER_BEST_MISFIT = 3.0  # ... which lower the floor to this multiple of the best misfit
-    DRIFT = 0.25  # added to the 90% half-width for each unit of ln size past the data
-    MISFIT_OF_REAL_RUNS = 0.01  # a curve that misses its law by less is doubted less, ...
-    LEAST_DRIFT_SHARE = 0.2  # ... down to this share of the drift
-
-
-class Stepped:
-    """A plain law under the steps of hash tables and allocators."""
-
-    # The prior odds of each law, as in `shapes.stepped`. Data structures have few exponents.
-    PLAIN_LAWS: ClassVar[dict[tuple[tuple[float, int], ...], float]] = {
-        (): 1.0,
-        ((0, 1),): 0.1,
-        ((0.5, 0),): 0.05,
-        ((1, 0),): 1.0,
-        ((1, 1),): 0.05,
-        ((1.5, 0),): 0.03,
-        ((2, 0),): 0.3,
-        ((2, 1),): 0.05,
-        ((3, 0),): 0.1,
-        ((1, 0), (2, 0)): 0.003,
-        ((2, 0), (3, 0)): 0.003,
-    }
-    HIDDEN_LAW = 4.0  # a law's odds fall as its growing part's share of the points, to this times its exponent, ...
-    LEAST_SHARE = 1e-3  # ... down to this share
-    ODD_POWER = 0.001  # the odds of each other exponent
-    ONE_STEP = 0.5  # in ln size; sizes that are closer together say much the same
-    USUAL_STEP = 0.03  # in ln amount; a reading that is less precise than this counts for less
-    MEMORY = 4.0  # a point's weight falls by e over this much ln size before the last, ...
-    CLEAN_MISFIT = 0.07  # ... if a law then fits this well; ...
-    SHORT_MEMORY = 1.0  # ... otherwise over this much, ...
-    SHORT_EVIDENCE = 2.0  # ... and the points then count as at least so many spare ones
-    MISFIT_FLOOR = 0.01
-    UNSEEN_STEP = 0.05  # the 90% half-width past the data, where sizes may have missed every step, ...
-    DRIFT = 0.04  # ... and what each unit of ln size adds to it
-
-
-class Explosive:
-    """Exponentials and factorials."""
-
-    SLOPE = 3.3  # from this last slope a curve may be exponential; a cubic stays below it
-    RIVAL_EXPONENTS = np.geomspace(0.5, 7, 200)  # a steeper power is far rarer than an exponential
-    RIVAL_SHARE = 0.5  # the misfit has to be below this share of the best power's
-    SIZE_POWERS = (0.0, 1.0, 2.0, -1.0)  # the powers of the size that may multiply an exponential, the plainest first
-    SIZE_POWER_PENALTY = 1.5  # the log-odds against having one
-    GROWN = math.log(2)  # points this far above the least time are on the way up
-    FEWEST_GROWN = 3  # with fewer of them, a cliff looks the same
-    UNGROWN_WEIGHT = 0.2  # the weight of the other points
-    LEAST_RISE = math.log(10)  # from the least time to the last
-    # A factorial has the rate 1, so another rate speaks against it.
-    FACTORIAL_BONUS = 1.0  # the log-odds for a factorial at that rate
-    RATE_PENALTY = 20.0  # what they lose for each unit of distance from it, ...
-    MOST_RATE_PENALTY = 4.0  # ... up to this
-    ONE_GAP_STRICTNESS = 3.0  # one steep gap may be a cliff, so the fit then has to be this many times as close
-    LEAST_RATE = 0.04  # ln time for each unit of size; exponential algorithms grow faster, and cache ramps do not
-    LOW_RATE_STRICTNESS = 10.0  # slower growth has to fit this many times as closely
+    # Each candidate's exponent, that power's share of the time at the largest size, and its prior odds.
+    CANDIDATES = (
+        *((0, 1, 1.0), (0.5, 1, 0.3), (1, 0.6, 0.7), (1, 0.9, 1.0), (1, 1, 6.0), (1.1, 1, 4.0), (1.25, 1, 1.0)),
+        *((1.5, 1, 0.3), (1.75, 1, 0.02), (2, 0.7, 0.05), (2, 0.9, 0.15), (2, 1, 0.3)),
+        *((2.5, 1, 0.003), (3, 1, 0.01), (4, 1, 0.001)),
+    )
+    CLIFFS = (3, 6, 14)  # by which the cost of an element may jump, ...
+    CLIFF_ODDS = 0.015  # ... for each of these and each gap
+    CLIFF_ODDS_IN_LOOP = 0.002
+    RUN_NOISE = 0.1  # of one call's time, beside the error of sampling
+    FREEDOM = 4  # of the Student's t that it follows
+    UNSEEN = 1e-4  # a time below this share of the part's longest is as good as none
+    SURE = 0.96  # the probability from which a part counts as steep, or as not steep
+    LIKELY = 0.8  # from this one it bends predictions
+    FEWEST_TICKS = 8  # a part with fewer samples is judged together with its caller
+    COLLECTOR = 1.25  # the steepest exponent of garbage collection
+    MOST_HIDDEN = 0.75  # a steep part with more of the time shows in the whole curve, which then predicts
+    LAW_WEIGHT = 0.98  # otherwise the parts' law has this probability
+    SHARE_NOISE = 0.1  # of the steep part's share, beside the error of sampling
 
 
 class KindSearch:
@@ -297,7 +228,7 @@ class Intervals:
     THREE_POINT_MISFIT = 0.05
     FOUR_POINT_MISFIT = 0.02
     WIDE_GAP = 4.0  # ... and more in proportion for a gap wider than this
-    SHAPE_MISFIT_DIVISOR = 3.0  # a shape's misfit, divided by this, stands for that of each gap
+    LAW_MISFIT_DIVISOR = 3.0  # where a law is followed between the points, its noise over this is each gap's misfit
 
     # At a measured size.
     AT_POINT = 0.85  # the share of the noise that a new measurement of the size may differ by
@@ -317,7 +248,6 @@ class Intervals:
     GAP_BEND = 0.25  # of the curve at the gap's ends
     GAP_ROUGHNESS = 1.35  # the curve's mean misfit, counted less towards its long times, which are the steadier
     GAP_WIDTH = 0.005  # in ln size
-    GLOBAL_SHARE = 0.3  # a formula that holds everywhere leaves this share of the first and the last, and no more
 
     # Below the smallest size.
     SMALLER = 0.1  # for each unit of ln size, and as much again for each unit of the first gap's slope ...
@@ -325,24 +255,26 @@ class Intervals:
 
     # Past the largest size: what each unit of these adds. The true time lies below the prediction when the exponent
     # was too steep, and above it when a step was still to come.
-    ABOVE_DISAGREEMENT = 0.3  # among the candidate curves
-    BELOW_DISAGREEMENT = 2.0
-    ABOVE_MISFIT = 3.0  # of the extrapolated formula, times the root of the distance
+    BELOW_RIVALS = 1.6  # the distance to the law at the 5th percentile; that to the 95th counts once
+    ABOVE_MISFIT = 3.0  # of the laws at the last points, times the root of the distance
     BELOW_MISFIT = 0.5
     ABOVE_ROUGHNESS = 2.2  # the mean misfit of the last gaps, times the root of the distance
     BELOW_ROUGHNESS = 0.3
     ABOVE_LENGTH = 0.09  # of the extrapolation in log-log
     BELOW_LENGTH = 0.015
-    ABOVE_UNSEEN_GROWTH = 0.2  # the slope that the curve may yet gain, times the distance
+    ABOVE_UNSEEN_GROWTH = 0.15  # the slope that the curve may yet gain, times the distance
     BELOW_UNSEEN_GROWTH = 0.1
+    ABOVE_STEPS = 0.6  # for memory, in place of the last four: its law's misfit, times the root of the distance, ...
+    BELOW_STEPS = 2.5
+    MOST_STEPS = 0.16  # ... where that misfit counts up to this; ...
+    MEMORY_LENGTH = 0.035  # ... and the length, both ways
     LAST_POINTS = 6  # the roughness and the errors are those of this many last gaps and points
     LEAST_KERNEL_SHARE = 0.25  # the share of a misfit that counts as the kernel's, however noisy the timings are
-    SHAPE_MISFIT_SHARE = 0.5  # the share of a shape's misfit that counts here
-    ASSUMED_MISFIT_SHARE = 0.5  # the same for the misfit that is assumed of few sizes
-    LEVEL_UNSEEN_GROWTH = 1.0  # the slope that a flat curve may yet gain
-    LOGARITHM_UNSEEN_GROWTH = 0.5  # the same for a logarithm
+    ASSUMED_MISFIT_SHARE = 0.5  # the share of the misfit that is assumed of few sizes
     HIDDEN_GROWTH = 0.03  # the share of a flat curve's last time that may be growth, ...
     HIDDEN_DEVIATIONS = 2.0  # ... on top of this multiple of its noise
+    FALLING_DRIFT = 0.25  # for each unit of ln size, since scaling often stops with no sign of that in smaller counts
+    MISFIT_OF_REAL_RUNS = 0.01  # a falling curve that misses its law by less is doubted less
 
 
 class Growth:
@@ -353,6 +285,10 @@ class Growth:
     FEWEST_POINTS = 4  # ... or this many points
     MOST_NOISE = 3.0  # the noise that the kinks suggest counts up to this multiple of the misfit
     STRAIGHT_SHARE = 0.5  # a straight line is used if its squared misfit is below this share of the best formula's
+    NEARLY_WHOLE = 0.25  # an exponent that is this little below a whole one is not put down to caches
+    GROWN = math.log(2)  # above the least time, from where ...
+    STRETCH = math.log(4)  # ... a stretch of sizes this long ...
+    WAS_WHOLE = 0.15  # ... shows a whole exponent if its slope is no more above it
     # The warning that the time outgrows every power compares two equal rises, one after the other, up to the top.
     OUTGROWING_RISE = math.log(100)  # the whole rise has to be at least this
     OUTGROWING_SHARE = 0.35  # each of the two is this share of it, so both lie well above any fixed cost

@@ -1,5 +1,6 @@
 """`import_files`: everything is read and checked before anything is stored."""
 
+import dataclasses
 import math
 import numbers
 import os
@@ -325,14 +326,15 @@ def _about_store(plan: ImportPlan) -> Iterator[Note]:
         yield Note("pooled", finding, "For new code, give a --label.", python_advice="For new code, pass label=.")
 
 
-def profiles_in(file: str) -> list[Profile]:
+def profiles_in(file: str, size_from: str | None = None) -> list[Profile]:
     """Those of a profiler's output, read in place."""
-    settings, found = Settings(), []
+    settings, found = Settings(size_from=size_from), []
     for source in sources.read(file, settings):
         report = source.report
         if report.program:
             title = f"{source.title} ({report.layout})"
-            found.append(Profile.of(title, report.program, timers(place([source], settings, ignore)), report.counters))
+            profile = Profile.of(title, report.program, timers(place([source], settings, ignore)), report.counters)
+            found.append(dataclasses.replace(profile, size=source.given.size))
     if not found:
         raise DataError(
             f"{file} holds a benchmark's results, and no program's profile. Import it, and display a symbol."

@@ -90,6 +90,18 @@ class History(Shown):
         point = params if size is None else {"size": size, **params}
         return notebook.from_above("prediction.predicting", "predict_one")(self, point)
 
+    def explain(self, size: float | str | None = None) -> Any:
+        """Which of the functions that it calls costs the most at a size, by default the largest that was measured.
+
+        Returns:
+            An explanation whose `parts` each have a `function`, `file`, `line`, `share`, `share_low`, `share_high` and
+            `growth`. Its `culprit` is the function that grows faster than n log n, or None.
+
+        Raises:
+            DataError: It was not calibrated as a Python function on the CPU.
+        """
+        return notebook.from_above("prediction.explaining", "explain_history")(self, size)
+
     def plot(self, path: str | os.PathLike[str] | None = None, *, to: float | str | None = None) -> Any:
         """Draw it into a file, by default SYMBOL.png, with the curves going on `to` a size. A notebook shows it."""
         return notebook.from_above("views.plots.files", "shown_plot")(self.towards(to), path)

@@ -91,6 +91,11 @@ class Profile:
     kernel_share: float | None
     calls: int
     notes: tuple[Note, ...]
+    size: float | None = None
+
+    def adds_up(self, timer: Timer) -> bool:
+        """Whether a timer's time is in no other's."""
+        return timer.kind == "kernel" and not any(note.kind == "nested-timers" for note in self.notes)
 
     @classmethod
     def of(

@@ -19,6 +19,8 @@ from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
 from perfmodels.model.metrics import TIME, metric_named
 from perfmodels.model.noise import run_scatter, standard_errors
+from perfmodels.model.part_growth import PartGrowth
+from perfmodels.model.parts import Parts
 from perfmodels.model.peaks import Peaks
 from perfmodels.model.speed import Speed, State, states_from
 from perfmodels.model.stored import StoredModel
@@ -221,7 +223,8 @@ class Series(Shown):
         deviations = np.sqrt(np.fmax(counts, 1)) * standard_errors(steady.entries)
         rerun = rerun._replace(scatter=rerun.scatter[usable])
         resolution = metric_named(self.metric).resolution
-        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun, resolution)
+        steep_part = self.part_growth.steep_part if self.part_growth else None
+        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun, resolution, steep_part)
 
     def _fit_terms(self, terms: str | Sequence[str] | None) -> "fitting.TermModel":
         usable = self.usable
@@ -236,6 +239,12 @@ class Series(Shown):
         known = rerun.scatter[~np.isnan(rerun.scatter)]
         scatter = float(np.sqrt(np.mean(known**2))) if len(known) else 0.0
         return model.swinging(Swing(*np.hypot(rerun.swing, scatter).tolist()))
+
+    @cached_property
+    def part_growth(self) -> PartGrowth | None:
+        """How the functions that it calls grow, if its calibration sampled them."""
+        parts = Parts.from_stored(self.extra.get("parts"))
+        return PartGrowth(parts) if parts else None
 
     @cached_property
     def speed(self) -> Speed | None:

@@ -7,6 +7,8 @@ from perfmodels.common.host_memory import memory_limit
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_bytes, format_size
 from perfmodels.errors import DataError
+from perfmodels.fitting import Predictor
+from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History
 from perfmodels.model.metrics import MEMORY
@@ -14,6 +16,8 @@ from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
 from perfmodels.prediction.at_point import predict_at
 from perfmodels.prediction.results import Prediction
+
+_OTHER_CODE = 2.0  # a kind of size that changes the time by less may only suit the caches better
 
 
 def with_memory(
@@ -30,18 +34,31 @@ def with_memory(
         try:
             for index in own:
                 found = predict_at(memory, rows[index].point, level, "best")
+                factor = _effect_of_kind(analysis, memory, rows[index].size)
                 completed[index] = dataclasses.replace(
                     rows[index],
                     memory=found.time,
-                    memory_low=found.low,
-                    memory_high=found.high,
-                    memory_extrapolated=found.extrapolated,
+                    memory_low=found.low and found.low * min(factor, 1),
+                    memory_high=found.high and found.high * max(factor, 1),
+                    memory_extrapolated=found.extrapolated or factor != 1,
                 )
         except DataError as error:  # it was measured at fewer points, which may lack a parameter's other values
             notes.append(Note("no-memory", f"Its memory cannot be predicted. {error}").about(analysis.name))
         found_notes = [_too_large(memory.series, [completed[index] for index in own]), _older(analysis, memory)]
         notes += [note.about(analysis.name) for note in found_notes if note]
     return completed, notes
+
+
+def _effect_of_kind(time: Analysis, memory: Analysis, size: float | None) -> float:
+    """A kind of size that runs other code, as a round one does in an FFT, may differ as much in memory as in time."""
+    model = time.model
+    if (
+        not (size and isinstance(model, Predictor) and model.kinds and model.kinds.factor)
+        or size in memory.series.sizes
+    ):
+        return 1.0
+    factor: float = model.predict(size) / model.predict(size * JUST_OFF)
+    return factor if max(factor, 1 / factor) > _OTHER_CODE else 1.0
 
 
 def _too_large(series: Series, rows: Sequence[Prediction]) -> Note | None:

@@ -92,12 +92,10 @@ def _candidates(measured: Floats, question: Floats) -> Iterator[Floats]:
 
 
 def calibrating_again(history: History, series: Series) -> list[str] | None:
-    """The command's words, without sizes. None for timings that no calibration took."""
-    if not series.runs or series.runs[-1].source != "calibration":
-        return None
+    """The command's words, without sizes. None where no command names that code, as for another commit's."""
     kernel = series.extra.get("command")
-    if not (isinstance(kernel, list) and kernel):
-        kernel = [history.symbol, "--arch", series.arch]
+    if not (series.runs and isinstance(kernel, list) and kernel):
+        return None
     return [
         "perfmodel-calibrate",
         *map(str, kernel),

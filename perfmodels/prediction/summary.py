@@ -11,6 +11,7 @@ from perfmodels.common.notes import Note
 from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting.laws import EXPLOSIVE
 from perfmodels.fitting.numerics import unique
 from perfmodels.model.entries import evenly
 from perfmodels.model.history import History
@@ -25,7 +26,6 @@ _ROWS = 3  # within the measured range
 _DECIMAL_STEPS = (1, 2, 5)
 _BEYOND = 2  # the extrapolated row is at least so many times the largest measured size
 _TOO_FEW_SAMPLES = ("noisy", "one-round", "imprecise")
-_EXPLOSIVE = ("exponential", "factorial")  # a size that is twice as large is out of anyone's reach
 
 
 class Summary(NamedTuple):
@@ -88,7 +88,7 @@ def _points(analysis: Analysis) -> list[Point]:
     # Bytes and workers come in powers of two.
     ladder = _round_sizes(smallest, 10 * largest, binary=series.size_unit == "bytes" or model.falls)
     inside = [size for size in ladder if size <= largest]
-    if len(inside) < _ROWS or model.shape in _EXPLOSIVE:
+    if len(inside) < _ROWS or model.shape in EXPLOSIVE:
         inside = unique(model.measured[0]).tolist()
     decades = [size for size in inside if math.log10(size).is_integer()]
     # The larger sizes are where the time goes.
@@ -96,7 +96,7 @@ def _points(analysis: Analysis) -> list[Point]:
     sizes = {upper[index] for index in evenly(len(upper), _ROWS)}
     if goals := set(filter(None, (aim_of(series), series.goal))):
         sizes |= goals
-    elif model.shape not in _EXPLOSIVE:
+    elif model.shape not in EXPLOSIVE:  # there a size that is twice as large is out of anyone's reach
         sizes.update([size for size in ladder if size >= _BEYOND * largest][:1])
     return [{"size": size} for size in sorted(sizes)]
 

@@ -134,6 +134,13 @@ def _trends() -> _View:
     return _View(text, data)
 
 
+def _explanation() -> _View:
+    from perfmodels.views.data import explanation as data
+    from perfmodels.views.text import explanation as text
+
+    return _View(text, data)
+
+
 def _bisection() -> _View:
     from perfmodels.views.data import bisection as data
     from perfmodels.views.text import bisection as text
@@ -200,6 +207,7 @@ _VIEWS: dict[str, Callable[[], _View]] = {
     "Best": _best,
     "Changes": _changes,
     "Trends": _trends,
+    "Explanation": _explanation,
     "Bisection": _bisection,
     "Fleets": _fleet,
     "Imported": _imported,

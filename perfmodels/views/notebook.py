@@ -18,8 +18,9 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor
 from perfmodels.model.history import History
 from perfmodels.model.series import Series
+from perfmodels.prediction.explaining import Explanation
 from perfmodels.views.emit import emit
-from perfmodels.views.plots import compare_plot, plot
+from perfmodels.views.plots import compare_plot, plot, shares_plot
 from perfmodels.views.plots.figure import BAND_OPACITY, encoded, log_ticks, styled
 from perfmodels.views.plots.palette import nth_look
 from perfmodels.views.plots.ticks import Ticks
@@ -41,6 +42,8 @@ def html(result: object) -> str:
         picture = _image(functools.partial(plot.picture, [result], "png", plot.PlotOptions(), ignore))
     elif isinstance(result, Ranking | Best | Changes | Fleet):
         picture = _image(functools.partial(compare_plot.picture, result, "png"))
+    elif isinstance(result, Explanation):
+        picture = _image(functools.partial(shares_plot.picture, result, "png"))
     return picture + emit(result, "html")
 
 

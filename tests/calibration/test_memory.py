@@ -179,3 +179,17 @@ def test_the_gate(cli, factor, code):
         Path(f"{name}.py").write_text(f"def f(n):\n    return b'x' * int(n * {scale})")
     flags = ["--metric", "memory", "--fail-above", "10%", "--sizes", "1000,8M,16M", "--budget", "3"]
     assert "larger by more than 10%" in cli("compare", "--measure", "old.py:f", "new.py:f", *flags, code=code).stdout
+
+
+WITHOUT_PROC = """
+from pathlib import Path
+from perfmodels.calibration.devices import gauges
+gauges._CLEAR_REFS = Path("/proc/absent/clear_refs")
+"""
+
+
+def test_a_system_that_cannot_reset_the_peak_gives_the_same_figures(cli):
+    Path("bench.py").write_text(WITHOUT_PROC + KERNELS)
+    cli("calibrate", "bench.py:arrays", "--sizes", "2M,4M,8M", "--metric", "memory")
+    series = perfmodels.load("arrays", metric="memory")["cpu"]
+    assert series.times == pytest.approx(16 * series.sizes, rel=0.1)

@@ -26,14 +26,14 @@ def test_the_whole_text(cli):
 Performance model of k on host here
 
 cpu: Test device
-  At the largest sizes, the time grows like n^2.00 ± 0.01.
+  Over its few sizes the time goes like n^2.0. Predictions follow n^2.
 
       n     time        90% interval
   -----  -------  ------------------  ------------
      10   100 ns   97.4 ns to 103 ns
     100  10.0 µs  9.74 µs to 10.3 µs
   1,000  1.00 ms   974 µs to 1.03 ms
-  2,000  4.00 ms  3.81 ms to 4.66 ms  extrapolated
+  2,000  4.00 ms  3.76 ms to 5.41 ms  extrapolated
 
   VALID, from 9 samples at 3 sizes, n = 10 to 1,000. Points that the fit has not seen are missed by about 0.0%.
 

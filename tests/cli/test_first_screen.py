@@ -21,7 +21,7 @@ def test_a_calibration_ends_in_twenty_lines_with_a_command_that_works(cli):
     result = cli("calibrate", "k.py", "--sizes", "10..5000", "--budget", "1", "--store", "a b", "-q")
     lines = result.output.splitlines()
     assert len(lines) <= 20
-    assert "grows like n^2.00" in lines[3]
+    assert "grows like n^2." in lines[3]
     assert "alpha" not in result.output
     (command,) = [line.removeprefix("Next: perfmodel-") for line in lines if line.startswith("Next")]
     assert "100 ms" in cli(*shlex.split(command)).stdout

@@ -10,11 +10,13 @@ from perfmodels.fitting.numerics import non_negative_fits, quantiles
 @pytest.mark.parametrize("columns", [1, 2, 3])
 def test_a_non_negative_fit_is_scipys(columns):
     noise = np.random.default_rng(columns)
-    designs = noise.normal(size=(100, 8, columns)) * 10.0 ** noise.integers(-4, 5, (100, 1, columns))
-    designs[0, :, -1] = 0
-    target = noise.normal(size=8)
-    expected = np.array([nnls(design, target)[0] for design in designs])
-    assert non_negative_fits(designs, target) == pytest.approx(expected, rel=1e-6)
+    # Powers of the size over a measured time, as the laws have them.
+    sizes, weights = np.geomspace(0.01, 1, 8), noise.random(8)
+    times = sizes ** noise.uniform(0, 3, (100, 1, 1)) * np.exp(noise.normal(0, 0.1, (100, 1, 8)))
+    designs = sizes ** np.array([[2], [1], [0]])[:columns] / times
+    designs[0, -1] = 0
+    expected = np.array([nnls((design * weights**0.5).T, weights**0.5)[0] for design in designs])
+    assert non_negative_fits(designs, weights) == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])

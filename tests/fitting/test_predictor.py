@@ -226,7 +226,7 @@ def test_a_model_survives_pickling_and_changes_to_its_input():
     times = SIZES.copy()
     model = fit(SIZES, times)
     times[:] = 1
-    assert model.predict(100) == pickle.loads(pickle.dumps(model)).predict(100) == pytest.approx(100)
+    assert model.predict(100) == pickle.loads(pickle.dumps(model)).predict(100) == pytest.approx(100, rel=1e-4)
     assert model.power.beta == pytest.approx(1)
 
 

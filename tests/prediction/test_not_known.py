@@ -1,11 +1,14 @@
 """Answers far past the data: which law they follow, and when they are no answers."""
 
+import dataclasses
 import json
 
 import numpy as np
 import pytest
 
 import perfmodels
+import perfmodels.sample_models
+from perfmodels.prediction.predicting import predict
 from support import imported, save, series
 
 
@@ -53,3 +56,24 @@ def test_over_tenfold_is_not_known_and_the_command_that_would_settle_it_is_given
 def test_a_fit_that_is_useless_is_not_valid(cli):
     imported("n,time (s) / 1,1 / 2,30 / 4,2 / 8,90 / 16,3 / 32,200 / 64,9")
     assert "INVALID" in cli("display", "k").stdout
+
+
+@pytest.mark.parametrize(
+    ("time", "law"),
+    [(lambda n: n + 50, "n"), (lambda n: n * np.log(n), "n log n"), (lambda n: n**2 + 3e4 * n, "n^2 + n")],
+)
+def test_the_summary_names_the_law_that_predictions_follow(cli, time, law):
+    save(series(time=lambda n: 1e-9 * time(n), sizes=[2**k for k in range(4, 18)]))
+    assert f"grows like {law}." in cli("display", "k").stdout
+
+
+def test_memory_that_was_read_at_another_kind_of_size_is_not_passed_off_as_measured():
+    history = perfmodels.load("fft", store=perfmodels.sample_models.PATH)
+    sizes = history["cpu"].sizes[-12:-1:2] + 1
+    memory = series(
+        time=lambda n: 150 * n, sizes=sizes.astype(int).tolist(), metric="memory", variant=history["cpu"].variant
+    )
+    history = dataclasses.replace(history, other_metrics=(memory,))
+    round_size, prime = (predict(history, {"size": [size]}).rows[0] for size in (65_536, 65_537))
+    assert (round_size.memory_extrapolated, prime.memory_extrapolated) == (True, False)
+    assert round_size.memory_low < 40 * 65_536 < 100 * 65_537 < prime.memory_low

@@ -19,7 +19,7 @@ from perfmodels.common.notes import Note
 
 # The fractions of the default budget that the climb leaves for repeating the cheap sizes. Of a larger budget they get
 # a smaller part, since one more call at a larger size tells more.
-_FOR_REPEATS, _FOR_REPEATS_WITH_AIM = 0.4, 0.05
+_FOR_REPEATS, _FOR_REPEATS_WITH_AIM = 0.32, 0.05
 _REPEATED_VISIT = 1 / 14  # of what the climb has left; a size whose first visit takes longer is not repeated
 
 _SIZES_BESIDE_AIM = 5

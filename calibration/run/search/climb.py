@@ -66,7 +66,7 @@ class Climb:
     Args:
         reserve: The seconds of the budget that it leaves, unless the time has not begun to grow.
         longest: A call of so many seconds ends it.
-        is_answered: Tells after a step whether the aim is now known well enough.
+        is_answered: Tells after a step whether what the climb is for is now known well enough.
     """
 
     def __init__(
@@ -192,7 +192,10 @@ class Climb:
         left = self.budget.left - (reserve if has_grown(steps) else reserve / 2)
         candidates = size_kinds.up_to(self.candidates, self.search.largest)
         size = next_size(steps, candidates, self.budget.seconds, left, self._longest)
-        if aim is None or any((point.size or 0) >= aim for point in self.visitor.samples.failures):
+        if aim is None:
+            self.has_answered = self._is_answered()
+            return None if self.has_answered else size
+        if any((point.size or 0) >= aim for point in self.visitor.samples.failures):
             return size
         if last.size >= aim:
             return size if len(steps) < ENOUGH_SIZES else None  # a model needs a few sizes
@@ -202,7 +205,9 @@ class Climb:
             self.budget.extend(min(self._reserve - self.budget.left, 0.0))  # nobody wants the rest spent
             return None
         is_next = size is not None and size >= aim
-        if (is_next or (aim <= _AIM_REACH * last.size and (is_telling or size is None))) and self.can_run(aim):
+        # A jump that is given up leaves nothing, so it has to fit even if the cost of an element rises on the way.
+        is_safe = is_telling and cost_at(steps, aim) * math.sqrt(aim / last.size) <= self.budget.left
+        if (is_next or (aim <= _AIM_REACH * last.size and (is_safe or size is None))) and self.can_run(aim):
             return aim
         return None if is_next else size
 

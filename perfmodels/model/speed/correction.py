@@ -24,7 +24,7 @@ _Z_95 = 1.645  # deviations from a normal distribution's mean to its 95th percen
 # A swing is the standard deviation of ln time from one run to the next.
 _LEAST_SWING = 0.015  # what a new process differs by on a quiet machine, through its layout in memory
 _PROBE_JITTER = (0.005, 0.025)  # on a host of one's own, and on a shared one
-_ASSUMED_SWING = (0.04, 0.2)  # on those two, before any other run has shown the real one
+_ASSUMED_SWING = (0.03, 0.12)  # on those two, before any other run has shown the real one
 _SWING_PER_UNEXPLAINED = 0.8  # for each unit of scatter between visits that the probes do not explain
 _SWING_PER_EXPLAINED = 0.6  # and for each unit that they do
 _SERIES_SCATTER_VISITS = 6  # the whole series' scatter counts for so many visits in each entry's own

@@ -112,10 +112,11 @@ def _fields(value: Any) -> dict[str, Any] | None:
 def _curve(model: object) -> dict[str, Any]:
     """Return what only a model of one size knows."""
     if not isinstance(model, Predictor):
-        return {"growth": None, "shape": None, "kinds": None, "regimes": []}
+        return {"growth": None, "shape": None, "law": None, "kinds": None, "regimes": []}
     return {
         "growth": _fields(model.growth),
         "shape": model.shape,
+        "law": model.law,
         "kinds": _fields(model.kinds),
         "regimes": [{"size": regime.size, **vars(regime)} for regime in model.regimes],
     }

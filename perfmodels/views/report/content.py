@@ -17,9 +17,11 @@ from perfmodels.model.metrics import metric_named
 from perfmodels.model.origin import origin
 from perfmodels.model.series import RunInfo
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse, analyse_beside
+from perfmodels.prediction.explaining import explain
 from perfmodels.prediction.summary import summarise
 from perfmodels.views.report.chart import Chart
-from perfmodels.views.report.drawings import change_chart, charts_of, trend_chart
+from perfmodels.views.report.drawings import change_chart, charts_of, shares_chart, trend_chart
+from perfmodels.views.text import explanation as explanation_text
 from perfmodels.views.text import models as models_text
 from perfmodels.views.text import summary as summary_text
 from perfmodels.views.text import trend as trend_text
@@ -43,6 +45,15 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class PartsText:
+    """What explain prints and draws."""
+
+    chart: Chart
+    table: Table
+    text_columns: list[int]
+
+
+@dataclass(frozen=True)
 class SeriesText:
     """What display prints of one series."""
 
@@ -56,6 +67,7 @@ class SeriesText:
     minor_warnings: Sequence[str]
     entries: Table
     entries_title: str
+    parts: PartsText | None
 
 
 @dataclass(frozen=True)
@@ -156,7 +168,16 @@ def _series_text(history: History, analysis: Analysis, with_metric: bool = False
         minor_warnings=[note for note in analysis.warnings if note not in summary.warnings],
         entries=(list(columns), [list(row) for row in zip(*columns.values(), strict=True)]),
         entries_title=title,
+        parts=_parts_text(analysis, summary.rows[-1].size if summary.rows else None),
     )
+
+
+def _parts_text(analysis: Analysis, size: float | None) -> PartsText | None:
+    if not analysis.series.part_growth:
+        return None
+    found = explain(analysis.symbol, analysis.series.part_growth, size)
+    table = explanation_text.table(found)
+    return PartsText(shares_chart(found), table, explanation_text.text_columns(table[0]))
 
 
 def _cells(history: History, analyses: Sequence[Analysis], changes: Sequence[Change]) -> dict[str, Cell]:

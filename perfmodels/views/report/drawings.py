@@ -12,8 +12,9 @@ from perfmodels.comparison.regression.trend import Trend
 from perfmodels.fitting import TermModel
 from perfmodels.model.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis
+from perfmodels.prediction.explaining import Explanation
 from perfmodels.views.plots import traces
-from perfmodels.views.plots.ticks import CHANGE_TICKS, metric_ticks, padded, size_ticks, size_title
+from perfmodels.views.plots.ticks import CHANGE_TICKS, Ticks, metric_ticks, padded, size_ticks, size_title
 from perfmodels.views.report.chart import LOW_HEIGHT, Chart, round_values
 
 # A line keeps only some of its points, since the rest would be under a pixel.
@@ -21,6 +22,7 @@ _MODEL_STRIDE = 3
 _MOST_MEASURED_POINTS = 50
 
 _LEAST_TREND = (0.97, 1.03)  # the y axis spans this at least, or noise would look like a trend
+_LEAST_SHARE = 0.01
 _TREND_MARGIN = 0.08  # at each end of that axis, as a share of its span
 _MOST_TREND_TICKS = 5
 _LONGEST_TICK = 8  # characters
@@ -170,4 +172,20 @@ def trend_chart(trend: Trend, colour: int) -> Chart:
     labelled = numbers[:: math.ceil(len(numbers) / _MOST_TREND_TICKS)].tolist()
     chart.label_x(labelled, lambda number: points[int(number)].title[:_LONGEST_TICK])
     chart.label_y(CHANGE_TICKS)
+    return chart
+
+
+def shares_chart(result: Explanation) -> Chart:
+    """Each main part's share of the time, with its interval."""
+    sizes = result.sizes
+    limits = float(sizes[0]), float(sizes[-1])
+    chart = Chart(title="each part's share of the time", x_limits=limits, y_limits=(_LEAST_SHARE, 1.1), x_title="n")
+    for colour, row in enumerate(result.rows_to_draw):
+        share, low, high = result.curves[row].clip(_LEAST_SHARE)
+        chart.band(sizes, low, high, colour)
+        chart.line(sizes, share, colour)
+        chart.legend.append((colour, result.parts[row].function))
+    ticks = size_ticks("n", "size")
+    chart.label_x(round_values(limits, ticks, most=5), ticks.label)
+    chart.label_y(Ticks("{:.0%}".format))
     return chart

@@ -80,3 +80,8 @@ def with_interval(metric: Metric, amount: float | None, low: float | None, high:
         return ["not known", f"at least {metric.format(low)}"]
     interval = f"{metric.format(low)} to {metric.format(high)}" if low and high else ABSENT
     return [ABSENT if amount is None else metric.format(amount), interval]
+
+
+def rough_size(size: float) -> str:
+    """To two digits."""
+    return format_size(max(round(float(f"{size:.2g}")), 1))

@@ -1,5 +1,7 @@
 """The first thing that is said of a series: how it grows, a few answers, and how far to trust them."""
 
+import math
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -7,22 +9,33 @@ from perfmodels.common.text import counted
 from perfmodels.common.units import format_bytes, format_percent, format_size
 from perfmodels.fitting import LEVEL, Predictor, TermModel
 from perfmodels.fitting.kinds import JUST_OFF
+from perfmodels.fitting.laws import power_name
+from perfmodels.fitting.numerics import unique
 from perfmodels.model.history import History
 from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.results import Prediction
 from perfmodels.prediction.summary import Summary, aim_of, exponents
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import axis_range, gigabytes_per_second, size_format, with_interval
+from perfmodels.views.text.phrases import (
+    axis_range,
+    gigabytes_per_second,
+    rough_size,
+    size_format,
+    with_interval,
+)
 from perfmodels.views.text.table import ABSENT
 
-# The shapes that an exponent would describe badly.
 _SHAPES = {
     "flat": "does not grow",
     "logarithmic": "grows like the logarithm of the size",
-    "exponential": "grows exponentially",
+    "falling": "falls like {}",
+    "exponential": "grows exponentially, like {}",
     "factorial": "grows like the factorial of the size",
 }
+_SIZES_FOR_A_LAW = 5  # with fewer, the law is more a guess than a finding
+_WORTH_TELLING = 0.25  # between two exponents
 _WORTH_A_REMARK = 1.2  # how much a round size may differ from its ordinary neighbours
 
 
@@ -43,16 +56,37 @@ def growth(analysis: Analysis) -> Iterator[str]:
         if powers:
             yield f"Where it is largest, the {series.metric} goes like {' * '.join(powers)}."
     elif isinstance(model, Predictor):
-        words = _SHAPES.get(model.shape) or str(model.growth)
-        if model.shape not in _SHAPES and model.growth.exponent < 0:
-            words = words.replace("grows", "falls")
-        name = series.axis_name("size")
-        yield f"At the largest sizes, the {series.metric} {words.replace('size^', f'{name}^')}."
+        yield _growth_of_curve(series, model)
+        yield from _steep_part(series)
         if model.kinds:
             yield f"The kind of size matters: {model.kinds}."
         yield from _transfer(analysis, model)
     elif series.entries and not analysis.valid:
         yield f"There is no model. {model.reason}"
+
+
+def _growth_of_curve(series: Series, model: Predictor) -> str:
+    """That of the work, apart from what caches add."""
+    name, slope = series.axis_name("size"), model.growth.exponent
+    work, law = (re.sub(r"\bn\b", lambda _: name, one) for one in (model.work_law, model.law))
+    if len(unique(model.measured[0])) < _SIZES_FOR_A_LAW:
+        return f"Over its few sizes the {series.metric} goes like {name}^{slope:z.1f}. Predictions follow {law}."
+    sentences = [f"The {series.metric} {_SHAPES.get(model.shape, 'grows like {}').format(work)}."]
+    beyond = model.size_range[1] * JUST_OFF
+    followed = math.log2(model.predict(4 * beyond) / model.predict(2 * beyond))
+    if model.shape == "power" and slope - followed > _WORTH_TELLING:
+        sentences.append(f"At the largest sizes a cache or the like makes that {name}^{slope:.1f} for a while.")
+    if law != work:
+        sentences.append(f"Predictions follow {law}, since larger sizes are dearer.")
+    return " ".join(sentences)
+
+
+def _steep_part(series: Series) -> Iterator[str]:
+    if series.part_growth and (blame := series.part_growth.blame):
+        text = f"{blame.function.located} grows like {power_name(blame.exponent)}"
+        if blame.overtakes_at:
+            text += f", and overtakes the rest at about n = {rough_size(blame.overtakes_at)}"
+        yield f"{text}. perfmodel-explain shows the parts."
 
 
 def _transfer(analysis: Analysis, model: Predictor) -> Iterator[str]:

@@ -6,7 +6,10 @@ import contextlib
 import ctypes
 import dataclasses
 import functools
+import subprocess
+import sys
 import types
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -421,3 +424,26 @@ def test_a_sample_keeps_only_its_own_wait_for_a_core(clock, monkeypatch):
     bench.start()
     with contextlib.closing(bench):
         assert bench.visit(job.points[0]).waits[0] == pytest.approx(2.5e-4)
+
+
+UNDER_A_FORK_SERVER = """
+import multiprocessing, time
+from perfmodels.calibration.devices.cpu import processor_time
+
+def spin(seconds):
+    while time.process_time() < seconds:
+        pass
+
+if __name__ == "__main__":
+    child = multiprocessing.get_context("forkserver").Process(target=spin, args=[0.5])
+    child.start()
+    own = time.process_time()
+    child.join()
+    assert processor_time() - own > 0.45
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what another process has waited for")
+def test_the_cpu_clock_counts_the_children_of_a_fork_server():
+    Path("pool.py").write_text(UNDER_A_FORK_SERVER)
+    assert subprocess.run([sys.executable, "pool.py"]).returncode == 0

@@ -1,6 +1,8 @@
 """Whether a kernel grows faster than it may."""
 
+import functools
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -129,5 +131,34 @@ def test_the_fixture_needs_no_configuring_and_costs_nothing():
         for name in ("test_other.py", "test_it.py")
     )
     assert "1 passed" in other
-    for words in ("2 failed, 1 passed", "grows faster than n log n", "n^2.00", "FAIL: The memory of", "15.3 MiB"):
+    for words in ("2 failed, 1 passed", "grows faster than n log n", "n^2.00", "FAIL: The memory of"):
         assert words in ours
+    assert float(re.search(r"4,000 +(\S+) MiB", ours)[1]) == pytest.approx(15.3, abs=0.5)
+
+
+def pairs(text):
+    return sum(one == other for one in text for other in text)
+
+
+class Document:
+    def __init__(self, n):
+        self.text = "a" * n
+
+    @functools.cached_property
+    def repeats(self):
+        return pairs(self.text)
+
+
+@pytest.mark.parametrize(
+    ("function", "setup"),
+    [(functools.lru_cache(pairs), lambda n: "a" * n), (lambda document: document.repeats, Document)],
+    ids=["lru_cache", "cached_property"],
+)
+def test_a_quadratic_behind_a_cache_is_judged_by_its_first_calls_and_named(function, setup):
+    (check,) = check_growth(function, setup=setup, at_most="n")
+    assert (check.verdict, "pairs (test_growth.py:" in str(check)) == ("fail", True), str(check)
+
+
+def test_a_lazy_result_is_refused():
+    with pytest.raises(CalibrationError, match="returns an iterator"):
+        check_growth(lambda xs: filter(lambda x: xs.count(x) == 1, xs), setup=lambda n: [0] * n, at_most="n")
