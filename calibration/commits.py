@@ -1,15 +1,21 @@
-"""--commits: calibrating a kernel as it was at each commit of a range, to fill its history."""
+"""--commits: calibrating a kernel or a suite as it was at each commit of a range, to fill its history."""
 
 import dataclasses
+import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from perfmodels.calibration.paired import checkout
+from perfmodels.calibration.paired.settings import project_settings
 from perfmodels.calibration.paired.subjects import Repository
 from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.request import Request
+from perfmodels.calibration.run.output import Output
 from perfmodels.calibration.run.pipeline import OnProgress
 from perfmodels.calibration.run.runner import Runner
+from perfmodels.calibration.suites.cases import Suite, with_options
+from perfmodels.calibration.suites.storing import calibrate_suite
 from perfmodels.errors import DataError, PerfModelError
 from perfmodels.model.history import History
 from perfmodels.store.folder import Store
@@ -26,16 +32,35 @@ def calibrate_commits(
 ) -> Iterator[AtCommit]:
     """Both ends and each commit between, the oldest first. Each is a revision with its short hash as the label."""
     if len(request.sources) != 1:
-        raise DataError("--commits takes one KERNEL, one file of them, or one --command.")
-    repository = Repository(request.sources[0], build)
-    options = request.options
-    for commit in checkout.commits_in(repository.root, commits):
-        options = dataclasses.replace(options, label=commit[:10])
+        raise DataError("--commits takes one KERNEL, one file of them, one suite, or one --command.")
+    (source,) = request.sources
+    subject = with_options(source, request.options, None) if isinstance(source, Suite) else source
+    repository = Repository(subject, build or project_settings(Path.cwd()).build)
+    line = checkout.commits_in(repository.root, commits)
+    symbols: set[str] = set()
+
+    def calibrated(commit: str) -> AtCommit:
+        options = dataclasses.replace(request.options, label=commit[:10])
+        facts = checkout.facts_of(repository.root, commit)
         try:
             with repository.at(commit) as tree:
-                runner = Runner(make_plan([tree], options), options, store, host, commit=commit)
+                if isinstance(subject, Suite):
+                    output = Output(store, host, options, [], time.perf_counter)
+                    output.attribute_to(commit, facts)
+                    errors = calibrate_suite(tree, options, output, progress)
+                    return AtCommit(commit, output.histories(), errors)
+                runner = Runner(make_plan([tree], options), options, store, host)
+                runner.output.attribute_to(commit, facts)
                 runner.run(progress)
         except PerfModelError as error:
-            yield AtCommit(commit, [], [str(error)])
-            continue
-        yield AtCommit(commit, runner.histories(), list(map(str, runner.failures)))
+            return AtCommit(commit, [], [str(error)])
+        return AtCommit(commit, runner.histories(), list(map(str, runner.failures)))
+
+    for done in map(calibrated, line):
+        symbols |= {history.symbol for history in done.histories}
+        yield done
+    # Predictions come from the last revision, which has to be the newest code even when an older range is filled in.
+    shelves = [shelf for symbol in symbols for shelf in store.shelves(symbol, host)]
+    stored = {run.info.commit for shelf in shelves for run in shelf.readable(shelf.names()) if run.info.commit}
+    if later := [commit for commit in stored if checkout.descends_from(repository.root, commit, line[-1])]:
+        yield calibrated(max(later, key=lambda commit: checkout.facts_of(repository.root, commit)["depth"]))

@@ -16,6 +16,7 @@ from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.suites.cases import suite_at
 from perfmodels.errors import DataError
 
 
@@ -56,7 +57,7 @@ def make_request(
     Args:
         names: Kernels or suites, as `perfmodel-calibrate` takes them. With none and no commands, the default kernels.
         ranks: How many processes are to take part, if a launcher has to be started for them.
-        in_tree: Whether programs will run in copies of the repository.
+        in_tree: Whether it will run in copies of the repository, where it may also be a pytest or asv suite.
         input: A file, on growing parts of which the kernels are timed. Without sizes, the aim is all of it.
         cut: Whether its size counts "lines" or "bytes".
         settings: With `params` and `clock`, the fields of `Options`.
@@ -71,7 +72,7 @@ def make_request(
         raise DataError("Give either KERNELs or --command. Put the whole command in quotes.")
     found: list[Source] = []
     if not transfers:
-        found += commands.programs(tuple(params), clock == "cpu", in_tree) or _kernels(names)
+        found += commands.programs(tuple(params), clock == "cpu", in_tree) or _kernels(names, in_tree)
     lines = [f"{line}{commands.setup}" for line in commands.lines]
     if input is not None:
         if not (names or lines) or any("{input}" not in line for line in lines):
@@ -88,10 +89,10 @@ def make_request(
     return Request(_mode(bool(transfers), ranks), found, transfers, options, ranks or launch.ranks_started())
 
 
-def _kernels(names: Sequence[str]) -> list[Source]:
+def _kernels(names: Sequence[str], may_be_suites: bool) -> list[Source]:
     from perfmodels.calibration import kernels
 
-    return [sources.find(name) for name in names or kernels.DEFAULT]
+    return [(may_be_suites and suite_at(name)) or sources.find(name) for name in names or kernels.DEFAULT]
 
 
 def _mode(is_network: bool, ranks: int | None) -> Mode:

@@ -1,6 +1,7 @@
 """perfmodel-bisect"""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,7 +26,7 @@ from perfmodels.common.units import parse_threshold
     "perfmodel-bisect tests/test_speed.py::test_parse HEAD~50..HEAD --fail-above 10%",
     "perfmodel-bisect --command './solver {size}' --build make v1.0..main",
     groups={
-        "What to measure": "--fail-above --build --sizes --param --arch --metric --budget --timeout",
+        "What to measure": "--fail-above --faster --build --sizes --param --arch --metric --budget --timeout",
     },
 )
 @click.argument("words", metavar="KERNEL GOOD..BAD", nargs=-1, shell_complete=completion.kernels)
@@ -36,6 +37,7 @@ from perfmodels.common.units import parse_threshold
     callback=parsed_by(parse_threshold),
     help="The least slowdown to look for. [default: 5%]",
 )
+@click.option("--faster", is_flag=True, help="Find the commit that made it faster instead.")
 @build_option
 @program_options
 @sizes_option
@@ -55,10 +57,12 @@ def bisect(
     is no slowdown, and 4 if no single commit can be named.
     """
     from perfmodels.calibration.paired import bisecting
+    from perfmodels.calibration.paired.settings import project_settings
     from perfmodels.calibration.run.interruption import ending_like_ctrl_c
 
     if len(words) + len(commands.lines) != 2 or not words:
         raise click.UsageError("Give a KERNEL or a --command, and then the range, as in bench.py:solve v1.0..main.")
+    settings["build"] = settings["build"] or project_settings(Path.cwd()).build
     with bad_usage(), ending_like_ctrl_c(), ProgressBar(hidden=quiet) as bar:
         (what,) = commands.programs(tuple(param), in_tree=True) or words[:1]
         found = bisecting.bisect(

@@ -121,7 +121,7 @@ _ONLY_FOR_TIMING = (
 @click.option("--once", is_flag=True, help="For a profiler: call once at each size, and time and store nothing.")
 @program_options
 @text_option("--at-most", metavar="GROWTH", help="Exit 3 if it grows faster than, say, 'n log n', and 4 if unsure.")
-@text_option("--commits", metavar="A..B", help="Calibrate it as it was at each of these git commits.")
+@text_option("--commits", metavar="A..B", help="Calibrate it, or a suite, as it was at each of these git commits.")
 @build_option
 @text_option("--as", "symbol", metavar="SYMBOL", help="Store under this name.")
 @text_option("--label", metavar="L", help="Name this revision, for --revision L.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perfmodels.cli import completion
-from perfmodels.cli.base import bad_usage, command, show_result, tell
+from perfmodels.cli.base import INTERRUPTED, bad_usage, command, show_result, tell
 from perfmodels.cli.measuring import (
     build_option,
     dtype_option,
@@ -50,7 +50,7 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     ("with_transfers", "pinned", "launch"): (None,),
     ("at",): (None, "best"),
     ("fail_above", "strict", "undecided_exit"): ("baseline", "measure"),
-    ("against", "build", "sizes", "param", "dtype", "budget", "timeout"): ("measure",),
+    ("against", "build", "sizes", "param", "dtype", "budget", "timeout", "select", "lists"): ("measure",),
     ("programs", "shell", "setup", "time_from", "unit"): ("measure",),
     ("variant", "revision", "energy", "salvage", "samples"): (None, "best", "baseline", "hosts"),
 }
@@ -63,7 +63,7 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
     groups={
         "Which is fastest": "--at --best --with-transfers --pinned --launch --hosts",
         "Has it become slower": "--baseline --measure --fail-above --strict --undecided-exit",
-        "With --measure": "--against --build --sizes --param --dtype --budget --timeout",
+        "With --measure": "--against -k --list --build --sizes --param --dtype --budget --timeout",
     },
 )
 @click.argument("symbols", metavar="[SYMBOL]...", nargs=-1, shell_complete=completion.symbols)
@@ -92,12 +92,19 @@ _BELONGS: dict[tuple[str, ...], tuple[str | None, ...]] = {
 @click.option("--hosts", is_flag=True, help="Name the machines, GPUs and cores that stand apart.")
 @click.option("--measure", is_flag=True, help="Time the kernels OLD and NEW in turns, instead of reading the store.")
 @text_option("--against", metavar="GIT_REV", help="With --measure and one kernel: the old side is this revision.")
+@text_option("-k", "select", metavar="PATTERN", help="Only these of a suite, as for pytest's -k or asv's --bench.")
+@click.option("--list", "lists", is_flag=True, help="Show a suite's benchmarks, and run none.")
 @build_option
 @program_options
 @sizes_option
 @param_option
 @dtype_option
-@click.option("--budget", metavar="SECONDS", callback=in_seconds, help="For each kernel and arch. [default: 12]")
+@click.option(
+    "--budget",
+    metavar="SECONDS",
+    callback=in_seconds,
+    help="For each kernel and arch [default: 12], or for a whole suite [default: 2 a benchmark, at least 60].",
+)
 @timeout_option
 @click.option("-o", "--output", metavar="FILE", callback=parsed_by(picture_path), help="Also draw it: PNG, SVG or PDF.")
 @quiet_option
@@ -113,6 +120,16 @@ def compare(
     pytest-benchmark, pytest-codspeed or asv suite.
     """
     mode = _mode()
+    if given["lists"]:
+        _list(symbols, given["select"], format)
+        return
+    if mode == "measure":
+        from perfmodels.calibration.paired.settings import project_settings
+
+        settings = project_settings(Path.cwd())
+        given["fail_above"] = settings.fail_above if given["fail_above"] is None else given["fail_above"]
+        given["build"] = given["build"] or (settings.build if given["against"] else None)
+        given["thresholds"] = settings.thresholds
     if given["fail_above"] is None:
         refuse(["strict", "undecided_exit"], "needs --fail-above")
     names = list(dict.fromkeys(symbols))
@@ -135,6 +152,8 @@ def compare(
         else:
             result = against_baseline(names, given["baseline"], selection, given["fail_above"], given["strict"])
         _changes(result, format, output)
+        if any(note.kind == "interrupted" for note in result.notes):
+            sys.exit(INTERRUPTED)
         is_undecided = result.exit_code == _UNDECIDED and given["undecided_exit"] is not None
         sys.exit(given["undecided_exit"] if is_undecided else result.exit_code)
 
@@ -190,6 +209,19 @@ def _hosts(names: list[str], selection: "Selection", format: str, output: Path |
     _draw(fleets[0], output)
 
 
+def _list(suites: tuple[str, ...], select: str | None, format: str) -> None:
+    from perfmodels.calibration.paired.api import benchmarks_in
+    from perfmodels.views.results import Records
+
+    if len(suites) != 1:
+        raise click.UsageError("--list takes one suite.")
+    found = benchmarks_in(suites[0], select)
+    rows = [{"benchmark": case.id, "metric": case.metric} for case in found.cases]
+    show_result(Records(rows, ["benchmark", "metric"]), format)
+    for symbol, reason in found.left_out.items():
+        tell(f"Left out: {symbol}. {reason}")
+
+
 def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, Any], quiet: bool) -> "Changes":
     from perfmodels.calibration.paired.api import measure
     from perfmodels.calibration.run.interruption import ending_like_ctrl_c
@@ -207,6 +239,8 @@ def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, 
         return measure(
             *sides,
             **{name: given[name] for name in ("against", "build", "fail_above", "strict", "sizes", "dtype", "timeout")},
+            thresholds=given["thresholds"],
+            select=given["select"],
             params=given["param"],
             arch=selection.archs,
             metric=selection.metric or "time",

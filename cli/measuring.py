@@ -69,7 +69,7 @@ timeout_option = click.option(
     callback=in_seconds,
     help="Give up on a call. [default: 6 budgets and at least 10; none for built-in kernels; 60 for MPI]",
 )
-build_option = text_option("--build", metavar="COMMAND", help="Run this first in the copy of each revision, as 'make'.")
+build_option = text_option("--build", metavar="COMMAND", help="Run this first in a copy of each side, as 'make'.")
 
 
 def program_options(function: Callable[..., None]) -> Callable[..., None]:

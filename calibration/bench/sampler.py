@@ -60,10 +60,10 @@ class Sampled:
 class Sampler:
     """Samples the calls of one kernel, in the main thread of a system that has timer signals."""
 
-    def __init__(self) -> None:
+    def __init__(self, sees_returns: bool = True) -> None:
         self.is_possible = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
         self._last_seconds = 0.0
-        self._sees_returns = True
+        self._sees_returns = sees_returns
         self._first_counts: dict[CodeType, int] | None = None
         self._repeated: set[CodeType] = set()
 
@@ -78,7 +78,7 @@ class Sampler:
                 self._last_seconds = time.perf_counter() - began
                 return
             ticks = _Ticks(root, sampled)
-            with ticks.running(), _stopping_at_returns(self._sees_returns) as counts:
+            with ticks.running(), counting_calls(self._sees_returns) as counts:
                 yield sampled
         self._last_seconds = time.perf_counter() - began
         if counts:
@@ -110,11 +110,10 @@ def _on_event(counts: dict[CodeType, int], frame: FrameType, event: str, _argume
 
 
 @contextlib.contextmanager
-def _stopping_at_returns(is_wanted: bool) -> Iterator[dict[CodeType, int]]:
-    """Python handles no signal between `return a @ b` and the caller, who would get that time.
+def counting_calls(is_wanted: bool = True) -> Iterator[dict[CodeType, int]]:
+    """With a profiling hook, which slows Python code down. So it is for small sizes, and for kernels mostly in C.
 
-    A profiling hook makes it do so. That slows Python code down, so it is for small sizes and for kernels that are
-    mostly in C. It also counts the calls.
+    It also lets Python handle a tick between `return a @ b` and the caller, who would otherwise get that time.
     """
     counts: dict[CodeType, int] = {}
     hook = functools.partial(_on_event, counts)

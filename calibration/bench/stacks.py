@@ -25,13 +25,13 @@ def split_of(sampled: Sampled) -> Split:
         path = _path(stack)
         spent[path] = spent.get(path, Spent()).plus(Spent(seconds, sampled.variances[stack]))
     seen = {code for stack in sampled.seconds for code in stack}
-    return Split(spent, sampled.tick, frozenset(filter(None, map(_function, sampled.repeated & seen))))
+    return Split(spent, sampled.tick, frozenset(filter(None, map(function_of, sampled.repeated & seen))))
 
 
 def _path(stack: Stack) -> tuple[Function, ...]:
     """Without our own frames, comprehensions and decorators. A function that recurs stands where it was last called."""
     codes = [code for depth, code in enumerate(stack, 1) if depth == len(stack) or not _passes_on(code)]
-    path = [function for code in codes if (function := COLLECTOR if code is None else _function(code))]
+    path = [function for code in codes if (function := COLLECTOR if code is None else function_of(code))]
     if path and path[0] in path[1:]:  # the kernel's own function stays first
         path = path[len(path) - 1 - path[::-1].index(path[0]) :]
     return tuple(reversed(dict.fromkeys(reversed(path))))
@@ -43,7 +43,7 @@ def _passes_on(code: CodeType | None) -> bool:
 
 
 @functools.cache
-def _function(code: CodeType) -> Function | None:
+def function_of(code: CodeType) -> Function | None:
     if code.co_name in _COMPREHENSIONS or code.co_filename.startswith(_HARNESS):
         return None
     loops = any(

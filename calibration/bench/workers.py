@@ -46,7 +46,7 @@ class Worker:
         self._child = WorkerProcess({**environment_with(threads), **(environment or {})}, self._output)
         self._process, self._connection = self._child.popen, self._child.connection
         self.alive = True
-        self._idle = True
+        self.idle = True
 
     def ask(self, request: worker_main.Request, argument: Any, timeout: float | None) -> Any:
         """Send a request and give its answer. `timeout` is the most seconds between two messages from the worker.
@@ -55,12 +55,12 @@ class Worker:
             VisitFailed: The request failed. If the worker died or hung, it is also closed.
         """
         self._output.truncate(self._output.seek(0))
-        self._idle = False
+        self.idle = False
         try:
             self._connection.send((request, argument))
             while self._message_arrives(timeout):
                 status, answer = self._connection.recv()
-                self._idle = status != "working"
+                self.idle = status != "working"
                 if status == "done":
                     return answer
                 if status == "failed":
@@ -112,7 +112,7 @@ class Worker:
         self.alive = False
         try:
             self._connection.close()
-            if self._idle:
+            if self.idle:
                 self._wait_for_exit(_TO_RUN_EXIT_HANDLERS)
         finally:
             self._child.kill()

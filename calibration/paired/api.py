@@ -1,5 +1,6 @@
 """`measure`: two versions of a kernel against each other, from two files or from a git revision and the checkout."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 from perfmodels.calibration.definition import Sizes
 from perfmodels.calibration.paired import checkout
 from perfmodels.calibration.paired.bench import NEW
+from perfmodels.calibration.paired.functions import with_functions
 from perfmodels.calibration.paired.matching import match_jobs, series_name
-from perfmodels.calibration.paired.schedule import LOOKS
+from perfmodels.calibration.paired.stopping import LOOKS
 from perfmodels.calibration.paired.subjects import Repository, doubt_about_program, subject_named
 from perfmodels.calibration.paired.task import PairedTask
 from perfmodels.calibration.paired.trees import InTree
@@ -17,10 +19,12 @@ from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.plan.sources import InModule
 from perfmodels.calibration.run.pipeline import carry_out
-from perfmodels.calibration.suites.cases import Suite
-from perfmodels.calibration.suites.comparing import SuiteComparison
+from perfmodels.calibration.suites.cases import Collected, Suite, with_options
+from perfmodels.calibration.suites.comparing import INTERRUPTED, compare_suite
+from perfmodels.calibration.suites.running import collected_in
 from perfmodels.common.notes import Note
 from perfmodels.common.progress import Progress
+from perfmodels.common.text import quoted
 from perfmodels.comparison.regression.gate import Changes, Gate
 from perfmodels.errors import DataError
 
@@ -35,6 +39,8 @@ def measure(
     against: str | None = None,
     build: str | None = None,
     fail_above: float | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    select: str | None = None,
     sizes: Sizes | None = None,
     params: Mapping[str, Sizes] | None = None,
     arch: str | Sequence[str] = (),
@@ -52,8 +58,11 @@ def measure(
             or the path of a pytest or asv suite.
         new: The kernel to compare with it.
         against: A git revision. The kernel as it was there is the old side, and as it is now the new one.
-        build: A command to run first in the copy of that revision, such as "make".
+        build: A command to run first in a copy of each side, such as "make". Without one, a project that compiles
+            code or generates its version is built with pip.
         fail_above: The slowdown that counts as a regression, as a fraction: 0.05 for 5%.
+        thresholds: Others for some benchmarks, by a pattern of their names, as `{"test_import*": 0.25}`.
+        select: Only these benchmarks of a suite, as for pytest's -k or asv's --bench.
         sizes: Numbers, or text such as "1k..1M". By default a few quick ones are chosen.
         params: The values of each further axis, by its name.
         arch: One architecture or several. By default all that suit the kernel.
@@ -95,8 +104,12 @@ def measure(
         timeout=timeout,
         workers=True,
     )
-    gate = Gate(against or _name_of(old), fail_above, strict=strict)
+    gate = Gate(against or _name_of(old), fail_above, strict=strict, thresholds=thresholds or {})
     subject = subject_named(old) if isinstance(old, str) else old
+    if isinstance(subject, Suite):
+        subject = with_options(subject, options, select)
+    elif select:
+        raise DataError("-k chooses among a suite's benchmarks. Name a kernel as FILE.py:NAME.")
     if against is None:
         other = subject_named(new) if isinstance(new, str) else new
         if other is None or isinstance(subject, Suite) or isinstance(other, Suite):
@@ -111,7 +124,19 @@ def measure(
             file = Path(then.lent[0]).name
             finding = f"{against} has no {file}, so both sides run today's, each with its own imports."
             gate.notes.append(Note("new-benchmark", finding, file=file))
-        return compare_sides(then, now, options, gate, budget, progress)
+        found = compare_sides(then, now, options, gate, budget, progress)
+        if any(note.kind == INTERRUPTED for note in found.notes):
+            return found
+        return dataclasses.replace(found, changes=tuple(with_functions(found.changes, (then, now), options)))
+
+
+def benchmarks_in(suite: str, select: str | None = None) -> Collected:
+    """What a suite has as it is now. Nothing is run."""
+    subject = subject_named(suite)
+    if not isinstance(subject, Suite):
+        raise DataError(f"{quoted(suite)} is no suite of pytest's or asv's. perfmodel-calibrate --list shows kernels.")
+    with Repository(dataclasses.replace(subject, pattern=select or ""), None).as_it_is_now() as now:
+        return collected_in(now)
 
 
 def _name_of(what: str | Program) -> str:
@@ -130,11 +155,18 @@ def compare_sides(
     """Time two sources in turns. `only` is the symbol and the name of the one series that is wanted, if so."""
     if isinstance(old, InTree) and isinstance(new, InTree):
         if isinstance(new.inner, Suite):
-            return SuiteComparison((old, new), gate, suite_budget, options.timeout, progress, only).run()
+            return _with_something(compare_suite((old, new), gate, suite_budget, options.timeout, progress, only))
         if doubt := doubt_about_program(old, Path(old.moved(str(Path.cwd())))):
             gate.notes.append(doubt)
             gate.incomplete = True
     pairs = match_jobs(old, new, options, gate)
     pairs = [jobs for jobs in pairs if only in (None, (jobs[NEW].traits.symbol, series_name(jobs[NEW])))]
     carry_out([PairedTask(*jobs, options, gate, family=len(pairs)) for jobs in pairs], progress)
-    return gate.judge(len(pairs), LOOKS)
+    return _with_something(gate.judge(len(pairs), LOOKS))
+
+
+def _with_something(found: Changes) -> Changes:
+    """A job must not take it for noise that nothing was compared."""
+    if found.changes or found.errors:
+        return found
+    return dataclasses.replace(found, errors=("Nothing was compared: no benchmark ran on both sides.",))

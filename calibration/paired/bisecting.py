@@ -10,13 +10,15 @@ from typing import Literal, NamedTuple
 from perfmodels.calibration.definition import Sizes
 from perfmodels.calibration.paired import checkout
 from perfmodels.calibration.paired.api import compare_sides
+from perfmodels.calibration.paired.functions import with_functions
 from perfmodels.calibration.paired.subjects import Repository, subject_named
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.run.pipeline import OnProgress
-from perfmodels.calibration.suites.cases import Suite
-from perfmodels.comparison.regression.change import Change, Estimate
+from perfmodels.calibration.suites.cases import Suite, with_options
+from perfmodels.calibration.suites.comparing import INTERRUPTED
+from perfmodels.comparison.regression.change import AddedTime, Change, Estimate
 from perfmodels.comparison.regression.gate import Changes, Gate
 from perfmodels.errors import CalibrationError, DataError
 
@@ -62,6 +64,10 @@ class Bisection:
     tested: tuple[Tested, ...] = ()
     skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """Why each commit that could not be built or run was passed over."""
+    faster: bool = False
+    """Whether a speed-up was looked for."""
+    functions: tuple[AddedTime, ...] = ()
+    """Those to which the guilty commit has added the time."""
 
     @property
     def exit_code(self) -> int:
@@ -90,7 +96,7 @@ def search(commits: Sequence[str], compare: Compare, threshold: float, symbol: s
         commit=commits[bad] if outcome == "found" else None,
         **vars(step.overall if step else total),
         candidates=tuple(commits[good + 1 : bad + 1]),
-        tested=tuple(tested),
+        tested=tuple(sorted(tested, key=lambda one: commits.index(one.commit))),
         **common,  # type: ignore[arg-type]
     )
 
@@ -123,11 +129,14 @@ def _outcome(step: Change | None, total: Estimate, has_skipped: bool) -> Outcome
 class _Measurer:
     """Compares commits, of which it keeps the built copies that are still needed."""
 
-    def __init__(self, repository: Repository, options: Options, progress: OnProgress | None) -> None:
+    def __init__(self, repository: Repository, options: Options, progress: OnProgress | None, faster: bool) -> None:
+        """With `faster` the sides are swapped, so that a speed-up is measured as a slowdown."""
         self.options = options
+        self._faster = faster
         self.skipped: dict[str, str] = {}
         self.followed: Change | None = None
         """The series that slowed down most. Later comparisons are of it alone."""
+        self.root = repository.root
         self._repository = repository
         self._progress = progress
         self._copies: dict[str, tuple[InTree, contextlib.ExitStack]] = {}
@@ -145,13 +154,15 @@ class _Measurer:
     def everything(self, old: str, new: str, threshold: float) -> Changes:
         """It is repeated with more time if the first try cannot decide."""
         self.close(but=[old, new])
-        sides = self._tree(old), self._tree(new)
+        sides = (self._tree(new), self._tree(old)) if self._faster else (self._tree(old), self._tree(new))
         only = (self.followed.symbol, self.followed.name) if self.followed else None
         for factor in _BUDGETS:
             options = dataclasses.replace(self.options, budget=factor * self.options.budget)
             is_suite = isinstance(self._repository.subject, Suite)
             budget = None if is_suite else options.budget
             changes = compare_sides(*sides, options, Gate(old[:10], threshold), budget, self._reporter(new), only)
+            if any(note.kind == INTERRUPTED for note in changes.notes):
+                raise KeyboardInterrupt
             if changes.errors or not any(change.verdict == "undecided" for change in changes.changes) or is_suite:
                 break
         return changes
@@ -165,7 +176,14 @@ class _Measurer:
         if changes.errors or not changes.changes:
             self.skipped[new] = (changes.errors or ("It lacks the benchmark.",))[0].splitlines()[0]
             return None
+        self._last = changes.changes[0], old, new
         return changes.changes[0]
+
+    def functions(self) -> tuple[AddedTime, ...]:
+        """Those of the last comparison."""
+        change, *commits = self._last
+        trees = list(map(self._tree, commits))
+        return () if self._faster else with_functions([change], trees, self.options)[0].functions
 
     def _reporter(self, commit: str) -> OnProgress | None:
         progress = self._progress
@@ -178,6 +196,7 @@ def bisect(
     /,
     *,
     fail_above: float = DEFAULT_THRESHOLD,
+    faster: bool = False,
     build: str | None = None,
     sizes: Sizes | None = None,
     params: Mapping[str, Sizes] | None = None,
@@ -191,8 +210,9 @@ def bisect(
 
     Args:
         what: A kernel such as "bench.py:solve", or the path of a suite.
-        commits: The range, as "GOOD..BAD". Merges count as one commit each.
+        commits: The range, as "GOOD..BAD". A merge that is found is searched in turn.
         fail_above: The least slowdown to look for, as a fraction.
+        faster: Look for the commit that made it faster instead.
         build: A command to run first in each copy. A commit at which it fails is skipped.
         sizes, params, arch, metric, timeout, progress: As for `measure`.
         budget: The most seconds for one comparison. One that is undecided is repeated with more.
@@ -209,10 +229,12 @@ def bisect(
         >>> bisect("bench.py:solve", "v1.0..main").outcome  # doctest: +SKIP
         'found'
     """
-    repository = Repository(subject_named(what) if isinstance(what, str) else what, build)
-    line = checkout.commits_in(repository.root, commits)
     settings = {"archs": arch, "metric": [metric], "budget": budget, "timeout": timeout, "workers": True}
-    measurer = _Measurer(repository, Options(sizes=sizes, params=params or {}, **settings), progress)  # type: ignore[arg-type]
+    options = Options(sizes=sizes, params=params or {}, **settings)  # type: ignore[arg-type]
+    subject = subject_named(what) if isinstance(what, str) else what
+    repository = Repository(with_options(subject, options, None) if isinstance(subject, Suite) else subject, build)
+    line = checkout.commits_in(repository.root, commits)
+    measurer = _Measurer(repository, options, progress, faster)
     with contextlib.closing(measurer):
         ends = measurer.everything(line[0], line[-1], fail_above)
         if ends.errors or not ends.changes:
@@ -221,13 +243,45 @@ def bisect(
         worst = ends.changes[0]
         if ends.verdict != "regression":
             outcome: Outcome = "none" if ends.verdict == "pass" else "unsure"
-            return Bisection(
-                outcome=outcome, commit=None, **vars(worst.overall), total=worst.overall.change, symbol=worst.symbol
-            )
-        _follow(measurer, worst)
-        found = search(line, measurer.compare, fail_above, worst.symbol)
+            total = worst.overall.change
+            found = Bisection(outcome=outcome, commit=None, **vars(worst.overall), total=total, symbol=worst.symbol)
+        else:
+            _follow(measurer, worst)
+            found = _into_merges(search(line, measurer.compare, fail_above, worst.symbol), measurer, fail_above)
     titles = {commit: checkout.title_of(repository.root, commit) for commit in found.candidates}
-    return dataclasses.replace(found, titles=titles, skipped=measurer.skipped)
+    found = dataclasses.replace(found, titles=titles, skipped=measurer.skipped)
+    return _as_speed_up(found) if faster else found
+
+
+def _into_merges(found: Bisection, measurer: _Measurer, threshold: float) -> Bisection:
+    """A merge stays the answer unless one commit of its branch is found in turn."""
+    while found.commit:
+        branch = checkout.merged_by(measurer.root, found.commit)
+        found = dataclasses.replace(found, functions=measurer.functions())
+        if len(branch) < 2 or measurer.compare(branch[0], branch[-1], threshold) is None:
+            break
+        inner = search(branch, measurer.compare, threshold, found.symbol)
+        if not inner.commit:
+            break
+        found = dataclasses.replace(inner, total=found.total, tested=found.tested + inner.tested)
+    return found
+
+
+def _as_speed_up(found: Bisection) -> Bisection:
+    """From the slowdown that swapped sides gave."""
+
+    def inverse(change: float) -> float:
+        return 1 / (1 + change) - 1
+
+    return dataclasses.replace(
+        found,
+        faster=True,
+        change=inverse(found.change),
+        low=found.high and inverse(found.high),
+        high=found.low and inverse(found.low),
+        total=inverse(found.total),
+        tested=tuple(Tested(commit, change and inverse(change)) for commit, change in found.tested),
+    )
 
 
 def _follow(measurer: _Measurer, worst: Change) -> None:

@@ -1,14 +1,20 @@
 """A temporary copy of a git revision. The user's working tree, index and refs are only read."""
 
 import contextlib
+import glob
 import os
+import re
+import shlex
 import shutil
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from perfmodels.calibration.plan.words import split_command
+import psutil
+
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError, DataError, NotFoundError
 
@@ -24,7 +30,6 @@ _SETTINGS = (
     *("-c", "core.fsmonitor=false"),
     *("-c", f"core.hooksPath={os.devnull}"),
 )
-_LINES_OF_OUTPUT = 20  # the last ones of a build that failed
 
 
 def _git(folder: Path, *args: str, index: Path | None = None) -> str:
@@ -84,13 +89,49 @@ def title_of(root: Path, commit: str) -> str:
     return _git(root, "log", "--max-count=1", "--no-show-signature", "--format=%s", commit)
 
 
+def facts_of(root: Path, commit: str) -> dict[str, Any]:
+    """What a history shows of it. Its `depth` is the number of its ancestors, which is larger for each descendant."""
+    date = _git(root, "log", "--max-count=1", "--no-show-signature", "--format=%cI", commit)
+    return {"title": title_of(root, commit), "date": date, "depth": int(_git(root, "rev-list", "--count", commit))}
+
+
+def descends_from(root: Path, commit: str, ancestor: str) -> bool:
+    """False too for a commit that this repository does not have."""
+    try:
+        _git(root, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)
+    except CalibrationError:
+        return False
+    return commit != ancestor
+
+
+def merged_by(root: Path, commit: str) -> list[str]:
+    """The commits that a merge has brought in, behind the one that their branch began at. Nothing for any other."""
+    _, *parents = _git(root, "rev-list", "--max-count=1", "--parents", commit).split()
+    if len(parents) != 2:
+        return []
+    own = _git(root, "rev-list", "--reverse", "--first-parent", f"{parents[0]}..{parents[1]}").split()
+    return [*_git(root, "rev-list", "--max-count=1", "--parents", own[0]).split()[1:2], *own] if own else []
+
+
+def files_in(folder: Path) -> list[str]:
+    """Those that git does not ignore."""
+    names = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def version_at(root: Path, commit: str) -> str:
+    """That of the last tag."""
+    with contextlib.suppress(CalibrationError):
+        if found := re.search(r"\d+(\.\d+)+", _git(root, "describe", "--tags", "--abbrev=0", commit)):
+            return found[0]
+    return "0.0.0"
+
+
 @contextlib.contextmanager
 def copy_of_working_tree(root: Path) -> Iterator[Path]:
     """All its files as they are now, but for those that git ignores."""
-    names = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    with tempfile.TemporaryDirectory(prefix="perfmodels-", ignore_cleanup_errors=True) as scratch:
-        copy = Path(scratch).resolve() / "tree" / (root.name or "root")
-        for name in dict.fromkeys(filter(None, names)):
+    with _place_for_copy(root) as copy:
+        for name in files_in(root):
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             if (root / name).is_symlink() or (root / name).is_file():
                 shutil.copy(root / name, copy / name, follow_symlinks=False)
@@ -101,10 +142,21 @@ def copy_of_working_tree(root: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def copy_of(root: Path, commit: str) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="perfmodels-", ignore_cleanup_errors=True) as scratch:
-        copy = Path(scratch).resolve() / "tree" / (root.name or "root")
-        _extract(root, commit, copy, Path(scratch) / "index")
+    with _place_for_copy(root) as copy:
+        _extract(root, commit, copy, copy.parents[1] / "index")
         yield copy
+
+
+@contextlib.contextmanager
+def _place_for_copy(root: Path) -> Iterator[Path]:
+    """It first removes the copies of commands that were killed."""
+    prefix = f"perfmodels-copy-{socket.gethostname()}-"
+    for left in Path(tempfile.gettempdir()).glob(f"{glob.escape(prefix)}*"):
+        process = left.name.removeprefix(prefix).partition("-")[0]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            shutil.rmtree(left, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-", ignore_cleanup_errors=True) as scratch:
+        yield Path(scratch).resolve() / "tree" / (root.name or "root")
 
 
 def _extract(root: Path, commit: str, copy: Path, index: Path) -> None:
@@ -120,25 +172,10 @@ def _extract(root: Path, commit: str, copy: Path, index: Path) -> None:
             link.unlink()
             link.symlink_to(target)
         if facts.startswith(_SUBMODULE) and (root / name / ".git").exists():
-            _extract(root / name, facts.split()[2], copy / name, index)
-
-
-def build(command: str, folder: Path) -> None:
-    """Run the user's --build in the copy."""
-    try:
-        done = subprocess.run(
-            split_command(command),
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            stdin=subprocess.DEVNULL,
-        )
-    except (OSError, ValueError, IndexError) as error:
-        raise CalibrationError(
-            f"--build {quoted(command)} did not start in the copy of that revision: {error}."
-        ) from None
-    if done.returncode:
-        last = "\n".join(done.stdout.decode(errors="replace").splitlines()[-_LINES_OF_OUTPUT:])
-        raise CalibrationError(
-            f"--build {quoted(command)} exited with {done.returncode} in the copy of that revision:\n{last}"
-        )
+            try:
+                _extract(root / name, facts.split()[2], copy / name, index)
+            except CalibrationError as error:
+                raise CalibrationError(
+                    f"The submodule {quoted(name)} lacks the commit that this revision needs ({error}). "
+                    f"Fetch it in full: git -C {shlex.quote(name)} fetch --unshallow."
+                ) from None

@@ -1,21 +1,15 @@
 """Making sure that the old side ran its own revision's code. If it ran today's, the two would be found equally fast."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 from perfmodels.calibration.paired import trees
+from perfmodels.calibration.paired.bench import Side
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed
-
-T = TypeVar("T")
-
-
-class Caller(Protocol):
-    def call(self, function: Callable[..., T], *args: Any) -> T | None:
-        """Run a function in a worker, if that is alive."""
 
 
 class Findings(NamedTuple):
@@ -26,11 +20,11 @@ class Findings(NamedTuple):
     """With any of these, the comparison is no ground for a pass."""
 
 
-def check_code(old: InTree, old_bench: Caller, new_bench: Caller) -> Findings:
+def check_code(old: InTree, new: InTree, old_bench: Side, new_bench: Side) -> Findings:
     """Ask the running workers what they have loaded.
 
     Raises:
-        VisitFailed: The old side has loaded compiled code from the checkout.
+        VisitFailed: The old side has loaded compiled code from the checkout, or lacks what the new side has loaded.
     """
     findings = Findings([], [])
     borrowed = old_bench.call(trees.loaded_from, old.checkout) or {}
@@ -47,10 +41,26 @@ def check_code(old: InTree, old_bench: Caller, new_bench: Caller) -> Findings:
     if shadowed := _shadowed(old, set(old_bench.call(trees.installed_modules, old.root) or [])):
         finding = f"Both sides ran an installed copy of {listed(shadowed, 3)}."
         findings.doubts.append(Note("installed-copy", finding, "Install the project with pip -e.", files=shadowed))
-    if not findings.doubts and {**borrowed, **own} == new_bench.call(trees.loaded_from, old.checkout):
+    today = new_bench.call(trees.loaded_from, new.root)
+    if today is not None:
+        _require_same_build(old, new, own.keys(), today.keys())
+    if not findings.doubts and {**borrowed, **own} == today:
         finding = f"Both sides loaded the same code from the repository: {listed(sorted(own), 5)}."
         findings.remarks.append(Note("same-code", finding, files=sorted(own)))
     return findings
+
+
+def _require_same_build(old: InTree, new: InTree, then: Collection[str], now: Collection[str]) -> None:
+    """A package may fall back on Python where its compiled module is missing, which is no change of the code."""
+    if new.root == new.checkout:  # otherwise both sides were built alike
+        unbuilt = [
+            name for name in now if trees.is_compiled(name) and name not in then and not (old.root / name).exists()
+        ]
+        if unbuilt:
+            raise VisitFailed(
+                f"only the new side has the compiled {listed(unbuilt)}, so they would run different kinds of code. "
+                "Say how it is built, with --build."
+            )
 
 
 def _refuse_compiled(borrowed: dict[str, str]) -> None:

@@ -1,96 +1,89 @@
-"""Timing two versions of one kernel in turns, so that whatever the machine does, it does to both."""
+"""Timing two versions in turns, so that whatever the machine does, it does to both. Kernels and suites share it."""
 
 import dataclasses
-import random
+import math
 import statistics
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.paired.bench import MOST_FOR_A_START, SIDES, PairedBench
-from perfmodels.calibration.plan.job import Bench, VisitFailed
-from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.paired import stopping
+from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.sampling import OnVisit, Rounds, Schedule, ignore_visit
-from perfmodels.calibration.run.search.climb import Climb, SizeSearch
-from perfmodels.calibration.run.search.steps import LEAST_TIME, Step
-from perfmodels.calibration.run.visiting import Visitor
+from perfmodels.calibration.run.sampling import Rounds, Schedule
 from perfmodels.model.entries import Entries
 
-# Processes of each side.
-_FEWEST_FOR_AN_INTERVAL = 2  # so many are measured even past the budget
-FEWEST_PROCESSES = 4  # before the first look at the result
-PLANNED_PROCESSES = 10
-LOOKS = PLANNED_PROCESSES - FEWEST_PROCESSES + 1
+Subject = tuple[Point, ...]
+"""The points that make one series, and are judged together."""
 
-_MOST_ROUNDS = 60  # of one pair of processes; more would only pin down their own luck
-
-# Few sizes, and none that is slow: the budget is for many rounds in many processes.
-_SIZES = 6
-_SEARCH_SHARE = 0.15  # of the budget
-_LONGEST_OF_SEARCH = 1 / 50  # of its own budget, for one call
-_SEARCH_SCALE = 0.5  # sizes grow in the steps that suit a calibration with this much of the budget
-LONGEST_CALL = 1 / 1500  # of the budget
+_ENOUGH_FOR_A_POINT = 0.025  # seconds of a turn
+_LEAST_FIRST_BLOCK = 5.0  # seconds; so long the first block goes on, whatever the budget
 
 
 class PairedSchedule(Schedule):
-    """Each block is a fresh pair of processes, and is one piece of evidence.
+    """Measures subjects in blocks until each is decided, by the rules of `stopping`.
 
     Args:
-        benches: The old side's and the new side's.
-        points: The points to measure, or how to search for sizes.
-        is_decided: Whether the samples so far are enough. It is asked at most `LOOKS` − 1 times.
-        after_first_block: Is called while the first pair of processes is still there.
-        longest_call: The share of the budget at which a call ends the search for sizes.
+        plan: Gives the subjects, once the first processes have started.
+        is_decided: Whether a subject's samples so far are enough. It is asked fewer than `LOOKS` times.
+        after_first_block: Is called while the first processes are still there.
+        apart: Whether each point has a short turn of its own, as it must where a process is inside one test at a time.
     """
 
     def __init__(
         self,
-        benches: Sequence[Bench],
-        points: Sequence[Point] | SizeSearch,
-        budget: Budget,
+        bench: PairedBench,
+        plan: Callable[[], Sequence[Subject]],
         *,
-        is_decided: Callable[[], bool],
+        is_decided: Callable[[Subject], bool],
         after_first_block: Callable[[], None] = lambda: None,
-        longest_call: float = LONGEST_CALL,
+        apart: bool = False,
         timeout: float | None = None,
-        shuffler: random.Random | None = None,
-        on_visit: OnVisit = ignore_visit,
     ) -> None:
-        self.rounds = Rounds(shuffler)
-        self.bench = PairedBench(benches, budget, self.rounds.shuffler, on_visit)
-        self.failures = self.bench.failures
-        self.samples = [JobSamples() for _ in SIDES]
+        self.bench = bench
+        self.rounds = Rounds(bench.shuffler)
+        self.failures = bench.failures
+        self.samples = [JobSamples() for _ in bench.benches]
         """Each side's, with one sample for each round, so that thinning the raw samples cannot part a pair."""
-        self._all_times: list[dict[Point, list[float]]] = [{} for _ in SIDES]
-        self._wanted = points
-        self._budget = budget
-        self._clock = budget.clock
-        self._timeout = timeout
-        self._longest_call = longest_call
+        self.unreached: set[Point] = set()
+        """Those for which the budget left no turn in the first block."""
+        self.turns: list[Subject] = []
+        """Those of this block, in the order of the plan, so that a suite builds a module's fixtures once."""
+        self.turns_done = 0
+        self._round_starts: list[float] = []
+        self._all_times: list[dict[Point, list[float]]] = [{} for _ in bench.benches]
+        self._first_rounds: dict[Point, float] = {}
+        """The seconds that each point's first round in a block has taken."""
+        self._budget = bench.budget
+        self._clock = bench.budget.clock
+        self._plan = plan
         self._is_decided = is_decided
         self._after_first_block = after_first_block
+        self._apart = apart
+        self._timeout = timeout
 
     def start(self) -> None:
-        began = self._clock()
         self.bench.start()
-        self._start_seconds = self._clock() - began
-        self._points = self._search(self._wanted) if isinstance(self._wanted, SizeSearch) else list(self._wanted)
+        self._undecided = list(self._plan())
         self._begin_block()
 
     def next_round(self) -> list[Point]:
-        """A block has at least one round, and goes on while most of another fits."""
-        now = self._clock()
-        self._round_starts.append(now)
-        rounds_done = len(self._round_starts) - 1
-        if rounds_done:
-            last_round = now - self._round_starts[-2]
-            if rounds_done == _MOST_ROUNDS or now + last_round / 2 > self._block_end:
-                return []
-        return self._working_points()
+        while self.turns_done < len(self.turns):
+            self._round_starts.append(self._now())
+            points = self._working(self.turns[self.turns_done])
+            if points and self._turn_goes_on():
+                return points
+            self.turns_done += 1
+            self._round_starts = []
+            if self.bench.process == 0 and self._first_block_is_too_long():
+                self.unreached = {point for turn in self.turns[self.turns_done :] for point in turn}
+                break
+        return []
 
     def visit(self, point: Point) -> None:
+        began = self._clock()
         try:
             visits = self.bench.visit_both(point, self._timeout)
         except VisitFailed as failure:
@@ -98,22 +91,27 @@ class PairedSchedule(Schedule):
             for samples in self.samples:
                 samples.by_point.pop(point, None)
             return
+        if len(self._round_starts) == 1:
+            self._first_rounds[point] = self._clock() - began
         for side, visit in visits.items():
             times = visit.running_times  # a wait for a core is the neighbours' doing, and falls on one side by chance
             self._all_times[side].setdefault(point, []).extend(times if visit.amount is None else [visit.amount])
-            calls = visit.calls * len(times)
-            one_sample = dataclasses.replace(visit, times=[statistics.median(times)], calls=calls, waits=[], probes=())
+            probes = visit.probes if len(visits) == 1 else ()  # two sides have met the same machine anyway
+            one_sample = dataclasses.replace(
+                visit, times=[statistics.median(times)], calls=visit.calls * len(times), waits=[0.0], probes=probes
+            )
             self.samples[side].add(point, one_sample, self.bench.process, self.rounds.number)
 
     def next_block(self) -> bool:
         blocks_done = self.bench.process + 1
         if blocks_done == 1:
             self._after_first_block()
-        if not self._working_points() or blocks_done == PLANNED_PROCESSES:
-            return False
-        if blocks_done >= _FEWEST_FOR_AN_INTERVAL and not self._can_afford_another_block():
-            return False
-        if blocks_done >= FEWEST_PROCESSES and self._is_decided():
+        self._undecided = list(filter(self._working, self._undecided))
+        if blocks_done in stopping.LOOKS_AFTER[:-1]:
+            self._undecided = [subject for subject in self._undecided if not self._is_decided(subject)]
+        first_rounds = sum(self._first_rounds[point] for one in self._undecided for point in self._working(one))
+        least_block = self.bench.start_cost + first_rounds
+        if not self._undecided or not stopping.may_go_on(blocks_done, least_block, self._budget.left):
             return False
         self.bench.start()
         self._begin_block()
@@ -132,36 +130,30 @@ class PairedSchedule(Schedule):
             entries.append(entry)
         return Entries.of(entries)
 
-    def _working_points(self) -> list[Point]:
-        return [point for point in self._points if point not in self.failures]
+    def _working(self, points: Subject) -> list[Point]:
+        return [point for point in points if point not in self.failures and point not in self.unreached]
 
     def _begin_block(self) -> None:
-        fair_share = self._budget.left / (PLANNED_PROCESSES - self.bench.process)
-        self._block_end = self._clock() + fair_share - self._start_seconds
-        self._round_starts: list[float] = []
+        points_alone: list[Subject] = [(point,) for subject in self._undecided for point in self._working(subject)]
+        self.turns = points_alone if self._apart else self._undecided
+        self.turns_done, self._round_starts, self.block_began = 0, [], self._clock()
+        enough = _ENOUGH_FOR_A_POINT if self._apart else math.inf
+        self._turn_seconds = stopping.seconds_of_turn(
+            self._budget.left, self.bench.process, max(len(self.turns), 1), self.bench.start_cost, enough
+        )
 
-    def _can_afford_another_block(self) -> bool:
-        first_round = self._round_starts[1] - self._round_starts[0]
-        start = min(self._start_seconds, self._budget.share(MOST_FOR_A_START))
-        return self._budget.allows(start + first_round)
+    def _now(self) -> float:
+        """A clock that stands while the sides set up, which is no part of a turn."""
+        return self._clock() - self.bench.preparation
 
-    def _search(self, search: SizeSearch) -> list[Point]:
-        tried = JobSamples()
-        budget = Budget(self._budget.share(_SEARCH_SCALE), self._clock)
-        reserve = budget.seconds - self._budget.share(_SEARCH_SHARE)
-        longest = min(budget.share(_LONGEST_OF_SEARCH), self._budget.share(self._longest_call))
-        climb = Climb(Visitor(self.bench, tried, budget, timeout=self._timeout), search, reserve, longest)
-        climb.run()
-        if not climb.steps:
-            raise next(iter(tried.failures.values()))
-        return [search.point(size) for size in _spread_out(climb.steps)]
+    def _turn_goes_on(self) -> bool:
+        starts = self._round_starts
+        if len(starts) == 1:
+            return True
+        last_round = starts[-1] - starts[-2]
+        is_wanted = stopping.turn_goes_on(len(starts) - 1, starts[-1] - starts[0], last_round, self._turn_seconds)
+        return is_wanted and self._budget.allows(last_round)
 
-
-def _spread_out(steps: Sequence[Step]) -> list[int]:
-    """A few of the sizes tried, evenly spaced in size and time together, so that few are spent on the fixed cost."""
-    log_sizes = np.log([float(step.size) for step in steps])
-    log_times = np.log([max(step.time, LEAST_TIME) for step in steps])
-    positions = log_sizes + 2 * np.maximum.accumulate(log_times)
-    wanted = np.linspace(positions[0], positions[-1], _SIZES)
-    nearest = np.abs(positions - wanted[:, None]).argmin(axis=1)
-    return [steps[index].size for index in np.unique(nearest)]
+    def _first_block_is_too_long(self) -> bool:
+        longest = max(self._budget.seconds / stopping.FEWEST_BLOCKS, _LEAST_FIRST_BLOCK)
+        return self._clock() - self.block_began > longest

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from perfmodels.calibration.paired import checkout
-from perfmodels.calibration.paired.trees import InTree
+from perfmodels.calibration.paired import building, checkout
+from perfmodels.calibration.paired.trees import InTree, own_version
 from perfmodels.calibration.plan import sources
 from perfmodels.calibration.plan.job import Source
 from perfmodels.calibration.plan.program import Program
@@ -32,7 +32,7 @@ class Repository:
     """The git repository that a subject lies in. Its working tree is only read.
 
     Args:
-        build: A command to run in the root of each copy.
+        build: A command to run in the root of each copy. Without one, a project that needs it is built with pip.
     """
 
     def __init__(self, subject: Source, build: str | None) -> None:
@@ -41,23 +41,25 @@ class Repository:
         self.subject = subject
         self.root = checkout.repository_of(subject.folder)
         self._build = build
+        is_python = not (build or isinstance(subject, Program))
+        self._project = building.project_to_build(self.root, subject.folder.resolve()) if is_python else None
 
     @contextlib.contextmanager
     def at(self, commit: str) -> Iterator[InTree]:
         """The subject in a temporary copy of a commit."""
         with checkout.copy_of(self.root, commit) as copy:
-            yield self._built_in(copy)
+            yield self._built_in(copy, commit)
 
     @contextlib.contextmanager
     def as_it_is_now(self) -> Iterator[InTree]:
-        """With any changes that are not committed. A program is built afresh in a copy, since its binary may be old."""
-        if isinstance(self.subject, Program) and self._build:
+        """With any changes that are not committed. What needs building is built in a copy: a binary may be old."""
+        if self._build or self._project:
             with checkout.copy_of_working_tree(self.root) as copy:
-                yield self._built_in(copy)
+                yield self._built_in(copy, "HEAD")
         else:
             yield InTree(self.subject, self.root, self.root)
 
-    def _built_in(self, copy: Path) -> InTree:
+    def _built_in(self, copy: Path, commit: str) -> InTree:
         subject = self.subject
         folder = self._moved(subject.folder, copy)
         folder.mkdir(parents=True, exist_ok=True)
@@ -75,10 +77,14 @@ class Repository:
         names = [file.relative_to(self.root) for file in lent]
         for name in names:
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            (copy / name).unlink(missing_ok=True)  # a link would lead the copy elsewhere
+            if (copy / name).exists() or (copy / name).is_symlink():
+                own_version(copy, name).parent.mkdir(parents=True, exist_ok=True)
+                (copy / name).replace(own_version(copy, name))
             shutil.copy(self.root / name, copy / name)
         if self._build:
-            checkout.build(self._build, copy)
+            building.build_by_command(self._build, copy)
+        elif self._project:
+            building.build_project(copy / self._project, checkout.version_at(self.root, commit))
         return InTree(subject, copy, self.root, tuple(map(str, names)))
 
     def _moved(self, path: Path, copy: Path) -> Path:
@@ -93,7 +99,9 @@ class Repository:
         own = [parent for parent in own if parent == folder or parent.name.lower() in ("test", "tests", "benchmarks")]
         files = [file for file in own[-1].rglob("*") if "__pycache__" not in file.parts] if own else []
         files += [file.resolve() for file in python_files(suite.module) if suite.kind == "asv" or file == suite.module]
-        files += [file for file in python_files(folder) if re.fullmatch(r"test_\w*|\w*_test|conftest", file.stem)]
+        files += [
+            file for file in python_files(folder) if re.fullmatch(r"test_\w*|\w*_test|bench_\w*|conftest", file.stem)
+        ]
         files += [parent / "conftest.py" for parent in parents]
         return [file for file in dict.fromkeys(files) if file.is_file() and file.is_relative_to(self.root)]
 

@@ -4,11 +4,13 @@ import dataclasses
 import time
 
 from perfmodels.calibration.bench.workers import WorkerBench
-from perfmodels.calibration.paired.bench import NEW, OLD
+from perfmodels.calibration.paired.bench import NEW, OLD, PairedBench
 from perfmodels.calibration.paired.code_check import check_code
 from perfmodels.calibration.paired.doubts import doubts_about_samples
 from perfmodels.calibration.paired.matching import series_name
-from perfmodels.calibration.paired.schedule import LONGEST_CALL, LOOKS, PairedSchedule
+from perfmodels.calibration.paired.schedule import PairedSchedule, Subject
+from perfmodels.calibration.paired.sizes import LONGEST_CALL, choose_sizes
+from perfmodels.calibration.paired.stopping import LOOKS
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import Job, VisitFailed
 from perfmodels.calibration.plan.options import Options
@@ -17,6 +19,7 @@ from perfmodels.calibration.run.failures import Failure, group_failures
 from perfmodels.calibration.run.kernel_task import points_to_measure, timeout_for
 from perfmodels.calibration.run.pipeline import Task
 from perfmodels.calibration.run.sampling import OnVisit, Schedule
+from perfmodels.calibration.run.search.climb import SizeSearch
 from perfmodels.common.notes import Note
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.gate import Gate
@@ -45,18 +48,23 @@ class PairedTask(Task):
         self._finished = False
 
     def prepare(self, on_visit: OnVisit) -> Schedule:
-        new = self._jobs[NEW]
+        self._timeout = timeout_for(self._jobs[NEW], self._options)
         self._schedule = PairedSchedule(
-            self._benches,
-            points_to_measure(new),
-            Budget(self._options.budget, time.perf_counter),
+            PairedBench(self._benches, Budget(self._options.budget, time.perf_counter), on_visit),
+            self._plan,
             is_decided=self._is_decided,
             after_first_block=self._check_code,
-            longest_call=_LONGEST_WEIGHING if new.metric == MEMORY.name else LONGEST_CALL,
-            timeout=timeout_for(new, self._options),
-            on_visit=on_visit,
+            timeout=self._timeout,
         )
         return self._schedule
+
+    def _plan(self) -> list[Subject]:
+        new = self._jobs[NEW]
+        points = points_to_measure(new)
+        if not isinstance(points, SizeSearch):
+            return [points]
+        longest_call = _LONGEST_WEIGHING if new.metric == MEMORY.name else LONGEST_CALL
+        return [tuple(choose_sizes(self._schedule.bench, points, self._timeout, longest_call))]
 
     def finish(self) -> None:
         self._finished = True
@@ -82,15 +90,15 @@ class PairedTask(Task):
         entries = self._schedule.entries(side)
         return dataclasses.replace(self._jobs[side].series, entries=entries, planned=(), finished=True)
 
-    def _is_decided(self) -> bool:
-        alone = Gate(self._gate.baseline, self._gate.fail_above)
+    def _is_decided(self, _subject: Subject) -> bool:
+        alone = self._gate.emptied()
         self._add_to(alone)
         return all(map(is_settled, alone.judge(self._family, LOOKS).changes))
 
     def _check_code(self) -> None:
-        old = self._jobs[OLD].source
-        if isinstance(old, InTree) and not self._jobs[OLD].traits.is_program:
-            remarks, doubts = check_code(old, *self._benches)
+        old, new = (job.source for job in self._jobs)
+        if isinstance(old, InTree) and isinstance(new, InTree) and not self._jobs[OLD].traits.is_program:
+            remarks, doubts = check_code(old, new, *self._benches)
             self._notes += [*remarks, *doubts]
             self._gate.incomplete |= bool(doubts)
 

@@ -9,8 +9,9 @@ import ctypes
 import gc
 import hashlib
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
@@ -22,8 +23,10 @@ from perfmodels.calibration.plan.program import Program
 from perfmodels.calibration.plan.sources import InModule
 from perfmodels.calibration.suites.cases import Suite
 
-_PACKAGE_FOLDERS = ("", "src", "lib", "python")
+PACKAGE_FOLDERS = ("", "src", "lib", "python")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "src")
+_NESTED = ("*/pyproject.toml", "*/*/pyproject.toml")
+_NOT_ITS_OWN = re.compile(r"(^|/)(\.|test|example|doc|vendor|third|extern|bench|template)")
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -39,6 +42,11 @@ def within(path: str | Path, root: Path) -> Path | None:
     return relative if _INSTALLED.isdisjoint(relative.parts) else None
 
 
+def own_version(copy: Path, name: str | Path) -> Path:
+    """Where a copy's own file is kept while today's is in its place."""
+    return copy.parents[1] / "own" / name
+
+
 @dataclass(frozen=True)
 class InTree:
     """Kernels whose project is at `root`: the user's `checkout` itself, or a copy of another revision of it."""
@@ -47,7 +55,7 @@ class InTree:
     root: Path
     checkout: Path
     lent: tuple[str, ...] = ()
-    """Today's files that the copy was given, as its revision has none."""
+    """Today's files that the copy was given: a suite's, or a kernel's that its revision lacks."""
 
     @property
     def module(self) -> Path | str:
@@ -63,6 +71,14 @@ class InTree:
             os.chdir(self.moved(str(Path.cwd())))
             sys.meta_path.insert(0, self)
         return self.inner.load()
+
+    def take_back(self, files: Iterable[str]) -> list[str]:
+        """Put this revision's own versions in place of the lent files with these paths, and give those that it has."""
+        names = [str(relative) for file in files if (relative := within(file, self.root))]
+        restored = [name for name in names if name in self.lent and own_version(self.root, name).is_file()]
+        for name in restored:
+            own_version(self.root, name).replace(self.root / name)
+        return restored
 
     def moved(self, entry: str) -> str:
         """A path into the checkout, turned into the same one in this tree. Any other stays as it is."""
@@ -85,18 +101,20 @@ class InTree:
         *parents, _ = name.split(".")
         # The parts of a regular package follow it; those of a namespace package are each found anew.
         if not parents or getattr(sys.modules.get(".".join(parents)), "__file__", None) is None:
-            folders += [home.joinpath(*parents) for home in self._homes]
+            folders += [home.joinpath(*parents) for home in self.homes]
         own = PathFinder.find_spec(name, list(map(str, folders)))
         # A bare folder, such as docs, is a package only if nothing else has its name.
         return own if own and (own.has_location or spec is None) else spec
 
     @cached_property
-    def _homes(self) -> list[Path]:
-        """Where packages may lie: at the root, and in any project between it and the kernel's file."""
+    def homes(self) -> list[Path]:
+        """Where packages may lie: at the root, in projects between it and the kernel's file, and in its others."""
         folder = Path(self.moved(str(self.inner.folder))).resolve()
         between = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(self.root)]
         projects = [p for p in between if p == self.root or any((p / mark).exists() for mark in _PROJECT_MARKS)]
-        return [project / name for project in projects for name in _PACKAGE_FOLDERS]
+        others = [path.parent for pattern in _NESTED for path in sorted(self.root.glob(pattern))]
+        projects += [one for one in others if not _NOT_ITS_OWN.search(one.relative_to(self.root).as_posix())]
+        return [project / name for project in projects for name in PACKAGE_FOLDERS]
 
 
 def installed_modules(root: Path) -> list[str]:

@@ -132,8 +132,9 @@ def import_file(path: Path) -> ModuleType:
     packages = _packages_around(path)
     if packages and path.stem.isidentifier():
         # It is imported as a part of its package, since it may use relative imports.
-        sys.path.insert(1, str(path.parents[len(packages)]))
-        return importlib.import_module(".".join([*packages, path.stem]))
+        if (home := str(path.parents[len(packages)])) not in sys.path[:2]:
+            sys.path.insert(1, home)
+        return importlib.import_module(".".join([*packages, path.stem]).removesuffix(".__init__"))
     return _execute(path, name)
 
 
@@ -141,7 +142,9 @@ def _packages_around(path: Path) -> list[str]:
     """The names of the packages that a file lies in, the outermost first, as far as those names are free."""
     packages: list[str] = []
     for folder in path.parents:
-        if not (folder / "__init__.py").is_file() or not folder.name.isidentifier() or folder.name in sys.modules:
+        own_file = folder / "__init__.py"
+        is_taken = folder.name in sys.modules and getattr(sys.modules[folder.name], "__file__", None) != str(own_file)
+        if is_taken or not own_file.is_file() or not folder.name.isidentifier():
             break
         packages.insert(0, folder.name)
     return packages
@@ -176,6 +179,8 @@ def find(text: str) -> Source:
         return InModule(path, name or None, path.parent)
     if ":" in text and all(part.isidentifier() for part in where.split(".")):
         return InModule(where, name or None, Path.cwd())
+    if Path(text).is_dir():
+        raise NotFoundError(f"{quoted(text)} is a folder. Name a file of kernels, or give a suite with --commits A..B.")
     near = near_names(text, [*(known.traits.symbol for known in kernels.ALL), *kernels.GROUPS])
     advice = f"Did you mean: {listed(near)}?" if near else "'perfmodel-calibrate --list' shows the built-in ones."
     raise NotFoundError(

@@ -10,6 +10,7 @@ from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.run.resuming import Campaign, host_digests
+from perfmodels.model.history import History
 from perfmodels.store.folder import Store
 from perfmodels.store.writer import Draft, RunWriter
 
@@ -48,10 +49,21 @@ class Output:
         """By symbol, in the order in which they were opened."""
         self._campaign_settings = campaign.as_settings(options)
         self._clock = clock
+        self._extra: dict[str, Any] = {}
+
+    def attribute_to(self, commit: str, facts: Mapping[str, Any]) -> None:
+        """For code in a copy that git does not know. `facts` are the commit's title, date and depth."""
+        self.writer.commit = commit
+        self._extra = {"commit": facts}
+
+    def histories(self) -> list[History]:
+        histories = (run.draft.history() for run in self.runs.values())
+        return [history for history in histories if history is not None]
 
     def open(self, symbol: str, settings: Mapping[str, Any], places: Sequence[Place], code: Path = Path()) -> OpenRun:
         """Begin a symbol's run. Its counters watch `places`, and its commit is that of the folder `code`."""
         draft = self.writer.draft(symbol, code)
+        draft.extra = dict(self._extra)
         draft.machine = machine.describe()
         draft.settings = {**settings, **self._campaign_settings}
         counters = Counters(places, self._clock)

@@ -29,7 +29,6 @@ class Runner:
         store: None measures without saving.
         campaign: The calibration of a cluster that this is one node's part of.
         resuming: The earlier campaigns that `options.resume` completes. By default they are looked up in the store.
-        commit: That of the kernels, if they lie in a copy that git does not know.
     """
 
     def __init__(
@@ -42,7 +41,6 @@ class Runner:
         clock: Clock = time.perf_counter,
         campaign: Campaign | None = None,
         resuming: Sequence[Campaign] | None = None,
-        commit: str | None = None,
     ) -> None:
         self.options = options
         self.store = store
@@ -58,8 +56,7 @@ class Runner:
             plan = what_is_left(plan, store, host, options.label, resuming)
         self.plan = plan
         """What is to be measured in view of what the store has, and the notes to show beforehand."""
-        self._output = Output(store, host, options, planned_symbols, clock, campaign)
-        self._output.writer.commit = commit
+        self.output = Output(store, host, options, planned_symbols, clock, campaign)
         self._tasks = [KernelTask(job, options, self._run_of, clock) for job in plan.jobs]
 
     def run(self, progress: OnProgress | None = None) -> None:
@@ -86,12 +83,12 @@ class Runner:
     @property
     def saved(self) -> list[Path]:
         """The run files that were written."""
-        return list(self._output.writer.saved)
+        return list(self.output.writer.saved)
 
     @property
     def succeeded(self) -> bool:
         """Whether nothing failed, and all that was saved is in the store itself."""
-        return not self.failures and not self._output.writer.rescued
+        return not self.failures and not self.output.writer.rescued
 
     @property
     def series_measured(self) -> int:
@@ -100,8 +97,7 @@ class Runner:
 
     def histories(self) -> list[History]:
         """For each symbol, the series that were measured, pooled with those that they were appended to."""
-        histories = (run.draft.history() for run in self._output.runs.values())
-        return [history for history in histories if history is not None]
+        return self.output.histories()
 
     def stored_histories(self) -> list[History]:
         """What the store now has of the symbols that were asked for, whether or not this run had to measure it."""
@@ -112,12 +108,12 @@ class Runner:
 
     def _run_of(self, symbol: str) -> OpenRun:
         """A symbol's run. It holds all its series from the start, so that an interruption shows which are missing."""
-        if symbol in self._output.runs:
-            return self._output.runs[symbol]
+        if symbol in self.output.runs:
+            return self.output.runs[symbol]
         jobs = [job for job in self.plan.jobs if job.traits.symbol == symbol]
         source = jobs[0].source
         code = source.folder if isinstance(source, InModule) else Path()
-        run = self._output.open(symbol, self._settings(jobs[0]), [job.place for job in jobs], code)
+        run = self.output.open(symbol, self._settings(jobs[0]), [job.place for job in jobs], code)
         completing = {job.series.key: job.revision for job in jobs if job.revision}
         run.draft.put(*(job.series for job in jobs), joining=completing)
         return run

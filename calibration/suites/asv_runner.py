@@ -1,140 +1,131 @@
-"""In a worker: the `time_*` and `peakmem_*` benchmarks of an asv suite."""
+"""In a worker: the benchmarks of an asv suite, which asv's own library finds, sets up and skips."""
 
 import contextlib
 import functools
-import inspect
 import itertools
+import os
+import pickle
+import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+from asv_runner.benchmarks.timeraw import TimerawBenchmark
+from asv_runner.discovery import disc_benchmarks
 
 from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.definition import Function
-from perfmodels.calibration.devices.gauges import ResidentGauge
+from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.sources import import_file
-from perfmodels.calibration.suites.cases import Case, Collected, Outcome, Ready, Suite, python_files
+from perfmodels.calibration.suites.cases import Case, Collected, Outcome, Suite, python_files
 from perfmodels.calibration.suites.serving import Server
 from perfmodels.model.metrics import MEMORY, TIME
 
-_METRICS = {"time_": TIME.name, "peakmem_": MEMORY.name}
-_SKIPS = ("NotImplementedError", "SkipNotImplemented")
-_LEAST_MEMORY = 1 << 20  # bytes; asv counts the whole process, so a few pages more are no change to it either
+_METRICS = {"time": TIME.name, "peakmemory": MEMORY.name}
+_NO_COST = "It tracks a value or an object's size, which is no cost of a call."
 
 
-@dataclass(frozen=True)
-class _Benchmark:
-    module: ModuleType
-    owner: type | None
-    name: str
-    values: tuple[Any, ...] = ()
+class _Chosen(NamedTuple):
+    """One of asv's benchmarks, and the place of a combination among its parameters'."""
 
-    @functools.cached_property
-    def sources(self) -> list[Any]:
-        """Where asv looks for its attributes: the function, an instance of its class, and its module."""
-        instance = self.owner() if self.owner else self.module
-        return [getattr(instance, self.name), *([instance] if self.owner else []), self.module]
-
-    def attribute(self, name: str, default: Any = None) -> Any:
-        # Not the module's, whose globals may have such names for other reasons.
-        return next((getattr(source, name) for source in self.sources[:-1] if hasattr(source, name)), default)
-
-    def each(self, name: str) -> list[Function]:
-        """Every `setup` or `teardown` that applies, the function's first."""
-        return [found for source in self.sources if callable(found := getattr(source, name, None))]
+    benchmark: Any
+    combination: int
 
 
-def run(suite: Suite, server: Server) -> None:
-    benchmarks: dict[str, _Benchmark] = {}
-    collected = Collected([], [])
+def run(tree: InTree, suite: Suite, server: Server) -> None:
+    chosen: dict[str, _Chosen] = {}
+    collected = Collected([], {}, {})
     for path in python_files(suite.module):
-        if path.name == "__init__.py":
-            continue
-        prefix = ".".join(path.relative_to(suite.folder).with_suffix("").parts)
         try:
-            for case, benchmark in _cases_in(import_file(path), prefix):
-                collected.cases.append(case)
-                benchmarks[case.id] = benchmark
+            module = import_file(path).__name__
+            # A package also gives the benchmarks of its modules, whose errors are reported with their own files.
+            for benchmark in disc_benchmarks(module, ignore_import_errors=path.stem == "__init__"):
+                symbol = benchmark.name if "." in module or path.stem == "__init__" else f"{path.stem}.{benchmark.name}"
+                for combination, case in enumerate(_cases_of(benchmark, symbol, suite)):
+                    if case.id in chosen or not _is_selected(case, suite):
+                        continue
+                    if not case.metric:
+                        collected.left_out[case.symbol] = _NO_COST
+                        continue
+                    collected.cases.append(case)
+                    chosen[case.id] = _Chosen(benchmark, combination)
         except Exception as error:
-            collected.errors.append(f"{path.name}:\n{failure_from(error).details}")
-    caches: dict[object, Any] = {}
+            collected.errors[str(path)] = failure_from(error).details
+    caches: dict[str, bytes] = {}
     # asv runs them in a folder of their own, into which `setup_cache` may write.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        server.serve(collected, lambda id: _run(benchmarks[id], server, caches))
+        if any(isinstance(one.benchmark, TimerawBenchmark) for one in chosen.values()):
+            # Their new interpreters have to find this side's code too, and to have compiled it alike.
+            paths = [*map(str, tree.homes), os.environ.get("PYTHONPATH")]
+            os.environ |= {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "PYTHONPYCACHEPREFIX": folder}
+            os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        server.serve(collected, lambda id: _run(chosen[id], server, caches))
 
 
-def _cases_in(module: ModuleType, prefix: str) -> Iterator[tuple[Case, _Benchmark]]:
-    classes = [value for name, value in vars(module).items() if inspect.isclass(value) and not name.startswith("_")]
-    for owner in [None, *(one for one in classes if one.__module__ == module.__name__ and not inspect.isabstract(one))]:
-        for name in dir(owner or module):
-            metric = next((metric for start, metric in _METRICS.items() if name.startswith(start)), None)
-            if metric and inspect.isfunction(getattr(owner or module, name)):
-                symbol = ".".join([prefix, *([owner.__name__] if owner else []), name])
-                yield from _parametrised(_Benchmark(module, owner, name), symbol, metric)
+def _cases_of(benchmark: Any, symbol: str, suite: Suite) -> Iterator[Case]:
+    """Their metric is empty if they cannot be compared."""
+    metric = _METRICS.get(benchmark.type, "")
+    if metric == TIME.name and not isinstance(benchmark, TimerawBenchmark):
+        metric = suite.metric
+    names = benchmark.param_names
+    for values, labels in zip(itertools.product(*benchmark._params), itertools.product(*benchmark.params), strict=True):
+        id = f"{symbol}({', '.join(labels)})" if labels else symbol
+        words = {name: f"{name}={label}" for name, label in zip(names, labels, strict=True)}
+        yield Case.of(id, symbol, dict(zip(names, values, strict=True)), words, metric)
 
 
-def _parametrised(benchmark: _Benchmark, symbol: str, metric: str) -> Iterator[tuple[Case, _Benchmark]]:
-    axes = list(benchmark.attribute("params", ()))
-    if axes and not isinstance(axes[0], list | tuple | range):
-        axes = [axes]
-    given_names = list(benchmark.attribute("param_names", ()))
-    names = [*given_names, *(f"param{number + 1}" for number in range(len(given_names), len(axes)))][: len(axes)]
-    for positions in itertools.product(*(range(len(axis)) for axis in axes)):
-        values = tuple(axis[position] for axis, position in zip(axes, positions, strict=True))
-        id = f"{symbol}{list(positions) or ''}"
-        case = Case.of(
-            id, symbol, dict(zip(names, values, strict=True)), dict(zip(names, positions, strict=True)), metric
-        )
-        yield case, _Benchmark(benchmark.module, benchmark.owner, benchmark.name, values)
+def _is_selected(case: Case, suite: Suite) -> bool:
+    """A pattern is a regular expression, as for asv's --bench, or else an id as it was printed."""
+    wanted = suite.selector.removeprefix("::").replace("::", ".")
+    if wanted and f".{wanted}." not in f".{case.symbol}.":
+        return False
+    with contextlib.suppress(re.error):
+        if re.search(suite.pattern, case.id):
+            return True
+    return suite.pattern in case.id
 
 
-def _run(benchmark: _Benchmark, server: Server, caches: dict[object, Any]) -> Outcome:
+def _run(chosen: _Chosen, server: Server, caches: dict[str, bytes]) -> Outcome:
+    benchmark = chosen.benchmark
+    # asv gives each a new process, so what a setup has left on the instance must not last.
+    attributes = getattr(getattr(benchmark.func, "__self__", None), "__dict__", {})
+    before = dict(attributes)
     try:
-        _offer(benchmark, (*_cached(benchmark, caches), *benchmark.values), server)
+        benchmark.set_param_idx(chosen.combination)
+        if (key := benchmark.setup_cache_key) is not None:
+            if key not in caches:
+                caches[key] = pickle.dumps(benchmark.do_setup_cache())
+            benchmark.set_cache(pickle.loads(caches[key]))
+        try:
+            if benchmark.do_setup():
+                return Outcome("skipped")
+            _offer(benchmark, server)
+        finally:
+            benchmark.do_teardown()
     except Exception as error:
-        if type(error).__name__ in _SKIPS:
+        if type(error).__name__ == "SkipNotImplemented":
             return Outcome("skipped")
         failure = failure_from(error)
         return Outcome("failed", failure.details or failure.reason)
+    finally:
+        benchmark.set_cache(None)
+        attributes.clear()
+        attributes.update(before)
     return Outcome("passed")
 
 
-def _cached(benchmark: _Benchmark, caches: dict[object, Any]) -> tuple[Any, ...]:
-    """What `setup_cache` gives, which becomes the first argument."""
-    makers = benchmark.each("setup_cache")
-    if not makers:
-        return ()
-    key = getattr(makers[0], "__func__", makers[0])
-    if key not in caches:
-        caches[key] = makers[0]()
-    return () if caches[key] is None else (caches[key],)
+def _offer(benchmark: Any, server: Server) -> None:
+    args = benchmark._build_params()
+    benchmark._redo_setup_next = False  # the first call has had its setup
 
+    def prepare() -> Function:
+        benchmark.redo_setup()
+        return functools.partial(benchmark.func, *args)
 
-def _offer(benchmark: _Benchmark, args: tuple[Any, ...], server: Server) -> None:
-    def set_up() -> Function:
-        for setup in reversed(benchmark.each("setup")):
-            setup(*args)
-        return functools.partial(benchmark.sources[0], *args)
-
-    def tear_down() -> None:
-        for teardown in benchmark.each("teardown"):
-            teardown(*args)
-
-    def peak_memory() -> float:
-        gauge = ResidentGauge()
-        function = set_up()
-        before = gauge.restart()
-        function()
-        peak = gauge.peak()
-        tear_down()
-        return max(peak - before, _LEAST_MEMORY)
-
-    if benchmark.name.startswith("peakmem_"):
-        peak_memory()
-        server.offer(Ready(0.0, 1), peak_memory)
-    elif benchmark.attribute("number") == 1:
-        server.time_each(set_up, tear_down)
+    if isinstance(benchmark, TimerawBenchmark):
+        timer = benchmark._get_timer(*args)
+        server.offer_stated(lambda: timer.timeit(benchmark.number) / benchmark.number)
+    elif benchmark._setups:
+        server.offer_fresh(prepare)
     else:
-        server.time(set_up())
-        tear_down()
+        server.offer_repeated(benchmark.func, args)

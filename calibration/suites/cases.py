@@ -1,5 +1,6 @@
 """A suite and its benchmarks as plain data, which can cross to a worker."""
 
+import dataclasses
 import json
 import numbers
 import re
@@ -9,11 +10,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from perfmodels.calibration.definition import Kernel
-from perfmodels.errors import NotFoundError
-from perfmodels.model.metrics import TIME
+from perfmodels.calibration.plan.options import Options
+from perfmodels.errors import DataError, NotFoundError
+from perfmodels.model.metrics import ENERGY, TIME
 
 _TESTS = re.compile(r"^\s*(async )?def test", re.MULTILINE)
-_ASV = re.compile(r"^\s*def (time|peakmem)_", re.MULTILINE)
+_ASV = re.compile(r"^\s*def ((time|timeraw|peakmem)_|(Time|PeakMem)[A-Z_])", re.MULTILINE)
+_PYTEST = re.compile(r"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.(codspeed_)?benchmark")
 _KERNELS = re.compile(r"^\s*(from|import) perfmodels", re.MULTILINE)
 _SIZE_NAME = re.compile(r"n|(\w*_)?(size|len|length|count|rows)|(n|num)_\w+", re.IGNORECASE)
 _LONGEST_WORD = 40  # characters of a parameter's value in a name
@@ -26,6 +29,9 @@ class Suite:
     module: Path
     kind: Literal["pytest", "asv"]
     selector: str = ""
+    pattern: str = ""
+    """As for pytest's -k, or asv's --bench."""
+    metric: str = TIME.name
 
     @property
     def folder(self) -> Path:
@@ -40,7 +46,9 @@ def suite_at(text: str) -> Suite | None:
     """The suite that a user's text names, or None if it names kernels."""
     where, separator, selector = text.partition("::")
     path = Path(where).expanduser().absolute()
-    if path.name == "asv.conf.json" and path.is_file():
+    path = path / "asv.conf.json" if (path / "asv.conf.json").is_file() and not (path / ".git").exists() else path
+    is_asv = path.name == "asv.conf.json" and path.is_file()
+    if is_asv:
         folder = re.search(r'^\s*"benchmark_dir"\s*:\s*("[^"]*")', path.read_text(errors="replace"), re.MULTILINE)
         path = path.parent / (json.loads(folder[1]) if folder else "benchmarks")
     if not path.exists():
@@ -53,9 +61,33 @@ def suite_at(text: str) -> Suite | None:
     has_tests = any(map(_TESTS.search, texts))
     if not path.is_dir() and not separator and not has_tests and any(map(_KERNELS.search, texts)):
         return None
-    if any(map(_ASV.search, texts)) and not has_tests:
-        return Suite(path, "asv")
+    if is_asv or (any(map(_ASV.search, texts)) and not any(map(_PYTEST.search, texts))):
+        return Suite(path, "asv", separator + selector)
     return Suite(path, "pytest", separator + selector) if has_tests or path.is_dir() else None
+
+
+def with_options(suite: Suite, options: Options, pattern: str | None) -> Suite:
+    """A suite has its own sizes and parameters, and runs on the CPU."""
+    has_no_effect = {
+        "--sizes": options.sizes is not None,
+        "--param": options.params,
+        "--dtype": options.dtypes,
+        "--arch": set(options.archs) - {"cpu"},
+        "--aim": options.aim,
+        "--as": options.symbol,
+        "--cache": options.cache != "warm",
+        "--clock": options.clock != "wall",
+        "--precision": options.precision,
+        "--design": options.design != "grid",
+        "--graph": options.graph,
+        "--check": options.check,
+        "--single-calls": options.single_calls,
+        "A second --metric": len(options.metric) > 1,
+        "--metric energy": ENERGY.name in options.metric,
+    }
+    if flags := [flag for flag, is_given in has_no_effect.items() if is_given]:
+        raise DataError(f"{flags[0]} does not go with a suite, whose benchmarks say what is run.")
+    return dataclasses.replace(suite, pattern=pattern or "", metric=next(iter(options.metric), TIME.name))
 
 
 def python_files(path: Path) -> Iterator[Path]:
@@ -81,24 +113,23 @@ class Case:
     metric: str = TIME.name
 
     @classmethod
-    def of(
-        cls, id: str, symbol: str, values: Mapping[str, Any], positions: Mapping[str, int], metric: str = TIME.name
-    ) -> "Case":
-        """`positions` has the place of each value among its parameter's, which names one that has no plain text."""
+    def of(cls, id: str, symbol: str, values: Mapping[str, Any], labels: Mapping[str, str], metric: str) -> "Case":
+        """`labels` has the suite's own word for each parameter, for a value that has no plain text."""
         amounts = {
             name: float(value)
             for name, value in values.items()
             if isinstance(value, numbers.Real) and not isinstance(value, bool) and value < 2**53 and float(value) > 0
         }
-        return cls(
-            id, symbol, amounts, {name: _word(name, value, positions[name]) for name, value in values.items()}, metric
-        )
+        words = {
+            name: f"{name}={text}" if (text := plain_text(value)) else labels[name] for name, value in values.items()
+        }
+        return cls(id, symbol, amounts, words, metric)
 
 
-def _word(name: str, value: Any, position: int) -> str:
+def plain_text(value: Any) -> str | None:
     text = str(value) if isinstance(value, str | numbers.Real | None) else getattr(value, "__name__", None)
-    is_plain = isinstance(text, str) and 0 < len(text) <= _LONGEST_WORD and text != "<lambda>"
-    return f"{name}={text}" if is_plain else f"{name} #{position + 1}"
+    is_plain = isinstance(text, str) and 0 < len(text) <= _LONGEST_WORD and text != "<lambda>" and text.isprintable()
+    return text if is_plain else None
 
 
 class Group(NamedTuple):
@@ -112,7 +143,9 @@ class Group(NamedTuple):
 
     @property
     def name(self) -> str:
-        words = [word for _, word in self.variant] + ([] if self.metric == TIME.name else [self.metric])
+        words = list(dict.fromkeys(word for _, word in self.variant)) + (
+            [] if self.metric == TIME.name else [self.metric]
+        )
         return f"cpu ({', '.join(words)})" if words else "cpu"
 
 
@@ -149,16 +182,20 @@ def _size_parameter(cases: Sequence[Case]) -> str | None:
 
 class Collected(NamedTuple):
     cases: list[Case]
-    errors: list[str]
-    """Of the files that could not be collected."""
+    errors: dict[str, str]
+    """By the path of each file that could not be collected."""
+    left_out: dict[str, str]
+    """Why each benchmark of another kind is not run."""
 
 
 class Ready(NamedTuple):
     """A benchmark has reached its timed call, and waits to be sampled."""
 
-    first_call: float
+    first_call: float | None
     calls: int
     """In one sample."""
+    most_samples: int | None = None
+    """In this run of its test."""
 
 
 class Outcome(NamedTuple):

@@ -1,14 +1,17 @@
 """In a worker: pytest, with a plugin of ours in place of pytest-benchmark and pytest-codspeed."""
 
+import functools
 import importlib.util
 import re
 import sys
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from perfmodels.calibration.definition import Function
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.suites.cases import Case, Collected, Outcome, Suite
+from perfmodels.calibration.suites.cases import Case, Collected, Outcome, Suite, plain_text
 from perfmodels.calibration.suites.fixture import BenchmarkFixture
 from perfmodels.calibration.suites.serving import Server
 
@@ -18,7 +21,18 @@ except ImportError:
     raise VisitFailed("pytest is not installed. Install it, with all that the suite needs") from None
 
 _NAMES = ("benchmark", "codspeed_benchmark")  # of the fixtures, and of the marks
-_ARGUMENTS = ["-p", "no:benchmark", "-p", "no:codspeed", "-p", "no:cacheprovider", "--assert=plain", "--tb=short", "-q"]
+_ARGUMENTS = [
+    *("-p", "no:benchmark", "-p", "no:codspeed", "-p", "no:cacheprovider", "-o", "required_plugins="),
+    *("--assert=plain", "--tb=short", "--no-showlocals", "-q", "--continue-on-collection-errors"),
+]
+# Those of the two plugins' options that a conftest.py may read, as they are when benchmarks run.
+_THEIR_OPTIONS = {
+    "benchmark_skip": False,
+    "benchmark_disable": False,
+    "benchmark_enable": True,
+    "benchmark_only": True,
+    "codspeed": False,
+}
 # The options in a project's settings that belong to those two plugins, or that would disturb the timing.
 _DROPPED = re.compile(r"--(benchmark|codspeed|cov|no-cov|numprocesses|dist).*|-n\w*")
 _LINES_OF_FAILURE = 12
@@ -26,12 +40,12 @@ _LINES_OF_FAILURE = 12
 
 def run(suite: Suite, server: Server) -> None:
     _stand_in_for_missing_plugins()
-    plugin = _Plugin(server)
-    code = pytest.main([*_ARGUMENTS, "--continue-on-collection-errors", f"{suite.module}{suite.selector}"], [plugin])
+    plugin = _Plugin(server, suite)
+    code = pytest.main([*_ARGUMENTS, f"-k={suite.pattern}", f"{suite.module}{suite.selector}"], [plugin])
     if not plugin.has_served:
-        raise VisitFailed(
-            f"pytest could not collect it, and ended with exit code {int(code)}", "\n".join(plugin.errors)
-        )
+        found = f"nothing in it is named {suite.selector}" if suite.selector and not plugin.errors else ""
+        reason = found or f"pytest could not collect it, and ended with exit code {int(code)}"
+        raise VisitFailed(reason, "\n".join(plugin.errors.values()))
 
 
 def _stand_in_for_missing_plugins() -> None:
@@ -44,9 +58,10 @@ def _stand_in_for_missing_plugins() -> None:
 
 
 class _Plugin:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, suite: Suite) -> None:
         self.has_served = False
-        self.errors: list[str] = []
+        self.errors: dict[str, str] = {}
+        self._suite = suite
         self._server = server
         self._reports: list[pytest.TestReport] = []
 
@@ -59,16 +74,32 @@ class _Plugin:
         try:
             return (yield)
         except Exception as error:
-            self.errors.append(f"{error}")
+            self.errors["conftest.py"] = str(error)
             raise
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
+        self._root = config.rootpath
+        for name, value in _THEIR_OPTIONS.items():
+            vars(config.option).setdefault(name, value)
         for name in _NAMES:
             config.addinivalue_line("markers", f"{name}: a benchmark")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.errors.append(f"{report.nodeid}:\n{_last_lines(report.longreprtext)}")
+            self.errors[str(self._root / report.nodeid.partition("::")[0])] = _last_lines(report.longreprtext)
+
+    def pytest_internalerror(self, excrepr: object) -> None:
+        self.errors["pytest"] = _last_lines(str(excrepr))
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+        """A folder of benchmarks may be run by naming its files, so that they need not be called test_*."""
+        is_collected = (
+            any(map(file_path.match, parent.config.getini("python_files"))) or file_path == self._suite.module
+        )
+        if file_path.match("bench*.py") and not is_collected:
+            return pytest.Module.from_parent(parent, path=file_path)
+        return None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
@@ -84,7 +115,7 @@ class _Plugin:
             return _outcome(self._reports)
 
         self.has_served = True
-        self._server.serve(Collected([_case(item) for item in items.values()], self.errors), run_test)
+        self._server.serve(Collected([_case(item, self._suite) for item in items.values()], self.errors, {}), run_test)
         return True
 
     @pytest.hookimpl(tryfirst=True)
@@ -92,16 +123,20 @@ class _Plugin:
         item.session._setupstate.teardown_exact(item)  # the fixtures of another module or class
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None, Any, Any]:
         """pytest-codspeed times the whole of a test that has the mark and not the fixture."""
-        if set(_NAMES).isdisjoint(pyfuncitem.fixturenames):
-            test, fixture = pyfuncitem.obj, BenchmarkFixture(self._server, pyfuncitem.name)
-            pyfuncitem.obj = lambda **fixtures: fixture(test, **fixtures)
-        return (yield)
+        test = item.obj
+        if set(_NAMES).isdisjoint(item.fixturenames):
+            item.obj = functools.wraps(test)(functools.partial(_timed, BenchmarkFixture(self._server, item), test))
+        try:
+            return (yield)
+        finally:
+            if item._obj is not None:  # unittest's items drop it as they end
+                item.obj = test
 
     @pytest.fixture
     def benchmark(self, request: pytest.FixtureRequest) -> BenchmarkFixture:
-        return BenchmarkFixture(self._server, request.node.name)
+        return BenchmarkFixture(self._server, request.node)
 
     @pytest.fixture
     def codspeed_benchmark(self, benchmark: BenchmarkFixture) -> BenchmarkFixture:
@@ -121,11 +156,19 @@ def _is_benchmark(item: pytest.Item) -> bool:
     return any(name in getattr(item, "fixturenames", ()) or item.get_closest_marker(name) for name in _NAMES)
 
 
-def _case(item: pytest.Item) -> Case:
+def _timed(fixture: BenchmarkFixture, test: Function, /, **fixtures: Any) -> None:
+    fixture(test, **fixtures)
+
+
+def _case(item: pytest.Item, suite: Suite) -> Case:
     call = getattr(item, "callspec", None)
     if call is None:
-        return Case(item.nodeid, item.nodeid)
-    return Case.of(item.nodeid, item.nodeid.removesuffix(f"[{call.id}]"), call.params, call.indices)
+        return Case(item.nodeid, item.nodeid, metric=suite.metric)
+    # What is left of pytest's own id names the values that have no plain text.
+    plain = set(map(plain_text, call.params.values()))
+    label = "-".join(part for part in call.id.split("-") if part not in plain) or call.id
+    symbol = item.nodeid.removesuffix(f"[{call.id}]")
+    return Case.of(item.nodeid, symbol, call.params, dict.fromkeys(call.params, label), suite.metric)
 
 
 def _outcome(reports: list[pytest.TestReport]) -> Outcome:

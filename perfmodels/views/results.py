@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from perfmodels.comparison.hosts.fleet import Fleet
+    from perfmodels.comparison.regression.change import AddedTime
     from perfmodels.comparison.regression.trend import Trend
     from perfmodels.model.history import History
     from perfmodels.model.profile import Profile
@@ -107,6 +108,8 @@ class Bisected(Protocol):
     titles: Mapping[str, str]
     tested: Sequence[tuple[str, float | None]]
     skipped: Mapping[str, str]
+    faster: bool
+    functions: Sequence[AddedTime]
 
 
 class NodeOutcome(Protocol):

@@ -75,6 +75,19 @@ class Shift:
     changed: bool
 
 
+@dataclass(frozen=True)
+class AddedTime:
+    """One of the project's functions that takes longer than it did, with what it calls outside the project."""
+
+    function: str
+    file: str
+    line: int | None
+    added: float
+    """The seconds for one call of the benchmark, at the size that has gained the most."""
+    old_calls: int
+    new_calls: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Change:
     """One series against its baseline."""
@@ -100,6 +113,8 @@ class Change:
     """`slower`, `faster`, `mixed`, `unchanged` (no clear change), or `unknown` where there is no interval."""
     verdict: Verdict | None
     """None without a threshold."""
+    threshold: float | None = None
+    """The slowdown that it was held to, as a fraction."""
     doubt: Note | None
     """Why these figures are no ground for a pass, whatever they are."""
     evidence: str
@@ -107,3 +122,5 @@ class Change:
     calls: int | None = None
     """The fewest calls that were timed at a size. A slow call that is much rarer than one in so many goes unseen."""
     notes: tuple[Note, ...]
+    functions: tuple[AddedTime, ...] = ()
+    """Those that have added the time, where two revisions were measured in turns. The first has added the most."""

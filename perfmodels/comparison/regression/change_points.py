@@ -18,6 +18,8 @@ _MOST_COST = 9.0  # of one point, in squared deviations, so that a single slow r
 _PENALTY, _PENALTY_PER_LOG = 6.0, 5.0  # of a change, and for each unit of ln(count)
 _LAGS = (1, 2, 4)  # a machine's slow spells last for several runs, which neighbours alone do not show
 _POINTS_PER_LAG = 8
+_FEWEST_FOR_A_LINE = 6
+_LINE_OVER_MISSES = 10  # a machine's slow spell at one end tilts a line by less
 _ALONE = 10.0  # deviations; so far must a last value be off to count before another confirms it
 
 
@@ -34,6 +36,18 @@ def change_points(values: Floats) -> list[int]:
             break
         del starts[int(clearness.argmin())]
     return starts + _last_alone(values, starts, noise)
+
+
+def gradual_rise(values: Floats, starts: list[int]) -> float | None:
+    """The whole rise or fall, if a straight line explains the values better than levels with these starts do."""
+    if len(values) < _FEWEST_FOR_A_LINE:
+        return None
+    places = np.linspace(0, 1, len(values))
+    rise, level = np.polyfit(places, values, 1)
+    off_line = np.abs(values - level - rise * places)
+    off_levels = np.concatenate([np.abs(part - np.median(part)) for part in np.split(values, starts)])
+    is_clear = abs(rise) > max(_LEAST_CHANGE, _LINE_OVER_MISSES * off_line.mean())
+    return float(rise) if is_clear and off_line.sum() < off_levels.sum() else None
 
 
 def _clearness(parts: list[Floats], noise: float) -> Floats:

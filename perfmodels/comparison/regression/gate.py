@@ -1,7 +1,9 @@
 """Every series against its baseline, and the one verdict that a CI job needs."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -108,6 +110,7 @@ class Pair:
             fixed_cost=assessment.shifts.fixed_cost,
             direction=assessment.direction,
             verdict=verdict,
+            threshold=threshold,
             doubt=doubt,
             evidence=caveats.describe_evidence(self.pairing),
             calls=self.calls or _fewest_samples(self.new),
@@ -133,6 +136,17 @@ class Gate:
     """Whether something that was asked for could not be compared, so that the rest is no ground for a pass."""
     strict: bool = False
     """Whether anything that only one side has counts as that."""
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """In place of `fail_above`, for the symbols that match a pattern such as "test_import*". The first match counts."""
+
+    def emptied(self) -> "Gate":
+        """One with the same thresholds, to judge something by itself."""
+        return Gate(self.baseline, self.fail_above, thresholds=self.thresholds)
+
+    def threshold_of(self, symbol: str) -> float | None:
+        names = symbol, re.split(r"::|\.", symbol)[-1]
+        own = (limit for pattern, limit in self.thresholds.items() if any(fnmatchcase(name, pattern) for name in names))
+        return None if self.fail_above is None else next(own, self.fail_above)
 
     def leave_out(self, skipped: Skipped) -> None:
         """Record what should have been compared and was not."""
@@ -223,7 +237,7 @@ class Gate:
             family: The number of series that share the chance of a false alarm; by default, that of the pairs.
             looks: How often each may have been judged while it was measured.
         """
-        changes = [pair.change(self.fail_above, family or len(self.pairs), looks) for pair in self.pairs]
+        changes = [pair.change(self.threshold_of(pair.symbol), family or len(self.pairs), looks) for pair in self.pairs]
         return Changes(
             baseline=self.baseline,
             fail_above=self.fail_above,

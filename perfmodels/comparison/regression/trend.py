@@ -5,18 +5,19 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from perfmodels.catalog.selection import Selection
 from perfmodels.common.notes import ignore
 from perfmodels.comparison.curves import as_table, log_times_at, points_of, repeated
-from perfmodels.comparison.regression.change_points import change_points
+from perfmodels.comparison.regression.change_points import change_points, gradual_rise
 from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.speeds import at_one_speed
 from perfmodels.errors import NotFoundError
 from perfmodels.model.history import History
+from perfmodels.model.metrics import TIME
 from perfmodels.model.noise import standard_errors
 from perfmodels.model.series import RunInfo, Series
 from perfmodels.store.folder import Shelf
@@ -25,6 +26,7 @@ from perfmodels.store.revisions import list_revisions, series_at, series_in
 _FEWEST_SHARED = 3  # points; with fewer in common, each side is interpolated at the other's too
 _ERRORS_AT_95 = 2
 
+_MACHINE_SWING = math.log(2)  # a shared machine can run this much slower for dozens of revisions
 RECENT = 100  # revisions
 
 
@@ -40,6 +42,8 @@ class TrendPoint:
     low: float | None
     high: float | None
     """The 95% interval, by the noise of this revision's own timings. It is None if they have no spread."""
+    commit_title: str | None = None
+    commit_date: str | None = None
 
     @property
     def title(self) -> str:
@@ -55,7 +59,7 @@ class TrendChange:
     label: str | None
     change: float
     confirmed: bool
-    """Whether a later revision is at that level too."""
+    """Whether a later revision is at that level too, and the step is more than a machine's own swings can give."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +72,8 @@ class Trend:
     metric: str
     points: tuple[TrendPoint, ...]
     changes: tuple[TrendChange, ...]
+    gradual: float | None = None
+    """The whole change as a fraction, if it came steadily and in no step."""
 
 
 class Trends(NamedTuple):
@@ -120,7 +126,18 @@ def trends_of(history: History, shelf: Shelf, most: int | None = None) -> list[T
 def _by_commit(ratios: Sequence[_Ratio]) -> list[_Ratio]:
     """Each joins the last revision of its commit, since `--commits` may fill in a history after its end was timed."""
     last = {ratio.run.commit or ratio.run.revision: place for place, ratio in enumerate(ratios)}
-    return sorted(ratios, key=lambda ratio: last[ratio.run.commit or ratio.run.revision])
+    joined = sorted(ratios, key=lambda ratio: last[ratio.run.commit or ratio.run.revision])
+    # Those whose ancestry is known take each other's places in that order.
+    depths = {one.run.commit: depth for one in ratios if (depth := _commit_fact(one.run, "depth", int))}
+    by_ancestry = iter(
+        sorted((one for one in joined if one.run.commit in depths), key=lambda one: depths[one.run.commit])
+    )
+    return [next(by_ancestry) if one.run.commit in depths else one for one in joined]
+
+
+def _commit_fact(run: RunInfo, name: str, kind: type) -> Any:
+    facts = run.extra.get("commit")
+    return facts[name] if isinstance(facts, dict) and isinstance(facts.get(name), kind) else None
 
 
 def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
@@ -130,8 +147,13 @@ def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
     for (run, _, error), log in zip(ratios, logs.tolist(), strict=True):
         low, high = (None if math.isnan(error) else math.exp(log + sign * _ERRORS_AT_95 * error) for sign in (-1, 1))
         names = {"revision": run.revision, "commit": run.commit, "label": run.label}
+        names |= {f"commit_{name}": _commit_fact(run, name, str) for name in ("title", "date")}
         points.append(TrendPoint(**names, date=run.date, ratio=math.exp(log), low=low, high=high))  # type: ignore[arg-type]
     starts = change_points(logs)
+    rise = gradual_rise(logs, starts)
+    starts = starts if rise is None else []
+    metric = history.series[0].metric
+    swing = _MACHINE_SWING if metric == TIME.name else 0.0
     levels = [float(np.median(part)) for part in np.split(logs, starts)]
     changes = [
         TrendChange(
@@ -139,13 +161,18 @@ def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
             commit=points[start].commit,
             label=points[start].label,
             change=math.expm1(after - before),
-            confirmed=start < len(points) - 1,
+            confirmed=start < len(points) - 1 and abs(after - before) > swing,
         )
         for start, (before, after) in zip(starts, itertools.pairwise(levels), strict=True)
     ]
-    metric = history.series[0].metric
     return Trend(
-        symbol=history.symbol, host=history.host, name=name, metric=metric, points=tuple(points), changes=tuple(changes)
+        symbol=history.symbol,
+        host=history.host,
+        name=name,
+        metric=metric,
+        points=tuple(points),
+        changes=tuple(changes),
+        gradual=rise and math.expm1(rise),
     )
 
 

@@ -10,7 +10,9 @@ _FIELDS = ("commit", "change", "low", "high", "outcome", "symbol", "total")
 def as_json(result: Bisected) -> str:
     document = {name: getattr(result, name) for name in (*_FIELDS, "candidates", "skipped")}
     tested = [{"commit": commit, "change": change} for commit, change in result.tested]
-    return json_text({**document, "tested": tested, "conclusion": conclusion(result)})
+    return json_text(
+        {**document, "tested": tested, "functions": list(map(vars, result.functions)), "conclusion": conclusion(result)}
+    )
 
 
 def as_csv(result: Bisected) -> str:

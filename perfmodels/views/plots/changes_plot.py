@@ -108,7 +108,7 @@ def _draw_rows(axes: Axes, changes: Sequence[Change], safe: Safe) -> None:
     colours = [_DIRECTION_COLOURS.get(change.direction, BLUE) for change in shown]
     axes.hlines(rows, ratios.low, ratios.high, colors=colours)
     axes.scatter(ratios.middle, rows, c=colours, s=22, zorder=3)
-    labels = [wrapped(safe(_row_label(change)), width=44, lines=1) for change in shown]
+    labels = [wrapped(safe(_row_label(change)), width=56, lines=2) for change in shown]
     axes.set_yticks(rows, labels, fontsize=8)
     axes.set(xscale="log", xlim=_ratio_limits(ratios), ylim=limits_of_rows(len(shown)))
     if len(shown) < len(changes):
@@ -116,7 +116,8 @@ def _draw_rows(axes: Axes, changes: Sequence[Change], safe: Safe) -> None:
 
 
 def _row_label(change: Change) -> str:
-    label = f"{change.symbol} on {change.name}"
+    # A test's file would crowd out what tells the rows apart.
+    label = f"{change.symbol.partition('.py::')[2] or change.symbol} on {change.name}"
     return label if change.worst is change.overall else f"{label} (at worst)"
 
 

@@ -129,7 +129,11 @@ def _trend_text(trend: Trend, colour: int, changes: Sequence[Change]) -> TrendTe
     """Beside a baseline it draws no conclusion, which would be a second figure for the same change."""
     is_compared = any(change.name == trend.name for change in changes)
     sentences = [] if is_compared else trend_text.conclusions(trend)
-    last_change = f"{trend.name}: {sentences[-1]}" if sentences and trend.changes and len(trend.points) > 2 else None
+    last_change = (
+        f"{trend.name}: {sentences[-1]}"
+        if sentences and (trend.changes or trend.gradual) and len(trend.points) > 2
+        else None
+    )
     return TrendText(trend_chart(trend, colour), sentences, trend_text.table(trend), last_change)
 
 

@@ -1,6 +1,7 @@
 """What a bisection found, for people."""
 
 from perfmodels.views.results import Bisected
+from perfmodels.views.text.changes import added_time
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import signed
 
@@ -11,6 +12,8 @@ def write(page: Page, result: Bisected) -> None:
     page.paragraph(conclusion(result))
     for commit in result.candidates:
         page.line(f"{commit[:_SHORT]} {result.titles.get(commit, '')}")
+    for function in result.functions:
+        page.line(added_time(function))
     if result.tested:
         rows = [
             [commit[:_SHORT], "skipped" if change is None else signed(change), result.skipped.get(commit, "")]
@@ -21,6 +24,7 @@ def write(page: Page, result: Bisected) -> None:
 
 def conclusion(result: Bisected) -> str:
     change, total = signed(result.change), signed(result.total)
+    kind, way = ("speed-up", "faster") if result.faster else ("slowdown", "slower")
     if result.low is not None and result.high is not None:
         change += f" ({signed(result.low)} to {signed(result.high)})"
     if result.outcome == "found":
@@ -29,11 +33,11 @@ def conclusion(result: Bisected) -> str:
         return f"One of these commits changed {result.symbol} by {change}. All but the last could not be measured:"
     if result.outcome == "spread":
         return (
-            f"The slowdown of {total} in {result.symbol} is spread over several commits; perfmodel-calibrate --commits "
+            f"The {kind} of {total} in {result.symbol} is spread over several commits; perfmodel-calibrate --commits "
             f"and perfmodel-trend show them all. Half of it is reached here, with a step of {change}:"
         )
     if result.outcome == "none":
-        return f"There is no slowdown in this range: {result.symbol} changed by {change}."
+        return f"There is no {kind} in this range: {result.symbol} changed by {change}."
     if result.candidates:
         return f"UNSURE: the search ended here, but its change of {change} does not confirm it. Raise --budget."
-    return f"UNSURE whether {result.symbol} is slower at all: it changed by {change}. Raise --budget."
+    return f"UNSURE whether {result.symbol} is {way} at all: it changed by {change}. Raise --budget."

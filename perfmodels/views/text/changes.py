@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from perfmodels.common.text import counted, listed
 from perfmodels.comparison.curves import FILLED_IN
-from perfmodels.comparison.regression.change import BandChange, Change, Estimate, PointChange, Shift
+from perfmodels.comparison.regression.change import AddedTime, BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import Changes
 from perfmodels.model.metrics import MEMORY, TIME, metric_named
 from perfmodels.views.text.page import Page
@@ -22,6 +22,7 @@ from perfmodels.views.text.phrases import (
 from perfmodels.views.text.table import shortened
 
 _ALWAYS_DETAILED = 4  # with so few series each gets a section, and with more only those that stand out
+_ALWAYS_LISTED = 10  # of more, those that did not change are only counted
 _MOST_DETAILED = 20
 _MOST_ROWS = 40
 _MOST_DOUBTS = 3
@@ -55,6 +56,8 @@ def write(page: Page, result: Changes) -> None:
 
 
 def _overview(page: Page, result: Changes) -> None:
+    is_long = len(result.changes) > _ALWAYS_LISTED
+    shown = [change for change in result.changes if _stands_out(change) or not is_long]
     rows = [
         [
             shortened(change.symbol),
@@ -63,9 +66,12 @@ def _overview(page: Page, result: Changes) -> None:
             interval(change.overall),
             outcome(change),
         ]
-        for change in result.changes
+        for change in shown
     ]
-    page.table(["symbol", "architecture", "change", "95% interval", "result"], rows, left=(0, 1, 4))
+    if rows:
+        page.table(["symbol", "architecture", "change", "95% interval", "result"], rows, left=(0, 1, 4))
+    if others := len(result.changes) - len(shown):
+        page.line(f"{counted(others, 'series', 'series')} did not clearly change; --format csv has them all.")
     page.line(
         "Each interval is widened on the side of 'no change', since many comparisons are many chances of a false alarm."
     )
@@ -74,10 +80,20 @@ def _overview(page: Page, result: Changes) -> None:
 def _worth_a_section(result: Changes) -> list[Change]:
     if len(result.changes) <= _ALWAYS_DETAILED:
         return list(result.changes)
-    standing_out = [
-        change for change in result.changes if change.direction != "unchanged" or change.verdict not in (None, "pass")
-    ]
-    return standing_out[:_MOST_DETAILED]
+    # What passes and has changed is in the overview, and needs no more.
+    needs_details = [change for change in result.changes if _stands_out(change) and change.verdict != "pass"]
+    return needs_details[:_MOST_DETAILED]
+
+
+def _stands_out(change: Change) -> bool:
+    return change.direction != "unchanged" or change.verdict not in (None, "pass")
+
+
+def added_time(one: AddedTime) -> str:
+    calls = f"in {counted(one.new_calls, 'call')}"
+    if one.old_calls != one.new_calls:
+        calls = f"and {counted(one.old_calls, 'call')} became {one.new_calls:,}"
+    return f"{one.function} ({one.file}:{one.line}) added {TIME.format(one.added)}, {calls}."
 
 
 def interval(estimate: Estimate) -> str:
@@ -146,7 +162,7 @@ def size_table(change: Change) -> tuple[list[str], list[list[str]]]:
 
 def findings(change: Change) -> list[str]:
     """The lines under a series' table."""
-    lines = [_band(band, change.size_unit) for band in change.bands]
+    lines = [*map(added_time, change.functions), *(_band(band, change.size_unit) for band in change.bands)]
     if change.exponent:
         lines.append(_shift("Growth exponent", change.exponent, "{:.2f}".format))
     if change.fixed_cost and (change.fixed_cost.old or change.fixed_cost.new):
@@ -223,6 +239,8 @@ def _verdict(result: Changes) -> list[str]:
         return [f"Of {total}: {counts}."]
 
     too_slow = f"slower by more than {100 * result.fail_above:g}%"
+    if any(change.threshold != result.fail_above for change in result.changes):
+        too_slow += ", or than its own threshold"
     verdicts = Counter(change.verdict for change in result.changes)
     if result.verdict == "regression":
         return [f"REGRESSION: {verdicts['regression']} of {total} {too_slow}."]
@@ -247,7 +265,7 @@ def _how_to_decide(result: Changes) -> list[str]:
     if all(change.doubt for change in result.changes if change.verdict == "undecided"):
         return []  # more samples would not help
     if result.interleaved:
-        return ["Try three times the --budget (12 s by default), or fewer --sizes."]
+        return ["Try a larger --budget, or fewer --sizes, or choose among a suite's benchmarks with -k."]
     return [
         "Add runs, with perfmodel-calibrate --append or by importing more, or time both versions in turns with "
         "--measure."

@@ -15,12 +15,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import perfmodels
 from perfmodels.calibration import measure
 from perfmodels.calibration.paired import trees
 from perfmodels.calibration.paired.bisecting import search
 from perfmodels.comparison.regression.change import Estimate
 from repositories import commit, contents, git, stating, write
-from support import ROOT, need
+from support import ROOT, need, save, series
 
 QUICK = "--sizes", "10,100", "--budget", "0.05"
 
@@ -143,7 +144,7 @@ def test_libraries_are_seen_without_proc(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("changed", "code"), [({"README": "words"}, 0), ({"lib.py": "TIME = 0.02"}, 3)])
 def test_the_ci_recipe_when_main_has_moved_on(repository, tmp_path, changed, code):
     recipe = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guides/guarding.md").read_text(), re.DOTALL)[1]
-    script = textwrap.dedent(recipe.partition("- run: |\n")[2])
+    script = textwrap.dedent(recipe.partition("  run: |\n")[2])
     assert set(re.findall(r"\$\{?([A-Z_]+)", recipe)) == {"GITHUB_STEP_SUMMARY"}
     commit({"lib.py": "TIME = 0.002", "bench.py": stating("lib.TIME", "import lib")})
     git("switch", "-c", "request")
@@ -156,10 +157,51 @@ def test_the_ci_recipe_when_main_has_moved_on(repository, tmp_path, changed, cod
     git("switch", "--detach", merge)
     hurried = script.replace("5%", "5% --sizes 10,100 --budget 0.05")
     environment = {**os.environ, "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
-    assert subprocess.run(["bash", "-e", "-c", hurried], env=environment).returncode == code
+    assert subprocess.run(["bash", "-eo", "pipefail", "-c", hurried], env=environment).returncode == code
     assert ("REGRESSION" if code else "PASS") in (tmp_path / "summary").read_text()
 
 
 def test_a_file_of_plain_functions_is_taken_whole():
     write({"bench.py": "def solve(n): pass\ndef helper(a, b): pass"})
     assert [change.symbol for change in measure("bench.py", "bench.py", sizes="1,2", budget=0.05).changes] == ["solve"]
+
+
+def test_bisect_finds_a_speed_up_inside_a_merge(repository, cli):
+    (first,) = history(2)
+    git("switch", "--create", "side")
+    branch = [commit({"b.py": stating(f"{cost} * n"), "note": str(place)}) for place, cost in enumerate((2, 1, 1))]
+    git("switch", "main")
+    commit({"other": ""})
+    git("merge", "--no-edit", "side")
+    found = json.loads(cli("bisect", "b.py:f", f"{first}..main", "--faster", *QUICK, "--format", "json").stdout)
+    assert (found["commit"], found["change"]) == (branch[1], pytest.approx(-0.5))
+
+
+def test_a_history_that_is_filled_backwards_follows_the_ancestry(repository, cli):
+    line = history(1, 1, 1, 3, 3, 3)
+    for first, last in ((3, 5), (0, 2)):
+        cli("calibrate", "b.py:f", "--commits", f"{line[first]}..{line[last]}", *QUICK)
+    (trend,) = json.loads(cli("trend", "--format", "json").stdout)
+    assert [(one["commit"], one["change"], one["confirmed"]) for one in trend["changes"]] == [
+        (line[3], pytest.approx(2), True)
+    ]
+    assert trend["points"][0]["commit_title"] == "test"
+    assert perfmodels.load("f")["cpu"].times.tolist() == [30, 300]
+
+
+def test_each_commits_own_code_is_timed_where_a_copy_is_installed(repository, cli, tmp_path, monkeypatch):
+    write({tmp_path / "site-packages/core.py": "cost = 1"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"), prepend=os.pathsep)
+    files = {"b.py": stating("core.cost * n", "import core"), "packages/core/pyproject.toml": ""}
+    line = [commit({**files, "packages/core/core.py": f"cost = {cost}"}) for cost in (1, 3)]
+    cli("calibrate", "b.py:f", "--commits", f"{line[0]}..main", *QUICK)
+    assert json.loads(cli("trend", "--format", "json").stdout)[0]["points"][1]["ratio"] == pytest.approx(3)
+
+
+def test_a_steady_rise_is_no_step_and_a_step_that_a_machine_could_give_is_not_confirmed(cli):
+    for number in range(12):
+        save(series(time=lambda n, k=number: 1e-6 * n * 1.04**k), symbol="rising")
+        save(series(time=lambda n, k=number: 1e-6 * n * (1.3 if k > 5 else 1)), symbol="stepped")
+    assert "54% slower, gradually" in cli("trend", "rising").stdout
+    (trend,) = json.loads(cli("trend", "stepped", "--format", "json").stdout)
+    assert (trend["gradual"], [one["confirmed"] for one in trend["changes"]]) == (None, [False])

@@ -11,7 +11,11 @@ import pytest
 
 from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
-from perfmodels.calibration.paired.schedule import FEWEST_PROCESSES, LOOKS, PLANNED_PROCESSES, PairedSchedule
+from perfmodels.calibration.paired import stopping
+from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.paired.schedule import PairedSchedule
+from perfmodels.calibration.paired.sizes import choose_sizes
+from perfmodels.calibration.paired.stopping import LOOKS
 from perfmodels.calibration.plan.job import Visit
 from perfmodels.calibration.run.budget import Budget
 from perfmodels.calibration.run.sampling import sample
@@ -31,15 +35,15 @@ class Machine:
     def __init__(self, seed):
         self.clock, self.noise, self.log = Clock(), np.random.default_rng(seed), []
 
-    def schedule(self, factor, points=POINTS, budget=12, is_decided=lambda schedule: True):
+    def bench(self, factor, budget=12):
         self.sides = [Side(self, "old", 1), Side(self, "new", factor)]
-        schedule = PairedSchedule(
-            self.sides,
-            points,
-            Budget(budget, self.clock),
-            is_decided=lambda: is_decided(schedule),
-            shuffler=random.Random(int(self.noise.integers(999))),
+        return PairedBench(
+            self.sides, Budget(budget, self.clock), shuffler=random.Random(int(self.noise.integers(999)))
         )
+
+    def schedule(self, factor, points=POINTS, budget=12, is_decided=lambda schedule: True):
+        bench = self.bench(factor, budget)
+        schedule = PairedSchedule(bench, lambda: [tuple(points)], is_decided=lambda _: is_decided(schedule))
         return schedule
 
 
@@ -60,6 +64,9 @@ class Side:
         machine.clock.sleep(0.02 + time)
         return Visit(times=[time])
 
+    def call(self, function, *args):
+        pass
+
     def close(self):
         self.luck = None
 
@@ -72,12 +79,13 @@ def verdict(schedule):
 
 @pytest.mark.parametrize(("factor", "expected"), [(1, "pass"), (1.15, "regression")])
 def test_drift_and_order_cancel(factor, expected):
-    changes = []
+    changes, blocks = [], []
     for seed in range(10):
         schedule = Machine(seed).schedule(factor, is_decided=lambda schedule: verdict(schedule).verdict != "undecided")
         sample(schedule)
         changes.append(verdict(schedule).changes[0])
-        assert FEWEST_PROCESSES <= schedule.bench.process + 1 < PLANNED_PROCESSES
+        blocks.append(schedule.bench.process + 1)
+    assert (set(blocks) <= set(stopping.LOOKS_AFTER), np.mean(blocks) < 7) == (True, True)
     assert [change.verdict for change in changes] == [expected] * 10
     assert np.mean([change.overall.change for change in changes]) == pytest.approx(factor - 1, abs=0.01)
 
@@ -85,15 +93,46 @@ def test_drift_and_order_cancel(factor, expected):
 def test_it_goes_on_to_the_end_of_the_budget_and_closes():
     machine, looks = Machine(0), []
     sample(machine.schedule(1.05, is_decided=looks.append))
-    assert (len(looks), machine.clock.now) == (LOOKS - 1, pytest.approx(12, rel=0.03))
+    assert (len(looks), machine.clock.now) == (5, pytest.approx(12, rel=0.03))  # after 4, 5, 6, 8 and 10 blocks
     assert 0.4 < machine.log[::2].count("old") / len(machine.log[::2]) < 0.6
     assert [side.luck for side in machine.sides] == [None, None]
 
 
-def test_the_slower_side_limits_the_sizes():
-    schedule = Machine(0).schedule(100, SizeSearch())
+def test_only_the_undecided_subjects_go_on():
+    clear, unclear = (Point(10),), (Point(20), Point(30))
+    bench = Machine(0).bench(1, budget=1000)
+    schedule = PairedSchedule(bench, lambda: [clear, unclear], is_decided=lambda subject: subject == clear, apart=True)
     sample(schedule)
-    sizes = [point.size for point in schedule.samples[0].measured()]
+    blocks = [len(set(found.columns().processes)) for found in schedule.samples[0].measured().values()]
+    assert blocks == [4, 25, 25]
+
+
+def test_the_budget_holds_for_a_suite_that_is_far_too_slow():
+    machine, subjects = Machine(0), [(Point(10**6 + place),) for place in range(100)]
+    schedule = PairedSchedule(machine.bench(1, budget=30), lambda: subjects, is_decided=lambda _: False, apart=True)
+    sample(schedule)
+    assert len(schedule.unreached) + len(schedule.samples[0].by_point) == 100
+    assert 25 < machine.clock.now < 40  # two blocks of half the budget, each of which ends its last turn
+
+
+@pytest.mark.parametrize(
+    ("blocks", "least_block", "left", "goes_on"),
+    [(1, 5, -9, True), (2, 5, 4, False), (2, 5, 5, True), (24, 1, 99, True), (25, 1, 99, False)],
+)
+def test_when_there_is_room_for_another_block(blocks, least_block, left, goes_on):
+    assert stopping.may_go_on(blocks, least_block, left) == goes_on
+
+
+@pytest.mark.parametrize(("round", "seconds", "rounds"), [(2, 1, 1), (0.1, 0.025, 3), (0.1, 1, 10), (1e-4, 1, 60)])
+def test_the_rounds_of_a_turn(round, seconds, rounds):
+    goes_on = [stopping.turn_goes_on(done, done * round, round, seconds) for done in range(1, 99)]
+    assert goes_on.index(False) + 1 == rounds
+
+
+def test_the_slower_side_limits_the_sizes():
+    bench = Machine(0).bench(100)
+    bench.start()
+    sizes = [point.size for point in choose_sizes(bench, SizeSearch())]
     assert len(sizes) == 6
     assert 30 < sizes[-1] < 300
 

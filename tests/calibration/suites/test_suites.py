@@ -1,11 +1,15 @@
 """Existing suites as a gate. Their clock is one that the library under test moves, so every time is known."""
 
+import json
+import shutil
+
 import pytest
 
-from perfmodels import CalibrationError
+from perfmodels import CalibrationError, DataError, load
 from perfmodels.calibration import measure
 from perfmodels.calibration.suites.cases import Case, grouped
 from repositories import commit, contents, write
+from support import need
 
 LIBRARY = """
 import time
@@ -117,7 +121,7 @@ def test_a_suite_without_benchmarks(repository):
 
 def test_the_size_is_the_parameter_that_is_named_like_one():
     cases = [
-        Case.of(f"t[{seed}-{rows}]", "t", {"seed": seed, "rows": rows}, {"seed": 0, "rows": 0})
+        Case.of(f"t[{seed}-{rows}]", "t", {"seed": seed, "rows": rows}, {}, "time")
         for seed in (1, 999)
         for rows in (5, 10)
     ]
@@ -125,3 +129,244 @@ def test_the_size_is_the_parameter_that_is_named_like_one():
         ("cpu (seed=1)", [5, 10]),
         ("cpu (seed=999)", [5, 10]),
     ]
+
+
+def slowed(files, old=None):
+    """Commit them beside the library, which then becomes three times slower."""
+    commit({"lib.py": LIBRARY.format(factor=1), **files, **(old or {})})
+    write({"lib.py": LIBRARY.format(factor=3), **files})
+
+
+def changes_of(result):
+    assert not result.errors
+    return {change.symbol.rpartition("::")[2]: round(change.overall.change, 1) for change in result.changes}
+
+
+ASV_FEATURES = """
+import lib
+from asv_runner.benchmarks.mark import skip_benchmark, skip_for_params
+from .common import TEN
+
+def testdata():
+    pass
+
+class Drain:
+    def setUp(self):
+        self.left = [TEN]
+    def time_drain(self):
+        while self.left:
+            lib.work(self.left.pop())
+
+class Cached:
+    def setup_cache(self):
+        return [TEN]
+    def setup(self, values):
+        self.n = values[0]
+    def time_first(self, values):
+        lib.work(self.n)
+    def teardown(self, values):
+        values.append(0)
+        values[0] = 1 if len(values) > 500 else values[0]
+
+def TimeCamel():
+    lib.work(TEN)
+
+@skip_benchmark
+def time_never():
+    raise AssertionError
+
+@skip_for_params([(2,)])
+def time_some(n):
+    assert n == 1
+    lib.work(n)
+time_some.params = [1, 2]
+
+def track_answer():
+    return 42
+"""
+
+
+def test_an_asv_suite_is_run_as_asv_would(repository):
+    plain = "import lib\nfrom .common import TEN\ndef time_plain():\n    lib.work(TEN)"
+    files = {"__init__": plain, "common": "TEN = 10", "a": ASV_FEATURES, "b": plain}
+    slowed({f"benchmarks/{name}.py": text for name, text in files.items()})
+    result = measure("benchmarks", **QUICK)
+    names = "time_plain", "a.Drain.time_drain", "a.Cached.time_first", "a.TimeCamel", "a.time_some", "b.time_plain"
+    assert changes_of(result) == dict.fromkeys(names, 2.0)
+    assert {one.symbol for one in result.skipped} == {"a.track_answer", "a.time_some(2)"}
+    assert list(changes_of(measure("benchmarks/a.py::time_drain", **QUICK))) == ["a.Drain.time_drain"]
+    with pytest.raises(CalibrationError, match=r"No benchmark in .* matches"):
+        measure("benchmarks/a.py::time_nonexistent", **QUICK)
+
+
+def test_the_time_of_an_import_is_that_of_each_sides_own_code(repository):
+    commit({"lib.py": "", "benchmarks/__init__.py": "def timeraw_import():\n    return 'import lib'"})
+    write({"lib.py": "import time\ntime.sleep(0.2)"})
+    (point,) = measure("benchmarks", **QUICK).changes[0].sizes
+    assert point.old < 0.2 <= point.new
+
+
+PYTEST_FEATURES = """
+import functools, unittest, pytest, lib
+
+@functools.cache
+def load():
+    lib.work(10)
+
+def test_once(benchmark):
+    load.cache_clear()
+    benchmark.pedantic(load, rounds=1, iterations=1)
+    assert load.cache_info().hits == 0
+
+def test_reads_the_fixture(benchmark):
+    benchmark(lib.work, 5)
+    assert benchmark.stats.stats.mean > 0 and benchmark.stats["max"] > 0 and benchmark.fullname and not benchmark.params
+
+@pytest.mark.parametrize("n", [1, 2, 3])
+@pytest.mark.parametrize("pair", [(1, 2), (3, 4)], ids=["low", "high"])
+def test_stacked(benchmark, pair, n):
+    benchmark(lib.work, n)
+
+class Case(unittest.TestCase):
+    @pytest.mark.benchmark
+    def test_method(self):
+        lib.work(7)
+"""
+
+
+def test_a_pytest_suite_is_run_as_its_plugins_would(repository, cli):
+    conftest = "def pytest_configure(config):\n    assert not config.getoption('benchmark_skip')"
+    settings = "[pytest]\nrequired_plugins = pytest-benchmark\naddopts = --showlocals"
+    slowed({"speed/bench_all.py": PYTEST_FEATURES, "speed/conftest.py": conftest, "pytest.ini": settings})
+    result = measure("speed", **QUICK)
+    assert changes_of(result) == dict.fromkeys(
+        ["test_once", "test_reads_the_fixture", "test_stacked", "test_method"], 2
+    )
+    stacked = {change.name: len(change.sizes) for change in result.changes if "stacked" in change.symbol}
+    assert stacked == {"cpu (low)": 3, "cpu (high)": 3}
+    listed = json.loads(cli("compare", "--measure", "speed", "--list", "-k", "low and 3", "--format", "json").stdout)
+    assert [row["benchmark"] for row in listed] == ["speed/bench_all.py::test_stacked[low-3]"]
+
+
+def test_options_work_for_a_suite_or_are_refused(repository):
+    test = (
+        "import lib\ndef test_hold(benchmark):\n    benchmark(lambda: b'x' * (20_000_000 * lib.work.__defaults__[0]))"
+    )
+    slowed({"test_speed.py": test})
+    assert changes_of(measure("test_speed.py", metric="memory", **QUICK)) == {"test_hold": pytest.approx(2, abs=0.2)}
+    for option in ({"sizes": "10"}, {"arch": "cpu:2"}, {"dtype": "float32"}, {"params": {"k": [1]}}):
+        with pytest.raises(DataError, match="does not go with a suite"):
+            measure("test_speed.py", **option, **QUICK)
+
+
+@pytest.mark.parametrize("file", ["test_speed.py", "conftest.py"])
+def test_a_change_that_adds_a_name_is_still_compared(repository, file):
+    test = "import lib\ndef test_a(benchmark):\n    benchmark(lib.work, 1)\n"
+    commit({"lib.py": LIBRARY.format(factor=1), "test_speed.py": test, "conftest.py": ""})
+    write(
+        {
+            "lib.py": LIBRARY.format(factor=3) + "added = 1",
+            file: test * (file != "conftest.py") + "from lib import added",
+        }
+    )
+    assert measure("test_speed.py", **QUICK).exit_code == 3
+
+
+def test_that_nothing_was_compared_is_an_error(repository):
+    commit({"lib.py": LIBRARY.format(factor=1)})
+    test = "from lib import added, work\ndef test_a(benchmark):\n    benchmark(work, 1)"
+    write({"lib.py": LIBRARY.format(factor=1) + "added = 1", "test_speed.py": test})
+    result = measure("test_speed.py", **QUICK)
+    assert (result.exit_code, "ImportError: cannot import name 'added'" in result.skipped[0].reason) == (1, True)
+
+
+def test_the_projects_settings_hold_unless_a_flag_is_given(repository, cli):
+    tests = "import lib\ndef test_a(benchmark):\n    benchmark(lib.work, 1)"
+    slowed({"test_speed.py": tests, "pyproject.toml": '[tool.perfmodels]\nfail-above = "10%"'})
+    flags = "compare", "--measure", "test_speed.py", "--against", "HEAD", "--budget", "0.01"
+    cli(*flags, code=3)
+    cli(*flags, "--fail-above", "300%")
+    write({"pyproject.toml": '[tool.perfmodels]\nfail-above = "10%"\nthresholds = { "test_a*" = "300%" }'})
+    cli(*flags)
+    write({"pyproject.toml": "[tool.perfmodels]\nfail_above = 10"})
+    assert "fail_above" in cli(*flags, code=1).stderr
+
+
+CELLS = """
+def cell_len(text):
+    return sum(ord(letter) > 255 for letter in text)
+def wrap(lines):
+    return [cell_len(line) for line in lines * {}]
+"""
+
+
+@pytest.mark.parametrize("subject", ["test_speed.py", "bench.py"])
+def test_the_function_that_added_the_time_is_named_with_its_calls(repository, cli, subject):
+    call = "lib.wrap(['x' * 300] * 41)"
+    benchmarks = {"test_speed.py": f"import lib\ndef test_a(benchmark):\n    benchmark(lambda: {call})"}
+    commit({"lib.py": CELLS.format(1), "bench.py": f"import lib\ndef f(n):\n    {call}", **benchmarks})
+    write({"lib.py": CELLS.format(50)})
+    flags = ["--against", "HEAD", "--budget", "2", *["--sizes", "1"] * (subject == "bench.py"), "--format", "json"]
+    first = json.loads(cli("compare", "--measure", subject, *flags).stdout)["changes"][0]["functions"][0]
+    assert [first[key] for key in ("function", "file", "line", "old_calls", "new_calls")] == [
+        "cell_len",
+        "lib.py",
+        2,
+        41,
+        2050,
+    ]
+
+
+EXTENSION = """
+#include <Python.h>
+static struct PyModuleDef module = {{PyModuleDef_HEAD_INIT, "_fast"}};
+PyMODINIT_FUNC PyInit__fast(void) {{
+    PyObject *made = PyModule_Create(&module);
+    PyModule_AddIntConstant(made, "factor", {});
+    return made;
+}}
+"""
+COMPILED = {
+    ".gitignore": "*.so\n",
+    "src/fast/__init__.py": "try:\n    from ._fast import factor\nexcept ImportError:\n    factor = 100",
+    "setup.py": "from setuptools import *\nsetup(name='fast', package_dir={'': 'src'}, packages=['fast'],"
+    " ext_modules=[Extension('fast._fast', ['src/fast/_fast.c'])])",
+    "test_speed.py": "import fast, lib\ndef test_a(benchmark):\n    benchmark(lib.work, 1, fast.factor)",
+    "lib.py": LIBRARY.format(factor=1),
+}
+
+
+@pytest.mark.long
+def test_a_project_with_compiled_code_is_built_on_both_sides(repository, cli, monkeypatch):
+    need(shutil.which("gcc"), "gcc")
+    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")  # pip reads that as off, and then needs no network
+    commit({**COMPILED, "src/fast/_fast.c": EXTENSION.format(1)})
+    write({"src/fast/_fast.c": EXTENSION.format(3)})
+    before = contents(repository)
+    assert (changes_of(measure("test_speed.py", **QUICK)), contents(repository)) == ({"test_a": 2}, before)
+    write({"src/fast/_fast.c": "not C"})
+    assert "with pip exited with" in cli("compare", "--measure", "test_speed.py", "--against", "HEAD", code=1).stderr
+
+
+def test_work_that_a_benchmark_leaves_running_is_timed(repository):
+    library = "import threading, time\ndef send():\n    threading.Thread(target=time.sleep, args=[{}]).start()"
+    test = "import lib\ndef test_a(benchmark):\n    benchmark(lib.send)"
+    commit({"lib.py": library.format(0.002), "test_speed.py": test})
+    write({"lib.py": library.format(0.01)})
+    (point,) = measure("test_speed.py", **QUICK).changes[0].sizes
+    assert point.new >= 0.01
+
+
+def test_a_check_that_fails_after_the_timed_call_is_an_error(repository):
+    slowed({"test_speed.py": "import lib\ndef test_a(benchmark):\n    benchmark(lib.work, 1)\n    assert lib.now < 0"})
+    result = measure("test_speed.py", **QUICK)
+    assert (result.changes, "failed on both sides" in result.errors[0]) == ((), True)
+
+
+def test_a_suite_fills_a_history(repository, cli, store):
+    first = commit({"lib.py": LIBRARY.format(factor=1)})
+    commit({"lib.py": LIBRARY.format(factor=3), "benchmarks/b.py": ASV.partition("def peakmem")[0]})
+    (trend,) = json.loads(cli("calibrate", "benchmarks", "--commits", f"{first}..main", "--format", "json").stdout)
+    assert [point["ratio"] for point in trend["points"]] == pytest.approx([1, 3], rel=0.2)
+    assert load("b.Suite.time_work").predict(100).time == pytest.approx(0.3, rel=0.2)
+    assert "--commits" in cli("calibrate", "benchmarks", code=1).stderr

@@ -1,0 +1,142 @@
+"""Putting a suite's benchmarks through the paired schedule, on one version or two."""
+
+import contextlib
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+
+from perfmodels.calibration.definition import Point
+from perfmodels.calibration.paired import stopping
+from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.paired.schedule import PairedSchedule, Subject
+from perfmodels.calibration.paired.trees import InTree
+from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.pipeline import OnProgress
+from perfmodels.calibration.run.samples import JobSamples
+from perfmodels.calibration.run.sampling import sample
+from perfmodels.calibration.suites.bench import SuiteBench
+from perfmodels.calibration.suites.cases import Collected, Group, Suite
+from perfmodels.common.progress import Progress
+from perfmodels.common.text import quoted
+from perfmodels.common.units import format_time
+from perfmodels.errors import CalibrationError
+from perfmodels.model.series import Series
+
+# The default budget is the largest of these.
+_LEAST_BUDGET = 60.0  # seconds
+_SECONDS_FOR_A_CASE = 2.0
+_FIRST_BLOCKS = 6  # times what the first block took, so that a slow suite reaches a verdict too
+
+
+class SuiteRun:
+    """`budget` is in seconds for the whole suite. Each group of cases is a subject of the schedule."""
+
+    def __init__(
+        self, trees: Sequence[InTree], budget: float | None, timeout: float | None, progress: OnProgress | None
+    ) -> None:
+        self.ids: dict[Point, str] = {}
+        self.groups: dict[Subject, Group] = {}
+        seed = random.randrange(2**31)
+        self.benches = [SuiteBench(tree, self.ids, timeout, seed, reads_speed=len(trees) == 1) for tree in trees]
+        self.estimate = ""
+        """How long the fewest blocks for a verdict would take."""
+        self._budget = Budget(budget or math.inf, time.perf_counter)
+        self._progress = progress
+
+    def run(
+        self,
+        plan: Callable[[], Sequence[Group]],
+        is_decided: Callable[[Subject], bool],
+        after_first_block: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`plan` chooses among what the benches have collected."""
+
+        def subjects() -> list[Subject]:
+            _require_cases(self.benches[-1])
+            for group in plan():
+                points = {Point(len(self.ids) + place): id for place, id in enumerate(group.sizes)}
+                self.ids.update(points)
+                self.groups[tuple(points)] = group
+            return list(self.groups)
+
+        def after_first() -> None:
+            self._settle_budget()
+            after_first_block()
+
+        self._began = time.perf_counter()
+        bench = PairedBench(self.benches, self._budget, self._report, most_for_a_start=1)
+        self.schedule = PairedSchedule(
+            bench, subjects, is_decided=is_decided, after_first_block=after_first, apart=True
+        )
+        try:
+            sample(self.schedule)
+        except VisitFailed as failure:
+            raise _cannot_run(failure) from None
+
+    def samples_of(self, subject: Subject, side: int) -> JobSamples:
+        """By size. A case that has failed on any side has none, even if it failed after its samples."""
+        sizes, measured = self.groups[subject].sizes, self.schedule.samples[side].by_point
+        passed = [point for point in subject if not any(self.ids[point] in bench.outcomes for bench in self.benches)]
+        # A suite's size may have a fraction.
+        by_size = {Point(sizes[self.ids[one]]): measured[one] for one in passed if one in measured}  # type: ignore[arg-type]
+        return JobSamples(by_point=by_size)
+
+    def series_of(self, subject: Subject, side: int) -> Series:
+        group = self.groups[subject]
+        return Series(
+            arch="cpu",
+            entries=self.samples_of(subject, side).entries(),
+            variant=dict(group.variant),
+            metric=group.metric,
+            size_unit=None if None in group.sizes.values() else "n",
+        )
+
+    def _settle_budget(self) -> None:
+        if self._budget.seconds == math.inf:
+            first_block = time.perf_counter() - self._began
+            self._budget.seconds = max(_LEAST_BUDGET, _SECONDS_FOR_A_CASE * len(self.ids), _FIRST_BLOCKS * first_block)
+            self._budget.deadline = self._began + self._budget.seconds
+
+    def _report(self, point: Point, _fraction: float) -> None:
+        schedule = self.schedule
+        done = schedule.turns_done / len(schedule.turns)
+        title = f"pass {schedule.bench.process + 1}"
+        if schedule.bench.process == 0:
+            turn = (time.perf_counter() - schedule.block_began) / (schedule.turns_done + 1)
+            block = schedule.bench.start_cost + turn * len(schedule.turns)
+            self.estimate = format_time(stopping.LOOKS_AFTER[0] * block)
+            title += f", about {self.estimate} in all"
+        if self._progress:
+            self._progress(Progress(0, 1, title, self.ids[point][-40:], done))
+
+
+def collected_in(tree: InTree) -> Collected:
+    with contextlib.closing(SuiteBench(tree)) as bench:
+        try:
+            bench.start()
+        except VisitFailed as failure:
+            raise _cannot_run(failure) from None
+    for file, error in bench.collected.errors.items():
+        raise CalibrationError(f"{file} could not be collected:\n{error}")
+    _require_cases(bench)
+    return bench.collected
+
+
+def _cannot_run(failure: VisitFailed) -> CalibrationError:
+    return CalibrationError(f"The suite cannot be run: {failure.reason}\n{failure.details}".rstrip())
+
+
+def _require_cases(bench: SuiteBench) -> None:
+    suite, root = bench.tree.inner, bench.tree.root
+    assert isinstance(suite, Suite)
+    if bench.collected.cases or bench.collected.errors:
+        return
+    where = suite.module.relative_to(root) if suite.module.is_relative_to(root) else suite.module
+    if wanted := suite.pattern or suite.selector:
+        raise CalibrationError(f"No benchmark in {where} matches {quoted(wanted)}. --list shows them all.")
+    raise CalibrationError(
+        f"{where} has no benchmark: no test in a file named test_* or bench* takes the fixture `benchmark` or has "
+        "that mark, and no function is named time_* or peakmem_*."
+    )
