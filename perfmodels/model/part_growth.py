@@ -133,14 +133,22 @@ class PartGrowth:
         return float(self.parts.sizes[-1] * behind ** (1 / (exponent - others.law.exponent)))
 
     def _heaviest_path(self, rows: Mask) -> Path:
-        """It goes down for as long as one callee has the bulk of the steep time."""
-        path: Path = ()
-        while True:
-            callees = {one: share for one, share in self._callees(rows, *path[-1:]).items() if one not in path}
-            callee = max(callees, key=callees.__getitem__, default=None)
-            if callee is None or (path and callees[callee] < _BULK * self._shares[rows].sum()):
-                return path
-            path, rows = (*path, callee), rows & self.parts.rows_with(callee)
+        """From the heaviest outermost part down, through all that have the bulk of its steep time.
+
+        A helper counts even if it is reached in several ways, of which none has the bulk.
+        """
+        outermost = self._callees(rows)
+        if not outermost:
+            return ()
+        rows = rows & self.parts.rows_with(max(outermost, key=outermost.__getitem__))
+        shares: dict[Function, float] = {}
+        depths: dict[Function, float] = {}
+        for row in np.flatnonzero(rows):
+            for depth, function in enumerate(dict.fromkeys(self.parts.paths[row])):
+                shares[function] = shares.get(function, 0.0) + self._shares[row]
+                depths[function] = depths.get(function, 0.0) + depth * self._shares[row]
+        bulk = [function for function, share in shares.items() if share >= _BULK * self._shares[rows].sum()]
+        return tuple(sorted(bulk, key=lambda function: depths[function] / shares[function]))
 
     def _callees(self, rows: Mask, function: Function | None = None) -> dict[Function, float]:
         """Each one's share of the time. Without a function they are the outermost parts."""
