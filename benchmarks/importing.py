@@ -1,4 +1,4 @@
-"""Importing one large table against pandas, and many small files in a row."""
+"""Importing one large table against pandas, a long log and many sizes against the release, and many small files in a row."""
 
 import sys
 import time
@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import limits
 import perfmodels
+import release
 from report import Report, command, compile_sources, scratch, usage
 
 SIZE = 260e6  # bytes
@@ -45,6 +47,22 @@ def large_table(report: Report, folder: Path, further_columns: bool) -> None:
     report.figure(f"{what}: peak memory / the file's size", 1e6 * megabytes / path.stat().st_size, "×", most=4)
 
 
+def against_the_release(report: Report, folder: Path) -> None:
+    variables = [f"{name}={value}" for name, value in release.install(folder).items()]
+    inputs = {"a log of 260 MB": limits.log(folder, 260)[0], "a million sizes": limits.entries(folder, 10**6)[0]}
+    for what, arguments in inputs.items():
+        pairs = [
+            [
+                usage([*start, *arguments, "--store", folder / f"{what}{turn}{bool(start)}"])
+                for start in ([], ["env", *variables])
+            ]
+            for turn in range(ROUNDS)
+        ]
+        (seconds, megabytes), (then_seconds, then_megabytes) = np.median(pairs, axis=0)
+        report.figure(f"{what}: {seconds:.1f} s / the release's", seconds / then_seconds, "×", most=1 / 3)
+        report.figure(f"{what}: {megabytes:,.0f} MB / the release's", megabytes / then_megabytes, "×", most=0.5)
+
+
 def in_a_row(folder: Path, count: int) -> float:
     """The seconds for importing so many files of one symbol, each by a call of its own."""
     folder.mkdir()
@@ -67,6 +85,7 @@ def main() -> None:
         report.figure("500 imports in a row / 50", float(np.median(ratios)), "×", most=12)
         large_table(report, folder, further_columns=False)
         large_table(report, folder, further_columns=True)
+        against_the_release(report, folder)
     report.finish()
 
 

@@ -14,7 +14,7 @@ from perfmodels.common.units import parse_number, parse_unit, split_list
 # Written out, since loading the readers would double the time of --help. --from takes every reader's name.
 _FORMATS_IN_HELP = (
     "apex, kokkos, armci, csv, osu, gbench, nvbench, pytest-benchmark, hyperfine, extrap, nsys, imb, nccl, go, "
-    "criterion, jmh, pyperf, asv, pytorch, pairs, time"
+    "criterion, jmh, pyperf, asv, pytorch, pairs, time, json, xlsx"
 )
 
 
@@ -45,15 +45,18 @@ def _unit(text: str) -> str:
     "./solver 4096 | perfmodel-import - --size 4096 --match gemv",
     name="import",
     groups={
-        "Which files and rows": "--from --match --keep-failed --skip-bad --program-energy",
+        "Which files and rows": "--from --pattern --sheet --encoding --match --keep-failed --skip-bad --program-energy",
         "The size": "--size --size-from --size-column --size-unit --size-log2",
         "Units": "--unit --work --decimal",
-        "A table's columns": "--time-column --name-column --param-column --ignore-column",
+        "A table's columns": "--time-column --name-column --count-column --param-column --ignore-column",
         "Where it is stored": "--as --arch --label --repeats --replace --dry-run --host --store",
     },
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--from", "source", type=_Formats(), metavar="FORMAT", help=f"{_FORMATS_IN_HELP}. [default: by content]")
+@text_option("--pattern", metavar="REGEX", help="Read any prints: 'n=(?P<size>\\d+) took (?P<time>\\S+)'.")
+@text_option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@text_option("--encoding", metavar="NAME", help="As cp1250. [default: by content]")
 @click.option(
     "--size",
     metavar="N",
@@ -66,6 +69,7 @@ def _unit(text: str) -> str:
 @click.option("--size-log2", is_flag=True, help="The sizes are exponents: 10 means 1,024.")
 @text_option("--time-column", metavar="NAME", multiple=True, help="A column or metric that is a time. Repeatable.")
 @text_option("--name-column", metavar="NAME", help="The column that names the kernel.")
+@text_option("--count-column", metavar="NAME", help="The calls that each time is the total of.")
 @text_option("--param-column", metavar="NAME", multiple=True, help="A column that is a setting. Repeatable.")
 @text_option("--ignore-column", metavar="NAME", multiple=True, help="A column to leave out. Repeatable.")
 @click.option("--unit", metavar="UNIT", callback=parsed_by(_unit), help="Of times, as ms, or of rates, as GB/s.")
@@ -90,14 +94,15 @@ def import_(files: tuple[str, ...], source: str | None, format: str, quiet: bool
 
     It reads the outputs of APEX, Kokkos, ARMCI, OSU, Google Benchmark, nvbench, pytest-benchmark, hyperfine, Extra-P,
     nsys, the Intel MPI Benchmarks, nccl-tests, Go, criterion, JMH, pyperf, asv and PyTorch's profiler, a program's own
-    lines such as 'n=100 time=0.5 s', what the command 'time' prints, and tables in CSV or TSV.
+    lines such as 'n=100 time=0.5 s', what the command 'time' prints, and tables in CSV, TSV, JSON or .xlsx.
     """
     from perfmodels.importing.api import import_files
     from perfmodels.importing.settings import Settings
 
     with bad_usage():
         arch = options["arch"] and options["arch"].lower()
-        Settings(sizes=options["size"] or (), size_from=options["size_from"], arch=arch, label=options["label"])
+        checked = {name: options[name] for name in ("size_from", "label", "pattern", "encoding")}
+        Settings(sizes=options["size"] or (), arch=arch, **checked)
     gc.disable()  # a large file makes millions of objects, none in a cycle
     click.get_current_context().call_on_close(gc.enable)
     with ProgressBar(delay=1, hidden=quiet) as bar:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,7 +21,8 @@ from perfmodels.model.metrics import TIME
 
 _MOST_CHANGES = 10
 _MOST_FUNCTIONS = 3
-_WORTH_NAMING = 0.2  # of the time that was added; a function with less may have it by the luck of sampling
+_WORTH_NAMING = 0.2  # of the time that was added
+_SURE = 2.5  # standard errors of the sampling
 _UNUSED = Use(None, 0, 0)
 
 
@@ -72,6 +74,7 @@ def _added(point: PointChange, old: Profile, new: Profile) -> tuple[AddedTime, .
     for (name, file), now in new.items():
         then = old.get((name, file), _UNUSED)
         added = now.share * point.new - then.share * point.old
-        if added > _WORTH_NAMING * (point.new - point.old):
+        error = math.sqrt(now.variance * point.new**2 + then.variance * point.old**2)
+        if added > max(_WORTH_NAMING * (point.new - point.old), _SURE * error):
             found.append(AddedTime(name, file, now.line, added, then.calls, now.calls))
     return tuple(sorted(found, key=lambda one: -one.added)[:_MOST_FUNCTIONS])

@@ -12,9 +12,10 @@ from perfmodels.calibration.definition import Function as Call
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired.trees import InTree, within
 from perfmodels.calibration.plan.job import Job
-from perfmodels.model.parts import Function
+from perfmodels.model.parts import Function, Path, Spent
 
-_SECONDS = 0.6  # of sampling, in which a share of a tenth gets over a hundred ticks
+_SECONDS = 0.6  # of sampling, in which a share of a tenth gets about a hundred ticks
+_MOST_SPELLS = 5  # of that length, where most of it goes to the setup
 
 
 class Use(NamedTuple):
@@ -22,6 +23,8 @@ class Use(NamedTuple):
     share: float
     """Of the time, with what it calls outside the project."""
     calls: int
+    variance: float = 0.0
+    """Of the share."""
 
 
 Profile = dict[tuple[str, str], Use]
@@ -49,17 +52,33 @@ def profile(prepare: Callable[[], Call], batch: int, tree: InTree) -> Profile:
     uses = {key_of(one): Use(one.line, 0, count) for code, count in counts.items() if (one := function_of(code))}
     if not sampler.is_possible:
         return {}
-    end = time.monotonic() + _SECONDS
-    with sampler.sampling(make_calls.__code__) as sampled:
-        make_calls(prepare())
-        while time.monotonic() < end:
-            make_calls(prepare())
-    split = split_of(sampled)
-    for path, spent in split.spent.items():
-        if (innermost := next(filter(key_of, reversed(path)), None)) and split.total:
+    spent, tick = _sample(sampler, make_calls, prepare)
+    total = sum(one.seconds for one in spent.values())
+    for path, own in spent.items():
+        if (innermost := next(filter(key_of, reversed(path)), None)) and total:
             use = uses.get(key_of(innermost), Use(innermost.line, 0, 0))
-            uses[key_of(innermost)] = use._replace(share=use.share + spent.seconds / split.total)
+            # Each tick is a draw of its own, since the calls are many.
+            variance = use.variance + own.seconds * tick / total**2
+            uses[key_of(innermost)] = use._replace(share=use.share + own.seconds / total, variance=variance)
     return {key: use for key, use in uses.items() if key}
+
+
+def _sample(
+    sampler: Sampler, make_calls: Callable[[Call], None], prepare: Callable[[], Call]
+) -> tuple[dict[Path, Spent], float]:
+    """The time by path, and the seconds between ticks."""
+    spent: dict[Path, Spent] = {}
+    for _ in range(_MOST_SPELLS):
+        end = time.monotonic() + _SECONDS
+        with sampler.sampling(make_calls.__code__) as sampled:
+            make_calls(prepare())
+            while time.monotonic() < end:
+                make_calls(prepare())
+        for path, more in split_of(sampled).spent.items():
+            spent[path] = spent.get(path, Spent()).plus(more)
+        if sum(one.seconds for one in spent.values()) > _SECONDS / 2:
+            break
+    return spent, sampled.tick
 
 
 def profile_kernel(job: Job, point: Point) -> Profile:

@@ -22,6 +22,7 @@ from perfmodels.calibration.devices.cpu import processor_time
 from perfmodels.calibration.devices.registry import KINDS
 from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.job import VisitFailed
+from perfmodels.calibration.plan.placeholders import PLACEHOLDER, in_script, in_words
 from perfmodels.calibration.plan.program_memory import run_for_peak
 from perfmodels.calibration.plan.stated_time import OUTPUT_SHOWN, stated_seconds
 from perfmodels.calibration.plan.words import split_command
@@ -30,7 +31,6 @@ from perfmodels.common.units import seconds_in
 from perfmodels.errors import CalibrationError, DataError
 from perfmodels.model.arch import CPU, Arch
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")  # {name}, but not the shell's ${name}
 _SHELL_WORDS = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 _PIPE = re.compile(r"(?<!\|)\|(?!\|)")  # | but not ||
 _BROKEN_PIPE = 141  # how a shell reports a program whose reader had read enough, as `head` does
@@ -91,7 +91,7 @@ class Program:
         for word in shlex.split(self.command, posix=False):  # this keeps quotes, so that a quoted "|" passes
             if word in _SHELL_WORDS:
                 raise DataError(f"The command has {word}, which only a shell understands. Add --shell.")
-        if not (self.in_tree or _PLACEHOLDER.search(program)) and shutil.which(program) is None:
+        if not (self.in_tree or PLACEHOLDER.search(program)) and shutil.which(program) is None:
             hint = "Add --shell to set variables." if "=" in program else "One in this folder needs ./ in front."
             raise CalibrationError(f"The program {quoted(program)} is not found, or not executable. {hint}")
 
@@ -106,7 +106,7 @@ class Program:
 
     def load(self) -> list[Kernel]:
         """A kernel whose arguments are the command's placeholders, and which returns the seconds of one run."""
-        placeholders = dict.fromkeys(_PLACEHOLDER.findall(f"{self.command} {self.setup or ''}"))
+        placeholders = dict.fromkeys(PLACEHOLDER.findall(f"{self.command} {self.setup or ''}"))
         if self.input:
             placeholders = {"size": None, **placeholders}
         names = [name for name in placeholders if name in ("size", *self.params)]
@@ -141,8 +141,7 @@ class Program:
     def run(self, arch: Arch, values: Mapping[str, Any]) -> float:
         """Run it once with the placeholders' `values`, and give its seconds."""
         self._set_up(arch, values)
-        command = self._command_line(values)
-        environment = _environment(arch, values.get("threads"))
+        command, environment = self._command_and_environment(arch, values)
         clock = processor_time if self.cpu_clock else time.perf_counter
         # A file, since reading a pipe would be timed too, and a child left behind would keep it open.
         with tempfile.TemporaryFile() as output:
@@ -163,7 +162,7 @@ class Program:
         """Run it once, and give its seconds on the wall clock or as it states them, and its peak bytes."""
         self._set_up(arch, values)
         with tempfile.TemporaryFile() as output:
-            ran = run_for_peak(self._command_line(values), _environment(arch, values.get("threads")), output)
+            ran = run_for_peak(*self._command_and_environment(arch, values), output)
             if failure := self._failure(ran.exit_code):
                 raise VisitFailed(failure, _tail(output, OUTPUT_SHOWN))
             seconds = ran.seconds if self.time_from is None else self.read_time(_tail(output, _OUTPUT_SEARCHED))
@@ -184,19 +183,16 @@ class Program:
     def _is_pipeline(self) -> bool:
         return self.shell and _PIPE.search(self.command) is not None
 
-    def _command_line(self, values: Mapping[str, Any]) -> list[str]:
+    def _command_and_environment(self, arch: Arch, values: Mapping[str, Any]) -> tuple[list[str], dict[str, str]]:
+        environment = _environment(arch, values.get("threads"))
+        texts = {name: str(value) for name, value in values.items()}
         if self.input:
-            values = {**values, "input": self.input.part(values["size"])}
-        # A parameter's text stays one word, and no shell may act on it.
-        words = {name: shlex.quote(str(value)) if self.shell else str(value) for name, value in values.items()}
-
-        def filled(text: str) -> str:
-            return _PLACEHOLDER.sub(lambda match: words.get(match[1], match[0]), text)
-
+            texts["input"] = str(self.input.part(values["size"]))
         if not self.shell:
-            return [filled(word) for word in self._words()]
+            return in_words(self._words(), texts), environment
+        script, variables = in_script(self.command, texts)
         shell = _shell_for_pipelines() if self._is_pipeline else ["/bin/sh"]
-        return [*shell, "-c", filled(self.command)]
+        return [*shell, "-c", script], environment | variables
 
     def _failure(self, exit_code: int) -> str | None:
         """What an exit code says has gone wrong, if anything."""

@@ -99,17 +99,22 @@ def revision_due(campaigns: Sequence[Campaign], symbol: str, host: str) -> str |
 
 
 def newest_series(shelf: Shelf, label: str | None, since: str | None) -> dict[SeriesKey, Series]:
-    """Each series at its newest revision, interrupted or not, and none from before the revision `since`."""
+    """Each series at its newest revision, interrupted or not. Of those that `since` set out to measure, none older."""
     revisions = list_revisions(shelf)
+    older: set[str] = set()
+    planned: set[SeriesKey] = set()
     if since is not None:
         newest_first = [revision.id for revision in revisions]
         if since not in newest_first:
             return {}
-        revisions = revisions[: newest_first.index(since) + 1]
+        place = newest_first.index(since)
+        planned = {series.key for run in revisions[place].runs(shelf) for series in run.series}
+        older = set(newest_first[place + 1 :])
     found: dict[SeriesKey, Series] = {}
     for revision in _with_label(revisions, label):
         for series in series_in(shelf, revision):
-            found.setdefault(series.key, series)
+            if series.key not in planned or revision.id not in older:
+                found.setdefault(series.key, series)
     return found
 
 

@@ -14,8 +14,6 @@ from perfmodels.calibration.plan.job import Visit, VisitFailed
 from perfmodels.calibration.suites.cases import Collected, Outcome, Ready
 from perfmodels.calibration.suites.serving import serve_suite
 
-_TIMEOUT = 120.0  # seconds
-
 T = TypeVar("T")
 
 
@@ -32,7 +30,7 @@ class SuiteBench:
         self,
         tree: InTree,
         ids: Mapping[Point, str] | None = None,
-        timeout: float | None = None,
+        timeout: float = STARTING_TIMEOUT,
         hash_seed: int = 0,
         reads_speed: bool = False,
     ) -> None:
@@ -43,7 +41,7 @@ class SuiteBench:
         self.restored: list[str] = []
         """The files of the suite in whose place this revision runs its own."""
         self._ids = {} if ids is None else ids
-        self._timeout = timeout or _TIMEOUT
+        self._timeout = timeout
         self._hash_seed = hash_seed
         self._reads_speed = reads_speed
         self._worker: Worker | None = None

@@ -19,7 +19,7 @@ from perfmodels.calibration.run.sampling import sample
 from perfmodels.calibration.suites.bench import SuiteBench
 from perfmodels.calibration.suites.cases import Collected, Group, Suite
 from perfmodels.common.progress import Progress
-from perfmodels.common.text import quoted
+from perfmodels.common.text import counted, quoted
 from perfmodels.common.units import format_time
 from perfmodels.errors import CalibrationError
 from perfmodels.model.series import Series
@@ -28,6 +28,10 @@ from perfmodels.model.series import Series
 _LEAST_BUDGET = 60.0  # seconds
 _SECONDS_FOR_A_CASE = 2.0
 _FIRST_BLOCKS = 6  # times what the first block took, so that a slow suite reaches a verdict too
+
+_ENOUGH_TO_ESTIMATE = 10.0  # seconds
+_LONGEST_CALL = 120.0  # seconds, unless the user sets a timeout; a smaller budget shortens it, ...
+_SHORTEST_TIMEOUT = 10.0  # ... down to this
 
 
 class SuiteRun:
@@ -38,6 +42,7 @@ class SuiteRun:
     ) -> None:
         self.ids: dict[Point, str] = {}
         self.groups: dict[Subject, Group] = {}
+        timeout = timeout or min(_LONGEST_CALL, max(budget or math.inf, _SHORTEST_TIMEOUT))
         seed = random.randrange(2**31)
         self.benches = [SuiteBench(tree, self.ids, timeout, seed, reads_speed=len(trees) == 1) for tree in trees]
         self.estimate = ""
@@ -100,16 +105,19 @@ class SuiteRun:
             self._budget.deadline = self._began + self._budget.seconds
 
     def _report(self, point: Point, _fraction: float) -> None:
-        schedule = self.schedule
-        done = schedule.turns_done / len(schedule.turns)
-        title = f"pass {schedule.bench.process + 1}"
-        if schedule.bench.process == 0:
-            turn = (time.perf_counter() - schedule.block_began) / (schedule.turns_done + 1)
-            block = schedule.bench.start_cost + turn * len(schedule.turns)
-            self.estimate = format_time(stopping.LOOKS_AFTER[0] * block)
-            title += f", about {self.estimate} in all"
+        """Each pass has a bar. The first gets another once it can estimate, since a log shows only a bar's title."""
+        schedule, block = self.schedule, self.schedule.bench.process
+        spent = time.perf_counter() - schedule.block_began
+        if block == 0:
+            block_seconds = schedule.bench.start_cost + spent * len(schedule.turns) / (schedule.turns_done + 1)
+            self.estimate = format_time(stopping.LOOKS_AFTER[0] * block_seconds)
+        has_estimate = block > 0 or spent > _ENOUGH_TO_ESTIMATE
+        title = f"pass {block + 1}, {counted(len(schedule.turns), 'benchmark')}"
+        if has_estimate and block < stopping.LOOKS_AFTER[0]:
+            title += f", about {self.estimate} for {stopping.LOOKS_AFTER[0]} passes"
         if self._progress:
-            self._progress(Progress(0, 1, title, self.ids[point][-40:], done))
+            done = schedule.turns_done / len(schedule.turns)
+            self._progress(Progress(block + has_estimate, 1, title, self.ids[point][-40:], done))
 
 
 def collected_in(tree: InTree) -> Collected:

@@ -21,10 +21,10 @@ _DURATION = re.compile(rf"({_NUMBER})\s*([a-zµμ]*)", re.ASCII)
 _SECONDS = {
     spelling: seconds
     for seconds, spellings in {
-        1e-9: "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
-        1e-6: "us µs μs usec usecs micros microsec microsecond microseconds",
-        1e-3: "ms msec msecs millis millisec millisecond milliseconds",
-        1.0: "s sec secs second seconds",
+        1e-9: "ns nsec nsecs nanos nanosec nanosecond nanoseconds нс 纳秒",
+        1e-6: "us µs μs usec usecs micros microsec microsecond microseconds мкс 微秒",
+        1e-3: "ms msec msecs millis millisec millisecond milliseconds мс 毫秒",
+        1.0: "s sec secs second seconds с сек 秒",  # noqa: RUF001
         60.0: "min mins minute minutes",
         3600.0: "h hour hours",
     }.items()

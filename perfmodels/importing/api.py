@@ -18,7 +18,6 @@ from perfmodels.importing import registry, separating, sources
 from perfmodels.importing.duplicates import without_duplicates
 from perfmodels.importing.earlier import Earlier
 from perfmodels.importing.explaining import readings
-from perfmodels.importing.given_unit import settle_given_unit
 from perfmodels.importing.placed import Placed, grouped
 from perfmodels.importing.placing import place
 from perfmodels.importing.rates import parse_work, rate_named
@@ -71,6 +70,9 @@ class Imported(Shown):
 def import_files(
     *files: str | os.PathLike[str],
     format: str | None = None,
+    pattern: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     size: float | Sequence[float] | None = None,
     size_from: str | None = None,
     size_column: str | None = None,
@@ -78,6 +80,7 @@ def import_files(
     size_log2: bool = False,
     time_column: str | Sequence[str] = (),
     name_column: str | None = None,
+    count_column: str | None = None,
     param_column: str | Sequence[str] = (),
     ignore_column: str | Sequence[str] = (),
     unit: str | None = None,
@@ -102,6 +105,10 @@ def import_files(
     Args:
         files: Paths of files or folders, or "-" for standard input.
         format: The name of a reader, as for --from. By default the content tells.
+        pattern: In place of that, a regular expression whose named groups are the columns: `time`, `memory`, `size`,
+            `name`, and any parameters.
+        encoding: The files', such as "cp1250". By default the content tells.
+        sheet: That of a workbook.
         size: The size of timings that have none, or one for each report of a file.
         size_from: A regular expression whose group finds the size in a file's path, or in the lines above a table.
         size_column: The column or parameter that is the size.
@@ -109,6 +116,7 @@ def import_files(
         size_log2: Whether the sizes are exponents of two.
         time_column: The columns or metrics that are times.
         name_column: The column that names the kernel.
+        count_column: The column with the number of calls that each time is the total of.
         param_column: Columns that are settings, whatever their values look like.
         ignore_column: Columns to leave out.
         unit: That of a table's times, as "ms", or of its rates, as "GB/s".
@@ -144,6 +152,8 @@ def import_files(
     rate = None if unit is None else rate_named(unit)
     settings = Settings(
         format=format,
+        pattern=pattern,
+        encoding=encoding,
         hints=Hints(
             unit=None if unit is None or rate else parse_unit(unit),
             rate=rate,
@@ -156,6 +166,8 @@ def import_files(
             size_column=size_column,
             time_columns=one_or_several(time_column),
             name_column=name_column,
+            count_column=count_column,
+            sheet=sheet,
             program_energy=program_energy,
         ),
         sizes=_sizes(size),
@@ -175,7 +187,6 @@ def import_files(
     kept, duplicates = without_duplicates(read)
     skipped += [LeftOut(copy.title, None, f"it is the same run as {original.title}") for copy, original in duplicates]
     notes = [Note("assumed", note) for source in kept for note in source.report.notes]
-    notes += settle_given_unit([source.report for source in kept])
     placed = place(kept, settings, notes.append)
 
     def earlier_of(one: Placed) -> Earlier:

@@ -25,10 +25,12 @@ def preamble(lines: Sequence[Line], index: int, earliest: int = 0) -> str:
 class Document:
     """What a reader is given. Each form is worked out when it is first asked for."""
 
-    def __init__(self, name: str, content: bytes) -> None:
+    def __init__(self, name: str, content: bytes, encoding: str | None = None) -> None:
         self.name = name
         """The path as it was given, or `-`."""
         self.content = content
+        self._encoding = encoding
+        self._line_numbers: list[int] | None = None
 
     @classmethod
     def of_text(cls, name: str, text: str) -> Self:
@@ -36,6 +38,13 @@ class Document:
         document = cls(name, text.encode())
         document._decoded = text
         return document
+
+    def in_part(self, pieces: Sequence[tuple[int, str]]) -> "Document":
+        """Some stretches of whole lines, each after the number of its first. `lines` keeps their numbers."""
+        part = Document.of_text(self.name, "".join(text for _, text in pieces))
+        part._line_numbers = [first + place for first, text in pieces for place in range(text.count("\n"))]
+        part._line_numbers.append(pieces[-1][0] + pieces[-1][1].count("\n"))
+        return part
 
     @property
     def stem(self) -> str:
@@ -52,11 +61,11 @@ class Document:
 
     @cached_property
     def _decoded(self) -> str:
-        return decode(self.content)
+        return decode(self.content, self._encoding)
 
     @cached_property
     def text(self) -> str:
-        """With plain line ends, and without a terminal's colours. It is empty if the file is not text."""
+        """With plain line ends, and without a terminal's colours."""
         text = io.IncrementalNewlineDecoder(None, translate=True).decode(self._decoded, final=True)
         text = text.replace("\ufeff", "")  # files that were joined have a byte-order mark in the middle
         # No terminal wrote a CSV, so an escape there is part of a name.
@@ -69,7 +78,8 @@ class Document:
 
         Where the prefixes name several writers, each one's lines come in turn. `lines_around` removes other prefixes.
         """
-        return prefixes.without_known_prefixes(self.text.replace("\xa0", " ").split("\n"))
+        lines = prefixes.without_known_prefixes(self.text.replace("\xa0", " ").split("\n"))
+        return [Line(self._line_numbers[number - 1], text) for number, text in lines] if self._line_numbers else lines
 
     def lines_around(self, anchor: re.Pattern[str]) -> list[Line]:
         """`lines`, also without any other prefix: whatever stands before `anchor`, which begins a line of the table."""

@@ -27,6 +27,8 @@ class Summary(NamedTuple):
     """The file's name, and how it was read."""
     folder: object
     """A digest of the file's folder. Runs stored by 0.1 have none."""
+    names: object
+    """A digest of --as and --match, where either was given."""
     digest: object
     characters: int
     timings: bytes
@@ -40,6 +42,7 @@ class Summary(NamedTuple):
         return cls(
             origin=(imported_file(run.info), run.info.id[SAME_REPORT:]),
             folder=facts.get("folder"),
+            names=facts.get("names"),
             digest=facts.get("digest"),
             characters=length if isinstance(length := facts.get("characters"), int) else 0,
             timings=hashlib.sha256(b"".join(map(_points, run.series))).digest(),
@@ -86,14 +89,14 @@ class Earlier:
                 found.append(name)
         return found
 
-    def before_correction(self, new: Summary) -> list[RunName]:
-        """The imports of other contents from this very file."""
-        others = {name: old for name, old in self._of_file(new).items() if old.digest != new.digest}
-        unplaced = {name: old.digest for name, old in others.items() if old.folder is None}
-        # Where the folder was not stored, the name is enough only if one file had it.
-        is_sure = len(set(unplaced.values())) == 1
-        same = [name for name, old in others.items() if old.folder == new.folder or (is_sure and name in unplaced)]
-        return same if new.folder else []
+    def before_correction(self, new: Summary, same_names: bool = False) -> list[RunName]:
+        """The imports of other contents from this very path. With `same_names`, under the same --as and --match."""
+        return [
+            name
+            for name, old in self._of_file(new).items()
+            if new.folder and old.folder == new.folder and old.digest != new.digest
+            if old.names == new.names or not same_names
+        ]
 
     def has(self, run: Run, new: Summary, exported: bool) -> bool:
         """Whether it is the same timings in other words: saved anew by a spreadsheet, or exported from this store."""

@@ -79,6 +79,8 @@ def _set_size(one: Placed, own_size: float | None, size_axis: str | None, settin
     size = given_size if own_size is None else own_size
     if size is None:
         return
+    if settings.size_log2 and one.timing.curve:
+        raise DataError(f"{one.source.file}: so many sizes are no exponents. Drop --size-log2.")
     if settings.size_log2 and size > _LARGEST_EXPONENT:
         raise DataError(f"{one.source.file}: the size {format_size(size)} is no exponent. Drop --size-log2.")
     one.size = 2.0**size if settings.size_log2 else size

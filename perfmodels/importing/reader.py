@@ -9,6 +9,7 @@ from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
 from perfmodels.importing.rates import Rate, Work
+from perfmodels.model.entries import Floats
 from perfmodels.model.profile import Kind, Program
 
 __all__ = ["Document", "Hints", "Program", "Reader", "Report", "Timing"]
@@ -33,7 +34,7 @@ class Hints:
     """What the user said, for what a file leaves open."""
 
     unit: float | None = None
-    """--unit, as the seconds in one. It is for times that have none; see `Report.unit_correction`."""
+    """--unit, as the seconds in one. It overrules a table's headers, but not a cell's own unit."""
     rate: Rate | None = None
     """--unit, where it says that a table holds rates."""
     work: Work | None = None
@@ -48,6 +49,10 @@ class Hints:
     """--time-column: the columns or metrics that are times."""
     name_column: str | None = None
     """--name-column"""
+    count_column: str | None = None
+    """--count-column"""
+    sheet: str | None = None
+    """--sheet"""
     param_columns: tuple[str, ...] = ()
     """--param-column"""
     ignored_columns: tuple[str, ...] = ()
@@ -59,7 +64,14 @@ class Hints:
 
     @property
     def describe_a_table(self) -> bool:
-        return bool(self.time_columns or self.name_column or self.param_columns or self.ignored_columns or self.rate)
+        return bool(
+            self.time_columns
+            or self.name_column
+            or self.count_column
+            or self.param_columns
+            or self.ignored_columns
+            or self.rate
+        )
 
 
 class Choice(NamedTuple):
@@ -68,6 +80,13 @@ class Choice(NamedTuple):
     case: str
     """The beginning of a sentence: "For times in seconds"."""
     options: Sequence[str]
+    unit: str | None = None
+    """An example of a unit of time, where the file may lack one. The user's own takes its place."""
+
+    def spelled(self, has_unit: bool) -> tuple[str, list[str]]:
+        if self.unit is None or has_unit:
+            return self.case, list(self.options)
+        return f"{self.case}, in {self.unit} (or give another unit)", [*self.options, "--unit", self.unit]
 
 
 class Undecided(DataError):
@@ -79,8 +98,17 @@ class Undecided(DataError):
 
     def with_command(self, command: Sequence[str]) -> str:
         """The message, with each choice as a command that begins with these words."""
-        lines = [f"{case}:\n  {shlex.join([*command, *options])}" for case, options in self.choices]
+        choices = [choice.spelled(has_unit="--unit" in command) for choice in self.choices]
+        lines = [f"{case}:\n  {shlex.join([*command, *options])}" for case, options in choices]
         return "\n".join([self.finding, *lines])
+
+
+class Curve(NamedTuple):
+    """Many rows that differ only in their size. A rounding is NaN where there is none."""
+
+    sizes: Floats
+    means: Floats
+    roundings: Floats
 
 
 @dataclass(kw_only=True, slots=True)
@@ -127,18 +155,12 @@ class Timing:
     """The tool shortened the name, so that other timers may share it."""
     warning: str | None = None
     """What to doubt about its series. It is stored, and shown with the model."""
+    curve: Curve | None = field(default=None, compare=False)
+    """Where a `Timing` for each of a million sizes would be too slow: all of them, of which this one is the first."""
 
     @property
     def is_usable(self) -> bool:
         return SHORTEST_TIME < self.mean < LONGEST_TIME
-
-    def rescale(self, factor: float) -> None:
-        """Multiply its times. An amount of memory or energy stays as it is."""
-        if self.metric == "time":
-            self.mean *= factor
-            self.stddev = self.stddev and self.stddev * factor
-            self.rounding = self.rounding and self.rounding * factor
-            self.raw = self.raw and [value * factor for value in self.raw]
 
 
 @dataclass(kw_only=True)
@@ -154,8 +176,6 @@ class Report:
     """Sentences on what was assumed."""
     columns: str = ""
     """Which columns were taken for what, where the format leaves that open."""
-    unit_correction: float | None = None
-    """Set if --unit contradicts the headers of all its times: what to multiply them by for --unit to hold."""
     advice: str = ""
     """What to do if no timing is usable."""
     counters: dict[str, dict[str, Any]] = field(default_factory=dict)

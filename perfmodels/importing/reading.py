@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from perfmodels.errors import DataError
 from perfmodels.importing import unusable
 from perfmodels.importing.document import Document
-from perfmodels.importing.reader import IN_ANY_TEXT, LAST_RESORT, Hints, Reader, Report
+from perfmodels.importing.long_logs import LONG_LOG, read_thinned
+from perfmodels.importing.reader import IN_ANY_TEXT, LAST_RESORT, Choice, Hints, Reader, Report, Undecided
+from perfmodels.importing.readers import workbook
 from perfmodels.importing.registry import all_readers
+from perfmodels.importing.suggesting import suggested_patterns
 from perfmodels.importing.tables import reader as any_table
 
 MOST_LINES = 10_000_000  # of anything but a plain table
@@ -15,7 +18,7 @@ MOST_LINES = 10_000_000  # of anything but a plain table
 _EXCERPT = 1 << 18  # characters
 
 
-class UnknownFormat(DataError):
+class UnknownFormat(Undecided):
     """The file is no tool's output, as opposed to a damaged one."""
 
 
@@ -25,17 +28,29 @@ def format_of(document: Document) -> str | None:
     return readers[0].name if readers else None
 
 
-def read(document: Document, hints: Hints, format: str | None = None) -> list[Report]:
+def read(document: Document, hints: Hints, format: str | None = None, pattern: str | None = None) -> list[Report]:
     """The file's reports, in its own order. With a `format`, only the readers of that name are asked."""
     if not document.content or document.content.isspace():
         raise DataError("it is empty. If the program was interrupted, run it again.")
-    if not format and (known := unusable.by_first_bytes(document)):
+    is_workbook = workbook.recognises(document)
+    if not (format or is_workbook) and (known := unusable.by_first_bytes(document)):
         raise _refusal_by_name(known)
+    if pattern is not None:
+        return _by_pattern(document, hints, pattern)
+    if is_workbook:
+        return workbook.read(document, hints)
     if _is_large_table(document, format):
         document.keep_only_text()
-        readers = [any_table.READER]
-    else:
-        readers = _readers_for(document, hints, format)
+        return _read_with([any_table.READER], document, hints, format)
+
+    def read_whole(one: Document) -> list[Report]:
+        return _read_with(_readers_for(one, hints, format), one, hints, format)
+
+    thinned = read_thinned(document, read_whole) if len(document.content) > LONG_LOG else None
+    return thinned or read_whole(document)
+
+
+def _read_with(readers: Sequence[Reader], document: Document, hints: Hints, format: str | None) -> list[Report]:
     if hints.rate and not all(reader.precedence >= LAST_RESORT for reader in readers):
         raise DataError(f"it holds {readers[0].name} results, which are times. Drop --unit {hints.rate.text}.")
     reports: list[Report] = []
@@ -62,8 +77,28 @@ def _named(format: str | None) -> list[Reader]:
     return [reader for reader in all_readers() if format in (None, reader.name)]
 
 
+def _by_pattern(document: Document, hints: Hints, pattern: str) -> list[Report]:
+    from perfmodels.importing import pattern as by_pattern
+
+    try:
+        return by_pattern.read(document, hints, pattern)
+    except by_pattern.NoMatch as error:
+        raise UnknownFormat(str(error), _ways_in(document)) from None
+
+
+def _ways_in(document: Document) -> list[Choice]:
+    """For a file that is not understood: the options with which it would be read."""
+    if document.text.lstrip().startswith(("{", '["', "[[", "[{", "[\n")):
+        return [Choice("To read its JSON as a table of times", ["--from", "json"], unit="s")]
+    return suggested_patterns(document.text)
+
+
 def _refusal_by_name(known: unusable.Unusable) -> UnknownFormat:
-    return UnknownFormat(f"it is {known.name}, and cannot be imported. {known.advice}")
+    choices = [Choice("To read these lines", ["--pattern", known.pattern, *known.options])] if known.pattern else []
+    return UnknownFormat(
+        f"it is {known.name}, and {'has no reader' if choices else 'cannot be imported'}. {known.advice}".strip(),
+        choices,
+    )
 
 
 def _readers_for(document: Document, hints: Hints, format: str | None) -> list[Reader]:
@@ -82,8 +117,9 @@ def _readers_for(document: Document, hints: Hints, format: str | None) -> list[R
     if readers or format:
         return readers or candidates[-1:]
     raise UnknownFormat(
-        "it holds no table of timings that is known here. 'perfmodel-import --help' lists the formats; "
-        "StarPU's models and our own run files need no import, as every command takes their paths."
+        "it holds no table of timings that is known here. 'perfmodel-import --help' lists the formats, and --pattern "
+        "reads any other. StarPU's models and our own run files need no import, as every command takes their paths.",
+        _ways_in(document),
     )
 
 

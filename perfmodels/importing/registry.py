@@ -18,11 +18,13 @@ from perfmodels.importing.readers import (
     nsys,
     osu,
     own_csv,
+    own_json,
     pairs,
     pyperf,
     pytest_benchmark,
     pytorch,
     time_command,
+    workbook,
 )
 from perfmodels.importing.readers.apex import csv_file as apex_csv
 from perfmodels.importing.readers.apex import screen as apex_screen
@@ -70,6 +72,8 @@ _REGISTRY = [
     pytorch.READER,
     pairs.READER,
     time_command.READER,
+    own_json.READER,
+    workbook.READER,
     any_table.READER,
 ]
 

@@ -41,7 +41,8 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
     """`placed` are those of this source. The runs are not saved yet. With no `host` they are stored under this one."""
     report = source.report
     reading = [source.given.size, source.given.axes, settings.arch, settings.size_unit, settings.size_log2]
-    run_id = id_from([source.digest, source.number], SAME_REPORT) + id_from(reading, _SAME_READING)
+    sheet = [settings.hints.sheet] if settings.hints.sheet else []  # each of a workbook's is like a file of its own
+    run_id = id_from([source.digest, source.number, *sheet], SAME_REPORT) + id_from([*reading, *sheet], _SAME_READING)
     writer = RunWriter.for_import(host or this_host(), run_id, label=settings.label)
     date = datetime.now(UTC).isoformat(timespec="microseconds")
     by_symbol = grouped((one for one in placed if one.timing.is_usable), lambda one: one.symbol)
@@ -50,6 +51,8 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
     for symbol, own in by_symbol.items():
         is_first = not runs
         extra = _origin(source) | ({"host_is_known": True} if host else {})
+        if settings.symbol or settings.match:
+            extra["names"] = digest([settings.symbol, *settings.match])
         if report.program and own[0].timing.metric == TIME.name:
             # Timers without a time have no run of their own, so the first one keeps them.
             untimed = [one for one in placed if not one.timing.is_usable] if is_first else []
@@ -98,16 +101,14 @@ def _timer(one: Placed) -> Timer:
 
 
 def _series(members: Sequence[Placed]) -> Series:
-    at_each_point = grouped(members, lambda one: one.point).values()
-    entries = [pool_entries([_entry(one) for one in alike]) for alike in at_each_point]
-    entries.sort(key=lambda entry: (entry.size or 0, *entry.params.values()))
+    entries = _of_curves(members) if all(one.timing.curve for one in members) else _of_points(members)
     warnings = []
     for one in members:
         if one.timing.warning:
             warnings.append(as_note(one.timing.warning))
         elif one.timing.cut:
             warnings.append(_CUT)
-    if any(entry.rounding for entry in entries):
+    if (entries.column("rounding") > 0).any():
         warnings.append(_ROUNDED)
     first = members[0]
     return Series(
@@ -116,10 +117,26 @@ def _series(members: Sequence[Placed]) -> Series:
         metric=first.timing.metric,
         size_unit=first.size_unit,
         device=first.timing.device,
-        entries=Entries.of(entries),
+        entries=entries,
         warnings=tuple(dict.fromkeys(warnings)),
         extra={"size_name": first.size_name} if first.size_name else {},
     )
+
+
+def _of_points(members: Sequence[Placed]) -> Entries:
+    at_each_point = grouped(members, lambda one: one.point).values()
+    entries = [pool_entries([_entry(one) for one in alike]) for alike in at_each_point]
+    return Entries.of(sorted(entries, key=lambda entry: (entry.size or 0, *entry.params.values())))
+
+
+def _of_curves(members: Sequence[Placed]) -> Entries:
+    curves = [one.timing.curve for one in members if one.timing.curve]
+    sizes, means, roundings = map(np.concatenate, zip(*curves, strict=True))
+    lengths = [len(curve.sizes) for curve in curves]
+    params = {name: np.repeat([one.params[name] for one in members], lengths) for name in sorted(members[0].params)}
+    roundings = np.where(roundings > IMPRECISE * means, roundings, np.nan)
+    entries = Entries({"size": sizes, "time": means, "mean": means, "rounding": roundings}, params)
+    return entries.take(np.lexsort([*reversed(params.values()), sizes]))
 
 
 def _rounding(timing: Timing) -> float | None:

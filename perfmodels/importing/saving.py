@@ -1,6 +1,6 @@
 """Putting imported runs into the store: all or none, and each only once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from perfmodels.importing.earlier import Earlier, Summary
@@ -33,6 +33,8 @@ class ImportPlan:
             shelves.setdefault((run.info.symbol, run.info.host), []).append(run)
         for (symbol, host), own in shelves.items():
             plan._add_shelf(Earlier(store.shelf(symbol, host), own[0].info.revision), own, by_digest, replace)
+        if replace:
+            plan._add_vanished(runs, shelves)
         return plan
 
     def _add_shelf(self, earlier: Earlier, runs: list[Run], sources: Mapping[str, Source], replace: bool) -> None:
@@ -59,11 +61,21 @@ class ImportPlan:
         if has_new and any(name.id not in ids and name not in accounted_for for name in earlier.names):
             self.joined.add(runs[0].info.symbol)
 
+    def _add_vanished(self, runs: Sequence[Run], shelves: Collection[tuple[str, str]]) -> None:
+        """What the files gave before their correction, under symbols that they no longer have."""
+        files = {(new.origin, new.folder): new for new in map(Summary.of, runs)}
+        seen = {self.store.shelf(*names).path for names in shelves}
+        for host in {host for _, host in shelves}:
+            for shelf in (shelf for shelf in self.store.shelves(host=host) if shelf.path not in seen):
+                earlier = Earlier(shelf, runs[0].info.revision)
+                gone = {name for new in files.values() for name in earlier.before_correction(new, same_names=True)}
+                self.replaced += [(shelf, name) for name in sorted(gone)]
+
     def save(self) -> None:
-        """Write the new runs, and only then remove those that they replace."""
-        save_all_or_none(self.store, self.new)
-        for shelf, name in self.replaced:
-            shelf.remove([name])
+        if self.new or self.replaced:
+            save_all_or_none(self.store, self.new, [shelf.path / name.text for shelf, name in self.replaced])
+        for shelf, _ in self.replaced:
+            shelf.remove_if_empty()
 
 
 def _judge(

@@ -22,6 +22,8 @@ class Settings:
     """`import_files` documents them."""
 
     format: str | None = None
+    pattern: str | None = None
+    encoding: str | None = None
     hints: Hints = field(default_factory=Hints)
     sizes: Sequence[float] = ()
     size_from: str | None = None
@@ -43,6 +45,18 @@ class Settings:
             raise DataError("--work turns a rate into a time. Give the rate's --unit too, such as GB/s.")
         if self.arch is not None and not _ARCH.fullmatch(self.arch):
             raise DataError(f"{quoted(self.arch)} is not an architecture. Write one name, as cpu, cpu:8 or cuda0.")
+        if self.pattern is not None:
+            from perfmodels.importing.pattern import compiled
+
+            compiled(self.pattern)
+            if self.format:
+                raise DataError("--from and --pattern each say how to read a file. Give only one.")
+        try:
+            b"\0\0\0\0".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError):
+            raise DataError(
+                f"{quoted(self.encoding or '')} is no encoding. Name one such as utf-8 or cp1250."
+            ) from None
         if self.size_from is not None:
             try:
                 groups = re.compile(self.size_from).groups

@@ -54,11 +54,11 @@ def expand(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
 
 def read(file: str, settings: Settings) -> list[Source]:
     """The file's reports. An error begins with its name."""
-    document = Document(
-        file, read_input("Standard input", sys.stdin.buffer) if file == STDIN else read_input(Path(file))
-    )
+    content = read_input("Standard input", sys.stdin.buffer) if file == STDIN else read_input(Path(file))
+    document = Document(file, content, settings.encoding)
+    del content  # the document frees it for a large table
     try:
-        reports = reading.read(document, settings.hints, settings.format)
+        reports = reading.read(document, settings.hints, settings.format, settings.pattern)
         if not any(timing.is_usable for report in reports for timing in report.timings):
             raise DataError(_why_empty(reports))
         if settings.hints.program_energy:
@@ -73,7 +73,7 @@ def read(file: str, settings: Settings) -> list[Source]:
         kind = reading.UnknownFormat if is_unknown else DataError
         raise kind(f"{'standard input' if file == STDIN else file}: {message}") from None
     # The digest is of the text, so that a copy with other line ends is still the same file.
-    is_binary = document.content and (not document.text or "\0" in document.text)
+    is_binary = document.content and "\0" in document.text
     text = document.content.decode("latin-1") if is_binary else document.text.lstrip()
     end = text[-_CHUNK:]  # since stripping all of a large text would copy it
     characters = len(text) if is_binary else len(text) - len(end) + len(end.rstrip())

@@ -1,4 +1,4 @@
-"""Formats that are known and cannot be imported, each with what to do instead."""
+"""Formats that are known and have no reader, each with what to do instead."""
 
 import re
 from typing import NamedTuple
@@ -11,11 +11,16 @@ _HEAD = 20_000  # characters that are searched
 class Unusable(NamedTuple):
     name: str
     advice: str
+    pattern: str = ""
+    """For --pattern, where one reads it."""
+    options: tuple[str, ...] = ()
 
 
 _BY_FIRST_BYTES = {
-    (b"PK\x03\x04",): Unusable("a workbook or a zip archive", "Save the sheet as CSV, or unpack the archive."),
-    (b"\xd0\xcf\x11\xe0",): Unusable("an Excel workbook", "Save the sheet as CSV."),
+    (b"PK\x03\x04",): Unusable(
+        "a zip archive, or a workbook that is no .xlsx", "Unpack it, or save the sheet as .xlsx."
+    ),
+    (b"\xd0\xcf\x11\xe0",): Unusable("an old Excel workbook", "Save it as .xlsx or CSV."),
     (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"): Unusable("compressed", "Unpack it."),
     (b"PAR1", b"ARROW1", b"\x89HDF", b"\x93NUMPY"): Unusable(
         "a Parquet, Arrow, HDF5 or NumPy file", "Save the table as CSV."
@@ -49,7 +54,31 @@ _BY_TEXT = {
         "a profile of gprof, whose times are estimated from samples", "Time the program with perfmodel-calibrate."
     ),
     r"Performance counter stats for": Unusable(
-        "the output of perf stat", "Time the program with perfmodel-calibrate --command."
+        "the output of perf stat",
+        "",
+        r"stats for '(?P<name>.*)'|(?P<time>[\d.,]+)(?: \+- \S+)? seconds time elapsed",
+        ("--unit", "s"),
+    ),
+    r"Time \((?:mean|abs) .{1,5}\):": Unusable(
+        "hyperfine's screen output",
+        "Its --export-json keeps the samples and the parameters.",
+        r"^Benchmark #?\d+: (?P<name>.+)|Time \(.+\): +(?P<time>[\d.]+ \w+)",
+    ),
+    r"(?m)^Name \(time in \w+\) +Min ": Unusable(
+        "pytest-benchmark's screen output",
+        "Its --benchmark-json keeps the samples and the parameters.",
+        r"time in (?P<unit>\w+)|^(?P<name>\w\S*?)(?:\[(?P<size>\d+)\])?(?: \(\S+\))?"
+        r"(?: +[\d.,]+(?: \(\S+\))?){2} +(?P<time>[\d.,]+) ",
+        ("--decimal", "."),
+    ),
+    r"benchmark name +samples +iterations": Unusable(
+        "the output of Catch2", "", r"^(?P<name>\S.*?) +\d+ +\d+ +[\d.]+ \w?s *\n +(?P<time>[\d.]+ \w?s)"
+    ),
+    r"\.\.\. bench: +[\d,.]+ ns/iter": Unusable(
+        "the output of cargo bench",
+        "",
+        r"^test (?P<name>.+?)(?:/(?P<size>\d+))? +\.\.\. bench: +(?P<time>[\d,.]+) ns/iter",
+        ("--decimal", "."),
     ),
     r"(?m)^# callgrind format|^events: Ir\b": Unusable("a profile of callgrind", "It counts instructions, not time."),
     r'"Section Name","Metric Name"': Unusable(

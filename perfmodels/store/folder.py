@@ -4,7 +4,7 @@ import contextlib
 import heapq
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from perfmodels.common.files import LARGEST_INPUT, children, write_atomically
@@ -15,6 +15,7 @@ from perfmodels.model.history import Run
 from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
 from perfmodels.store.terms import remember_terms
+from perfmodels.store.transactions import finish_committed, transaction
 
 StorePath = str | os.PathLike[str] | None
 
@@ -113,6 +114,9 @@ class Shelf:
                 (self.path / name.text).unlink(missing_ok=True)
         except OSError as error:
             raise PerfModelError(f"{error.filename} cannot be removed: {error.strerror}.") from None
+        self.remove_if_empty()
+
+    def remove_if_empty(self) -> None:
         with contextlib.suppress(OSError):  # a folder that still holds something stays
             self.path.rmdir()
             if not children(self.path.parent):
@@ -129,6 +133,7 @@ class Store:
         self.warn = warn
         if self.path.is_file():
             raise PerfModelError(f"The store {self.path} is a file. Name a folder, or pass a run file as the symbol.")
+        finish_committed(self.path)
 
     def shelf(self, symbol: str, host: str) -> Shelf:
         return Shelf(self.path / folder_name(symbol) / folder_name(host), self.warn)
@@ -155,7 +160,19 @@ class Store:
 
     def save(self, run: Run) -> Path:
         """Write a run, or save its progress over the file that it already has."""
-        path = self.shelf(run.info.symbol, run.info.host).path / name_for(run)
+        return self._save_under(self.path, run)
+
+    def change(self, added: Iterable[Run], removed: Iterable[Path] = ()) -> None:
+        """Save these runs and delete those files: all of it or none, even if the process is killed."""
+        try:
+            with transaction(self.path, removed) as staged:
+                for run in added:
+                    self._save_under(staged, run)
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def _save_under(self, root: Path, run: Run) -> Path:
+        path = root / folder_name(run.info.symbol) / folder_name(run.info.host) / name_for(run)
         content = runfile.encode(run)
         if len(content) > LARGEST_INPUT:  # it could not be read back
             raise DataError(f"The run of {quoted(run.info.symbol)} would be over the limit of 512 MiB. Split its file.")
@@ -167,4 +184,7 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
         except OSError as error:
-            raise UnwritableStoreError(f"The store {self.path} cannot be written to: {error.strerror}.") from None
+            raise self._unwritable(error) from None
+
+    def _unwritable(self, error: OSError) -> UnwritableStoreError:
+        return UnwritableStoreError(f"The store {self.path} cannot be written to: {error.strerror}.")

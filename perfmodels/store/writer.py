@@ -251,19 +251,15 @@ def revision_of_imports(label: str | None) -> str:
     return id_from(["import", label])
 
 
-def save_all_or_none(store: Store, runs: Iterable[Run]) -> None:
-    """Save finished runs, and make the revision of each the newest. If one fails, none is left behind."""
+def save_all_or_none(store: Store, runs: Iterable[Run], replaced: Iterable[Path] = ()) -> None:
+    """Save finished runs in place of the files `replaced`, and make the revision of each the newest."""
     sequences: dict[tuple[str, str, str], int] = {}
-    written: list[Path] = []
-    try:
-        for run in runs:
-            info = run.info
-            place = (info.symbol, info.host, info.revision)
-            if place not in sequences:
-                sequences[place] = sequence_for(store.shelf(info.symbol, info.host).newest(), info.revision)
-            numbered = dataclasses.replace(info, sequence=sequences[place])
-            written.append(store.save(Run(numbered, run.series)))
-    except BaseException:
-        for path in written:
-            path.unlink(missing_ok=True)
-        raise
+
+    def numbered(run: Run) -> Run:
+        info = run.info
+        place = (info.symbol, info.host, info.revision)
+        if place not in sequences:
+            sequences[place] = sequence_for(store.shelf(info.symbol, info.host).newest(), info.revision)
+        return Run(dataclasses.replace(info, sequence=sequences[place]), run.series)
+
+    store.change(map(numbered, runs), replaced)

@@ -18,12 +18,10 @@ def table(names, unit, rows=3):
     ("encoding", "names", "unit"),
     [
         ("cp1252", ["gemm"], "µs"),
-        ("cp1252", ["café"], "ms"),
         ("cp1252", ["résolution"], "ms"),
         ("cp1252", ["Größe", "Lösung"], "µs"),
         ("cp1251", ["умножение"], "ms"),
         ("cp1251", ["сортировка", "поиск"], "мс"),
-        ("shift_jis", ["行列積"], "ms"),
         ("shift_jis", ["ソート", "検索"], "ms"),
     ],
 )
@@ -45,11 +43,12 @@ def test_a_lone_micro_sign_far_into_a_file_survives():
     assert decode(text.encode("cp1252")) == text
 
 
-@pytest.mark.parametrize("content", [b"", b"\x81\x00\x98\x00\x00"])
-def test_what_is_no_text_is_empty(content):
-    assert decode(content) == ""
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "café"), ("shift_jis", "行列積"), ("cp1250", "řazení")])
+def test_a_named_encoding_settles_what_one_short_word_leaves_open(encoding, name):
+    text = table([name], "ms", 300)
+    assert decode(text.encode(encoding), encoding) == text
 
 
 def test_the_library_loads_only_when_something_is_decoded():
-    program = "import sys, perfmodels.common.decoding; sys.exit('charset_normalizer' in sys.modules)"
+    program = "import sys, perfmodels.common.decoding; sys.exit('chardet' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -110,12 +110,12 @@ def test_unlike_rows_are_not_pooled_for_lack_of_evidence(cli):
     assert imported(text, ignore_column="foo") == {("k", None): {1: 3, 2: 5.5}}
 
 
-def test_the_given_unit_overrules_a_header_unless_another_file_needs_it():
+def test_the_given_unit_overrules_a_header_whatever_else_is_imported():
     assert imported("n,time (s) / 1,5 / 1,7", unit="us", dry_run=True) == {("k", None): {1: 6e-6}}
     Path("bare.csv").write_text("n,time\n1,5\n")
     both = perfmodels.import_files("k.csv", "bare.csv", unit="us")
-    assert contents(both) == {("k", None): {1: 6}, ("bare", None): {1: 5e-6}}
-    assert "unit-unused" in [note.kind for note in both.notes]
+    assert contents(both) == {("k", None): {1: 6e-6}, ("bare", None): {1: 5e-6}}
+    assert "--unit overrules the unit in 'time (s)'." in both.notes
 
 
 def test_an_import_says_how_it_read_the_file(cli):

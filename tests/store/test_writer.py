@@ -90,15 +90,15 @@ def test_an_import_that_fails_halfway_leaves_nothing(store, monkeypatch):
         draft = RunWriter.for_import("here", "0000000a", label=None).draft(symbol)
         draft.put(series())
         runs += draft.runs()
-    write = folder.write_atomically
+    write, written = folder.write_atomically, []
 
     def fill_up(path, *rest):
         if path.parent.parent.name.startswith("second"):
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, *rest)
+        written.append(path.parent.parent.name[:5])
 
     monkeypatch.setattr(folder, "write_atomically", fill_up)
     with pytest.raises(PerfModelError, match="No space"):
         save_all_or_none(Store(None), runs)
-    assert list(store.glob("first*"))
-    assert not list(store.rglob("*.json"))
+    assert (written, list(store.rglob("*.json"))) == (["first"], [])

@@ -112,7 +112,7 @@ def has_keys(document: Document, *keys: str) -> bool:
 
 def objects_with(document: Document, key: str, *others: str) -> list[Json]:
     """The outermost objects that have `key`, or one of the `others`. Other JSON is a program's own output."""
-    values = list(_values_in(document))
+    values = list(values_in(document))
     outermost = [item for value in values for item in _as_list(value)]
     found = [item for item in outermost if isinstance(item, dict) and not item.keys().isdisjoint((key, *others))]
     written = len(_key_pattern(key).findall(document.text))
@@ -134,7 +134,7 @@ def _key_pattern(key: str) -> re.Pattern[str]:
     return re.compile(rf'"{key}"\s*+:')
 
 
-def _values_in(document: Document) -> Iterator[Any]:
+def values_in(document: Document) -> Iterator[Any]:
     """Each JSON object or list that begins a line. A broken one is an error."""
     text = document.text
     if not text.lstrip().startswith(("{", "[")) or begins_with_prefix(text):

@@ -12,7 +12,8 @@ _TIME = re.compile(rf"time:[ \t]+\[{NUMBER} \w?s (?P<time>{NUMBER}) (?P<unit>\w?
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
-    report, above = Report(layout="criterion's output"), ""
+    reports: list[Report] = []
+    above, seen = "", set[str]()
     for line in document.lines:
         if found := _TIME.search(line.text):
             # A long name has a line of its own.
@@ -20,12 +21,18 @@ def read(document: Document, hints: Hints) -> list[Report]:
             time, unit = printed(found["time"]), 1e-12 if found["unit"] == "ps" else seconds_in(found["unit"])
             if not (name and time and unit):
                 raise unexpected(line, "a benchmark's name and its time")
+            if not reports or name in seen:  # one run has each name once
+                reports.append(Report(layout="criterion's output"))
+                seen.clear()
+            seen.add(name)
             family, axes = settings_in_name(name)
-            report.timings.append(Timing(name=family, mean=time.value * unit, rounding=time.slack * unit, axes=axes))
+            reports[-1].timings.append(
+                Timing(name=family, mean=time.value * unit, rounding=time.slack * unit, axes=axes)
+            )
             above = ""
         elif line.text.strip():
             above = line.text.strip()
-    return [report]
+    return reports
 
 
 def recognises(document: Document) -> bool:

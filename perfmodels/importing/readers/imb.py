@@ -7,9 +7,10 @@ from perfmodels.importing.document import Document, Line
 from perfmodels.importing.parsing.cells import printed, stray, unexpected
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
 
-_TITLE = re.compile(r"(?:# ?)?Benchmarking ([\w-]{1,60})$")
+_TITLE = re.compile(r"(?:# ?)?Benchmarking ([\w-]{1,60})(?: \([\d x]{1,40}\))?$")
 _HEADER = re.compile(r"#repetitions[ \t]+t(?:_min|_ovrl)?\[usec\]")
-_PROCESSES = re.compile(r"# (?:\( (\d{1,9}) groups? of |#processes = (\d{1,9}))")
+_PROCESSES = re.compile(r"# (?:\( (?P<groups>\d{1,9}) groups? of |#processes = )(?P<processes>\d{1,9})")
+_HEADER_OF_RATES = re.compile(r"#bytes #repetitions Mbytes/sec")
 _MODE = re.compile(r"# MODE: (\S+)")
 # The overall time of a non-blocking collective includes dummy computation, so its pure time is taken.
 _TIMES = ("t[usec]", "t_avg[usec]", "t_pure[usec]")
@@ -35,7 +36,9 @@ def read(document: Document, hints: Hints) -> list[Report]:
                 raise unexpected(line, "a title such as '# Benchmarking PingPong' before each table")
             table.labels = text.split()
         elif table and (processes := _PROCESSES.match(text)):
-            table.params["groups" if processes[1] else "processes"] = float(processes[1] or processes[2])
+            table.params |= {name: float(count) for name, count in processes.groupdict().items() if count}
+        elif table and _HEADER_OF_RATES.match(text):
+            report.skipped.append((table.name, "it has only rates"))
         elif table and (mode := _MODE.match(text)):
             table.variant["mode"] = mode[1].lower()
         elif table and table.labels and text[:1].isdigit():

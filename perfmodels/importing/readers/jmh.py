@@ -83,7 +83,7 @@ def _csv_rows(document: Document) -> Iterator[_Row]:
     for line in document.lines:
         if header := _HEADER.match(line.text):
             delimiter = header[1]
-            labels = [label[:1].upper() + label[1:].lower() for label in _cells(line, delimiter)]
+            labels = list(map(_label, _cells(line, delimiter)))
         elif labels and any((words := _cells(line, delimiter))[1:]):
             cells = dict(zip(labels, words, strict=False))
             score, threads = printed(cells.get("Score", "")), printed(cells.get("Threads", ""))
@@ -99,6 +99,12 @@ def _csv_rows(document: Document) -> Iterator[_Row]:
                 raise unexpected(line, "parameters without thousands separators")
             scores = [score.value] if score else []
             yield _Row(cells["Benchmark"], cells["Mode"].lower(), threads.value, scores, cells["Unit"], params)
+
+
+def _label(header: str) -> str:
+    """In JMH's own case. A parameter's name keeps its case, since N and n are two."""
+    first, colon, name = header.partition(":")
+    return first.capitalize() + colon + name
 
 
 def _cells(line: Line, delimiter: str) -> list[str]:

@@ -1,6 +1,7 @@
 """A program's own prints, such as `n=100 time=0.5 s`. Lines with the same keys are the rows of a table."""
 
 import re
+from collections.abc import Iterator
 
 from perfmodels.common.units import seconds_in
 from perfmodels.importing.document import Document
@@ -10,7 +11,7 @@ from perfmodels.importing.tables.blocks import REPETITION
 from perfmodels.importing.tables.headers import heading
 from perfmodels.importing.tables.numbers import is_number, number
 from perfmodels.importing.tables.reader import reports_of
-from perfmodels.importing.tables.table import Table
+from perfmodels.importing.tables.table import tables_of
 from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES
 
 # A colon is a sign only before a blank or a digit, and not within a clock's time or a::name.
@@ -24,19 +25,16 @@ _LONGEST_LINE = 1000
 
 
 def read(document: Document, hints: Hints) -> list[Report]:
-    tables: dict[tuple[str, ...], Table] = {}
     skipped = []
-    for line in document.lines:
-        if row := _pairs(line.text):
-            header = tuple(row)
-            if header not in tables:
-                tables[header] = Table(list(header), line.number, len(header))
-            tables[header].add_row(line.number, list(row.values()))
-        elif re.search(r"(?i)time\w{0,9} ?[=:] ?\d", line.text):
-            skipped.append(stray(line))
-    for table in tables.values():
-        table.close()
-    reports = reports_of(list(tables.values()), document, hints, " ", "key=value lines")
+
+    def rows() -> Iterator[tuple[int, dict[str, str]]]:
+        for line in document.lines:
+            if row := _pairs(line.text):
+                yield line.number, row
+            elif re.search(r"(?i)time\w{0,9} ?[=:] ?\d", line.text):
+                skipped.append(stray(line))
+
+    reports = reports_of(tables_of(rows()), document, hints, " ", "key=value lines")
     for report in reports[:1]:
         report.skipped += skipped
     return reports

@@ -26,6 +26,7 @@ _LONGEST_LINE = 2000
 def read(document: Document, hints: Hints) -> list[Report]:
     reports: list[Report] = []
     labels: list[str] = []
+    rows: list[list[list[Timing]]] = []
     for index, line in enumerate(document.lines):
         text = " ".join(line.text[:_LONGEST_LINE].split())
         if _HEADER.search(text):
@@ -33,15 +34,29 @@ def read(document: Document, hints: Hints) -> list[Report]:
             # An operator's time includes that of the operators which it calls.
             program, above = Program(nested=True), preamble(document.lines, index)
             reports.append(Report(layout="PyTorch profiler table", program=program, preamble=above))
+            rows.append([])
         elif "time total:" in text:
             labels = []
         elif labels and "%" in text:
             found = _row(text, labels)
             timings = list(_timings(*found)) if found else []
             reports[-1].timings += timings
+            rows[-1].append(timings)
             if not timings:
                 reports[-1].skipped.append((found[0], "it has no time") if found else stray(line))
+    for table in rows:
+        _tell_spans_from_kernels(table)
     return reports
+
+
+def _tell_spans_from_kernels(rows: list[list[Timing]]) -> None:
+    """A `record_function` has two rows. The host's has the sum of its kernels, and the other its span on the device."""
+    on_host = {row[0].name for row in rows if row and row[0].arch == CPU}
+    twice = {row[0].name for row in rows if row and row[0].arch != CPU and not row[0].cut} & on_host
+    for row in rows:
+        for timing in row:
+            if timing.name in twice and timing.arch != CPU:
+                timing.variant = {**timing.variant, "timing": "kernels" if row[0].arch == CPU else "span"}
 
 
 def _row(text: str, labels: list[str]) -> tuple[str, dict[str, str], str] | None:

@@ -14,7 +14,12 @@ _ELAPSED = [
     re.compile(rf"Elapsed \(wall clock\) time \(h:mm:ss or m:ss\): {_CLOCK}"),
 ]
 _RESIDENT = re.compile(r"(?<=\s)(\d{1,15})maxresident\)k|Maximum resident set size \(kbytes\): (\d{1,15})")
-_FAILED = re.compile(r"Command (?:exited with non-zero status|terminated by signal) \d+")
+# GNU time states the exit status. Under bash's, only the last words of the shell or of Python tell.
+_FAILED = re.compile(
+    r"Command (?:exited with non-zero status|terminated by signal) \d+|Segmentation fault|Bus error|Illegal instruction"
+    r"|Floating point exception|\(core dumped\)|command not found|Traceback \(most recent call last\)"
+    r"|(?:^|: +\d+ )(?:Killed|Aborted|Terminated)\b"
+)
 
 
 def read(document: Document, hints: Hints) -> list[Report]:

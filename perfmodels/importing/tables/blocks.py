@@ -10,30 +10,36 @@ import numpy as np
 from perfmodels.importing.reader import Report
 from perfmodels.importing.tables.cells import combined
 from perfmodels.importing.tables.columns import Column
-from perfmodels.importing.tables.numbers import number
+from perfmodels.importing.tables.evidence import Repeats
 from perfmodels.importing.tables.roles import Roles
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import Role
+from perfmodels.store.pooling import FAR_APART
 
+_MOST_RUNS = 5  # more passes through the sizes are a loop of repetitions, of which a slow one is noise
+_MOST_ROWS_OF_RUNS = 20_000
 _DECORATION = ' \t#/%*=-:,;|"'
 REPETITION = re.compile(r"(?:run|trial|rep|repeat|repetition|page)\W*+\d+", re.IGNORECASE)
 
 
 def blocks_of(table: Table, columns: list[Column], roles: Roles) -> list[range]:
-    """The rows of each block, as gnuplot has them. Empty rows are stray unless the sizes restart only after such."""
+    """The rows of each block. The sizes start again in each, after an empty row or with times that are far apart."""
     count = len(table.lines)
     gaps = set(np.flatnonzero(np.isin(table.lines, list(table.gaps))).tolist()) - {0}
-    if roles.size is None or not 0 < len(gaps) < count - 1:
+    gaps = gaps if len(gaps) < count - 1 else set()
+    if roles.size is None or not (gaps or count < _MOST_ROWS_OF_RUNS):
         return [range(count)]
     columns_of_point = [roles.size, *roles.settings, *(column for column in columns if column.role is Role.INDEX)]
     if roles.name:
         columns_of_point.append(roles.name)
     points = combined([column.cells.distinct for column in columns_of_point])
-    cells = roles.size.cells
-    sizes = cells.floats({cell: float(found.digits) if (found := number(cell)) else 0 for cell in cells.texts})
+    sizes = roles.size.values
     falls = 1 + np.flatnonzero(sizes[1:] < sizes[:-1])
     restarts = 1 + np.flatnonzero((points[1:] == points[0]) & (points[:-1] != points[0]))
     cuts = next((rows.tolist() for rows in (falls, restarts) if len(rows) and gaps.issuperset(rows)), None)
+    if cuts is None and len(restarts) and roles.measures and not (roles.doubtful or roles.counters):
+        are_apart = Repeats(roles.time.values, roles.axes).spread_between(restarts.tolist()) > FAR_APART
+        cuts = restarts.tolist() if are_apart and len(restarts) < _MOST_RUNS else None
     if cuts is None:
         return [range(count)]
     # Only a part that repeats a point needs a block of its own.

@@ -57,7 +57,7 @@ def reference(column: Column) -> str:
 
 
 def as_times(*options: str) -> Choice:
-    return Choice("For times in milliseconds (or s, us, ns)", [*options, "--unit", "ms"])
+    return Choice("For times", options, unit="ms")
 
 
 def as_rates(column: Column, sizes_are_bytes: bool, *options: str) -> Choice:

@@ -4,19 +4,31 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import seconds_in
 from perfmodels.importing.tables.cells import Cells
-from perfmodels.importing.tables.headers import Heading, heading
-from perfmodels.importing.tables.numbers import CLOCK, DATE_OR_CLOCK, RATIO_SUFFIXES, Number, is_missing, number
+from perfmodels.importing.tables.headers import Heading, axis_in, heading
+from perfmodels.importing.tables.numbers import (
+    CLOCK,
+    DATE_OR_CLOCK,
+    RATIO_SUFFIXES,
+    Number,
+    is_missing,
+    number,
+    scale_of,
+)
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import DURATION, ROLES_OF_TIMES, Role
+from perfmodels.model.entries import Floats
 
 _SAMPLE = 500  # cells that tell what a column holds
 _EPOCH, _DAYS = (1e9, 2.2e9), 1e6  # the years 2001 to 2039, and eleven days, in seconds
+_RATE = re.compile(r"\d[\d.,]* ?(?:[^\W\d]+/[^\W\d]+|[kmgtp]?flops?)", re.IGNORECASE)
+_SHAPE = re.compile(r"[(\[]?\d+(?: ?[x×*,] ?\d+)+[)\]]?|\d+:")
 _ROLES_OF_WORDS = (Role.NAME, Role.ARCH, Role.UNIT, Role.STATUS, Role.REMARK, Role.DERIVED)
 
 
@@ -44,6 +56,18 @@ class Column:
     @property
     def varies(self) -> bool:
         return self.cells.varies
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each row's number, or NaN, closely enough to check its role by. `Values` settles marks and units."""
+        return self.cells.floats({cell: _roughly(cell) for cell in self.cells.texts})
+
+
+def _roughly(cell: str) -> float | None:
+    if not (found := number(cell)):
+        return None
+    scale = scale_of(found.suffix)
+    return float(found.digits) * (seconds_in(found.suffix) or (scale.factor if scale else 1))
 
 
 def columns_of(table: Table, time_columns: Sequence[str] = ()) -> list[Column]:
@@ -119,6 +143,10 @@ def _are_timestamps(column: Column, numbers: Sequence[Number]) -> bool:
 def _role_of_words(stated: Role, sample: list[str]) -> Role:
     if all(map(DATE_OR_CLOCK.fullmatch, sample)):
         return Role.REMARK
+    if stated is Role.UNKNOWN and all(map(_RATE.fullmatch, sample)):
+        return Role.DERIVED
+    if stated is not Role.NAME and all(map(_SHAPE.fullmatch, sample)):
+        return Role.VARIANT  # a quantity is no name
     if stated is Role.TIME and any(cell[:1].isdigit() for cell in sample):
         return stated  # so that its cells are refused by name
     return stated if stated in _ROLES_OF_WORDS else Role.TEXT
@@ -126,7 +154,8 @@ def _role_of_words(stated: Role, sample: list[str]) -> Role:
 
 def _role_of_numbers(column: Column, suffixes: set[str], has_header: bool) -> Role:
     stated = column.says.role
-    if stated in (Role.UNKNOWN, Role.NAME, Role.ARCH) and any(map(seconds_in, suffixes)):
+    may_be_time = stated in (Role.UNKNOWN, Role.NAME, Role.ARCH) or axis_in(column.header)
+    if may_be_time and any(map(seconds_in, suffixes)):
         return Role.TIME
     if suffixes & RATIO_SUFFIXES:
         return Role.DERIVED

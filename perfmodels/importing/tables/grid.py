@@ -85,7 +85,7 @@ class _TableFinder:
         for table in tables:
             table.close()
             drop_totals(table)
-        return tables
+        return [part for table in tables for part in table.side_by_side()]
 
     def _is_row(self, cells: list[str]) -> bool:
         """Whether a line is data. Titles, headers and prose may have numbers too."""

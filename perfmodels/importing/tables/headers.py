@@ -25,8 +25,8 @@ _MULTIPLE = re.compile(
     r"|(?<=\b[nN])[ _](?P<bare>[kKM]i?)$"
     r"|(?:[(\[] ?(?:in |[xX×*/] ?)?|[ _][xX×*] ?|/ ?)(?P<number>[12][\d,.^*eE]{2,12})s?[)\]]?$"
 )
-_PREFIXES = {"m": "milli", "u": r"micro|[µμ]|\$?\\(?:text)?mu\$?|&micro;|&mu;", "n": "nano"}
-_SECONDS = r"[ _.-]?(?:seconds?|secs?|s)(?![a-z])"
+_PREFIXES = {"m": "mill?i", "u": r"micro|[µμ]|\$?\\(?:text)?mu\$?|&micro;|&mu;", "n": "nano"}
+_SECONDS = r"[ _.-]?(?:se[ckg][ou]nd[a-z]{0,2}|secs?|s)(?![a-z])"
 _FUNCTIONS = frozenset(["log", "log2", "log10", "ln", "sqrt", "inverse", "squared"])
 _FUNCTION = re.compile(
     r"(?i)\b(?:log\d*|ln|sqrt) ?\(|\b(?:log2|log10|ln|inverse)[ _](?:of[ _])?(?:run)?t|^log[ _]time|\(log\d*\)|squared"
@@ -36,6 +36,7 @@ _SCALING = re.compile(r"\de-\d|\b10\^|(?:^|[ _(\[/])[xX×*] ?10|^[(\[ ]*10+[)\] 
 _SI_PREFIXES = frozenset(["femto", "pico", "centi", "deci", "deca", "hecto", "kilo", "mega", "mili", "mikro", "mu"])
 _SEPARATORS = " _-./:,;([="
 _FILLERS = {*TIME_WORDS, *vocabulary.GENERIC_WORDS, *STATISTICS, "cpu", "gpu", "user", "unit"}
+_AXIS = re.compile(r"(?P<first>\d{1,15}) (?P<behind>[^\W\d_]+)|(?P<before>[^\W\d_]+) ?= ?(?P<last>\d{1,15})")
 _UNIT_IN_TITLE = re.compile(r"(?:\bin |[(\[]|\bunits?: ?)([^\W\d_]{2,12})\b", re.IGNORECASE)
 
 _LONGEST_HEADER = 300  # characters that are looked at
@@ -88,6 +89,15 @@ def heading(header: str) -> Heading:
         if rest.role is Role.SIZE or (rest.role is Role.UNKNOWN and not multiple["bare"]):
             return replace(rest, stem=header, label=header, factor=factor)
     return _interpret(header)
+
+
+def axis_in(header: str) -> tuple[str, float] | None:
+    """The setting and its value in a header such as `4 threads` or `n = 100`."""
+    found = _AXIS.fullmatch(header)
+    if found is None:
+        return None
+    word = (found["behind"] or found["before"]).lower()
+    return ("threads" if word == "thread" else word), float(found["first"] or found["last"])
 
 
 def unit_in_title(title: str) -> str | None:
@@ -151,6 +161,7 @@ def _normalised(header: str) -> str:
     text = _PER_CALL.sub("", " ".join(header[:_LONGEST_HEADER].split()))
     for letter, prefix in _PREFIXES.items():
         text = re.sub(rf"(?i)(?:{prefix}){_SECONDS}", f" {letter}s", text)
+    text = re.sub(r"(?i)(?<![a-z])se[ckg][ou]nd(?:en|es|os|er|i|y)(?![a-z])", "seconds", text)
     text = re.sub(r"^X\.(?=\w)", "", text)  # R writes that for a leading #
     text = re.sub(r"(?i)(std|standard)[ ._-]{0,2}dev(?:iation)?\.?", "stddev", text)
     text = re.sub(r"(?i)^gen (?=[012]$)", "gen", text)  # .NET's garbage collections

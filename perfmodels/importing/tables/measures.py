@@ -27,6 +27,8 @@ class Measure:
     """Whether each cell stands for several calls."""
     total: bool = False
     """Whether it is the time of all the calls that the count gives."""
+    axis: tuple[str, float] | None = None
+    """A setting that its header gives, and the value."""
 
 
 def make_measures(

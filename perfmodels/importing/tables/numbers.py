@@ -25,7 +25,8 @@ _PLAIN = re.compile(r"[0-9]{1,30}+(?>(?:\.[0-9]{1,30}+)?)(?>(?:[eE][-+]?[0-9]{1,
 _POWER = re.compile(r"([0-9]{1,2})(?:\^|\*\*)([0-9]{1,2})(?: = [0-9]{1,20})?")  # nvbench adds the value
 # Days and a clock, as Slurm and pandas print them, and minutes and seconds as bash does.
 _WITH_DAYS = re.compile(r"([0-9]{1,4})(?:-| days?,? )([0-9]{1,3}):([0-5][0-9]):([0-5][0-9])(?:\.([0-9]{1,9}))?")
-_AS_BASH = re.compile(r"([0-9]{1,6})m ?([0-5]?[0-9])(?:[.,]([0-9]{1,9}))?s")
+_AS_BASH = re.compile(r"(?:([0-9]{1,4})h[ :]?)?([0-9]{1,6})m[ :]?([0-5]?[0-9])(?:[.,]([0-9]{1,9}))?s")
+_WITH_RATIO = re.compile(r"(.{1,40}?) ?\([-+]?[0-9][0-9.,]{0,12} ?[x×%]\)")  # as 41 ms (1.95×)
 # In threes, as 1 234 567, or in the Indian way, as 12,34,567.
 _GROUPED = re.compile(
     rf"[1-9][0-9]{{0,2}}([.,{_GAPS}])(?:[0-9]{{3}}\1)*[0-9]{{3}}|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
@@ -88,11 +89,15 @@ def scale_of(suffix: str) -> SizeSuffix | None:
 @lru_cache(maxsize=4096)
 def number(cell: str) -> Number | None:
     """The number in a cell such as `1.234,5`, `4Ki`, `2^20`, `0:01.5` or `1.5 ± 0.1 ms`, or else None."""
+    if cell.endswith(")") and (annotated := _WITH_RATIO.fullmatch(cell)):
+        return number(annotated[1])
     if power := _POWER.fullmatch(cell):
         return Number(str(int(power[1]) ** int(power[2])))
     if duration := _STOPWATCH.fullmatch(cell) or _AS_BASH.fullmatch(cell) or _WITH_DAYS.fullmatch(cell):
         *fields, decimals = duration.groups("")
-        seconds = sum(int(field) * unit for field, unit in zip(reversed(fields), (1, 60, 3600, 86400), strict=False))
+        seconds = sum(
+            int(field or 0) * unit for field, unit in zip(reversed(fields), (1, 60, 3600, 86400), strict=False)
+        )
         return Number(f"{seconds}.{decimals}", "s")
     parts = _CELL.fullmatch(cell)
     if parts is None:

@@ -1,7 +1,8 @@
 """CSV, TSV and tables set with blanks or bars, as people save them.
 
 The steps are: `delimiter` and `split` make cells, `grid` finds the tables among them, `columns` and `roles` work out
-what each column is for, `blocks` parts gnuplot's blocks, and `rows` makes the timings.
+what each column is for, `checks` holds that against the data, `blocks` parts several runs, and `rows`
+makes the timings.
 """
 
 from dataclasses import replace
@@ -12,7 +13,9 @@ import numpy as np
 from perfmodels.common.text import listed
 from perfmodels.errors import DataError
 from perfmodels.importing.reader import LAST_RESORT, Document, Hints, Reader, Report
+from perfmodels.importing.tables.blanks import fill_from_above
 from perfmodels.importing.tables.blocks import apply_titles, blocks_of
+from perfmodels.importing.tables.checks import check_roles
 from perfmodels.importing.tables.columns import Column, columns_of, headers_of, states_times
 from perfmodels.importing.tables.delimiter import delimiter_of
 from perfmodels.importing.tables.grid import find_tables
@@ -52,7 +55,10 @@ def reports_of(tables: list[Table], document: Document, hints: Hints, delimiter:
 
     reports = []
     for table, columns in found:
+        filled = fill_from_above(columns)
         roles = assign_roles(table, columns, hints)
+        check_roles(roles, columns)
+        roles.notes += [f"Where {one} is empty, the cell above it was taken, as for merged cells." for one in filled]
         if delimiter == "," and hints.decimal != ".":
             _check_no_number_is_cut(table, columns)
         report = Report(
@@ -63,7 +69,7 @@ def reports_of(tables: list[Table], document: Document, hints: Hints, delimiter:
             preamble=table.title,
             advice=_ADVICE,
         )
-        _weigh_given_unit(report, roles, hints)
+        _apply_given_unit(report, roles, hints.unit)
         reports += Rows(table, columns, roles, hints, notation, report).reports(name, blocks_of(table, columns, roles))
         skipped = []  # the first report has them
     apply_titles(reports, name)
@@ -81,21 +87,12 @@ def _described(roles: Roles) -> str:
     return "; ".join(f"{role} from {listed(map(str, own), 4)}" for role, own in parts.items() if any(own))
 
 
-def _weigh_given_unit(report: Report, roles: Roles, hints: Hints) -> None:
-    """--unit overrules the header of a column that the user named. For the others, see `Report.unit_correction`."""
+def _apply_given_unit(report: Report, roles: Roles, unit: float | None) -> None:
     times = [column for measure in roles.measures for column in (*measure.columns, measure.stddev) if column]
-    contradicted = [column for column in times if hints.unit and column.says.unit not in (None, hints.unit)]
-    if not (contradicted and hints.unit):
-        return
-    stated = {column.says.unit for measure in roles.measures for column in measure.columns}
-    if len(stated) == 1 and (unit := stated.pop()):
-        report.unit_correction = hints.unit / unit
-    elif hints.time_columns and None not in stated:
+    if unit and (contradicted := [column for column in times if column.says.unit not in (None, unit)]):
+        report.notes.append(f"--unit overrules the unit in {headers_of(contradicted)}.")
         for column in contradicted:
-            column.says = replace(column.says, unit=hints.unit)
-    else:
-        advice = "To overrule a header, name its column with --time-column."
-        report.notes.append(f"--unit was not used for {headers_of(contradicted)}. {advice}")
+            column.says = replace(column.says, unit=unit)
 
 
 def _check_no_number_is_cut(table: Table, columns: list[Column]) -> None:

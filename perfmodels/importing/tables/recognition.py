@@ -17,7 +17,7 @@ _JSON_OR_XML = r'\A\s*+(?:\{|\[\s*+[\[{"]|<[?!\w])'
 _STARPU = r"^# (?:Performance Model Version|performance model for|COMBs|to 0\s|Current conf|GPU\tNUMA)"
 _OTHER_FORMAT = re.compile(f"{_JSON_OR_XML}|{_STARPU}", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_CODE = re.compile(r"[={}]|\w:$|[(\[]$|^[)\]]|^\w+\($")
+_CODE = re.compile(r"[={}]|\w:$|[(\[]$|^[)\]]|^\w+\($|^[^\W\d][\w ]{0,30}: \d")
 _NO_ROW = re.compile(r"^#|\b(?:real|user|sys)\s+\d+m\d")  # a comment, or the lines of bash's `time`
 
 _HEAD = 20_000  # characters that are searched for the marks of other formats

@@ -1,5 +1,6 @@
 """Which column of a table is the name, the size, a time, a setting, or none of these."""
 
+import itertools
 import math
 import re
 from dataclasses import dataclass, field
@@ -11,11 +12,11 @@ from perfmodels.importing.reader import Choice, Hints
 from perfmodels.importing.tables.amounts import Amount, amount_in
 from perfmodels.importing.tables.choices import as_rates, as_times, reference, undecided
 from perfmodels.importing.tables.columns import Column, choices, headers_of, states_times
+from perfmodels.importing.tables.evidence import Evidence, counts_up, evidence_for, looks_chosen
 from perfmodels.importing.tables.header_rows import count_known
-from perfmodels.importing.tables.headers import Heading
+from perfmodels.importing.tables.headers import Heading, axis_in
 from perfmodels.importing.tables.measures import Measure, make_measures
 from perfmodels.importing.tables.numbers import is_number
-from perfmodels.importing.tables.others import Evidence, evidence_for
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, TIME_WORDS, Role, Statistic
 
@@ -45,13 +46,30 @@ class Roles:
     """The headers of the times are the sizes."""
     notes: list[str] = field(default_factory=list)
     """What was assumed."""
+    named: list[Column] = field(default_factory=list)
+    """Those whose role the user gave."""
+    left_out: list[Column] = field(default_factory=list)
+    counters: list[Column] = field(default_factory=list)
+    """Those that number the repeats."""
+
+    @property
+    def axes(self) -> list[Column]:
+        """The columns that tell what was timed."""
+        return [column for column in (self.name, self.size, *self.settings) if column]
+
+    @property
+    def time(self) -> Column:
+        """The first of the times."""
+        return self.measures[0].columns[0]
 
 
 def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
     """Follow the user's options first, then the headers, and then the shape of the numbers."""
     roles, chosen = _as_named(columns, hints)
     ignored = [_find(columns, wanted, "--ignore-column") for wanted in hints.ignored_columns]
-    free = [column for column in columns if column not in (roles.size, roles.name, *roles.settings, *ignored)]
+    roles.named = [*roles.axes, *ignored, *filter(None, [roles.count])]
+    free = [column for column in columns if column not in roles.named]
+    roles.named += chosen
     if hints.rate and not chosen:
         _expect_rates(free, hints.rate)
     roles.amounts = [amount for amount in map(amount_in, free) if amount and amount.column not in chosen]
@@ -70,10 +88,15 @@ def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
     spreads = _statistics_of(times, free)
     if roles.sizes_across:
         roles.measures = [Measure(column.header, [column]) for column in times]
+    elif axes := _axis_in_headers(times):
+        roles.measures = [Measure("", [column], axis=axis) for column, axis in zip(times, axes, strict=True)]
     else:
         roles.measures = make_measures(times, spreads, chosen, roles.notes.append)
     if roles.measures or not roles.amounts:
         _check_measures(roles.measures, table, columns)
+    if hints.count_column:
+        for measure in roles.measures:
+            measure.total = measure.summarised = True
     _keep_clear_amounts(roles)
     _place_others(roles, [column for column in free if column not in spreads])
     return roles
@@ -85,10 +108,11 @@ def _as_named(columns: list[Column], hints: Hints) -> tuple[Roles, list[Column]]
     name = _find(columns, hints.name_column, "--name-column") if hints.name_column else None
     times = list(dict.fromkeys(_find(columns, wanted, "--time-column") for wanted in hints.time_columns))
     settings = list(dict.fromkeys(_find(columns, wanted, "--param-column") for wanted in hints.param_columns))
-    named = list(filter(None, [size, name, *times, *settings]))
+    count = _find(columns, hints.count_column, "--count-column") if hints.count_column else None
+    named = list(filter(None, [size, name, count, *times, *settings]))
     if len(set(named)) < len(named):
         raise DataError("--size-column, --name-column, --param-column and --time-column must name different columns.")
-    return Roles(size=size, name=name, settings=settings), times
+    return Roles(size=size, name=name, count=count, settings=settings), times
 
 
 def _expect_rates(columns: list[Column], rate: Rate) -> None:
@@ -128,6 +152,14 @@ def _sizes_in_header(roles: Roles, free: list[Column]) -> list[Column]:
     return across if len(across) > 1 and not roles.size and not has_other_numbers else []
 
 
+def _axis_in_headers(times: list[Column]) -> list[tuple[str, float]]:
+    """The setting of each, if their headers are like `1 thread`, `2 threads` and `4 threads`."""
+    found = list(filter(None, (axis_in(column.header) for column in times)))
+    if not 1 < len(found) == len(times) or len({name.removesuffix("s") for name, _ in found}) > 1:
+        return []
+    return [(found[-1][0], value) for _, value in found]
+
+
 def _choose_size(roles: Roles, free: list[Column]) -> None:
     sizes = [column for column in free if column.role is Role.SIZE]
     statistics = {column.says.statistic for column in free}
@@ -162,6 +194,12 @@ def _belongs_to_profile(column: Column) -> bool:
 def _guess_times(roles: Roles, table: Table, free: list[Column], columns: list[Column]) -> list[Column]:
     """Where no header says "time": the first numbers are the sizes, and the other columns are kernels."""
     unknown = [column for column in free if column.numeric and column.role is Role.UNKNOWN]
+    # Round counts that stand before fractions were chosen, and are no times.
+    if table.header and any(not column.whole for column in unknown):
+        chosen = list(itertools.takewhile(lambda column: column.whole and looks_chosen(column), unknown))
+        has_other_numbers = any(column.numeric and column.role is Role.SETTING for column in free)
+        if len(chosen) > 1 or (chosen and has_other_numbers):
+            unknown = unknown[len(chosen) :]
     if roles.size is None and len(unknown) > 1 and unknown[0].whole:
         first = next(column for column in free if column.numeric and column.role is not Role.INDEX)
         if first is unknown[0]:
@@ -171,7 +209,7 @@ def _guess_times(roles: Roles, table: Table, free: list[Column], columns: list[C
         numbers = [column for column in columns if column.numeric]
         size = roles.size or numbers[0]
         options = ["--size-column", reference(size), "--time-column", reference(numbers[-1])]
-        choice = Choice("For these columns, with times in milliseconds", [*options, "--unit", "ms"])
+        choice = Choice("For these columns", options, unit="ms")
         raise undecided(_why_no_header(table), columns, [choice])
     if unknown:
         verb = "was" if len(unknown) == 1 else "were"
@@ -202,11 +240,10 @@ def _statistics_of(times: list[Column], others: list[Column]) -> list[Column]:
 def _check_measures(measures: list[Measure], table: Table, columns: list[Column]) -> None:
     if not measures:
         raise undecided(f"line {table.line}: no column is a time.", columns, _ways_to_find_times(columns))
-    if len({measure.name for measure in measures}) < len(measures):
-        raise DataError(
-            f"line {table.line}: several columns of times have the same name. Give each a header of its own, or "
-            f"choose one by its number with --time-column: {choices(columns)}."
-        )
+    if len({(measure.name, measure.axis) for measure in measures}) < len(measures):
+        finding = f"line {table.line}: several columns of times have the same name."
+        each = [str(measure.columns[0].position) for measure in measures]
+        raise undecided(finding, columns, [Choice(f"For column {one}", ["--time-column", one]) for one in each])
 
 
 def _ways_to_find_times(columns: list[Column]) -> list[Choice]:
@@ -230,7 +267,6 @@ def _place_others(roles: Roles, others: list[Column]) -> None:
     roles.name = roles.name or _choose_name(roles, others)
     chosen = [*roles.settings, *(column for column in others if _is_surely_chosen(column))]
     times_at = min((column.position for measure in roles.measures for column in measure.columns), default=math.inf)
-    unused = []
     for column in others:
         if column is roles.name or _takes_special_role(roles, column):
             continue
@@ -240,15 +276,9 @@ def _place_others(roles: Roles, others: list[Column]) -> None:
         if evidence is Evidence.PARAMETER:
             _add_setting(roles, column)
         else:
-            unused.append(column)
+            roles.left_out.append(column)
         if evidence is Evidence.NONE:
             roles.doubtful.append(column)
-        if _may_count(column):
-            roles.notes.append(f"The times were taken as they stand, and not divided by {column}.")
-    if unused:
-        roles.notes.append(
-            f"Left out, as neither settings nor times: {headers_of(unused)}. --time-column makes one a time."
-        )
 
 
 def _is_surely_chosen(column: Column) -> bool:
@@ -273,8 +303,8 @@ def _takes_special_role(roles: Roles, column: Column) -> bool:
         roles.statuses.append(column)
     elif _may_count(column) and roles.count is None and _counts_calls(roles, column):
         roles.count = column
-    elif column.role is Role.INDEX or (column.role is Role.COUNT and column.key != "calls" and _counts_up(column)):
-        roles.notes.append(f"Rows that differ only in {column} were taken as samples of one thing.")
+    elif column.role is Role.INDEX or (column.role is Role.COUNT and column.key != "calls" and counts_up(column)):
+        roles.counters.append(column)
     else:
         return False
     return True
@@ -288,12 +318,6 @@ def _add_setting(roles: Roles, column: Column) -> None:
 
 def _may_count(column: Column) -> bool:
     return column.role is Role.COUNT or (column.numeric and column.key in ("iterations", "iters"))
-
-
-def _counts_up(column: Column) -> bool:
-    """Whether its values first come as 0, 1, 2... or 1, 2, 3..."""
-    seen = column.cells.texts
-    return len(seen) > 2 and any(seen == [str(first + step) for step in range(len(seen))] for first in (0, 1))
 
 
 def _counts_calls(roles: Roles, column: Column) -> bool:

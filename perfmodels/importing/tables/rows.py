@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from perfmodels.common.text import quoted, unguarded
 from perfmodels.errors import DataError
 from perfmodels.importing.rates import Rate
-from perfmodels.importing.reader import Choice, Hints, Report, Timing
+from perfmodels.importing.reader import LONGEST_TIME, SHORTEST_TIME, Choice, Curve, Hints, Report, Timing
 from perfmodels.importing.tables.amounts import Amount, values_of
 from perfmodels.importing.tables.cells import Cells, Coded, Codes, combined
 from perfmodels.importing.tables.choices import reference, undecided
@@ -30,6 +30,7 @@ from perfmodels.model.entries import Floats
 from perfmodels.store.pooling import FAR_APART
 
 _NO_POINT = -1  # the key of the rows that are left out
+_MANY_SIZES = 10_000
 _ACCELERATORS = ("cuda", "opencl", "hip")  # any other text in a `device` column is a variant, such as a100
 
 # Consecutive sizes may be exponents of two, if there are at least so many and none is larger.
@@ -45,6 +46,28 @@ class _Point(NamedTuple):
     name: str
     size: float | None
     settings: list[float | str]
+
+
+class _Axes(NamedTuple):
+    """What each row is a timing of."""
+
+    blocks: Coded[int]
+    names: Coded[str]
+    sizes: Coded[float | None]
+    settings: list[Coded[float | str]]
+    unusable: NDArray[np.bool_]
+
+    def groups(self, with_size: bool) -> list[Codes]:
+        """The usable rows that agree in all of them, in the order in which they first come."""
+        keys = combined([self.blocks, self.names, *[self.sizes] * with_size, *self.settings])
+        keys[self.unusable] = _NO_POINT
+        order = np.argsort(keys, kind="stable")
+        groups = np.split(order, 1 + np.flatnonzero(np.diff(keys[order])))
+        return sorted((rows for rows in groups if keys[rows[0]] != _NO_POINT), key=lambda rows: rows[0])
+
+    def point_of(self, rows: Codes) -> _Point:
+        row = int(rows[0])
+        return _Point(rows, self.blocks[row], self.names[row], self.sizes[row], [one[row] for one in self.settings])
 
 
 class Rows:
@@ -66,7 +89,12 @@ class Rows:
         """A report for each block of rows, of which the first is the one that was given."""
         roles = self._roles
         reports = [self._report, *(replace(self._report, timings=[], skipped=[], notes=[]) for _ in blocks[1:])]
-        points = self._points(default_name, blocks)
+        axes = self._axes(default_name, blocks)
+        if curves := self._curves(axes):
+            for block, timing in curves:
+                reports[block].timings.append(timing)
+            return reports
+        points = self._points(axes)
         counts = self._values.counts(roles.count) if roles.count else None
         for measure in roles.measures:
             for block, timing in self._timings(measure, points, counts):
@@ -77,23 +105,54 @@ class Rows:
         self._note_exponents({point.size for point in points if point.size is not None})
         return reports
 
-    def _points(self, default_name: str, blocks: list[range]) -> list[_Point]:
-        """In the order in which they first come."""
+    def _axes(self, default_name: str, blocks: list[range]) -> _Axes:
         roles, count = self._roles, len(self._lines)
         names = self._values.names(roles.name, default_name) if roles.name else Coded.constant(default_name, count)
         sizes = self._values.sizes(roles.size) if roles.size else Coded[float | None].constant(None, count)
         settings = [self._setting(column) for column in roles.settings]
         numbered = Coded.of(range(len(blocks)))
         block_of_row = Coded(numbered.values, np.repeat(numbered.codes, list(map(len, blocks))))
-        keys = combined([block_of_row, names, sizes, *settings])
-        keys[self._unusable(sizes)] = _NO_POINT
-        order = np.argsort(keys, kind="stable")
-        groups = np.split(order, 1 + np.flatnonzero(np.diff(keys[order])))
-        by_first_row = sorted((int(rows[0]), rows) for rows in groups if keys[rows[0]] != _NO_POINT)
-        return [
-            _Point(rows, block_of_row[row], names[row], sizes[row], [setting[row] for setting in settings])
-            for row, rows in by_first_row
-        ]
+        return _Axes(block_of_row, names, sizes, settings, self._unusable(sizes))
+
+    def _points(self, axes: _Axes) -> list[_Point]:
+        """In the order in which they first come."""
+        return [axes.point_of(rows) for rows in self._without_restated(axes.groups(with_size=True))]
+
+    def _curves(self, axes: _Axes) -> list[tuple[int, Timing]]:
+        """Where there are many sizes with one plain time each: a timing for each curve, after its block."""
+        roles = self._roles
+        is_plain = not (roles.count or roles.amounts or self._hints.rate) and roles.size
+        if not is_plain or len(axes.sizes.values) < _MANY_SIZES:
+            return []
+        curves, timings = axes.groups(with_size=False), []
+        if any(len(np.unique(axes.sizes.codes[rows])) < len(rows) for rows in curves):
+            return []
+        sizes = np.array(axes.sizes.values, dtype=float)[axes.sizes.codes]
+        for measure in roles.measures:
+            column = measure.columns[0]
+            if len(measure.columns) > 1 or self._spreads(measure, column.says.unit) is not None:
+                return []
+            seconds = self._values.seconds(column, None)
+            if not ((seconds > SHORTEST_TIME) & (seconds < LONGEST_TIME))[~axes.unusable].all():
+                return []  # each of the others has to be reported
+            roundings = seconds * column.cells.floats(
+                {cell: rounding_of(cell, 1) for cell in column.cells.texts}, np.nan
+            )
+            for rows in curves:
+                point, curve = axes.point_of(rows), Curve(sizes[rows], seconds[rows], roundings[rows])
+                fields = self._fields(measure, point, None)
+                timings.append((point.block, Timing(mean=float(curve.means[0]), curve=curve, **fields)))
+        return timings
+
+    def _without_restated(self, points: list[Codes]) -> list[Codes]:
+        """A tuner ends with its best row once more, which is no second sample."""
+        repeated, last = [rows for rows in points if len(rows) > 1], len(self._lines) - 1
+        if len(points) < 2 or len(repeated) != 1 or repeated[0][1:].tolist() != [last]:
+            return points
+        if any(column.cells[repeated[0][0]] != column.cells[last] for column in self._columns):
+            return points
+        self._skip(last, "it only says an earlier row again")
+        return [rows[:1] for rows in points]
 
     def _unusable(self, sizes: Coded[float | None]) -> NDArray[np.bool_]:
         """The rows without a size, and those of failed runs and warm-ups. They are reported."""
@@ -223,7 +282,7 @@ class Rows:
             name = unguarded(measure.name)
         elif measure.name and len(roles.measures) > 1:
             variant["time"] = measure.name
-        numbers, arch = {}, None
+        numbers, arch = dict([measure.axis] if measure.axis else []), None
         for column, value in zip(roles.settings, point.settings, strict=True):
             if isinstance(value, float):
                 numbers[column.key] = value

@@ -80,7 +80,9 @@ class Values:
         factors = {suffix: self._factor_of(suffix, column, example) for suffix, example in examples.items()}
 
         def of_number(value: float) -> float:
-            return float(f"{value * says.factor:.15g}") * factors[says.bracket]  # without the product's rounding error
+            if says.factor != 1:
+                value = float(f"{value * says.factor:.15g}")  # without the product's rounding error
+            return value * factors[says.bracket]
 
         def of_text(cell: str) -> float | None:
             if not (value := values[cell]):

@@ -45,7 +45,7 @@ def _set(words: str) -> frozenset[str]:
 
 TIME_WORDS = _set(
     "time times timing timings runtime walltime cputime duration elapsed latency zeit laufzeit dauer temps "
-    "durée tiempo tempo czas"
+    "durée tiempo tempo czas время"
 )
 # Unlike "time", these never head a time of day.
 DURATION = re.compile(r"elapsed|duration|(?:wall|run|cpu)[ _]?time|totalcpu|laufzeit|dauer|durée", re.IGNORECASE)
@@ -57,7 +57,7 @@ DERIVED_WORDS = _set(
     "comparisons swaps misses temperature improvement gen0 gen1 gen2"
 )
 # Right before a unit of time, these make a rate: ops_ms.
-RATE_WORDS = _set("gflops flops ops rate")
+RATE_WORDS = _set("gflops mflops tflops flops gflop mflop tflop flop ops rate")
 # Beside a unit of seconds, these make a rate: gb_s.
 AMOUNT_WORDS = _set("gb mb kb gib mib kib bytes kbytes mbytes gbytes items elements elems messages requests")
 # Before "count" or "num", these make a setting: thread_count.

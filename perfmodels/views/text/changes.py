@@ -24,6 +24,7 @@ from perfmodels.views.text.table import shortened
 _ALWAYS_DETAILED = 4  # with so few series each gets a section, and with more only those that stand out
 _ALWAYS_LISTED = 10  # of more, those that did not change are only counted
 _MOST_DETAILED = 20
+_LONGEST_ID = 120  # characters; a benchmark's is shown whole, to be pasted behind -k
 _MOST_ROWS = 40
 _MOST_DOUBTS = 3
 _WORTH_A_GUESS = 0.1  # a change this large is mentioned even where noise could explain it
@@ -60,7 +61,7 @@ def _overview(page: Page, result: Changes) -> None:
     shown = [change for change in result.changes if _stands_out(change) or not is_long]
     rows = [
         [
-            shortened(change.symbol),
+            shortened(change.symbol, _LONGEST_ID),
             change.name,
             signed(change.overall.change),
             interval(change.overall),
@@ -69,7 +70,8 @@ def _overview(page: Page, result: Changes) -> None:
         for change in shown
     ]
     if rows:
-        page.table(["symbol", "architecture", "change", "95% interval", "result"], rows, left=(0, 1, 4))
+        series = "architecture (variant)" if any(change.variant for change in shown) else "architecture"
+        page.table(["symbol", series, "change", "95% interval", "result"], rows, left=(0, 1, 4))
     if others := len(result.changes) - len(shown):
         page.line(f"{counted(others, 'series', 'series')} did not clearly change; --format csv has them all.")
     page.line(
@@ -80,8 +82,12 @@ def _overview(page: Page, result: Changes) -> None:
 def _worth_a_section(result: Changes) -> list[Change]:
     if len(result.changes) <= _ALWAYS_DETAILED:
         return list(result.changes)
-    # What passes and has changed is in the overview, and needs no more.
-    needs_details = [change for change in result.changes if _stands_out(change) and change.verdict != "pass"]
+    # What passes, or is only too noisy to judge, is in the overview and needs no more.
+    needs_details = [
+        change
+        for change in result.changes
+        if change.verdict != "pass" and (change.direction not in ("unchanged", "unknown") or change.doubt)
+    ]
     return needs_details[:_MOST_DETAILED]
 
 

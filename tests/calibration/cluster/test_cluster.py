@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import perfmodels
-from perfmodels.calibration import kernel
+from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.cluster.assignments import Resources, assign
 from perfmodels.calibration.devices import machine
@@ -21,7 +21,7 @@ from support import STANDIN, Clock, mpirun, save, series
 # It states its time, and logs when and where it ran.
 KERNEL = """
 import os, time
-from perfmodels.calibration import kernel
+from perfmodels.calibration import calibrate, kernel
 
 @kernel(timer="self", devices=("cpu", "cuda"))
 def f(n, arch):
@@ -157,6 +157,14 @@ def test_resume_completes_the_interrupted_revision_and_takes_no_older_one_for_do
     a, b = (perfmodels.load(name)["cpu"] for name in "ab")
     assert (a.sizes.tolist(), a.finished, len(a.runs), a.runs[0].revision) == ([4, 5], True, 2, b.runs[0].revision)
     assert lab.calibrate([4, 5], resume=True) == []
+
+
+def test_resume_after_a_run_of_another_dtype_keeps_the_earlier_sizes():
+    quick = {"arch": "cpu", "budget": 0.02, "workers": False}
+    calibrate("axpy", sizes=[10, 20], **quick)
+    calibrate("axpy", sizes=[10], dtype="float32", **quick)
+    calibrate("axpy", sizes=[40], resume=True, **quick)
+    assert sorted(series.sizes.tolist() for series in perfmodels.load("axpy").series) == [[10], [10, 20, 40]]
 
 
 def test_list_reads_no_samples(cli, store):

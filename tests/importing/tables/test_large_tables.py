@@ -1,9 +1,11 @@
 """What pandas parses in pieces gives the same as what is read line by line."""
 
 import random
+from pathlib import Path
 
 import pytest
 
+import perfmodels
 from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
 from perfmodels.importing.reader import Hints
@@ -81,3 +83,24 @@ def test_a_damaged_row_is_named_by_its_line(row, in_pieces):
     text = table(0, [row])
     with pytest.raises(DataError, match=f"^line {text.splitlines().index(row) + 1}: "):
         in_pieces(text)
+
+
+def test_many_sizes_are_stored_as_few_are(monkeypatch):
+    rows = [f"{name},{n},{p},{n * p / 7:.2g}" for name in "ab" for p in (2, 1) for n in (9, 3, 700, 40)]
+    Path("k.csv").write_text("\n".join(["name,n,threads,time_ms", *rows]))
+    by_points = perfmodels.import_files("k.csv", dry_run=True).histories
+    monkeypatch.setattr("perfmodels.importing.tables.rows._MANY_SIZES", 2)
+    monkeypatch.setattr("perfmodels.importing.runs._of_points", None)
+    for one, other in zip(by_points, perfmodels.import_files("k.csv").histories, strict=True):
+        assert [(s.entries, s.warnings) for s in one.series] == [(s.entries, s.warnings) for s in other.series]
+
+
+@pytest.mark.parametrize("times", [[5], [5, 50, 500]])
+def test_a_long_log_gives_every_report_with_its_lines(times):
+    noise = "".join(f"step {step} of the solver is done\n" for step in range(160_000))
+    Path("k.log").write_text(
+        "".join(f"{noise}BenchmarkA 1 {time} ns/op\n--- FAIL: B\nPASS\n" for time in times) + noise
+    )
+    result = perfmodels.import_files("k.log")
+    assert [round(series.times[0] * 1e9) for series in result.histories[0].series] == times
+    assert "line 160002" in result.skipped[0].name

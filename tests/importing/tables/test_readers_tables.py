@@ -98,7 +98,7 @@ def test_what_is_ambiguous_or_broken_is_refused(text, message):
 
 def test_options_settle_it():
     assert points("n;ms\n1;1.234\n", decimal=",") == [("k", 1, 1234)]
-    assert points("n;ms\n1;1.234\n", decimal=".") == points("n,ms\n1,1.234\n", unit=1.0) == [("k", 1, 1.234)]
+    assert points("n;ms\n1;1.234\n", decimal=".") == points("n,ms\n1,1.234\n") == [("k", 1, 1.234)]
     assert points("n;a_ms;b_ms\n1;1.234;0,5\n") == [("a", 1, 1234), ("b", 1, 0.5)]
     chosen = {"unit": 1e-3, "size_column": "2", "time_columns": ("4",), "name_column": "1"}
     assert points("a 10 4 0.5\nb 20 4 0.7\n", **chosen) == [("a", 10, 0.5), ("b", 20, 0.7)]
@@ -283,7 +283,8 @@ def test_damage_gives_only_our_errors(format):
     ],
 )
 def test_right_values_of_real_files(file, wanted, micros):
-    found = timings(corpus("corpus", file), file.split("/")[0], unit=1e-3)
+    states_seconds = file in ("csv/long-repeats.csv", "csv/long-with-zeros.csv")
+    found = timings(corpus("corpus", file), file.split("/")[0], unit=None if states_seconds else 1e-3)
     assert one(found, **wanted).mean * 1e6 == approx(micros, rel=3e-5)
 
 

@@ -1,6 +1,7 @@
 """nvbench's CSV and screen output. In both, a state's axes come first, and its measurements after them."""
 
 import csv
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from perfmodels.common.units import seconds_in
 from perfmodels.importing.document import Document, Line
-from perfmodels.importing.parsing.axes import with_numbers
+from perfmodels.importing.parsing.axes import Axes, with_numbers
 from perfmodels.importing.parsing.cells import Printed, integer, printed, stray, unexpected
 from perfmodels.importing.parsing.csv_header import delimiter_of, label
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
@@ -26,8 +27,12 @@ _BENCHMARK = re.compile(r"## ([^\[].{0,300})")
 _DEVICE = re.compile(r"###? \[(\d{1,4})\] `?(.{1,200}?)`?")
 _POWER = re.compile(r"2\^(\d\d?)(?: = \d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:[,\s]\d{3})+|(?:\.\d{3}){2,})")  # by a spreadsheet
+_COUNTS_ELEMENTS = re.compile(r"elem|item|count|size", re.IGNORECASE)
 _TIME_LABELS = ("gpu_time", "cpu_time", "batch_gpu")
-_RESULT_LABEL = re.compile(r"samples|noise|bwutil|.*_\((?:sec|elem/sec|bytes|bytes/sec|%)\)|clock_.*")
+_RESULT_LABEL = re.compile(
+    r"samples|noise|bwutil|.*_\((?:sec|elem/sec|bytes|bytes/sec|%)\)|clock_.*"
+    r"|(?:hbwpeak|loadeff|storeeff|l[12]hitrate)(?:_.*)?"  # CUPTI's
+)
 _AMOUNT = re.compile(r"[\d.]+ (?:[KMGT]i?)?B(?:/s)?|[\d.]+ [mun]?s|[\d.]+%|\d+\.\d+[kKMGT]")  # no axis has these
 
 
@@ -49,12 +54,26 @@ def read(document: Document, hints: Hints) -> list[Report]:
     states = list(_on_screen(document, report) if is_screen else _in_csv(document, report))
     are_distinct = len({(one.name, one.device, *one.axes.items()) for one in states}) == len(states)
     points = [state.axes if are_distinct else state.axes | state.further for state in states]
-    for state, axes in zip(states, with_numbers(points, report.notes), strict=True):
+    for state, axes in zip(states, _without_copies(states, with_numbers(points, report.notes)), strict=True):
         timings = [replace(timing, axes=axes) for timing in _timings(state)]
         report.timings += timings
         if not timings:
             report.skipped.append((f"line {state.line.number}", "it has no mean time"))
     return [report]
+
+
+def _without_copies(states: Sequence[_State], points: list[Axes]) -> list[Axes]:
+    """A benchmark may report an axis again as a count of elements, in a later column."""
+    by_name: dict[str, list[Axes]] = {}
+    for state, axes in zip(states, points, strict=True):
+        by_name.setdefault(state.name, []).append(axes)
+    for rows in by_name.values():
+        for first, later in itertools.combinations(list(rows[0]), 2):
+            is_copy = all(row.get(first) == row.get(later) for row in rows)
+            if is_copy and _COUNTS_ELEMENTS.search(later):
+                for row in rows:
+                    row.pop(later, None)
+    return points
 
 
 def _in_csv(document: Document, report: Report) -> Iterator[_State]:
