@@ -1,13 +1,14 @@
-"""Importing one large table against pandas, a long log and many sizes against the release, and many small files in a row."""
+"""Importing one large table against pandas, others against the release, and many small files in a row."""
 
+import contextlib
 import sys
 import time
 from pathlib import Path
 
+import limits
 import numpy as np
 import pandas as pd
 
-import limits
 import perfmodels
 import release
 from report import Report, command, compile_sources, scratch, usage
@@ -79,7 +80,7 @@ def in_a_row(folder: Path, count: int) -> float:
 def main() -> None:
     report = Report()
     compile_sources()
-    with scratch() as folder:
+    with scratch() as folder, contextlib.chdir(folder):  # in the checkout, the release would not be found
         in_a_row(folder / "warm-up", 5)
         ratios = [in_a_row(folder / f"a{turn}", 500) / in_a_row(folder / f"b{turn}", 50) for turn in range(ROUNDS)]
         report.figure("500 imports in a row / 50", float(np.median(ratios)), "×", most=12)

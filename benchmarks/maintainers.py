@@ -131,7 +131,9 @@ def trend(report: Report) -> None:
     )
     report.figure("trend: the noise of a revision", 100 * statistics.median(values.std() for values in flat), "%")
     report.figure("trend: steps of 20% placed within one revision, of 20", placed, least=18)
-    report.figure("trend: flat histories of 20 with a change", sum(bool(change_points(one)) for one in flat), most=1)
+    report.figure("trend: flat histories of 20 with a change", sum(bool(change_points(one)) for one in flat))
+    confirmed = sum(any(change["confirmed"] for change in one["changes"]) for one in trends)
+    report.figure(f"trend: of the {len(kernels)} whole histories, those with a confirmed change", confirmed, most=0)
 
 
 def main() -> None:

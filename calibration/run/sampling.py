@@ -8,7 +8,7 @@ does, and when a block and the whole job end, is up to a `Schedule`:
 |---|---|---|
 | `run.schedule.PrecisionSchedule` | times a kernel | every median is precise |
 | `network.schedule.LinkSchedule` | times a transfer, in an order that all ranks were told | every median is precise |
-| `paired.schedule.PairedSchedule` | times both versions, back to back | the comparison is decided |
+| `paired.schedule.PairedSchedule` | times both versions of a kernel or a benchmark | the comparison is decided |
 
 Each also ends with its budget.
 """

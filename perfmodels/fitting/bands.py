@@ -10,7 +10,7 @@ import numpy as np
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.curve import Curve
-from perfmodels.fitting.levels import Band, deviations, widening
+from perfmodels.fitting.levels import Band, deviations, students_factor, widening
 from perfmodels.fitting.numerics import NORMAL_90, Floats, median
 from perfmodels.fitting.points import kinks
 from perfmodels.fitting.tuning import LEAST_NOISE
@@ -29,7 +29,18 @@ def band_around(curve: Curve, x: Floats, level: float) -> Band:
     inside = long_tailed * np.hypot(at_points, _between_points(curve, misfits, x))
     outside = long_tailed * np.stack(_outside(curve, misfits, x))
     least = 0.0 if points.has_errors else normal * _for_single_timings(curve)
-    return Band(*np.maximum(inside + outside, np.hypot(least, outside)))
+    below, above = np.maximum(inside + outside, np.hypot(least, outside))
+    return Band(np.hypot(below, long_tailed * _unconfirmed_rise(curve, x)), above)
+
+
+def _unconfirmed_rise(curve: Curve, x: Floats) -> Floats:
+    """How far a single last call lies above the trend before it. It may have met a slow spell, or fresh pages."""
+    points = curve.points
+    if len(points.x) < 4 or points.samples[-1] > 1 or not points.has_errors or curve.bends_sharply:
+        return np.zeros(len(x))
+    slope = (points.y[-2] - points.y[-3]) / (points.x[-2] - points.x[-3])
+    rise = points.y[-1] - points.y[-2] - max(slope, 1) * (points.x[-1] - points.x[-2])
+    return np.interp(x, points.x[-2:], [0, max(rise, 0)])
 
 
 def _assumed_misfit(curve: Curve) -> float:
@@ -63,8 +74,9 @@ def _at_points(curve: Curve, misfits: Floats) -> Floats:
 
 
 def _for_single_timings(curve: Curve) -> float:
-    """The band for timing a size again, where each was timed once: the noise shows only in a formula's misfit."""
-    count, tuned = len(curve.points.x), tuning.Intervals
+    """The band for timing a size again, where each was timed once. The noise shows only in how the points lie."""
+    points, tuned = curve.points, tuning.Intervals
+    count = len(points.x)
     if curve.resolution:
         return NORMAL_90 * tuned.USUAL_NOISE  # its misfit is in the steps, which come again at the same sizes
     misfit, spare = curve.extrapolation.noise, curve.extrapolation.spare
@@ -73,9 +85,10 @@ def _for_single_timings(curve: Curve) -> float:
     prior_points = min(1.0, (tuned.POINTS_FOR_USUAL_NOISE / count) ** 2)
     noise = math.sqrt((spare * misfit**2 + prior_points * tuned.USUAL_NOISE**2) / (spare + prior_points))
     if count >= tuned.POINTS_FOR_KINKS:
-        noise = min(noise, curve.noise)
-    noise *= 1 + tuned.FEW_POINTS_MARGIN / (spare + prior_points) ** 2
-    noise /= math.hypot(1, noise / tuned.MOST_NOISE)  # a soft cap
+        noise = min(noise, curve.noise) * students_factor(spare + prior_points)
+    else:
+        noise *= students_factor(spare + prior_points)
+        noise /= math.hypot(1, noise / tuned.MOST_NOISE)  # a soft cap
     # The curve runs through the first timing, and so has all of that timing's noise too.
     return NORMAL_90 * noise * math.sqrt(2)
 

@@ -38,3 +38,8 @@ def deviations(level: float) -> float:
     from statistics import NormalDist
 
     return NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12))
+
+
+def students_factor(freedom: float) -> float:
+    """How much wider a 90% interval is for a deviation that is estimated. It is within 5% of Student's t over z."""
+    return 1 + 0.95 / max(freedom - 0.66, 0.34)

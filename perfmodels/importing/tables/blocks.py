@@ -9,7 +9,7 @@ import numpy as np
 
 from perfmodels.importing.reader import Report
 from perfmodels.importing.tables.cells import combined
-from perfmodels.importing.tables.columns import Column
+from perfmodels.importing.tables.columns import ROWS_CHECKED, Column, roughly
 from perfmodels.importing.tables.evidence import Repeats
 from perfmodels.importing.tables.roles import Roles
 from perfmodels.importing.tables.table import Table
@@ -17,7 +17,6 @@ from perfmodels.importing.tables.vocabulary import Role
 from perfmodels.store.pooling import FAR_APART
 
 _MOST_RUNS = 5  # more passes through the sizes are a loop of repetitions, of which a slow one is noise
-_MOST_ROWS_OF_RUNS = 20_000
 _DECORATION = ' \t#/%*=-:,;|"'
 REPETITION = re.compile(r"(?:run|trial|rep|repeat|repetition|page)\W*+\d+", re.IGNORECASE)
 
@@ -27,13 +26,13 @@ def blocks_of(table: Table, columns: list[Column], roles: Roles) -> list[range]:
     count = len(table.lines)
     gaps = set(np.flatnonzero(np.isin(table.lines, list(table.gaps))).tolist()) - {0}
     gaps = gaps if len(gaps) < count - 1 else set()
-    if roles.size is None or not (gaps or count < _MOST_ROWS_OF_RUNS):
+    if roles.size is None or not (gaps or count <= ROWS_CHECKED):
         return [range(count)]
     columns_of_point = [roles.size, *roles.settings, *(column for column in columns if column.role is Role.INDEX)]
     if roles.name:
         columns_of_point.append(roles.name)
     points = combined([column.cells.distinct for column in columns_of_point])
-    sizes = roles.size.values
+    sizes = roughly(roles.size.cells)
     falls = 1 + np.flatnonzero(sizes[1:] < sizes[:-1])
     restarts = 1 + np.flatnonzero((points[1:] == points[0]) & (points[:-1] != points[0]))
     cuts = next((rows.tolist() for rows in (falls, restarts) if len(rows) and gaps.issuperset(rows)), None)

@@ -103,6 +103,12 @@ class Cells:
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))
 
+    def head(self, rows: int | None) -> "Cells":
+        if rows is None or rows >= len(self):
+            return self
+        first = Cells(self.texts, self.codes[:rows], None if self.numbers is None else self.numbers[:rows])
+        return first.without(np.zeros(rows, bool))
+
     def first_row(self, text: str) -> int:
         return int(np.argmax(self.codes == self.texts.index(text)))
 

@@ -55,7 +55,7 @@ def _check_names(roles: Roles) -> None:
 
 def _drop_derived_settings(roles: Roles) -> None:
     """As the items for each worker, or the shape of a grid of ranks. As a further axis it would split every curve."""
-    for column in reversed([one for one in roles.settings if one not in roles.named and one.varies]):
+    for column in reversed([one for one in roles.settings if one not in roles.named and one.head.varies]):
         others = [one for one in roles.axes if one is not column]
         if column.role is Role.VARIANT:
             is_derived = not evidence.tells_apart(column, others)

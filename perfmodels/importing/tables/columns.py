@@ -25,6 +25,7 @@ from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import DURATION, ROLES_OF_TIMES, Role
 from perfmodels.model.entries import Floats
 
+ROWS_CHECKED = 20_000
 _SAMPLE = 500  # cells that tell what a column holds
 _EPOCH, _DAYS = (1e9, 2.2e9), 1e6  # the years 2001 to 2039, and eleven days, in seconds
 _RATE = re.compile(r"\d[\d.,]* ?(?:[^\W\d]+/[^\W\d]+|[kmgtp]?flops?)", re.IGNORECASE)
@@ -58,9 +59,18 @@ class Column:
         return self.cells.varies
 
     @cached_property
+    def head(self) -> Cells:
+        """The cells by which its role is checked."""
+        return self.cells.head(ROWS_CHECKED)
+
+    @cached_property
     def values(self) -> Floats:
-        """Each row's number, or NaN, closely enough to check its role by. `Values` settles marks and units."""
-        return self.cells.floats({cell: _roughly(cell) for cell in self.cells.texts})
+        """The numbers of `head`, or NaN, closely enough to check its role by. `Values` settles marks and units."""
+        return roughly(self.head)
+
+
+def roughly(cells: Cells) -> Floats:
+    return cells.floats({cell: _roughly(cell) for cell in cells.texts})
 
 
 def _roughly(cell: str) -> float | None:

@@ -12,7 +12,6 @@ from perfmodels.importing.tables.columns import Column
 from perfmodels.model.entries import Floats
 
 _MOSTLY_DISTINCT = 0.8  # of the rows
-_ROWS_LOOKED_AT = 20_000  # for a fit
 _CLOSELY = 0.8  # a correlation
 _LEAST_POWER = 0.15  # of a trend
 _CLEAR_RATIO = 20  # of the variance between a column's values to that within them
@@ -53,9 +52,10 @@ def evidence_for(column: Column, size: Column | None, chosen: Sequence[Column], 
     return Evidence.PARAMETER if is_swept or (not has_curves and _is_ordered(column)) else Evidence.NONE
 
 
-def _count(columns: Sequence[Column]) -> int:
+def _count(columns: Sequence[Column], only_heads: bool = False) -> int:
     """How many different rows these columns have."""
-    return len(np.unique(combined([column.cells.distinct for column in columns]))) if columns else 1
+    cells = [column.head if only_heads else column.cells for column in columns]
+    return len(np.unique(combined([one.distinct for one in cells]))) if columns else 1
 
 
 def _is_ordered(column: Column) -> bool:
@@ -66,7 +66,7 @@ def _is_ordered(column: Column) -> bool:
 
 def tells_apart(column: Column, others: Sequence[Column]) -> bool:
     """Whether some rows differ in it and in none of the others."""
-    return _count([column, *others]) > _count(others)
+    return _count([column, *others], only_heads=True) > _count(others, only_heads=True)
 
 
 def counts_up(column: Column) -> bool:
@@ -79,18 +79,18 @@ def looks_chosen(column: Column) -> bool:
     """Whether it holds words, or only numbers of two digits and powers of two."""
     if not column.numeric:
         return True
-    values = np.unique(column.values[:_ROWS_LOOKED_AT]).tolist()
+    values = np.unique(column.values).tolist()
     return all(float(f"{value:.2g}") == value or np.log2(value).is_integer() for value in values if value > 0)
 
 
 def is_product_of(column: Column, others: Sequence[Column]) -> bool:
     """Whether it is a constant times or over two of the others, and follows from neither alone."""
-    values = column.values[:_ROWS_LOOKED_AT]
+    values = column.values
     is_whole = column.whole and values.min() > 1  # a quotient may then have been cut to a whole number
     for pair in itertools.combinations([one for one in others if one.varies], 2):
-        if _count(pair) < _FEWEST_FOR_A_PRODUCT or not all(tells_apart(column, [one]) for one in pair):
+        if _count(pair, only_heads=True) < _FEWEST_FOR_A_PRODUCT or not all(tells_apart(column, [one]) for one in pair):
             continue
-        first, second = (one.values[:_ROWS_LOOKED_AT] for one in pair)
+        first, second = (one.values for one in pair)
         with np.errstate(all="ignore"):
             for product in (first * second, first / second, second / first):
                 expected = product * (values / product)[np.argmax(values)]
@@ -103,7 +103,7 @@ def is_ratio_to(column: Column, time: Column, axes: Sequence[Column]) -> bool:
     """Whether along one of the axes it is a constant over the time, or over the time and that axis."""
     for axis in axes:
         others = [one for one in axes if one is not axis]
-        if len(column.cells) - _count(others) < 2 or not Repeats(column.values, others).spread > _VARIES:
+        if len(column.head) - _count(others, only_heads=True) < 2 or not Repeats(column.values, others).spread > _VARIES:
             continue
         for product in (column.values * time.values, column.values * time.values * axis.values):
             if (product > 0).all() and Repeats(product, others).spread < 1 + 2 * _ROUNDING:
@@ -115,9 +115,8 @@ class Repeats:
     """The times of the rows that would pool, if only these columns told rows apart."""
 
     def __init__(self, times: Floats, axes: Sequence[Column]) -> None:
-        times = times[:_ROWS_LOOKED_AT]
         self._rows = np.flatnonzero(times > 0)
-        keys = combined([one.cells.distinct.take(self._rows) for one in axes]) if axes else np.zeros(len(self._rows))
+        keys = combined([one.head.distinct.take(self._rows) for one in axes]) if axes else np.zeros(len(self._rows))
         self._points = np.unique(keys, return_inverse=True)[1]
         self.residuals = self._within_points(np.log(times[self._rows]))
         """In ln time, of the rows that have a time."""
@@ -142,7 +141,7 @@ class Repeats:
 
     def explained_by(self, column: Column) -> bool:
         """By an analysis of variance, which needs each of its values more than once."""
-        codes = np.unique(column.cells.distinct.codes[self._rows], return_inverse=True)[1]
+        codes = np.unique(column.head.distinct.codes[self._rows], return_inverse=True)[1]
         between_freedom = codes.max(initial=0)
         within_freedom = len(codes) - (self._points.max(initial=0) + 1) - between_freedom
         if between_freedom < 1 or within_freedom < 2:
