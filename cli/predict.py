@@ -129,10 +129,10 @@ def predict(
 
     SYMBOL may also be a sum of calls, as '16*potrf(256) + 680*gemm(256)', whose variables follow as NAME=VALUE.
     """
-    grid: dict[str, list[float]] = {}
-    choices: dict[str, list[str]] = {}
+    given: dict[str, list[Any]] = {}
     for name, values in sizes:
-        (choices if isinstance(values[0], str) else grid).setdefault(name, []).extend(values)
+        given.setdefault(name, []).extend(values)
+    grid = {name: values for name, values in given.items() if not isinstance(values[0], str)}
     count = math.prod(map(len, grid.values()))
     if count > MOST_SIZES:
         raise click.UsageError(f"These are {count:,} points, and the limit is {MOST_SIZES:,}. Ask for fewer.")
@@ -140,7 +140,7 @@ def predict(
         refuse(["within", "quantile", "model", "suggest", "weak", "terms"], "does not go with a sum")
         if any(name == "size" for name, _ in sizes) and not re.search(r"\bsize\b", symbol):
             raise click.UsageError("In a sum each size goes into its call, as in 'gemm(256)' or 'gemm(b)' b=256.")
-        _sum(symbol, {**grid, **choices}, workers, level, launch, with_transfers, format, selection)
+        _sum(symbol, given, workers, level, launch, with_transfers, format, selection)
         return
     refuse(["workers"], "goes with a sum of calls, such as '680*gemm(256)'")
     if within is None and not grid:
@@ -149,10 +149,10 @@ def predict(
         raise click.UsageError("--within finds the size. Give either sizes or --within.")
     from perfmodels.prediction import predicting
 
-    history = with_terms(selection.load(symbol).with_choices(choices), terms, selection.store)
+    history, numbers = selection.load(symbol).split_grid(given)
     result = predicting.predict(
-        history,
-        grid,
+        with_terms(history, terms, selection.store),
+        numbers,
         within=within,
         level=level,
         model=model,

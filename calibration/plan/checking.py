@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -58,6 +59,36 @@ def check(jobs: Sequence[Job]) -> None:
                 raise VisitFailed(f"{job.title} and {first.title} disagree at {point}: {difference}")
 
 
+def settings_of(jobs: Sequence[Job]) -> list[list[Job]]:
+    """For each symbol that is timed at several values of its parameters: a job for each."""
+    groups: dict[object, dict[object, Job]] = {}
+    for job in jobs:
+        for params in dict.fromkeys(point.params for point in job.points or [Point(None, job.params)]):
+            points = job.points and tuple(point for point in job.points if point.params == params)
+            one = dataclasses.replace(job, points=points, params=params)
+            if job.traits.has_result:
+                groups.setdefault((job.traits.symbol, job.dtype), {}).setdefault((job.choices, params), one)
+    return [list(group.values()) for group in groups.values() if len(group) > 1]
+
+
+def check_settings(jobs: Sequence[Job]) -> int:
+    """Likewise for those that get the same inputs as the first, as with another block size. It gives their number."""
+    first, *others = jobs
+    points = first.points or [Point(max(first.traits.smallest, _AUTOMATIC_SIZE), first.params)]
+    compared = set()
+    for point in dict.fromkeys([points[0], points[len(points) // 2]]):
+        expected = _outcome(first, point, shared_inputs=None)
+        for place, job in enumerate(others):
+            own_point = Point(point.size, job.params)
+            found = _outcome(job, own_point, shared_inputs=_arrays_only(expected.inputs))
+            if _shapes(found.inputs) != _shapes(expected.inputs):
+                continue  # the parameter is a side of the problem
+            compared.add(place)
+            if difference := first_difference(expected.result, found.result, "the result"):
+                raise VisitFailed(f"{job.title} at {own_point} and {first.title} at {point} disagree: {difference}")
+    return len(compared)
+
+
 def _outcome(job: Job, point: Point, shared_inputs: tuple[Any, ...] | None) -> _Outcome:
     try:
         kernel = job.load_kernel()
@@ -72,6 +103,11 @@ def _outcome(job: Job, point: Point, shared_inputs: tuple[Any, ...] | None) -> _
     except (Exception, SystemExit) as error:
         failure = failure_from(error)
         raise VisitFailed(f"{job.title} failed at {point}: {failure.reason}", failure.details) from None
+
+
+def _arrays_only(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The others may be the very settings that differ."""
+    return tuple(value if isinstance(value, np.ndarray | list) else None for value in inputs)
 
 
 def _result(returned: Any, args: tuple[Any, ...]) -> Any:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -214,19 +214,17 @@ def _left_out(skipped: Sequence[str], why_missing: Mapping[str, str], jobs: Sequ
 
 
 def _check_results(jobs: list[Job], options: Options) -> Note:
-    """Carry out --check."""
-    groups = checking.rival_groups(jobs)
-    if not groups:
-        return Note(
-            "nothing-to-check", "Nothing to check: no symbol has several implementations or runs on both CPU and GPU."
-        )
+    """Carry out --check: of rival implementations and devices or, with none, of the values of the parameters."""
+    rivals = checking.rival_groups(jobs)
+    groups = rivals or checking.settings_of(jobs)
+    check: Callable[[list[Job]], int | None] = checking.check if rivals else checking.check_settings
+    timeout = options.timeout or STARTING_TIMEOUT
     try:
-        for group in groups:
-            if options.workers:
-                call_in_worker(checking.check, group, timeout=options.timeout or STARTING_TIMEOUT)
-            else:
-                checking.check(group)
+        compared = [call_in_worker(check, one, timeout=timeout) if options.workers else check(one) for one in groups]
     except VisitFailed as failure:
         raise CalibrationError(f"Nothing was timed: {failure.reason}\n{failure.details}".rstrip()) from None
-    titles = [job.title for group in groups for job in group]
+    if not (rivals or any(compared)):
+        finding = "Nothing to check: no symbol has several implementations, devices or settings for one input."
+        return Note("nothing-to-check", finding)
+    titles = list(dict.fromkeys(job.title for group in groups for job in group))
     return Note("results-agree", f"The results agree: {listed(titles)}.", jobs=titles)

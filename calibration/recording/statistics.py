@@ -17,7 +17,7 @@ from perfmodels.model.entries import Entry, Floats
 EXACT_SIZES = 256  # of one timer; with more, sizes are gathered into bins
 BINS_PER_DOUBLING = 16
 MOST_SLOTS = 100_000
-MOST_SAMPLES = 200  # kept for one size
+MOST_SAMPLES = 400  # kept for one size, which is enough for a 99th percentile
 ALL_SAMPLES = 300_000  # kept for all sizes together
 NO_SIZE = -1.0
 

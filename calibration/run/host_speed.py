@@ -10,8 +10,9 @@ import os
 import platform
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import numpy as np
 
 from perfmodels.calibration.devices import machine, probes
@@ -24,11 +25,24 @@ _REMEMBERED = 30 * 86400  # seconds; older readings may be of a machine that has
 SHORTEST_RUN = 1.0  # seconds; a burst of shorter runs would push out all readings but those of one moment
 
 
+class _Run(TypedDict):
+    time: float
+    states: list[list[float]]
+
+
 def cache_folder() -> Path:
     """The folder in `PERFMODELS_CACHE`, or else `perfmodels` in the user's cache folder."""
     if named := os.environ.get("PERFMODELS_CACHE"):
         return Path(named).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "perfmodels").expanduser()
+
+
+def _machine_id() -> list[object]:
+    """Two machines may have one name and share a home folder."""
+    found: list[object] = [os.cpu_count()]
+    with contextlib.suppress(OSError):
+        found.append(Path("/etc/machine-id").read_text(errors="replace"))
+    return found
 
 
 class HostSpeeds:
@@ -38,7 +52,7 @@ class HostSpeeds:
         # Readings mean the same only for the same probes, run by the same code on the same kind of core.
         software = probes.VERSION, platform.python_version(), np.__version__
         self._signature = digest([*software, machine.processor_name(), place.threads, place.core])
-        self._path = cache_folder() / "speeds" / f"{digest([host, self._signature], 12)}.json"
+        self._path = cache_folder() / "speeds" / f"{digest([host, _machine_id(), self._signature], 12)}.json"
 
     def facts(self) -> dict[str, Any]:
         """What a new series keeps in its `extra`: which probes it uses, and what they read in earlier runs."""
@@ -53,9 +67,9 @@ class HostSpeeds:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, json.dumps(runs[-RUNS_KEPT:]).encode())
 
-    def _recent_runs(self) -> list[dict[str, Any]]:
+    def _recent_runs(self) -> list[_Run]:
         try:
-            runs = json.loads(self._path.read_bytes())
-            return [run for run in runs if run["time"] > time.time() - _REMEMBERED and list(run["states"])]
-        except (OSError, ValueError, LookupError, TypeError):
+            runs = msgspec.json.decode(self._path.read_bytes(), type=list[_Run])
+        except (OSError, msgspec.DecodeError, RecursionError):
             return []
+        return [run for run in runs if run["time"] > time.time() - _REMEMBERED and run["states"]]

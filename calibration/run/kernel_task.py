@@ -226,6 +226,8 @@ class KernelTask(Task):
             findings["command"] = arguments
         if self.failures and not self.samples.measured():
             findings[FAILED_EVERYWHERE] = True
+        if failed := {**self.samples.failures, **self.samples.left_out}:
+            findings["failed"] = [point.as_dict() for point in failed]
         if self.samples.refused:
             findings["refused"] = self.samples.refused
         for visit in (self._memory_samples() if self._only_memory else self.samples).last_visits():

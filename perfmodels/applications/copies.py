@@ -8,6 +8,7 @@ import numpy as np
 from perfmodels.common.notes import Warn
 from perfmodels.comparison.ranking.transfers import Overheads, Transfers
 from perfmodels.errors import DataError
+from perfmodels.fitting.levels import Band
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History
 from perfmodels.model.metrics import TIME
@@ -30,8 +31,11 @@ def copies_for(history: History, transfers: Transfers | None, note: Warn) -> Adj
         held = {name: values[:1] for name, values in accelerated[row.name].axes.items()}
         point = {name: np.array([value], dtype=float) for name, value in row.point.items()}
         time, low, high = (float(values[0]) for values in copies_of(row.name)({**held, **point}))
-        return dataclasses.replace(
-            row, time=row.time + time, low=row.low and row.low + low, high=row.high and row.high + high, transfers=time
-        )
+        total, parts = row.time + time, row.uncertainty
+        if parts:  # the copies' own errors are the curve's
+            below, above = row.time * parts.curve.below + time - low, row.time * parts.curve.above + high - time
+            parts = parts._replace(curve=Band(below / total, above / total))
+        lowest, highest = row.low and row.low + low, row.high and row.high + high
+        return dataclasses.replace(row, time=total, low=lowest, high=highest, transfers=time, uncertainty=parts)
 
     return with_copies

@@ -13,15 +13,14 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.ranking.transfers import Transfers
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.fitting.levels import deviations
+from perfmodels.fitting.levels import Band, deviations
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
 from perfmodels.model.metrics import MEMORY
-from perfmodels.model.noise import run_scatter
 from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import by_axis, identity, predict_at
-from perfmodels.prediction.doubt import nearest_entries, shared_band
+from perfmodels.prediction.nearest import nearest_entries
 from perfmodels.prediction.relevance import changes_answer
 from perfmodels.prediction.results import Point, Prediction
 
@@ -68,9 +67,8 @@ class Costs:
 
     def by_arch(self, call: Call) -> dict[str, Cost]:
         """Where an architecture has several implementations, it is the fastest one's."""
-        choices = {name: [value] for name, value in call.arguments.items() if isinstance(value, str)}
-        point = {name: value for name, value in call.arguments.items() if not isinstance(value, str)}
-        chosen = self.histories[call.symbol].with_choices(choices).series
+        history, grid = self.histories[call.symbol].split_grid({name: [one] for name, one in call.arguments.items()})
+        chosen, point = history.series, {name: value for name, (value,) in grid.items()}
         _require_one_variant(call.symbol, chosen)
         costs: dict[str, Cost] = {}
         problems = []
@@ -99,7 +97,7 @@ class Costs:
         means, stddevs = (series.entries.column(name)[near] / series.times[near] for name in ("mean", "stddev"))
         # A total follows the mean of the calls, which their slow ones raise above the typical one.
         skew = float(np.median(means)) ** max(1 - 1 / max(count, 1), 0) if len(near) else 1.0
-        below, above = shared_band(series, one, self.level)
+        below, above = _shared_by_calls(series, one)
         unknown = deviations(self.level) * _UNKNOWN_SWING if series.speed is None else 0.0
         noise = deviations(self.level) * float(np.median(np.nan_to_num(stddevs))) if len(near) else 0.0
         # The slow calls may have been the calibration's bad luck, so the interval holds the total without them too.
@@ -109,19 +107,24 @@ class Costs:
     def _one_call(self, analysis: Analysis, point: Point) -> Prediction:
         if not isinstance(analysis.model, Invalid) or analysis.stored_in_use("best"):
             return predict_at(analysis, point, self.level, "best")
-        return analysis.adjust(_as_measured(analysis, by_axis(analysis, point), analysis.model, self.level))
+        return analysis.adjust(_as_measured(analysis, by_axis(analysis, point), analysis.model))
 
 
-def _as_measured(analysis: Analysis, point: Point, model: Invalid, level: float) -> Prediction:
+def _shared_by_calls(series: Series, one: Prediction) -> Band:
+    if one.uncertainty is None:
+        return Band(0.0, 0.0)
+    # With probes, a run is a whole visit, so its part is no single call's either.
+    return one.uncertainty.total if series.speed else one.uncertainty.shared
+
+
+def _as_measured(analysis: Analysis, point: Point, model: Invalid) -> Prediction:
     """A kernel that was timed at one size has no model, and at that size needs none."""
     series = analysis.series
     if point.keys() == series.axes.keys():
         for row in np.flatnonzero(series.usable):
             if all(series.axes[name][row] == value for name, value in point.items()):
                 time = float(series.times[row])
-                width = math.exp(deviations(level) * np.nan_to_num(run_scatter(series.entries)[row]))
-                bounds = {"low": time / width, "high": time * width}
-                return Prediction(**identity(analysis, point), time=time, **bounds, extrapolated=False)  # type: ignore[arg-type]
+                return Prediction(**identity(analysis, point), time=time, low=None, high=None, extrapolated=False)
     raise InvalidFitError(f"{quoted(analysis.symbol)} on {analysis.name} was not measured there. {model.reason}")
 
 

@@ -17,9 +17,12 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, one_or_several, quoted
 from perfmodels.comparison.ranking.transfers import Transfers
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.fitting.levels import require_level
+from perfmodels.fitting.levels import require_level, widening
+from perfmodels.fitting.uncertainty import is_clearly_slower
 from perfmodels.model.arch import Arch, in_order
 from perfmodels.model.metrics import TIME
+
+_LONGEST = 1e30  # seconds or joules
 
 _Priced = Sequence[tuple[Call, Mapping[str, Cost]]]
 
@@ -52,7 +55,7 @@ class Total:
     fastest: bool = False
     """Whether it is the least of all the totals."""
     tied: bool = False
-    """Whether its interval overlaps that one's."""
+    """Whether the data cannot tell it from that one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,8 +155,13 @@ def add_up(
         )
     host, metric = _one_host_and_metric(costs, workers)
     best = min(totals, key=lambda total: total.time)
+
+    def is_behind(one: Total) -> bool:
+        margin = math.hypot(math.log(one.time / one.low), math.log(best.high / best.time)) / widening(costs.level)
+        return bool(is_clearly_slower(math.log(one.time / best.time), margin, len(totals)))
+
     marked = [
-        dataclasses.replace(one, fastest=one is best, tied=one is not best and one.low < best.high) for one in totals
+        dataclasses.replace(one, fastest=one is best, tied=one is not best and not is_behind(one)) for one in totals
     ]
     return Totals(
         expression=expression,
@@ -236,7 +244,10 @@ def _total(name: str, priced: _Priced, variables: Mapping[str, float], workers: 
         return np.array(rows, dtype=float)
 
     counts, number = np.array([[call.times] for call, _ in priced]), np.array(list(workers.values()), dtype=float)
-    work = counts * table("time")
+    with np.errstate(over="ignore"):
+        work = counts.astype(float) * table("time")
+    if not np.nansum(work) < _LONGEST:
+        raise DataError(f"The sum comes to over {_LONGEST:g}, which no computer runs. Check its counts and sizes.")
     time, shares = best_split(work, number)
     taken = np.nan_to_num(shares * work)
     # Errors that all calls share move every kernel at once. Only each call's own noise averages out.

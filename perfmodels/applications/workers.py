@@ -15,21 +15,22 @@ class Split(NamedTuple):
 
 def best_split(work: Floats, workers: Floats) -> Split:
     """By linear programming. `work` has the time of all calls of each kernel on one worker of each kind, or NaN."""
-    from scipy.optimize import linprog
-
     kernels, kinds = work.shape
     alone = work / workers
     unit = np.nanmin(alone, axis=1).sum()  # the solver's tolerances are absolute
-    if not unit:
-        return Split(0.0, np.zeros(work.shape))
+    if not unit or kinds == 1:
+        return Split(float(unit), np.full(work.shape, float(unit > 0)))
+    from scipy import sparse
+    from scipy.optimize import linprog
+
     # The unknowns are the shares, kernel by kernel, and last the time.
-    busy = np.hstack([np.diag(row) for row in np.nan_to_num(alone / unit)])
-    done = np.kron(np.eye(kernels), np.ones(kinds))
+    busy = (np.nan_to_num(alone / unit)[:, :, None] * np.eye(kinds)).reshape(-1, kinds).T
+    done = sparse.kron(sparse.eye(kernels), np.ones((1, kinds)))
     solution = linprog(
         np.append(np.zeros(work.size), 1),
         A_ub=np.column_stack([busy, -np.ones(kinds)]),
         b_ub=np.zeros(kinds),
-        A_eq=np.column_stack([done, np.zeros(kernels)]),
+        A_eq=sparse.hstack([done, np.zeros((kernels, 1))]),
         b_eq=np.ones(kernels),
         bounds=[*((0, 0 if lacks else 1) for lacks in np.isnan(work).ravel()), (0, None)],
     ).x

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from perfmodels.comparison.curves import Indices
-from perfmodels.comparison.difference import Criterion, Difference
+from perfmodels.fitting.difference import Criterion, Difference
 from perfmodels.fitting.points import LEAST_NOISE
 from perfmodels.model.entries import Floats
 

@@ -28,7 +28,7 @@ def band_around(curve: Curve, x: Floats, level: float) -> Band:
     at_points = np.interp(x, points.x, _at_points(curve, misfits))
     inside = long_tailed * np.hypot(at_points, _between_points(curve, misfits, x))
     outside = long_tailed * np.stack(_outside(curve, misfits, x))
-    least = 0.0 if points.has_errors else normal * _for_single_timings(curve)
+    least = 0.0 if points.has_errors else normal * _for_single_timings(curve, level) * _with_curves_noise(curve, x)
     below, above = np.maximum(inside + outside, np.hypot(least, outside))
     return Band(np.hypot(below, long_tailed * _unconfirmed_rise(curve, x)), above)
 
@@ -40,7 +40,7 @@ def _unconfirmed_rise(curve: Curve, x: Floats) -> Floats:
         return np.zeros(len(x))
     slope = (points.y[-2] - points.y[-3]) / (points.x[-2] - points.x[-3])
     rise = points.y[-1] - points.y[-2] - max(slope, 1) * (points.x[-1] - points.x[-2])
-    return np.interp(x, points.x[-2:], [0, max(rise, 0)])
+    return np.asarray(np.interp(x, points.x[-2:], [0, max(rise, 0)]))
 
 
 def _assumed_misfit(curve: Curve) -> float:
@@ -66,14 +66,13 @@ def _at_points(curve: Curve, misfits: Floats) -> Floats:
     points, tuned = curve.points, tuning.Intervals
     noise = min(curve.noise, median(misfits) / tuned.MISFIT_FOR_NOISE)
     shown = tuned.AT_POINT * noise * min(1, (len(misfits) / tuned.GAPS_FOR_NOISE) ** 2)
-    known = NORMAL_90 * np.hypot(np.nan_to_num(points.error), points.scatter)
-    if curve.smoothed:
-        known = np.hypot(known, NORMAL_90 * curve.smoothed.scatter)
+    errors = np.hypot(curve.smoothed.errors, curve.smoothed.scatter) if curve.smoothed else np.nan_to_num(points.error)
+    known = NORMAL_90 * np.hypot(errors, points.scatter)
     band: Floats = np.maximum(np.maximum(known, shown), LEAST_NOISE)
     return band
 
 
-def _for_single_timings(curve: Curve) -> float:
+def _for_single_timings(curve: Curve, level: float) -> float:
     """The band for timing a size again, where each was timed once. The noise shows only in how the points lie."""
     points, tuned = curve.points, tuning.Intervals
     count = len(points.x)
@@ -85,12 +84,17 @@ def _for_single_timings(curve: Curve) -> float:
     prior_points = min(1.0, (tuned.POINTS_FOR_USUAL_NOISE / count) ** 2)
     noise = math.sqrt((spare * misfit**2 + prior_points * tuned.USUAL_NOISE**2) / (spare + prior_points))
     if count >= tuned.POINTS_FOR_KINKS:
-        noise = min(noise, curve.noise) * students_factor(spare + prior_points)
+        noise = min(noise, curve.noise) * students_factor(count / 2, level)  # a median uses half of what they show
     else:
-        noise *= students_factor(spare + prior_points)
+        noise *= 1 + tuned.FEW_POINTS_MARGIN / (spare + prior_points) ** 2
         noise /= math.hypot(1, noise / tuned.MOST_NOISE)  # a soft cap
-    # The curve runs through the first timing, and so has all of that timing's noise too.
-    return NORMAL_90 * noise * math.sqrt(2)
+    return NORMAL_90 * float(noise)
+
+
+def _with_curves_noise(curve: Curve, x: Floats) -> Floats:
+    """A curve has all the noise of a timing that it runs through, and averages two such between them."""
+    along = np.interp(x, curve.points.x, np.arange(len(curve.points.x))) % 1
+    return np.sqrt(1 + along**2 + (1 - along) ** 2)
 
 
 def _between_points(curve: Curve, misfits: Floats, x: Floats) -> Floats:

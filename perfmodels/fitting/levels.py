@@ -1,12 +1,11 @@
 """An interval's width, and how it depends on its level."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from perfmodels.errors import DataError
 from perfmodels.fitting import tuning
-from perfmodels.fitting.numerics import Floats
 
 _ODDS_AT_90 = 9
 _DEVIATIONS_AT_90 = 1.6448536269514715
@@ -15,8 +14,8 @@ _DEVIATIONS_AT_90 = 1.6448536269514715
 class Band(NamedTuple):
     """The distances in ln time from the curve to the two ends of an interval."""
 
-    below: Floats
-    above: Floats
+    below: Any
+    above: Any
 
 
 def require_level(level: float) -> None:
@@ -40,6 +39,7 @@ def deviations(level: float) -> float:
     return NormalDist().inv_cdf(min((1 + level) / 2, 1 - 1e-12))
 
 
-def students_factor(freedom: float) -> float:
-    """How much wider a 90% interval is for a deviation that is estimated. It is within 5% of Student's t over z."""
-    return 1 + 0.95 / max(freedom - 0.66, 0.34)
+def students_factor(freedom: Any, level: float = 0.9) -> Any:
+    """How much wider an interval is for a deviation that is estimated. At 90% it is within 5% of Student's t over z."""
+    for_level = (1 + deviations(level) ** 2) / (1 + _DEVIATIONS_AT_90**2)  # the first term of t's expansion
+    return 1 + 0.95 * for_level / np.maximum(freedom - 0.66, 0.34)

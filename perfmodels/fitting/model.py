@@ -15,6 +15,7 @@ from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
 from perfmodels.fitting.inputs import numbers
 from perfmodels.fitting.numerics import NORMAL_90, Floats
+from perfmodels.fitting.uncertainty import Uncertainty
 
 ONE_SIZE = ("size",)
 """The `names` of a model of time against size alone."""
@@ -65,6 +66,9 @@ class Model(Formula, Protocol):
 
     def interval(self, *point: Any, **named: Any) -> tuple[Any, Any]:
         """The bounds between which a new run at a point should fall with probability `level`, by default 0.9."""
+
+    def uncertainty(self, *point: Any, **named: Any) -> Uncertainty:
+        """The parts of that interval: the curve's, one run's and the machine's."""
 
     def extrapolates(self, *point: Any, **named: Any) -> Any:
         """Whether a point lies outside the measured range: a bool for numbers, an array for arrays."""

@@ -23,7 +23,7 @@ from perfmodels.fitting.inputs import column, numbers
 from perfmodels.fitting.inverse import checked_limit, largest_within, require_nothing_fixed, smallest_within
 from perfmodels.fitting.kinds import Kinds
 from perfmodels.fitting.laws import power_name
-from perfmodels.fitting.levels import deviations, require_level
+from perfmodels.fitting.levels import Band, deviations, require_level
 from perfmodels.fitting.model import ONE_SIZE, Sizes, checked_sizes
 from perfmodels.fitting.numerics import LARGEST_WHOLE, LOG_LIMIT, SAME_SIZE, Floats, times_from, unique
 from perfmodels.fitting.offset_power import OffsetPowerFit, fit_offset_power
@@ -32,6 +32,7 @@ from perfmodels.fitting.power import PowerFit, fit_power
 from perfmodels.fitting.regimes import Regime, regimes_of
 from perfmodels.fitting.rerun import Rerun
 from perfmodels.fitting.sized import BetterSize, SizedCurve
+from perfmodels.fitting.uncertainty import Uncertainty
 
 if TYPE_CHECKING:
     from perfmodels.fitting.terms import TermModel
@@ -149,6 +150,16 @@ class Predictor(Shown):
         """As `interval`, but the narrower bounds of the typical time, around which new runs scatter."""
         return self._interval(checked_sizes(sizes), level, new_run=False)
 
+    def uncertainty(self, sizes: Sizes, level: float = 0.9) -> Uncertainty:
+        """The parts of `interval`."""
+        checked = checked_sizes(sizes)
+        (low, high), middle = np.log(self.confidence(checked, level)), np.log(self.predict(checked))
+        return self._parts_at(self._sized.x_of(checked), Band(middle - low, high - middle), level)
+
+    def _parts_at(self, x: Floats, curve: Band, level: float) -> Uncertainty:
+        among_runs = self._rerun.among_runs(self._sized.x_of(self._sizes), x, level)
+        return Uncertainty(curve, among_runs, self._rerun.swing.bands(level))
+
     def _interval(self, sizes: Floats, level: float, new_run: bool) -> tuple[Any, Any]:
         bounds, x = self._bounds(level, new_run), self._sized.x_of(sizes)
         middle = self._curve.at(x)
@@ -169,10 +180,8 @@ class Predictor(Shown):
             curve, measured = self._curve, self._curve.points.x
             in_gaps = [measured[:-1] + np.diff(measured) * place for place in _PLACES_IN_GAP]
             x = unique(np.concatenate([curve.table.x, *in_gaps]))
-            below, above = band_around(curve, x, level)
-            if new_run:
-                of_run = self._rerun.band(self._sized.x_of(self._sizes), x, level)
-                below, above = np.hypot(below, of_run.below), np.hypot(above, of_run.above)
+            parts = self._parts_at(x, band_around(curve, x, level), level)
+            below, above = parts.total if new_run else parts.curve
             middle = curve.at(x)
             self._last_bounds = {(level, new_run): _Bounds(x, middle - below, middle + above)}
         return self._last_bounds[level, new_run]

@@ -18,11 +18,11 @@ class Swing(NamedTuple):
     down: float = 0.0
     up: float = 0.0
 
-    def bands(self, level: float) -> tuple[float, float]:
+    def bands(self, level: float) -> Band:
         """The distances in ln time, below and above, that hold the machine's speed with probability `level`."""
         # A machine's slow and quick periods have long tails, which matter only at high levels.
         multiple = max(deviations(level), deviations(0.9) * widening(level))
-        return multiple * self.down, multiple * self.up
+        return Band(multiple * self.down, multiple * self.up)
 
 
 class Rerun(NamedTuple):
@@ -43,14 +43,12 @@ class Rerun(NamedTuple):
             relative = column(stddevs, "stddevs", like=times, optional=True) / times
         return cls(np.minimum(np.log1p(relative), _MOST_SCATTER))
 
-    def band(self, measured_x: Floats, x: Floats, level: float) -> Band:
-        """The band of a new run at the ln sizes `x`. `measured_x` has the ln size of each measurement."""
+    def among_runs(self, measured_x: Floats, x: Floats, level: float) -> Floats:
+        """The band of a new run at the ln sizes `x`, without the swing. `measured_x` has each measurement's."""
         known = ~np.isnan(self.scatter)
-        among_runs = np.zeros(len(x))
+        band = np.zeros(x.shape)
         if known.any():
             distinct_x, size_of_each = np.unique(measured_x[known], return_inverse=True)
             variances = np.bincount(size_of_each, self.scatter[known] ** 2) / np.bincount(size_of_each)
-            among_runs = deviations(level) * np.sqrt(np.interp(x, distinct_x, variances))
-        among_runs = np.maximum(among_runs, self.apart * deviations(level) / deviations(0.9))
-        down, up = self.swing.bands(level)
-        return Band(np.hypot(among_runs, down), np.hypot(among_runs, up))
+            band = deviations(level) * np.sqrt(np.interp(x, distinct_x, variances))
+        return np.maximum(band, self.apart * deviations(level) / deviations(0.9))

@@ -129,6 +129,8 @@ class SurfaceModel(TermModel):
 class CurveModel(SurfaceModel):
     """For data in which only one parameter varies. It has a law's formula, and predicts as for one size."""
 
+    _is_one_curve = True
+
     def _learn_errors(self, x: Floats, y: Floats, weights: Floats, rivals: list[Floats]) -> None:
         self._column = self.names.index(self._varying[0])
         self._curve = Predictor(self._values(x), np.exp(y))

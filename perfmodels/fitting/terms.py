@@ -18,13 +18,14 @@ from perfmodels.fitting import term_search, tuning
 from perfmodels.fitting.dependence import notes_on_dependence
 from perfmodels.fitting.inputs import coefficient, column, numbers
 from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within, smallest_within
-from perfmodels.fitting.levels import Band, require_level, widening
+from perfmodels.fitting.levels import Band, deviations, require_level, widening
 from perfmodels.fitting.model import require_names
 from perfmodels.fitting.neighbours import Neighbours
 from perfmodels.fitting.numerics import LOG_LIMIT, Floats, median, times_from
 from perfmodels.fitting.rerun import Swing
 from perfmodels.fitting.term_syntax import Term, factor_names, log_factors, parse_terms
 from perfmodels.fitting.tuning import LEAST_NOISE
+from perfmodels.fitting.uncertainty import Uncertainty
 
 _SEARCH_ROWS = 400  # the terms are chosen on a sample; their coefficients use every row
 _REWEIGHTINGS = 8  # rounds of the robust fit
@@ -48,7 +49,8 @@ class TermModel:
         warnings: What the fit found doubtful in its data.
     """
 
-    _swing = Swing()
+    _scatter, _swing = 0.0, Swing()
+    _is_one_curve = False
 
     def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike, terms: str | Sequence[str] | None = None):
         """The arguments are those of `fit_terms`."""
@@ -86,7 +88,9 @@ class TermModel:
 
     def _given_exponents(self, terms: str | Sequence[str] | None, distinct_points: int) -> Floats | None:
         """The exponents of the terms that the user named, if any. Too few points for them are refused."""
-        if distinct_points < 3:
+        # Two values of the only parameter that varies are a curve, as two sizes are.
+        is_curve = terms is None and distinct_points == 2 and self._is_one_curve
+        if distinct_points < 3 and not is_curve:
             raise InvalidFitError(
                 f"A sum of terms needs at least 3 different points, and the data has {distinct_points}."
             )
@@ -196,12 +200,18 @@ class TermModel:
         self, point: Mapping[str, ArrayLike] | None = None, /, level: float = 0.9, **named: ArrayLike
     ) -> tuple[Any, Any]:
         """The lower and upper bounds between which a measurement at a point should fall with probability `level`."""
+        y, band = self._log_time(self._x_of(point, named)), self.uncertainty(point, level, **named).total
+        return times_from(y - band.below + self._y_centre), times_from(y + band.above + self._y_centre)
+
+    def uncertainty(
+        self, point: Mapping[str, ArrayLike] | None = None, /, level: float = 0.9, **named: ArrayLike
+    ) -> Uncertainty:
+        """The parts of `interval`."""
         require_level(level)
-        x = self._x_of(point, named)
-        y, band = self._log_time(x), self._band(x, level)
-        down, up = self._swing.bands(level)
-        low, high = y - np.hypot(band.below, down), y + np.hypot(band.above, up)
-        return times_from(low + self._y_centre), times_from(high + self._y_centre)
+        return Uncertainty(self._band(self._x_of(point, named), level), *self._rerun_bands(level))
+
+    def _rerun_bands(self, level: float) -> tuple[float, Band]:
+        return deviations(level) * self._scatter, self._swing.bands(level)
 
     def _miss_at(self, level: float) -> float:
         """The miss in ln time that this share of measurements stays within."""
@@ -211,10 +221,10 @@ class TermModel:
         seen_miss = float(np.interp(seen_level * (count + 1), np.arange(count + 1), [0, *self._misses]))
         return max(seen_miss * widening(level) / widening(seen_level), LEAST_NOISE * widening(level))
 
-    def swinging(self, swing: Swing) -> "TermModel":
-        """The same model, with intervals that also hold the machine's changes of speed."""
+    def with_reruns(self, scatter: float, swing: Swing) -> "TermModel":
+        """The same model, for runs whose ln times have this deviation, on a machine that changes its speed."""
         wider = copy.copy(self)
-        wider._swing = swing
+        wider._scatter, wider._swing = scatter, swing
         return wider
 
     def extrapolates(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
@@ -261,7 +271,7 @@ class TermModel:
         require_level(level)
         return {
             "ranges": [list(self.ranges[name]) for name in self._varying],
-            "swing": list(map(float, self._swing.bands(level))),
+            "swing": np.hypot(*self._rerun_bands(level)).tolist(),
             "neighbours": self._measured.as_data(self._x_centre, self._columns),
             **self._model_data(level),
         }

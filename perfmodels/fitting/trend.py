@@ -27,6 +27,8 @@ class Smoothed(NamedTuple):
     """How far each size lies off the trend, less the share that is likely an error of measuring."""
     scatter: float
     """How far a size that was not measured lies from the trend."""
+    errors: Floats
+    """What is left of each point's error of measuring, now that its neighbours have had their say."""
 
 
 class Trend:
@@ -74,7 +76,9 @@ class Trend:
         offsets = probabilities @ (_SCATTERS[:, None] ** 2 * self.scaled_residuals)
         measuring_errors = self._error_variances * (probabilities @ self.scaled_residuals)
         scatter = float(np.sqrt(probabilities @ _SCATTERS**2))
-        return Smoothed(self._y - offsets - measuring_errors, offsets, scatter)
+        explained = self._error_variances * (probabilities @ np.diagonal(self.precisions, axis1=1, axis2=2))
+        errors = np.sqrt(self._error_variances * np.maximum(1 - explained, 0))
+        return Smoothed(self._y - offsets - measuring_errors, offsets, scatter, errors)
 
 
 def _error_variances(errors: Floats) -> Floats:

@@ -237,6 +237,7 @@ class Intervals:
     # At a size that was timed once, where the noise shows only in a formula's misfit.
     USUAL_NOISE = 0.04  # of a single timing; it counts as one more point, since a few timings can agree by luck, ...
     POINTS_FOR_USUAL_NOISE = 3  # ... and as less than one among more points than this
+    FEW_POINTS_MARGIN = 1.1  # a deviation from few points is itself uncertain
     POINTS_FOR_KINKS = 7  # from this many points, the noise is at most what their kinks suggest
     MOST_NOISE = 0.15  # among fewer, a formula that misses by more is more likely of the wrong shape
     COMPUTED_MISFIT = LEAST_NOISE / 10  # times that fit this well were computed and not measured, ...

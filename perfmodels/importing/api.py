@@ -267,7 +267,7 @@ def _runs(
     for source in kept:
         own = by_source.get(id(source), [])
         skipped += [LeftOut(source.title, name, why) for name, why in source.report.skipped if settings.selects(name)]
-        skipped += [_unusable(one) for one in own if not one.timing.is_usable]
+        skipped += [_unusable(one) for one in own if not (one.timing.is_usable or one.timing.failed)]
         runs += runs_of(source, own, settings, host or source.report.host)
     if not runs:
         names = {timing.name for source in kept for timing in source.report.timings if timing.is_usable}

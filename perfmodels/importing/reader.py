@@ -151,6 +151,8 @@ class Timing:
     """In a profile: the thread or rank that ran it."""
     facts: Mapping[str, float] = field(default_factory=dict)
     """Further fields of an `Entry`, such as `moved_bytes`."""
+    failed: bool = False
+    """The run at this point failed, and `mean` is 0. The report names it among what is `skipped`."""
     cut: bool = False
     """The tool shortened the name, so that other timers may share it."""
     warning: str | None = None

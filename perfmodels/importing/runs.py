@@ -47,6 +47,7 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
     date = datetime.now(UTC).isoformat(timespec="microseconds")
     by_symbol = grouped((one for one in placed if one.timing.is_usable), lambda one: one.symbol)
     timed_symbols = sum(own[0].timing.metric == TIME.name for own in by_symbol.values())
+    failed = grouped((one for one in placed if one.timing.failed), lambda one: (one.symbol, one.key))
     runs: list[Run] = []
     for symbol, own in by_symbol.items():
         is_first = not runs
@@ -62,7 +63,10 @@ def runs_of(source: Source, placed: Sequence[Placed], settings: Settings, host: 
         draft.versions, draft.machine = report.versions, report.machine
         if is_first or len(report.counters) * len(by_symbol) <= _MOST_COUNTER_COPIES:
             draft.counters = report.counters.copy
-        draft.put(*sorted(map(_series, grouped(own, lambda one: one.key).values()), key=series_order))
+        every = [
+            _series(alike, failed.get((symbol, key), [])) for key, alike in grouped(own, lambda one: one.key).items()
+        ]
+        draft.put(*sorted(every, key=series_order))
         runs += draft.runs()
     return runs
 
@@ -100,7 +104,7 @@ def _timer(one: Placed) -> Timer:
     )
 
 
-def _series(members: Sequence[Placed]) -> Series:
+def _series(members: Sequence[Placed], failed: Sequence[Placed]) -> Series:
     entries = _of_curves(members) if all(one.timing.curve for one in members) else _of_points(members)
     warnings = []
     for one in members:
@@ -111,6 +115,9 @@ def _series(members: Sequence[Placed]) -> Series:
     if (entries.column("rounding") > 0).any():
         warnings.append(_ROUNDED)
     first = members[0]
+    extra: dict[str, Any] = {"size_name": first.size_name} if first.size_name else {}
+    if failed:
+        extra["failed"] = [one.params | ({} if one.size is None else {"size": one.size}) for one in failed]
     return Series(
         arch=first.arch,
         variant=first.variant,
@@ -119,7 +126,7 @@ def _series(members: Sequence[Placed]) -> Series:
         device=first.timing.device,
         entries=entries,
         warnings=tuple(dict.fromkeys(warnings)),
-        extra={"size_name": first.size_name} if first.size_name else {},
+        extra=extra,
     )
 
 

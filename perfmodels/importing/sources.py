@@ -100,7 +100,7 @@ def digest_of(text: str, characters: int) -> str:
 
 def _why_empty(reports: list[Report]) -> str:
     reasons = list(dict.fromkeys(reason for report in reports for _, reason in report.skipped))[:_MOST_REASONS]
-    if zeros := sum(len(report.timings) for report in reports):
+    if zeros := sum(not timing.failed for report in reports for timing in report.timings):
         times = counted(zeros, "time is", "times are")
         reasons.insert(0, f"{times} zero as printed, with no other column to recover from")
     finding = f"this {reports[0].layout} has no usable time"

@@ -20,7 +20,7 @@ RAW = np.dtype([("time", "<f4"), ("process", "<u2"), ("round", "<u2")])
 PROBES = ("interpreter", "matrix", "compression", "gather")
 # The machine's state at a raw sample, in seconds: its wait for a core, and each speed probe around its visit.
 CONDITIONS = np.dtype([("waited", "<f4"), ("probes", "<f4", len(PROBES))])
-MOST_RAW = 1000  # raw samples kept for an entry; its statistics are of all samples
+MOST_RAW = 4000  # raw samples kept for an entry, enough for a 99.9th percentile; its statistics are of all samples
 
 _LOW, _HIGH = 0.16, 0.84  # quantiles that are two deviations apart for normal noise
 
@@ -74,8 +74,8 @@ class Entry:
     @classmethod
     def from_rounds(cls, times: Floats, **facts: Any) -> Self:
         """Summarise times of which nothing more is known, so that each counts as a round of its own."""
-        low, median, high = np.quantile(times, [_LOW, 0.5, _HIGH]).tolist()
-        kept = times[evenly(len(times), MOST_RAW)]
+        low, median, high = np.quantile(times, [_LOW, 0.5, _HIGH], method="normal_unbiased").tolist()
+        kept = times[_kept(len(times))]
         return cls(
             time=median,
             mean=float(times.mean()),
@@ -116,9 +116,17 @@ def evenly(count: int, most: int) -> NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
+def _kept(count: int) -> NDArray[np.intp]:
+    """The indices of the raw samples to store. Even steps could miss every tenth call, which may be the slow one."""
+    if count <= MOST_RAW:
+        return np.arange(count)
+    starts = np.arange(MOST_RAW + 1) * count // MOST_RAW
+    return np.random.default_rng(0).integers(starts[:-1], starts[1:])
+
+
 def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> str:
     """Raw samples as a file holds them: up to `MOST_RAW` records, in base64."""
-    keep = evenly(len(times), MOST_RAW)
+    keep = _kept(len(times))
     records = np.empty(len(keep), RAW)
     records["time"], records["process"], records["round"] = times[keep], processes[keep], rounds[keep]
     return base64.b64encode(records.tobytes()).decode("ascii")
@@ -126,7 +134,7 @@ def pack(times: NDArray[Any], processes: NDArray[Any], rounds: NDArray[Any]) -> 
 
 def pack_conditions(waited: NDArray[Any], probes: NDArray[Any]) -> str:
     """The conditions of the same samples that `pack` keeps. `probes` has a row for each sample."""
-    keep = evenly(len(waited), MOST_RAW)
+    keep = _kept(len(waited))
     records = np.empty(len(keep), CONDITIONS)
     records["waited"], records["probes"] = waited[keep], probes[keep]
     return base64.b64encode(records.tobytes()).decode("ascii")

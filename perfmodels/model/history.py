@@ -158,6 +158,20 @@ class History(Shown):
             raise self._missing(" ".join([*archs, *words]))
         return dataclasses.replace(self, series=kept)
 
+    def split_grid(self, grid: Mapping[str, Sequence[Any]]) -> "tuple[History, dict[str, Sequence[float]]]":
+        """The series that the grid's text parameters choose, and the rest of it.
+
+        An imported number that is 0 somewhere, as a switch is, cannot be an axis, and is stored as the text `name=0`.
+        """
+        axes = {name for series in self.series for name in series.axes}
+        texts = {name for series in self.series for name in series.variant} - axes
+        choices = {
+            name: [value if isinstance(value, str) else f"{name}={value:.12g}" for value in values]
+            for name, values in grid.items()
+            if name in texts or isinstance(values[0], str)
+        }
+        return self.with_choices(choices), {name: values for name, values in grid.items() if name not in choices}
+
     def with_choices(self, choices: Mapping[str, Sequence[str]]) -> "History":
         """The series whose text parameters have one of the given values, as in `{"kind": ["lu", "qr"]}`."""
         kept = self.series

@@ -13,7 +13,7 @@ from perfmodels import fitting
 from perfmodels.common.notebook import Shown
 from perfmodels.common.text import listed
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting.rerun import Rerun, Swing
+from perfmodels.fitting.rerun import Rerun
 from perfmodels.fitting.term_syntax import renamed
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
@@ -173,6 +173,12 @@ class Series(Shown):
         return StoredModel(**self.extra["stored"]) if self.extra.get("stored") and not self.runs else None
 
     @property
+    def failed_points(self) -> list[Mapping[str, float]]:
+        """Those at which the kernel is known to have failed."""
+        points = self.extra.get("failed")
+        return [point for point in points if isinstance(point, dict)] if isinstance(points, list) else []
+
+    @property
     def peaks(self) -> Peaks | None:
         """The best rates of its architecture, if they were measured along with it."""
         return Peaks.from_stored(self.extra.get("peaks"))
@@ -238,7 +244,7 @@ class Series(Shown):
         # A new run scatters as the samples did, and the law's misses are only those of their medians.
         known = rerun.scatter[~np.isnan(rerun.scatter)]
         scatter = float(np.sqrt(np.mean(known**2))) if len(known) else 0.0
-        return model.swinging(Swing(*np.hypot(rerun.swing, scatter).tolist()))
+        return model.with_reruns(scatter, rerun.swing)
 
     @cached_property
     def part_growth(self) -> PartGrowth | None:

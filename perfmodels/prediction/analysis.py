@@ -88,7 +88,7 @@ class Analysis:
         """The axis that counts workers, if the data shows one."""
         from perfmodels.prediction.scaling import evident_axis
 
-        return evident_axis(self.series) if self.series.metric == TIME.name else None
+        return evident_axis(self.series) if self.series.metric == TIME.name and self.valid else None
 
     def stored(self) -> StoredModel | Invalid:
         """The model that the series' source had fitted itself."""

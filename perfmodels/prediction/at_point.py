@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from perfmodels.common.text import quoted
-from perfmodels.errors import DataError, InvalidFitError
+from perfmodels.common.units import LARGEST_SIZE
+from perfmodels.errors import ArgumentError, DataError, InvalidFitError
 from perfmodels.fitting import Predictor, TermModel
+from perfmodels.fitting.levels import widening
+from perfmodels.fitting.uncertainty import is_clearly_slower
 from perfmodels.model.entries import plain
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.advice import advice_for
@@ -19,12 +22,22 @@ def compare_at(analyses: Sequence[Analysis], point: Point, level: float, which: 
     """Each series' prediction, with the fastest marked."""
     rivals = [predict_at(analysis, point, level, which) for analysis in analyses]
     best = min(rivals, key=lambda rival: rival.time or 0)
-    clear = all((best.high or math.inf) < (rival.low or 0) for rival in rivals if rival is not best)
+    clear = all(_is_behind(rival, best, level, len(rivals)) for rival in rivals if rival is not best)
     return [dataclasses.replace(rival, fastest=True, clear=clear) if rival is best else rival for rival in rivals]
+
+
+def _is_behind(rival: Prediction, best: Prediction, level: float, rivals: int) -> bool:
+    """As a comparison decides it. A new run's noise and the machine's swing say nothing of which is faster."""
+    if not (rival.time and best.time and rival.uncertainty and best.uncertainty):
+        return False
+    margin = math.hypot(rival.uncertainty.curve.below, best.uncertainty.curve.above) / widening(level)
+    return bool(is_clearly_slower(math.log(rival.time / best.time), margin, rivals))
 
 
 def predict_at(analysis: Analysis, point: Point, level: float, which: str) -> Prediction:
     """One series' prediction by the model that `which` names, with the interval at `level`."""
+    if (largest := max(point.values(), default=0)) > LARGEST_SIZE:
+        raise ArgumentError(f"{largest:g} is over the limit of 2^53 for a size. Ask for a smaller one.")
     return analysis.adjust(_by_model(analysis, by_axis(analysis, point), level, which))
 
 
@@ -48,7 +61,8 @@ def _by_model(analysis: Analysis, point: Point, level: float, which: str) -> Pre
         low=min(low, time),
         high=max(high, time),
         extrapolated=best.extrapolates(arguments),
-        advice=advice_for(analysis.series, best, size) if isinstance(best, Predictor) else None,
+        advice=advice_for(analysis.series, best, size) if isinstance(best, Predictor) and analysis.valid else None,
+        uncertainty=best.uncertainty(arguments, level),
     )
 
 

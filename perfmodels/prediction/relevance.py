@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from perfmodels.common.notes import Note
 from perfmodels.model.series import Series
-from perfmodels.prediction.doubt import nearest_entries
+from perfmodels.prediction.nearest import nearest_entries
 from perfmodels.prediction.results import Point
 
 # These explain how the timings were taken, or name a doubt that the interval holds already.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from perfmodels.common.notes import Note
+from perfmodels.fitting.uncertainty import Uncertainty
 from perfmodels.model.history import History
 
 Point = Mapping[str, float]
@@ -32,7 +33,7 @@ class Prediction:
     fastest: bool = False
     """Among the predictions for the same point. With a time limit: it fits the largest size."""
     clear: bool = False
-    """Whether it is the fastest even at the ends of the intervals."""
+    """Whether it is the fastest by more than the uncertainty of the typical times."""
     advice: str | None = None
     """What to know about this size, such as a quicker one close by."""
     memory: float | None = None
@@ -49,6 +50,8 @@ class Prediction:
     """The part of the time that is the copies to a GPU and back, if those were added."""
     typical: float | None = None
     """The typical time, where `time` is a quantile."""
+    uncertainty: Uncertainty | None = field(default=None, repr=False, compare=False)
+    """The parts of the model's interval."""
 
     @property
     def known(self) -> bool:

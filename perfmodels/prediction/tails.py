@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from statistics import NormalDist
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from perfmodels.fitting.levels import deviations
 from perfmodels.model.entries import Floats
 from perfmodels.model.metrics import TIME
 from perfmodels.model.series import UNBATCHED, Series
-from perfmodels.prediction.doubt import distances, nearest_entries, shared_band
+from perfmodels.prediction.nearest import distances, nearest_entries
 from perfmodels.prediction.results import Prediction
 
 _FEWEST_BEYOND = 3  # samples that must be expected past the quantile, ...
@@ -21,8 +20,6 @@ _POOLED = math.log(8)  # in ln time; an interruption costs the same at any size,
 _LONGEST_BATCHED = (
     7.5e-4  # seconds; a calibration batches calls of less than half a millisecond, as it first times them
 )
-_NORMAL = np.array([NormalDist().inv_cdf((step + 0.5) / 200) for step in range(200)])
-_KEPT = 2000  # quantiles of the pooled samples
 
 
 class Tail:
@@ -55,21 +52,14 @@ class Tail:
         return np.concatenate(pooled)
 
     def stretch(self, row: Prediction) -> Prediction:
-        if row.time is None or len(pool := self._pool(row)) < 2:
+        if row.time is None or row.uncertainty is None or len(pool := self._pool(row)) < 2:
             return row
-        below, above = shared_band(self._series, row, self._level)
-        # The typical time is itself in doubt, so a new call is a sample around a typical time that is drawn too.
-        doubt = np.where(_NORMAL < 0, below, above) / deviations(self._level)
-        if self._series.speed:  # the samples' own scatter already holds as much of the machine's swing
-            doubt = np.sqrt(np.maximum(doubt**2 - pool.var(), 0))
-        drawn = _NORMAL * doubt
-        spread = np.quantile(pool, (np.arange(_KEPT) + 0.5) / _KEPT, method="weibull")
-        middle = float(np.quantile(spread[:, None] + drawn, self._quantile))
+        below, above = row.uncertainty.shared
         error = deviations(self._level) * math.sqrt(self._quantile * (1 - self._quantile) / len(pool))
         ranks = np.clip([self._quantile - error, self._quantile, self._quantile + error], 0, 1)
         low, own, high = np.quantile(pool, ranks, method="weibull")
         low, high = own - math.hypot(own - low, below), own + math.hypot(high - own, above)
-        time, low, high = row.time * np.exp([middle, min(low, middle), max(high, middle)])
+        time, low, high = row.time * np.exp([own, low, high])
         return dataclasses.replace(row, time=float(time), low=float(low), high=float(high), typical=row.time)
 
     def require(self, row: Prediction) -> None:

@@ -34,6 +34,8 @@ def pool(parts: Sequence[Series]) -> Series:
 
     warnings = [warning for part in parts for warning in part.warnings]
     extra = dict(newest.extra)
+    if failed := [point for part in parts for point in part.failed_points]:
+        extra["failed"] = failed
     widest = max(map(_ratio_among, by_point.values()), default=1)
     if widest > FAR_APART:
         warnings.append(_disagree_note(widest))

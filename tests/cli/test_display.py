@@ -30,10 +30,10 @@ cpu: Test device
 
       n     time        90% interval
   -----  -------  ------------------  ------------
-     10   100 ns   97.4 ns to 103 ns
-    100  10.0 µs  9.74 µs to 10.3 µs
-  1,000  1.00 ms   974 µs to 1.03 ms
-  2,000  4.00 ms  3.76 ms to 5.41 ms  extrapolated
+     10   100 ns   97.8 ns to 102 ns
+    100  10.0 µs  9.78 µs to 10.2 µs
+  1,000  1.00 ms   978 µs to 1.02 ms
+  2,000  4.00 ms  3.76 ms to 5.42 ms  extrapolated
 
   VALID, from 9 samples at 3 sizes, n = 10 to 1,000. Points that the fit has not seen are missed by about 0.0%.
 

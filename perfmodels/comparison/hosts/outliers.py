@@ -7,9 +7,9 @@ import numpy as np
 
 from perfmodels.common.units import format_size
 from perfmodels.comparison.curves import Indices, Mask, bands_of, points_of
-from perfmodels.comparison.difference import Criterion, Difference
 from perfmodels.comparison.hosts.peers import LEAST_APART, find_typical
 from perfmodels.comparison.hosts.table import TimeTable, known_median
+from perfmodels.fitting.difference import Criterion, Difference
 from perfmodels.model.entries import Floats
 from perfmodels.model.series import Series
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.comparison.curves import Mask
-from perfmodels.comparison.difference import Criterion, Difference
+from perfmodels.fitting.difference import Criterion, Difference
 from perfmodels.model.entries import Floats
 
 LEAST_APART = math.log(1.1)  # a smaller difference is not worth an administrator's time

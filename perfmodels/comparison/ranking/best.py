@@ -122,7 +122,7 @@ def _options(contenders: Sequence[Contender], parameter: str, at: Mapping[str, f
         raise DataError(f"--best chooses {parameter}, so --at cannot hold it. Drop that --at.")
     points = table_points(contenders, [name for name in first.axes if name not in (*held, axis)], held)
     if parameter in first.variant:
-        values = [contender.series.variant[parameter] for contender in contenders]
+        values = [contender.series.variant[parameter].removeprefix(f"{parameter}=") for contender in contenders]
         return _Options(values, contenders, [points] * len(values))
     numbers = [plain(value) for value in np.unique(first.axes[axis])]
     if len(numbers) > _MOST_VALUES:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.comparison.curves import NOT_MEASURED, Indices, Mask, best_measured, is_formula, points_of
-from perfmodels.comparison.difference import Criterion
 from perfmodels.comparison.evidence import Evidence
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting import LEVEL, Model, Predictor, TermModel, fit
+from perfmodels.fitting import DEVIATIONS, LEVEL, Model, Predictor, TermModel, fit
+from perfmodels.fitting.difference import Criterion
 from perfmodels.model.entries import Floats
+from perfmodels.model.noise import standard_errors
 from perfmodels.model.series import Series
 
 _UNKNOWN_NOISE = 0.1  # the half-width of the interval of a stored formula, or of a time with no spread and no model
@@ -119,12 +120,30 @@ class Contender:
             outside[~outside] = self.model.extrapolates(self._within_range(points, ~outside))
         return outside
 
+    def has_failed(self, points: Points) -> Mask:
+        """Whether each point was not measured and is known to fail, or a smaller size with the same settings is."""
+        failed = np.zeros(count_of(points), bool)
+        for known in self.series.failed_points:
+            if known.keys() == points.keys():
+                alike = [points[axis] >= at if axis == "size" else points[axis] == at for axis, at in known.items()]
+                is_overcome = self._works_past(known)
+                failed |= np.all([*alike, points["size"] == known["size"]] if is_overcome else alike, axis=0)
+        failed &= self.rows(points) == NOT_MEASURED
+        return failed
+
+    def _works_past(self, failure: Mapping[str, float]) -> bool:
+        axes = self.series.axes
+        past = [axes[axis] > at if axis == "size" else axes[axis] == at for axis, at in failure.items()]
+        return "size" in failure and bool(np.all(past, axis=0).any())
+
     def _within_range(self, points: Points, rows: Mask) -> Points:
         return {axis: points[axis][rows].clip(values.min(), values.max()) for axis, values in self.series.axes.items()}
 
     def at(self, points: Points) -> Values:
-        """Its time at each point, with any transfers."""
+        """Its time at each point, with any transfers. It has none where it is known to fail."""
         values = self._kernel_at(points)
+        if self.series.failed_points:
+            values = values.where(~self.has_failed(points), np.nan)
         return values.plus(self.transfers(points)) if self.transfers else values
 
     def _kernel_at(self, points: Points) -> Values:
@@ -154,6 +173,8 @@ class Contender:
     def _measured(self, rows: Indices) -> Values:
         variance = Evidence(self.series.entries).of_entries().take(rows)
         margin = variance.margin(Criterion(chance=(1 - LEVEL) / 2))
+        moderated = DEVIATIONS * (standard_errors(self.series.entries) / self.series.times)[rows]
+        margin = np.maximum(margin, np.nan_to_num(moderated))  # a few samples may agree by luck
         unknown = _UNKNOWN_NOISE
         if self.lacks_spread and self.model and self.model.cv_error is not None:
             unknown = min(unknown, _MARGIN_OVER_MEAN_MISS * self.model.cv_error)

@@ -7,14 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from perfmodels.comparison.curves import Indices, Mask
-from perfmodels.comparison.difference import Criterion, Difference
 from perfmodels.comparison.ranking.contenders import Contender, Values
 from perfmodels.fitting import DEVIATIONS
+from perfmodels.fitting.difference import Criterion, Difference
 from perfmodels.fitting.points import noise_of
+from perfmodels.fitting.uncertainty import is_clearly_slower
 from perfmodels.model.entries import Floats
 
-_TOO_CLOSE = 0.02  # in ln time; identical devices differ by about this much
-_AT_ONE_POINT = Criterion(least_errors=DEVIATIONS)  # the gap must exceed its 90% interval
 _FALSE_LEAD = 0.025  # the chance that a contender is put behind another at some size, though it is not slower
 
 # The scatter of a gap from size to size counts as noise, given this many measured sizes.
@@ -54,7 +53,7 @@ def unbeaten_at(contenders: Sequence[Contender], values: Values, sweep: Sweep | 
 
 
 def unbeaten(values: Values, sweep: Sweep | None = None, criterion: Criterion | None = None) -> Mask:
-    """The same from the values alone. A gap must exceed its 90% interval, and meet any further `criterion`."""
+    """The same from the values alone. A gap must also meet any further `criterion`."""
     logs = np.log(values.time)
     margins_below = logs - np.log(values.low)
     margins_above = np.log(values.high) - logs
@@ -63,7 +62,7 @@ def unbeaten(values: Values, sweep: Sweep | None = None, criterion: Criterion | 
         for slow in range(len(logs)):
             gaps = logs[slow] - logs[fast]
             margins = np.hypot(margins_below[slow], margins_above[fast])
-            behind = Difference(gaps, np.hypot(margins, _TOO_CLOSE) / DEVIATIONS).is_above(_AT_ONE_POINT)
+            behind = is_clearly_slower(gaps, margins, rivals=len(logs))
             if criterion:
                 behind &= Difference(gaps, margins / DEVIATIONS).is_above(criterion)
             if sweep and (behind & ~beaten[slow]).any():

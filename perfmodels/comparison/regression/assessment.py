@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfmodels.comparison.curves import Indices, bands_of
-from perfmodels.comparison.difference import Criterion, Difference, Interval
 from perfmodels.comparison.regression.change import (
     NEGLIGIBLE,
     BandChange,
@@ -17,6 +16,7 @@ from perfmodels.comparison.regression.change import (
 )
 from perfmodels.comparison.regression.coefficients import Shifts, shifts_of
 from perfmodels.comparison.regression.pairing import Pairing
+from perfmodels.fitting.difference import Criterion, Difference, Interval
 from perfmodels.model.entries import plain
 
 _TAIL = 0.025  # the chance of erring on each side of an interval, and of a false alarm in a whole comparison

@@ -8,9 +8,9 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_bytes, format_percent, format_size
 from perfmodels.comparison.curves import FILLED_IN, bands_of, is_formula, points_of
-from perfmodels.comparison.difference import Criterion
 from perfmodels.comparison.evidence import Evidence
 from perfmodels.comparison.regression.pairing import Pairing
+from perfmodels.fitting.difference import Criterion
 from perfmodels.model.series import Series
 
 _MEAN_BEYOND_MEDIAN = 0.1  # in ln time; a busier machine alone moves a mean by less

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from perfmodels.common.notes import Note
-from perfmodels.comparison.difference import Interval
+from perfmodels.fitting.difference import Interval
 
 Verdict = Literal["pass", "undecided", "regression"]
 

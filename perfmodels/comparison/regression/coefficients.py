@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.comparison.curves import Indices
-from perfmodels.comparison.difference import Criterion
 from perfmodels.comparison.regression.change import Shift
 from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.comparison.variance import Variance
 from perfmodels.errors import DataError
 from perfmodels.fitting import fit_offset_power
+from perfmodels.fitting.difference import Criterion
 from perfmodels.model.entries import Floats, plain
 
 _COEFFICIENTS = 3  # a, b and c

@@ -17,11 +17,11 @@ from perfmodels.comparison.curves import (
     is_formula,
     points_of,
 )
-from perfmodels.comparison.difference import Difference
 from perfmodels.comparison.evidence import Evidence, Rounds
 from perfmodels.comparison.variance import BY_ENTRY, Variance
 from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import DEVIATIONS, LEVEL
+from perfmodels.fitting.difference import Difference
 from perfmodels.fitting.points import kinks
 from perfmodels.model.entries import Floats
 from perfmodels.model.series import Series

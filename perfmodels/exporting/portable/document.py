@@ -1,5 +1,6 @@
 """The document that every exported form is made from, and reading it back. docs/shipping.md describes it."""
 
+import hashlib
 import itertools
 import json
 import math
@@ -40,7 +41,7 @@ def describe(history: History, level: float, launch: bool | None, warn: Warn) ->
             f"The series of {quoted(history.symbol)} were not measured over the same parameters "
             f"({listed(one.name for one in analyses)}). Export them one at a time, with --arch or --variant."
         )
-    return {
+    document: Document = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"perfmodels {__version__}",
@@ -54,6 +55,15 @@ def describe(history: History, level: float, launch: bool | None, warn: Warn) ->
         "held": _held(analyses[0]),
         "series": [_series(history, analysis, level) for analysis in analyses],
     }
+    return document | {"checksum": _checksum(document)}
+
+
+def _checksum(document: Document) -> str:
+    """Of all that the answers rest on. It is the same however a program lays the JSON out, or writes a whole number."""
+    series = [{key: value for key, value in one.items() if key != "about"} for one in document["series"]]
+    used = [series, *(document[key] for key in ("parameters", "aliases", "held", "level"))]
+    plain = json.loads(json.dumps(used), parse_int=float, parse_float=lambda text: float(text) + 0.0)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _held(analysis: Analysis) -> dict[str, float]:
@@ -141,6 +151,8 @@ def _checked(document: Document, path: object) -> ExportedModel:
     model.fastest(dict.fromkeys(model.parameters, 1))
     for name, ranges in model.ranges.items():
         model.interval({parameter: 2 * high for parameter, (_, high) in ranges.items()}, arch=name)
+    if document.get("checksum", _checksum(document)) != _checksum(document):  # version 0.2 wrote none
+        raise ValueError("its numbers do not match its checksum")
     return model
 
 

@@ -103,7 +103,10 @@ def is_ratio_to(column: Column, time: Column, axes: Sequence[Column]) -> bool:
     """Whether along one of the axes it is a constant over the time, or over the time and that axis."""
     for axis in axes:
         others = [one for one in axes if one is not axis]
-        if len(column.head) - _count(others, only_heads=True) < 2 or not Repeats(column.values, others).spread > _VARIES:
+        if (
+            len(column.head) - _count(others, only_heads=True) < 2
+            or not Repeats(column.values, others).spread > _VARIES
+        ):
             continue
         for product in (column.values * time.values, column.values * time.values * axis.values):
             if (product > 0).all() and Repeats(product, others).spread < 1 + 2 * _ROUNDING:

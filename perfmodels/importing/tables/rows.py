@@ -19,7 +19,7 @@ from perfmodels.importing.tables.cells import Cells, Coded, Codes, combined
 from perfmodels.importing.tables.choices import reference, undecided
 from perfmodels.importing.tables.columns import Column, headers_of
 from perfmodels.importing.tables.measures import Measure
-from perfmodels.importing.tables.numbers import Notation, mean_and_spread, rounding_of
+from perfmodels.importing.tables.numbers import Notation, is_missing, is_number, mean_and_spread, rounding_of
 from perfmodels.importing.tables.roles import Roles
 from perfmodels.importing.tables.status import spoiling_cells
 from perfmodels.importing.tables.table import Table
@@ -31,6 +31,7 @@ from perfmodels.store.pooling import FAR_APART
 
 _NO_POINT = -1  # the key of the rows that are left out
 _MANY_SIZES = 10_000
+_MOST_FAILURES = 1000
 _ACCELERATORS = ("cuda", "opencl", "hip")  # any other text in a `device` column is a variant, such as a100
 
 # Consecutive sizes may be exponents of two, if there are at least so many and none is larger.
@@ -102,6 +103,9 @@ class Rows:
         for amount in roles.amounts:
             for block, timing in self._amounts(amount, points):
                 reports[block].timings.append(timing)
+        if roles.measures and (roles.size or roles.settings):
+            for block, timing in self._failures(axes):
+                reports[block].timings.append(timing)
         self._note_exponents({point.size for point in points if point.size is not None})
         return reports
 
@@ -117,6 +121,15 @@ class Rows:
     def _points(self, axes: _Axes) -> list[_Point]:
         """In the order in which they first come."""
         return [axes.point_of(rows) for rows in self._without_restated(axes.groups(with_size=True))]
+
+    def _failures(self, axes: _Axes) -> Iterator[tuple[int, Timing]]:
+        """The points that have a failed status, or a word such as `timeout` for a time, so that they cannot win."""
+        has_size = ~axes.sizes.where(lambda size: self._roles.size and size is None)
+        for measure in self._roles.measures if not self._roles.sizes_across else ():
+            has_word = measure.columns[0].cells.where(lambda cell: not (is_missing(cell) or is_number(cell)))
+            for row in np.flatnonzero((axes.unusable | has_word) & has_size)[:_MOST_FAILURES]:
+                point = axes.point_of(np.array([row]))
+                yield point.block, Timing(mean=0, failed=True, **self._fields(measure, point, None))
 
     def _curves(self, axes: _Axes) -> list[tuple[int, Timing]]:
         """Where there are many sizes with one plain time each: a timing for each curve, after its block."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from perfmodels.prediction.results import Predictions
+from perfmodels.prediction.results import Prediction, Predictions
 from perfmodels.views.data.encoding import Asides, csv_text, json_text
 
 
@@ -18,14 +18,17 @@ def as_json(result: Predictions) -> str:
             "limits": result.limits,
             "quantile": result.quantile,
             "metric": history.series[0].metric,
-            "predictions": [
-                dataclasses.asdict(row) | {"known": row.known, "memory_known": row.memory_known} for row in result.rows
-            ],
+            "predictions": list(map(_row, result.rows)),
             "scaling": [dataclasses.asdict(limits) for limits in result.scaling],
             "suggestions": [dataclasses.asdict(suggestion) for suggestion in result.suggestions],
             "warnings": [*result.warnings, *result.minor_warnings],
         }
     )
+
+
+def _row(row: Prediction) -> dict[str, object]:
+    fields = {name: value for name, value in vars(row).items() if name != "uncertainty"}
+    return fields | {"known": row.known, "memory_known": row.memory_known}
 
 
 def as_csv(result: Predictions) -> str:

@@ -7,7 +7,7 @@ from perfmodels.comparison.ranking.best import Best, Setting, Value
 from perfmodels.model.metrics import metric_named
 from perfmodels.views import winners
 from perfmodels.views.text.page import Page
-from perfmodels.views.text.phrases import point_cells, times
+from perfmodels.views.text.phrases import joined, point_cells, times
 from perfmodels.views.winners import value_text
 
 _MARKS = {"interpolated": "~", "extrapolated": "?"}
@@ -25,11 +25,11 @@ def write(page: Page, result: Best) -> None:
     page.heading(title(result), 1)
     for name, settings in by_series(result).items():
         page.heading(name, 2)
+        if sentence := _one_value_for_all(result, settings):
+            page.paragraph(sentence)
         _table(page, result, settings)
         if found := winners.winner_map(settings, result.size_unit):
             winners.write(page, found)
-        if len(settings) > 1 and (sentence := _one_value_for_all(result, settings)):
-            page.paragraph(sentence)
     if any(setting.origin in _MARKS for setting in result.best):
         page.paragraph("A time with ~ is predicted between the measurements, and one with ? past them.")
     for note in result.notes:
@@ -55,6 +55,11 @@ def _table(page: Page, result: Best, settings: Sequence[Setting]) -> None:
 
 def _one_value_for_all(result: Best, settings: Sequence[Setting]) -> str | None:
     """The value whose worst loss against the best is least."""
+    if len(settings) == 1:
+        values = joined([value_text(value) for value in (settings[0].value, *settings[0].tied)])
+        return f"{result.parameter} = {values} " + (
+            "are best; the data cannot tell them apart." if settings[0].tied else "is best."
+        )
     losses: dict[Value, list[float]] = {}
     for setting in settings:
         for value, time in setting.times:

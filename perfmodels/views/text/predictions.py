@@ -155,8 +155,8 @@ def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
     remarks = []
     if row.fastest and has_rivals:
         best = TIME.best if metric is TIME else "least"
-        overlaps = row.low and not row.clear and not isinstance(row, Reach)
-        remarks.append(f"{best} (intervals overlap)" if overlaps else best)
+        is_tied = row.low and not row.clear and not isinstance(row, Reach)
+        remarks.append(f"{best} (too close to tell)" if is_tied else best)
     if row.extrapolated:
         remarks.append("extrapolated")
     elif row.memory_extrapolated and metric is not MEMORY:

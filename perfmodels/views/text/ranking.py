@@ -15,6 +15,8 @@ _WIDEST = 4  # rivals; with more, a row for each is easier to read than a column
 
 def write(page: Page, ranking: Ranking) -> None:
     page.heading(title(ranking), 1)
+    for place, sentence in enumerate(conclusions(ranking)):
+        page.paragraph(sentence, close=place > 0)
     if len(ranking.names) <= _WIDEST and not ranking.with_transfers:
         _column_for_each_rival(page, ranking)
     else:
@@ -24,8 +26,6 @@ def write(page: Page, ranking: Ranking) -> None:
         page.line(note)
     if found := winners.winner_map(ranking.rows, ranking.size_unit):
         winners.write(page, found)
-    for sentence in conclusions(ranking):
-        page.paragraph(sentence, close=True)
 
 
 def title(ranking: Ranking) -> str:
@@ -42,8 +42,12 @@ def _amount(ranking: Ranking, timing: Timing | None) -> str:
     return _MARKS.get(timing.origin, "") + metric_named(ranking.metric).format(timing.time)
 
 
-def _speedup(timing: Timing | None) -> str:
-    return times(timing.speedup) if timing and timing.speedup else ABSENT
+def _speedup(row: Row, timing: Timing | None) -> str:
+    """One that rests on an extrapolation is marked, and the conclusions leave it out."""
+    if not (timing and timing.speedup):
+        return ABSENT
+    is_extrapolated = "extrapolated" in (row.timings[0].origin, timing.origin)
+    return _MARKS["extrapolated"] * is_extrapolated + times(timing.speedup)
 
 
 def _axis_headers(ranking: Ranking) -> list[str]:
@@ -63,7 +67,7 @@ def _column_for_each_rival(page: Page, ranking: Ranking) -> None:
         cells = list(point_cells(row.size, row.params, ranking.size_unit).values())
         cells.append(_amount(ranking, timings.get(reference)))
         for name in others:
-            cells += [_amount(ranking, timings.get(name)), _speedup(timings.get(name))]
+            cells += [_amount(ranking, timings.get(name)), _speedup(row, timings.get(name))]
         cells.append(" or ".join([row.fastest, *row.tied]))
         rows.append(cells)
     page.table(headers, rows, left=[len(headers) - 1])
@@ -87,7 +91,7 @@ def _row_for_each_rival(page: Page, ranking: Ranking) -> None:
 
 
 def _rival_cells(ranking: Ranking, row: Row, timing: Timing) -> list[str]:
-    cells = [timing.name, _amount(ranking, timing), _speedup(timing)]
+    cells = [timing.name, _amount(ranking, timing), _speedup(row, timing)]
     if ranking.with_transfers:
         cells.append(metric_named(ranking.metric).format(timing.transfers) if timing.transfers else "")
     if ranking.startup:

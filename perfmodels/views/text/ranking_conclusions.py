@@ -116,11 +116,10 @@ def _no_crossover(ranking: Ranking) -> str:
     always_tied = set.intersection(*ties)
     some_tie_in_part = any(tied != always_tied for tied in ties)
     all_tie = len(always_tied) + 1 == len(ranking.names)
-    if some_tie_in_part or all_tie:
-        leader = ranking.spans[0].fastest
-        return (
-            f"The data cannot tell whether there is a crossover. Nothing is clearly faster than {leader} at any size."
-        )
+    if all_tie:
+        return "The data cannot tell whether there is a crossover."
+    if some_tie_in_part:
+        return f"Nothing is clearly faster than {ranking.spans[0].fastest} at any size."
     return "There is no crossover in the measured range."
 
 

@@ -39,7 +39,7 @@ def write(page: Page, result: Totals) -> None:
 def _remarks(total: Total, result: Totals) -> str:
     remarks = {
         "best": total.fastest and len(result.predictions) > 1,
-        "overlaps the best": total.tied,
+        "too close to tell": total.tied,
         "extrapolated": total.extrapolated,
     }
     return ", ".join(remark for remark, applies in remarks.items() if applies)

@@ -72,7 +72,7 @@ def test_there_and_back(cli):
 
 def test_no_crossover(cli):
     save(series("cpu", cpu), series("cuda0", lambda n: cpu(n) / 3))
-    assert cli("compare", "k").stdout.endswith("There is no crossover in the measured range.\n")
+    assert "There is no crossover in the measured range.\n" in cli("compare", "k").stdout
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -133,7 +133,7 @@ def test_a_rival_of_one_size_competes_there():
 
 def test_one_size_and_no_size(cli):
     save(series("cpu", cpu, [1024]), series("cuda0", gpu, [1024]))
-    assert "cuda0 is fastest, by 9.50× over cpu.\nWith so few sizes, the data cannot" in cli("compare", "k").stdout
+    assert "cuda0 is fastest, by 9.50× over cpu.\n\nWith so few sizes, the data cannot" in cli("compare", "k").stdout
     with pytest.raises(perfmodels.InvalidFitError):
         perfmodels.compare("k").fastest(2048)
     save(cost("cpu", 1), cost("cuda0", 2), symbol="start")

@@ -164,7 +164,8 @@ def test_settings_are_never_blended():
 
 def test_no_row_is_dropped_silently():
     (report,) = read("n,ms,status\n1,2,ok\n2,-,ok\n3,timeout,ok\n4,5,failed\n#5,6,ok\n6,7,ok\n7,8,ok\nmean,4,\n")
-    assert [t.size for t in report.timings] == [1, 6, 7]
+    assert [t.size for t in report.timings if not t.failed] == [1, 6, 7]
+    assert [t.size for t in report.timings if t.failed] == [3, 4]
     assert sorted(int(what.split()[1]) for what, _ in report.skipped) == [3, 4, 5, 6, 9]
 
 

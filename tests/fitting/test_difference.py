@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from perfmodels.comparison.difference import Criterion, Difference
+from perfmodels.fitting.difference import Criterion, Difference
 
 
 @pytest.mark.parametrize(
