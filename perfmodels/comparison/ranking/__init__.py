@@ -1,5 +1,1 @@
 """Architectures, implementations or kernels side by side: which is fastest where?"""
-
-from perfmodels.comparison.ranking.rank import Ranking
-
-__all__ = ["Ranking"]
