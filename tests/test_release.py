@@ -25,12 +25,14 @@ def test_a_released_run_opens_with_all_that_it_holds(path):
             written["device"],
             written["warnings"],
         )
-        for name in columns.keys() - {"params", "extra", "raw"}:
+        for name in columns.keys() - {"params", "extra", "raw", "conditions"}:
             assert [getattr(entry, name) for entry in series.entries] == columns[name]
         for name, values in columns["params"].items():
             assert [entry.params[name] for entry in series.entries] == values
         if columns["raw"]:
             assert [len(entry.raw) for entry in series.entries] == columns["samples"]
+        if columns.get("conditions"):
+            assert [len(entry.conditions) for entry in series.entries] == columns["samples"]
 
 
 def test_the_released_store_keeps_its_revisions():
@@ -38,3 +40,9 @@ def test_the_released_store_keeps_its_revisions():
     assert len(list(STORE.glob("*/*/*.json"))) == 8
     assert perfmodels.load("sort", store=STORE)["cpu"].sizes.tolist() == [*sizes, 32000]
     assert perfmodels.load("sort", store=STORE, revision="before")["cpu"].sizes.tolist() == sizes
+
+
+def test_the_second_store_predicts_time_memory_and_parameters():
+    answer = perfmodels.load("ordering", store=SECOND_STORE).predict(64_000)
+    assert answer.memory == pytest.approx(3.09e6, rel=0.02)
+    assert perfmodels.load("solve", store=SECOND_STORE).predict(400, block=16).time == pytest.approx(0.015, rel=0.03)

@@ -70,7 +70,12 @@ def test_the_parts_are_deleted_with_the_file_object(data):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "cannot be read"), (b"", "is empty"), (gzip.compress(b"a\nb\n", mtime=0), "gzip file"), (b"[1, 2]", "--cut bytes")],
+    [
+        (None, "cannot be read"),
+        (b"", "is empty"),
+        (gzip.compress(b"a\nb\n", mtime=0), "gzip file"),
+        (b"[1, 2]", "--cut bytes"),
+    ],
 )
 def test_an_input_that_cannot_be_cut_is_refused_with_the_cause(cli, content, cause):
     if content is not None:

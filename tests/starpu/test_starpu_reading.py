@@ -334,12 +334,12 @@ def test_the_old_flags(cli, tmp_path):
     cli("plot", "-s", "m", "-c", "2", code=1)
 
 
-def test_a_long_table_is_laid_out_like_a_short_one(cli, monkeypatch):
-    put(model(comb([CPU], block([entry(8 + 7 * k, 1.1**k, n=k) for k in range(60)]))))
-    short = cli("display", "m").stdout
-    monkeypatch.setattr("perfmodels.views.text.page.LONG", 10)
-    monkeypatch.setattr("perfmodels.views.text.entries.LONG", 10)
-    assert [row.rstrip() for row in cli("display", "m").stdout.splitlines()] == short.splitlines()
+def test_a_long_table_is_thinned_and_points_to_csv(cli):
+    put(model(comb([CPU], block([entry(8 + 7 * k, 1 + k, n=k) for k in range(1500)]))))
+    lines = cli("display", "m").stdout.splitlines()
+    assert "  1,000 of 1,500 entries are shown. --format csv has them all." in lines
+    assert 1000 < len(lines) < 1050
+    assert len(cli("display", "m", "--format", "csv").stdout.splitlines()) == 1501
 
 
 def test_every_file_of_the_corpus_is_displayed_with_all_its_entries(cli):

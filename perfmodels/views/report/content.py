@@ -11,7 +11,6 @@ from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.trend import Trend
 from perfmodels.errors import DataError
 from perfmodels.fitting import Predictor
-from perfmodels.model.entries import evenly
 from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
 from perfmodels.model.origin import origin
@@ -156,11 +155,10 @@ def _ranking(history: History) -> Ranking | None:
 
 def _series_text(history: History, analysis: Analysis, with_metric: bool = False) -> SeriesText:
     count = len(analysis.series.entries)
-    shown = evenly(count, _MOST_ENTRIES)
-    columns = entry_columns(analysis.series, shown) if count else {}
+    columns = entry_columns(analysis.series, _MOST_ENTRIES) if count else {}
     title = counted(count, "entry", "entries")
-    if len(shown) < count:
-        title += f", of which {len(shown)} are shown"
+    if count > _MOST_ENTRIES:
+        title += f", of which {_MOST_ENTRIES} are shown"
     summary = summarise(history, analysis)
     return SeriesText(
         heading=f"{analysis.name}: {analysis.series.metric}" if with_metric else models_text.heading(analysis),

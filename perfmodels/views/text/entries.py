@@ -1,4 +1,4 @@
-"""The table of a series' entries, which may have a million rows."""
+"""The table of a series' entries."""
 
 import dataclasses
 import math
@@ -6,13 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from perfmodels.common.units import format_percent, format_size, three_digits
-from perfmodels.model.entries import Floats
+from perfmodels.model.entries import Floats, evenly
 from perfmodels.model.metrics import MEMORY, TIME, metric_named
 from perfmodels.model.series import Series
-from perfmodels.views.text.page import LONG
 from perfmodels.views.text.phrases import size_format
 from perfmodels.views.text.table import ABSENT
 
@@ -23,10 +21,9 @@ class _Column(NamedTuple):
     write: Callable[[float], str]
 
 
-def entry_columns(series: Series, rows: NDArray[np.intp] | None = None) -> dict[str, list[str]]:
-    """The cells of each column, by its header: of all entries, or of some. A column with no value is left out."""
-    if rows is not None:
-        series = dataclasses.replace(series, entries=series.entries.take(rows))
+def entry_columns(series: Series, most: int) -> dict[str, list[str]]:
+    """The cells of each column that has a value, by its header. More than `most` entries are thinned evenly."""
+    series = dataclasses.replace(series, entries=series.entries.take(evenly(len(series.entries), most)))
     extra = series.entries.extra
     is_starpus = "footprint" in extra and not series.runs
     if not is_starpus:
@@ -56,17 +53,17 @@ def _figures(series: Series) -> list[_Column]:
     )  # otherwise the amount is the mean already
     inputs = column("data_bytes") if metric is MEMORY else np.full(len(amounts), np.nan)
     return [
-        _Column(metric.name, _rounded(series.times), metric.format),
+        _Column(metric.name, series.times, metric.format),
         _Column("inputs", inputs, metric.format),
         _Column("call", series.times - inputs, metric.format),
         _Column("±95%", 2 * column("uncertainty") / amounts, format_percent),
         _Column("rounding", column("rounding") / amounts, lambda share: f"±{format_percent(share)}"),
-        _Column("mean", _rounded(column("mean")) if has_median else np.empty(0), metric.format),
-        _Column("stddev", _rounded(column("stddev")), metric.format),
+        _Column("mean", column("mean") if has_median else np.empty(0), metric.format),
+        _Column("stddev", column("stddev"), metric.format),
         _Column("samples", column("samples"), format_size),
         _Column("launch", column("launch"), TIME.format),
-        _Column(f"GFLOP/{metric.unit}", _rounded(column("flops") / amounts / 1e9), three_digits),
-        _Column(f"GB/{metric.unit}", _rounded(column("moved_bytes") / amounts / 1e9), three_digits),
+        _Column(f"GFLOP/{metric.unit}", column("flops") / amounts / 1e9, three_digits),
+        _Column(f"GB/{metric.unit}", column("moved_bytes") / amounts / 1e9, three_digits),
         _Column("of peak", series.peaks.shares(series.entries) if series.peaks else np.empty(0), format_percent),
     ]
 
@@ -75,18 +72,5 @@ def _cells(columns: list[_Column]) -> dict[str, list[str]]:
     return {header: _written(values, write) for header, values, write in columns if not np.isnan(values).all()}
 
 
-def _rounded(values: Floats) -> Floats:
-    """A long column, rounded to the three digits that are shown, has few different values for `_written`."""
-    if len(values) <= LONG:
-        return values
-    with np.errstate(all="ignore"):
-        step = 10 ** (np.floor(np.log10(values)) - 2)
-        return np.where(values > 0, np.round(values / step) * step, values)
-
-
 def _written(values: Floats, write: Callable[[float], str]) -> list[str]:
-    """Each value as text. Equal values are written once."""
-    distinct, index_of_row = np.unique(values, return_inverse=True)
-    texts = np.array([write(value) if math.isfinite(value) else ABSENT for value in distinct.tolist()], dtype=object)
-    cells: list[str] = texts[index_of_row].tolist()
-    return cells
+    return [write(value) if math.isfinite(value) else ABSENT for value in values.tolist()]

@@ -42,6 +42,9 @@ class _Unit(NamedTuple):
     scale: float
 
 
+_MOST_ENTRIES = 1000  # rows; nobody reads more
+
+
 def write(page: Page, models: Models) -> None:
     for history, analyses in models.analysed:
         page.heading(f"Performance model of {history.symbol} {origin(history)}", 1)
@@ -80,7 +83,10 @@ def _details(page: Page, history: History, analysis: Analysis) -> None:
     for line in [*model_lines(analysis), *_other_metrics(history, analysis.series)]:
         page.line(line.text, line.depth)
     if analysis.series.entries:
-        page.columns(entry_columns(analysis.series))
+        columns = entry_columns(analysis.series, _MOST_ENTRIES)
+        page.table(list(columns), zip(*columns.values(), strict=True))
+    if (count := len(analysis.series.entries)) > _MOST_ENTRIES:
+        page.line(f"{_MOST_ENTRIES:,} of {count:,} entries are shown. --format csv has them all.")
 
 
 def _other_metrics(history: History, series: Series) -> Iterator[Line]:

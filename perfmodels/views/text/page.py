@@ -3,12 +3,10 @@
 import contextlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from perfmodels.common.text import printable
 from perfmodels.views.text.table import table_lines
-
-LONG = 1000  # rows; a table of numbers with more is written in the ways that cost the least for each cell
 
 Rows = Iterable[Sequence[str]]
 
@@ -48,10 +46,6 @@ class Page(ABC):
         """Write a command to paste."""
         self.line(text)
 
-    def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
-        """Write a table of numbers, given by column. The cells of a long one are not escaped, to save time."""
-        self.table(list(columns), zip(*columns.values(), strict=True))
-
     @contextlib.contextmanager
     def folded(self, title: str, shut: bool) -> Iterator[None]:
         """Write a section. A reader of Markdown can open and shut it."""
@@ -77,21 +71,10 @@ class _AlignedPage(Page):
 
     def table(self, headers: Sequence[str], rows: Rows, left: Container[int] = (), indented: bool = True) -> None:
         cells = [[self._escaped(cell).strip() for cell in row] for row in rows]
-        columns = [[row[index] for row in cells] for index in range(len(headers))]
-        if headers and not headers[-1] and not any(columns[-1]):  # a column for remarks, and there are none
-            headers, columns = headers[:-1], columns[:-1]
-        self._add_table(headers, columns, left, self._INDENT if indented else "")
-
-    def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
-        if max(map(len, columns.values())) <= LONG:
-            super().columns(columns)
-        else:
-            self._add_table(list(columns), list(columns.values()), (), self._INDENT)
-
-    def _add_table(
-        self, headers: Sequence[str], columns: Sequence[Sequence[str]], left: Container[int], indent: str
-    ) -> None:
-        lines = table_lines([self._escaped(header) for header in headers], columns, left, self.is_markdown)
+        if headers and not headers[-1] and not any(row[-1] for row in cells):  # a column for remarks, without any
+            headers, cells = headers[:-1], [row[:-1] for row in cells]
+        lines = table_lines([self._escaped(header) for header in headers], cells, left, self.is_markdown)
+        indent = self._INDENT if indented else ""
         self._blank_line()
         self._lines += [indent + f"\n{indent}".join(lines), ""]
 
