@@ -18,7 +18,7 @@ def test_a_released_run_opens_with_all_that_it_holds(path):
     (run,) = history.runs
     for field in ("symbol", "host", "id", "revision", "date", "label", "versions", "machine", "counters", "settings"):
         assert getattr(run, field) == stored[field]
-    for series, written in zip(history.series, stored["series"], strict=True):
+    for series, written in zip([*history.series, *history.other_metrics], stored["series"], strict=True):
         columns = written["entries"]
         assert (series.arch, series.device, list(series.warnings)) == (
             written["arch"],
