@@ -48,6 +48,10 @@ launchers: .launchers/mpich .launchers/openmpi
 .launchers/openmpi:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge 'openmpi>=5'
 
+# And against these two. They stay out of the environment, where a pytest plugin would change every other test.
+.peers: $(READY)
+	$(BIN)/python -m pip install --quiet --upgrade --target $@ asv pytest-benchmark
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -63,4 +67,4 @@ samples: $(READY)
 	$(BIN)/python benchmarks/remake_examples.py
 
 clean:
-	rm -rf .venv .venv-oldest .launchers .windows build demo dist *.egg-info
+	rm -rf .venv .venv-oldest .launchers .peers .windows build demo dist *.egg-info

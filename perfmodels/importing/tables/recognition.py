@@ -60,7 +60,8 @@ def _has_known_header(table: Table, delimiter: str) -> bool:
     columns = columns_of(table)
     if not table.header or not (states_times(columns) or any(column.role is Role.SIZE for column in columns)):
         return False
-    if any(_CODE.search(column.header) or len(column.header) > _LONGEST_HEADER for column in columns):
+    is_code = any(_CODE.search(column.header) or len(column.header) > _LONGEST_HEADER for column in columns)
+    if is_code and delimiter != "|":  # code and prose have commas and blanks, but not bars
         return False
     if len(table.skipped) > len(table.lines) + _OTHER_LINES:
         return False

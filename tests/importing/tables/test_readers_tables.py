@@ -9,7 +9,7 @@ from perfmodels.importing.document import Document
 from perfmodels.importing.reader import Hints
 from perfmodels.importing.readers import nsys, osu
 from perfmodels.importing.tables import reader as table
-from support import TESTS, corpus
+from support import TESTS, corpus, imported
 
 approx = pytest.approx
 FIXTURES = TESTS / "fixtures" / "imports"
@@ -366,3 +366,10 @@ def test_decimals_that_spill_into_an_empty_comment():
 
 def test_a_kernel_may_be_named_like_a_rate():
     assert points("n,rate_limiter_ms,parse_ms,ops_ms\n8,1,5,9\n") == [("rate_limiter", 8, 1), ("parse", 8, 5)]
+
+
+def test_a_table_with_bars_may_have_any_header():
+    found = imported(
+        "| Sort | Time (s) | Bound, where n = the length | / |--|--|--| / | a | 0.5 | O(n) | / | b | 2 | O(1) |"
+    )
+    assert len(found) == 2
