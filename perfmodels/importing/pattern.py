@@ -36,9 +36,10 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
 
 
 def read(document: Document, hints: Hints, pattern: str) -> list[Report]:
-    expression = compiled(pattern)
+    # A line that was copied from a page may have no-break spaces, which nobody sees when writing a pattern.
+    expression, text = compiled(pattern.replace("\xa0", " ")), document.text.replace("\xa0", " ")
     try:
-        tables = tables_of(_rows(expression, document.text, hints))
+        tables = tables_of(_rows(expression, text, hints))
     except TimeoutError:
         raise DataError(
             "--pattern takes too long on it. Avoid a repeat inside a repeat, as (.*)*, and begin it with fixed text."

@@ -127,3 +127,10 @@ def test_the_command_in_a_refusal_works(cli, seconds, text):
     exported = cli("export", "--to", "csv").stdout.splitlines()
     place = exported[0].split(",").index("mean")
     assert pytest.approx(seconds) in [float(row.split(",")[place]) for row in exported[1:]]
+
+
+def test_a_no_break_space_hides_no_line_from_a_pattern():
+    found = imported(
+        "did\xa0100 in 1.5\xa0ms / did 200 in 3.1 ms", "k.log", pattern=r"did (?P<size>\d+) in (?P<time>.+)"
+    )
+    assert list(found.values()) == [TIMES]
