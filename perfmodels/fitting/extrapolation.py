@@ -78,7 +78,7 @@ class Extrapolation:
         variances = overall * (spare + table.parameters) / np.maximum(spare, 1)
         noise = min(noise_of(x, y), tuning.Intervals.MOST_NOISE)
         rough = self._rough_scores(at_end, overall, len(x), noise)
-        exact = rough.max() + self._exact_scores(variances, spare, noise)
+        exact = rough.max() + self._exact_scores(variances, spare, len(x), noise)
         scores = np.stack([rough, exact]) + self._log_priors(coefficients, len(x))
         probabilities = probabilities_from(scores)
 
@@ -136,15 +136,18 @@ class Extrapolation:
         scores += math.log(tuned.ROUGH_SUM) * (self._table.is_power & ~self._table.is_local)
         return scores
 
-    def _exact_scores(self, variances: Floats, spare: Floats, noise: float) -> Floats:
+    def _exact_scores(self, variances: Floats, spare: Floats, count: int, noise: float) -> Floats:
         """ln of how much better each law explains the whole range than a rough curve with such kinks does."""
         tuned, table = tuning.Beyond, self._table
         # A power's residuals may be those of caches, which foretell nothing, so it is held to a limit.
         limit = tuned.MOST_NOISE_FOR_MEMORY if self._is_memory else tuned.MOST_NOISE
-        expected = np.minimum(tuned.CLEAN_MISFIT + tuned.KINKS * noise, np.where(table.is_power, limit, np.inf))
+        # What another law explains is no noise, however it kinks.
+        unexplained = max(tuned.KINKS * math.sqrt(variances[spare >= 1].min(initial=np.inf)), limit)
+        expected = np.minimum(tuned.CLEAN_MISFIT + tuned.KINKS * noise, np.where(table.is_power, limit, unexplained))
         closer = -np.log((variances + tuned.EXACT_FLOOR**2) / expected**2) / 2
         # Without spare points a close fit proves nothing, but a miss still does.
-        gain = np.clip(spare, np.where(closer > 0, 0, tuned.LEAST_SPARE), tuned.MOST_SPARE) * closer
+        for_a_miss = min(tuned.LEAST_SPARE, count - 1)
+        gain = np.clip(spare, np.where(closer > 0, 0, for_a_miss), tuned.MOST_SPARE) * closer
         scores: Floats = gain - tuned.PARAMETER_PENALTY * table.parameters + math.log(tuned.EXACT)
         return scores
 

@@ -146,7 +146,7 @@ class Beyond:
     MOST_NOISE = 0.028  # ... and a power, by less than this
     MOST_NOISE_FOR_MEMORY = 0.2  # tables that double lie this far around their law
     MOST_SPARE = 6.0  # neighbours miss alike, so many points count as only so many spare ones
-    LEAST_SPARE = 2.0  # a miss counts as at least so many
+    LEAST_SPARE = 4.0  # a miss counts as at least so many, or as all points but one
     EXACT_FLOOR = 1e-5  # smaller misfits are rounding
     OWN_MISFIT = 0.04  # a power with its own exponent is tried if it misses by less
 

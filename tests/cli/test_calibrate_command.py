@@ -47,7 +47,7 @@ def running(pid):
 def test_the_main_job(cli, store):
     result = cli("calibrate", "gemm", "--sizes", "8..64", "--arch", "cpu", "--label", "a", "--plot", *QUICK)
     (path,) = store.glob("*/*/*.json")
-    assert all(words in result.stdout for words in ("The time ", "VALID", "Next: perfmodel-predict gemm"))
+    assert all(words in result.stdout for words in ("the time goes like n^", "VALID", "Next: perfmodel-predict gemm"))
     assert all(words in cli("display", "gemm").stdout for words in ("Linear: y = alpha size ^ beta", "GFLOP/s"))
     assert all(words in result.stderr for words in ("100%|", str(path), "gemm.png"))
     first = load("gemm")["cpu"]

@@ -174,3 +174,9 @@ def test_the_interval_of_a_mean_and_deviation_is_that_of_one_run():
     (low, high), (lowest_mean, highest_mean) = model.interval(1), model.confidence(1)
     assert (high - low) / 2 == pytest.approx(1.645 * 0.00096, rel=0.15)
     assert highest_mean - lowest_mean < (high - low) / 4
+
+
+def test_a_knee_among_four_sizes_is_not_taken_for_noise_around_a_constant():
+    model = fit([8, 16, 32, 64], [0.608, 0.873, 2.86, 14.96])
+    low, high = model.interval(200)
+    assert 100 < low < model.predict(200) < high < 1000

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from perfmodels.calibration.definition.traits import Params, Point
 from perfmodels.calibration.devices.machine import USABLE_MEMORY
-from perfmodels.calibration.run.first_calls import slow_first_calls
 from perfmodels.calibration.run.samples import PointSamples
 from perfmodels.calibration.run.search import size_kinds
 from perfmodels.calibration.run.search.steps import (
@@ -137,7 +136,8 @@ class Climb:
             self.visitor.samples.step_misses.append(abs(time_at(self.steps, size) / quickest - 1))
         single_from = visit.single_from if self.visitor.first_calls_are_typical else math.inf
         shares = visit.memory_share, visit.device_share
-        self.steps.append(Step(size, quickest, cost, *shares, visit.long_calls, single_from))
+        first_call = 0.0 if visit.may_compile else visit.first_call or 0.0
+        self.steps.append(Step(size, quickest, cost, *shares, visit.long_calls, single_from, first_call))
 
     def _second_opinion(self, size: int, found: PointSamples, cost: float) -> PointSamples:
         """An interruption must not pass for a cliff, nor must the slow first touch of pages in a virtual machine."""
@@ -184,14 +184,6 @@ class Climb:
         self.budget.extend(-suspected.extension)
         self.visitor.start_cost -= suspected.seconds - suspected.extension
 
-    def _steps_of_first_calls(self) -> list[Step]:
-        """Where later calls skip the work, their times say nothing of what the next step will cost."""
-        first_calls = slow_first_calls(self.visitor.samples.measured())
-        return [
-            step._replace(time=first, calls=1) if (first := first_calls.get(self.search.point(step.size))) else step
-            for step in self.steps
-        ]
-
     def _next_size(self) -> int | None:
         steps, aim = self.steps, self.search.aim
         last = steps[-1]
@@ -202,7 +194,7 @@ class Climb:
         if len(steps) == 1 and last.time < self.budget.share(DEAR_STEP) and last.cost < self.budget.seconds:
             left = max(left, 2 * last.cost)  # one size gives no model, and on a busy machine it can take long
         candidates = size_kinds.up_to(self.candidates, self.search.largest)
-        size = next_size(self._steps_of_first_calls(), candidates, self.budget.seconds, left, self._longest)
+        size = next_size(steps, candidates, self.budget.seconds, left, self._longest)
         if aim is None:
             self.has_answered = self._is_answered()
             return None if self.has_answered else size

@@ -62,6 +62,8 @@ class Step(NamedTuple):
     """How many calls of its own length it made."""
     single_from: float = math.inf
     """The next step makes only one call if that takes so many seconds."""
+    first_call: float = 0.0
+    """Its seconds, unless it may have compiled. For a kernel that caches, only that call does the work."""
 
 
 def next_size(
@@ -116,7 +118,8 @@ def _within_reach(steps: Sequence[Step], candidates: Candidates, budget: float) 
         is_flat = steps_on_plateau(steps) == len(steps) and (len(steps) > 1 or last.time > DEAR_STEP * budget)
         reach = _FLAT_REACH if is_flat else _DEAR_REACH
         # Where the setup is nearly all of the cost, a step may be as long as even a cubic call would be lost in that.
-        reach = max(reach, (last.cost / max(last.time, LEAST_TIME)) ** (1 / _MOST_EXPONENT))
+        longest_call = max(last.time, last.first_call, LEAST_TIME)
+        reach = max(reach, (last.cost / longest_call) ** (1 / _MOST_EXPONENT))
     near = [size for size in above if size <= reach * last.size]
     # The last candidate may be the whole of the user's data.
     return [size for size in near if size >= _SHORTEST_STEP * last.size or size == above[-1]]
