@@ -63,4 +63,6 @@ def _sentences(text):
     """The lines that begin with a word, without their figures and their padding."""
     lines = (" ".join(line.split()) for line in text.splitlines())
     worded = (line for line in lines if re.match(r"[A-Za-z]+\b", line) and not line.startswith(_INCIDENTAL))
-    return [re.sub(r"\bhost \w+", "host", _AMOUNT.sub("N", line)) for line in worded]
+    # Which law fits is a measurement too.
+    without_laws = (re.sub(r"^(The time grows like) .*", r"\1", line) for line in worded)
+    return [re.sub(r"\bhost \w+", "host", _AMOUNT.sub("N", line)) for line in without_laws]

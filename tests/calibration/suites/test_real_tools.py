@@ -76,6 +76,7 @@ def run_peer(*args):
     paths = os.pathsep.join([str(ROOT / ".peers"), str(Path.cwd())])
     environment = {**os.environ, "PYTHONPATH": paths, "ASV_PYTHONPATH": paths}
     environment["HOME"] = str(Path.cwd())  # asv describes the machine there
+    environment.pop("PYTEST_XDIST_WORKER", None)  # pytest-benchmark would switch itself off
     done = subprocess.run([sys.executable, "-m", *args], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
