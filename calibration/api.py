@@ -164,7 +164,10 @@ def _kernel_options(setup: Function | None, data: Any, largest: int | str | None
     def first_part(n: int) -> tuple[Any]:
         if n > len(data):
             raise DataError(f"data has only {len(data):,} items")
-        return (copy.deepcopy(rows[:n]),)  # a slice may share its values with the user's data
+        part = rows[:n]
+        # A slice may share its values with the user's data. Copying them can take fifty times as long as a call.
+        is_immutable = isinstance(part, list | tuple) and set(map(type, part)) <= {int, float, str, bytes}
+        return (part if is_immutable else copy.deepcopy(part),)
 
     return {"setup": first_part, "largest": largest or len(data)}
 

@@ -169,14 +169,15 @@ class _Ticks:
             return
         sampled, now = self._sampled, time.perf_counter()
         elapsed = now - self._last
-        if elapsed > _LATE * sampled.tick:
+        is_late = elapsed > _LATE * sampled.tick
+        if is_late:
             waited, self._waited = self._waited, waited_for_a_core()
             elapsed = max(elapsed - max(self._waited - waited, 0), sampled.tick)  # another program had the core
             self.late += elapsed
         # A tick that falls into a collection is handled as that ends, before `_on_collection` has counted it.
         collected = min(self._collected + max(now - self._collecting_since, 0), elapsed)
         self._collected, self._collecting_since = 0.0, max(self._collecting_since, now)
-        stacks = self._stacks(frame)
+        stacks = self._stacks(frame, is_late)
         for stack in stacks:
             self._add(stack, (elapsed - collected) / len(stacks), is_new_stretch=stack != self._previous)
         if stacks:
@@ -193,7 +194,7 @@ class _Ticks:
         sampled.seconds[stack] = sampled.seconds.get(stack, 0.0) + seconds
         sampled.variances[stack] = sampled.variances.get(stack, 0.0) + is_new_stretch * sampled.tick**2
 
-    def _stacks(self, frame: FrameType | None) -> list[Stack]:
+    def _stacks(self, frame: FrameType | None, is_late: bool) -> list[Stack]:
         """One for the kernel's thread or, while that waits, one for each thread that works for it."""
         if frame and frame.f_code in (_on_event.__code__, self._on_collection.__code__):
             frame = frame.f_back
@@ -212,7 +213,9 @@ class _Ticks:
             if codes[-1].co_filename not in _WAITING
             and (thread not in self._earlier_threads or any(code.co_filename == _POOL for code in codes))
         ]
-        return [*working] or [own]
+        # A tick that comes just before a wait does not end it. By the time that it is handled, the work is over.
+        was_missed = is_late and self._previous[: len(own)] == own
+        return [*working] or [self._previous if was_missed else own]
 
 
 def _codes_from(frame: FrameType | None, root: CodeType | None) -> tuple[CodeType, ...]:

@@ -58,7 +58,7 @@ class Scale:
         self._gauge = host_gauge()
         gc.collect()
         self._ballast = self._fill_free_pools()
-        self._baseline = self._after_collecting = self._gauge.restart()
+        self._baseline = self._after_collecting = self._without_inputs = self._gauge.restart()
         self._weighed: list[Point] = []
         self._our_processes = descendants()
         self._starts_processes = False
@@ -74,11 +74,17 @@ class Scale:
         return found._replace(call=max(found.call, _PAGE - found.inputs))
 
     def _kept_from_earlier(self) -> int:
+        held = self._restart()
         # Earlier inputs may be cycles, as a graph is, and would count as this point's.
-        if self._gauge.restart() - self._after_collecting > _WORTH_COLLECTING:
+        if held - self._after_collecting > _WORTH_COLLECTING:
             gc.collect()
-            self._after_collecting = self._gauge.restart()
-        return max(self._gauge.restart() - self._baseline, 0)
+            held = self._after_collecting = self._gauge.restart()
+        if abs(held - self._without_inputs) > MEMORY.resolution:
+            self._without_inputs = held
+        return max(held - self._baseline, 0)
+
+    def _restart(self) -> int:
+        return self._gauge.restart(settled=self._without_inputs + MEMORY.resolution)
 
     def _fill_free_pools(self) -> list[bytes]:
         """Python keeps a megabyte or so of pages for small objects, where a call's own would go unseen."""
@@ -121,15 +127,14 @@ class Scale:
             tracemalloc.stop()
 
     def _once(self, point: Point) -> Footprint:
-        gauge = self._gauge
-        before = gauge.restart()
+        before = self._restart()
         start = self._clock()
         trial = self._set_up(point)
         setting_up = self._clock() - start
-        with_inputs = gauge.restart()
+        with_inputs = self._restart()
         children = ChildrenPeak(self._our_processes)
         with children.watching() if self._starts_processes else contextlib.nullcontext():
-            timed = trial.call_once(point.threads, gauge.peak)
+            timed = trial.call_once(point.threads, self._gauge.peak)
         if libraries.USES_A_GPU in trial.device.notes:
             raise UnknownMemory(_ON_A_GPU)
         call = max(timed.peak - with_inputs, 0) + children.peak

@@ -27,7 +27,7 @@ class Gauge(Protocol):
         """The most bytes that were held since the last restart."""
 
 
-def host_gauge() -> Gauge:
+def host_gauge() -> "ResidentGauge | HighWaterGauge":
     try:
         return ResidentGauge()
     except OSError:
@@ -41,9 +41,10 @@ class ResidentGauge:
         _CLEAR_REFS.write_text(_RESET_PEAK)
         self._trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc keeps freed memory for long
 
-    def restart(self) -> int:
+    def restart(self, settled: float = 0) -> int:
+        """Up to `settled` bytes there is nothing to give back. Trying takes long in a large heap, as a notebook's."""
         gc.collect(1)  # the oldest generation could take longer than the call
-        if self._trim:
+        if self._trim and _without_files("VmRSS") > settled:
             self._trim(0)
         _CLEAR_REFS.write_text(_RESET_PEAK)
         return _without_files("VmRSS")
@@ -58,7 +59,7 @@ class HighWaterGauge:
     def __init__(self) -> None:
         self._before_any_input = machine.peak_memory()
 
-    def restart(self) -> int:
+    def restart(self, settled: float = 0) -> int:
         gc.collect(1)
         return int(psutil.Process().memory_info().rss)
 

@@ -136,7 +136,7 @@ class Climb:
             self.visitor.samples.step_misses.append(abs(time_at(self.steps, size) / quickest - 1))
         single_from = visit.single_from if self.visitor.first_calls_are_typical else math.inf
         shares = visit.memory_share, visit.device_share
-        first_call = 0.0 if visit.may_compile else visit.first_call or 0.0
+        first_call = visit.first_call or 0.0
         self.steps.append(Step(size, quickest, cost, *shares, visit.long_calls, single_from, first_call))
 
     def _second_opinion(self, size: int, found: PointSamples, cost: float) -> PointSamples:

@@ -63,7 +63,7 @@ class Step(NamedTuple):
     single_from: float = math.inf
     """The next step makes only one call if that takes so many seconds."""
     first_call: float = 0.0
-    """Its seconds, unless it may have compiled. For a kernel that caches, only that call does the work."""
+    """Its seconds. For a kernel that caches, only that call does the work."""
 
 
 def next_size(

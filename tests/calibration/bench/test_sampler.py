@@ -6,6 +6,7 @@ import functools
 import gc
 import signal
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -71,6 +72,18 @@ def test_a_collection_is_a_part_of_its_own():
 
     shares = sampled(collect)
     assert (shares["(garbage collection)"] > 0.8, shares["collect"] > 0.8) == (True, True)
+
+
+def test_a_tick_that_does_not_end_a_wait_still_counts_for_the_thread_that_worked():
+    def work():
+        spin(0.05)
+        signal.setitimer(signal.ITIMER_REAL, 1e6, 1e6)
+        # In this thread the signal is noted, and the waiting one sleeps on.
+        signal.pthread_kill(threading.get_ident(), signal.SIGALRM)
+        spin(0.2)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert sampled(lambda: pool.submit(work).result())["work"] > 0.5
 
 
 def test_the_work_of_a_pool_of_threads_is_seen():

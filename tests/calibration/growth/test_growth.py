@@ -150,11 +150,14 @@ class Document:
 
 
 @pytest.mark.parametrize(
-    ("function", "setup"),
-    [(functools.lru_cache(pairs), lambda n: "a" * n), (lambda document: document.repeats, Document)],
+    ("make", "setup"),
+    [(lambda: functools.lru_cache(pairs), lambda n: "a" * n), (lambda: lambda document: document.repeats, Document)],
     ids=["lru_cache", "cached_property"],
 )
-def test_a_quadratic_behind_a_cache_is_judged_by_its_first_calls_and_named(function, setup):
+@pytest.mark.parametrize("has_a_compiler", [False, True])
+def test_a_quadratic_behind_a_cache_is_judged_by_its_first_calls_and_named(make, setup, has_a_compiler, monkeypatch):
+    monkeypatch.setattr("perfmodels.calibration.bench.local.has_loaded_a_compiler", lambda: has_a_compiler)
+    function = make()
     (check,) = check_growth(function, setup=setup, at_most="n")
     assert (check.verdict, "pairs (test_growth.py:" in str(check)) == ("fail", True), str(check)
 
