@@ -104,7 +104,7 @@ class Laws:
     LEAST_FALL = 0.15  # from the first point to the last
     FALLING = 2.0  # times each exponent's own. Work that is shared out has 1; a step or a tolerance may have more
     FALLING_EXPONENTS = ((0.25, 1), (0.4, 1), (0.55, 1), (0.7, 1), (0.85, 1), (1, 2), (1.5, 0.01), (2, 0.01), (3, 0.01))
-    OVERHEAD = 0.17  # each kind, against none
+    OVERHEAD = 0.05  # each kind, against none
 
     STEEP = 3.1  # from this slope a curve may be exponential; a cubic stays below it
     EXPLOSIVE = 0.02  # times those of the power of the size that multiplies it

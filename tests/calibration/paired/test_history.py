@@ -143,7 +143,7 @@ def test_libraries_are_seen_without_proc(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("changed", "code"), [({"README": "words"}, 0), ({"lib.py": "TIME = 0.02"}, 3)])
 def test_the_ci_recipe_when_main_has_moved_on(repository, tmp_path, changed, code):
-    recipe = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guides/guarding.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guides/gate-in-ci.md").read_text(), re.DOTALL)[1]
     script = textwrap.dedent(recipe.partition("  run: |\n")[2])
     assert set(re.findall(r"\$\{?([A-Z_]+)", recipe)) == {"GITHUB_STEP_SUMMARY"}
     commit({"lib.py": "TIME = 0.002", "bench.py": stating("lib.TIME", "import lib")})
