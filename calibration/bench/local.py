@@ -28,7 +28,7 @@ from perfmodels.calibration.devices.probes import Probes
 from perfmodels.calibration.devices.sensors import Absent
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import Job, NeedsNewProcess, StepKind, Unmeasurable, Visit, VisitFailed
-from perfmodels.model.metrics import ENERGY, MEMORY, TIME, metric_named
+from perfmodels.model.metrics import ENERGY, MEMORY
 
 MOST_SAMPLES = 5  # of one visit; more would say little, as they share its luck
 _MOST_SINGLE_CALLS = 50
@@ -68,13 +68,13 @@ class LocalBench:
         self.job = job
         self.clock = clock
         self.heartbeat = heartbeat
-        self._meter = metric_named(job.metric).meter
+        self._meter = job.quantity.meter
         self._trials: dict[Point, Trial] = {}
         self._outdated: set[Point] = set()
         """The points whose next call has to allocate and to plan again, since the device's memory was released."""
         self._device: Device | None = None
         self._busy_until = -math.inf
-        self._follows_a_climb = job.points is None and job.metric == TIME.name
+        self._follows_a_climb = job.points is None and job.quantity.is_duration
 
     @property
     def device(self) -> Device:
@@ -141,7 +141,7 @@ class LocalBench:
 
     def step(self, point: Point, timeout: float | None, how: StepKind) -> Visit:
         self._follows_a_climb = False
-        if self.job.metric != TIME.name or how == "first":
+        if not self.job.quantity.is_duration or how == "first":
             with self._parts.watching_for_sleep():
                 return self.visit(point)
         start = self.clock()
@@ -325,7 +325,7 @@ class LocalBench:
         trial.shares = self._room.shares_of(needed, traffic.get("data_bytes", 0), gpu_before)
         # Only after a call, which may have loaded libraries.
         self._versions = self._versions or machine.versions()
-        if self._settings is None and self.job.metric == TIME.name and not self.job.place.is_cpu:
+        if self._settings is None and self.job.quantity.is_duration and not self.job.place.is_cpu:
             self._settings = trial.settings()
         return trial
 

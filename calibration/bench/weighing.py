@@ -20,9 +20,10 @@ from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.plan.job import NeedsNewProcess
 from perfmodels.model.metrics import MEMORY
 
+_RESOLUTION = MEMORY.assume.resolution
 _PAGE = 4096  # bytes; nothing smaller can be had from a system
-_SLIGHT = 16 * MEMORY.resolution  # a process drifts by this much; below it, counting pages is too coarse
-_WORTH_COLLECTING = 2 * MEMORY.resolution  # a full collection takes longer than many a call
+_SLIGHT = 16 * _RESOLUTION  # a process drifts by this much; below it, counting pages is too coarse
+_WORTH_COLLECTING = 2 * _RESOLUTION  # a full collection takes longer than many a call
 _POOLED_BYTES = 400  # Python pools objects of up to 512 bytes
 _BALLAST_STEP = 500
 _POINTER = 8  # bytes
@@ -79,18 +80,18 @@ class Scale:
         if held - self._after_collecting > _WORTH_COLLECTING:
             gc.collect()
             held = self._after_collecting = self._gauge.restart()
-        if abs(held - self._without_inputs) > MEMORY.resolution:
+        if abs(held - self._without_inputs) > _RESOLUTION:
             self._without_inputs = held
         return max(held - self._baseline, 0)
 
     def _restart(self) -> int:
-        return self._gauge.restart(settled=self._without_inputs + MEMORY.resolution)
+        return self._gauge.restart(settled=self._without_inputs + _RESOLUTION)
 
     def _fill_free_pools(self) -> list[bytes]:
         """Python keeps a megabyte or so of pages for small objects, where a call's own would go unseen."""
         ballast: list[bytes] = []
         start = self._gauge.restart()
-        while self._gauge.peak() - start < 2 * MEMORY.resolution + _POINTER * len(ballast):
+        while self._gauge.peak() - start < 2 * _RESOLUTION + _POINTER * len(ballast):
             ballast += [bytes(_POOLED_BYTES) for _ in range(_BALLAST_STEP)]
         return ballast
 
@@ -112,7 +113,7 @@ class Scale:
         if in_pages.total > _SLIGHT or tracemalloc.is_tracing() or self._starts_processes:
             return None
         traced = self._traced(point)
-        agrees = in_pages.total - 2 * MEMORY.resolution < traced.total < _SLIGHT
+        agrees = in_pages.total - 2 * _RESOLUTION < traced.total < _SLIGHT
         return traced._replace(timed=first.timed) if agrees else None
 
     def _traced(self, point: Point) -> Footprint:

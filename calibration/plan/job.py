@@ -11,7 +11,7 @@ from perfmodels.calibration.definition.traits import Choices, Params, Point, Tra
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.common.notes import Note
-from perfmodels.model.metrics import TIME
+from perfmodels.model.metrics import TIME, Metric, metric_named
 from perfmodels.model.parts import Split
 
 if TYPE_CHECKING:
@@ -110,6 +110,11 @@ class Job:
             planned=tuple(point.as_dict() for point in self.points or () if not self.picks_points),
             finished=False,
         )
+
+    @property
+    def quantity(self) -> Metric:
+        """What its `metric` names."""
+        return metric_named(self.metric)
 
     @property
     def title(self) -> str:

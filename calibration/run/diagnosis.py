@@ -15,7 +15,6 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent, format_time
 from perfmodels.model.entries import group_medians
-from perfmodels.model.metrics import MEMORY, TIME
 
 _NOISY = 0.15  # of the median, for half the range of the middle two thirds of the samples
 _MIDDLE_TWO_THIRDS = (0.16, 0.84)  # one standard deviation each way, if the noise is normal
@@ -43,7 +42,7 @@ def diagnose(job: Job, samples: JobSamples, *, precision: float | None, renewabl
         precision: What the user asked for, if anything.
         renewable: Whether the job could have run in several processes.
     """
-    if job.metric == TIME.name:
+    if job.quantity.is_duration:
         found = _doubts_about_times(job, samples, precision, renewable)
     else:
         found = _doubts_about_amounts(job, samples, precision)
@@ -80,7 +79,7 @@ def _cached(job: Job, measured: Mapping[Point, PointSamples]) -> Note | None:
 def _doubts_about_amounts(job: Job, samples: JobSamples, precision: float | None) -> list[Note | None]:
     """For a metric other than time. Its amounts are as wrong as the times if the calls skip the kernel's work."""
     measured = samples.measured()
-    if job.metric == MEMORY.name:  # one reading says as much as many
+    if job.quantity.assume.is_exact:  # one reading says as much as many
         return list(samples.notes)
     return [
         _cached(job, measured) or _flat(job, measured),

@@ -135,7 +135,7 @@ class KernelTask(Task):
 
     def _answer(self) -> tuple[float, float, float] | None:
         """The time at the aim and its interval, from what has been measured so far."""
-        if not self.job.aim or self.job.metric != TIME.name or len(self.samples.by_point) < ENOUGH_SIZES:
+        if not self.job.aim or not self.job.quantity.is_duration or len(self.samples.by_point) < ENOUGH_SIZES:
             return None
         try:
             model = dataclasses.replace(self.series, entries=self.samples.entries()).fit()
@@ -173,7 +173,7 @@ class KernelTask(Task):
 
     @property
     def _depends_on_host_speed(self) -> bool:
-        return self.job.place.is_cpu and self.job.metric == TIME.name
+        return self.job.place.is_cpu and self.job.quantity.is_duration
 
     def _after_visit(self, point: Point | None, fraction: float) -> None:
         is_dear = point is not None and self.samples.by_point[point].cost > _WORTH_A_FIT
@@ -232,7 +232,7 @@ class KernelTask(Task):
             findings["refused"] = self.samples.refused
         for visit in (self._memory_samples() if self._only_memory else self.samples).last_visits():
             findings.update(visit.settings)
-        return findings | (self._findings_about_times() if self.job.metric == TIME.name else {})
+        return findings | (self._findings_about_times() if self.job.quantity.is_duration else {})
 
     def _findings_about_times(self) -> dict[str, Any]:
         findings: dict[str, Any] = {}

@@ -10,7 +10,6 @@ from perfmodels.calibration.run.output import Output
 from perfmodels.calibration.run.pipeline import OnProgress
 from perfmodels.calibration.suites.cases import grouped
 from perfmodels.calibration.suites.running import SuiteRun
-from perfmodels.model.metrics import TIME
 
 
 def calibrate_suite(tree: InTree, options: Options, output: Output, progress: OnProgress | None) -> list[str]:
@@ -24,7 +23,7 @@ def calibrate_suite(tree: InTree, options: Options, output: Output, progress: On
         series = run.series_of(subject, 0)
         if series.entries:
             opened = output.runs.get(group.symbol) or output.open(group.symbol, {}, [place])
-            extra = speed_facts if series.metric == TIME.name else {}
+            extra = speed_facts if series.quantity.is_duration else {}
             opened.draft.put(dataclasses.replace(series, device=place.device, extra=extra))
     for opened in output.runs.values():
         opened.draft.save()

@@ -11,7 +11,6 @@ from perfmodels.errors import DataError
 from perfmodels.fitting.levels import Band
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
 from perfmodels.prediction.analysis import Adjustment
 from perfmodels.prediction.results import Prediction
 
@@ -19,7 +18,7 @@ from perfmodels.prediction.results import Prediction
 def copies_for(history: History, transfers: Transfers | None, note: Warn) -> Adjustment | None:
     if transfers is None:
         return None
-    if history.series[0].metric != TIME.name:
+    if not history.series[0].quantity.is_duration:
         raise DataError("--with-transfers adds times. Drop it, or --metric.")
     overheads = Overheads(history, transfers, note)
     accelerated = {history.name_of(one): one for one in history.series if Arch(one.arch).is_accelerator}

@@ -16,7 +16,6 @@ from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting.levels import Band, deviations
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
-from perfmodels.model.metrics import MEMORY
 from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import by_axis, identity, predict_at
@@ -58,8 +57,8 @@ class Costs:
         if symbol in self.histories:
             return
         (history,), notes = as_rivals([self._selection.load(symbol)], self._launch)
-        if history.series[0].metric == MEMORY.name:
-            raise DataError("The memory of calls does not add up. Predict that of each kernel by itself.")
+        if not (metric := history.series[0].quantity).adds_up:
+            raise DataError(f"The {metric.name} of calls does not add up. Predict that of each kernel by itself.")
         self.notes += notes
         self.histories[symbol] = history
         copies = copies_for(history, self._transfers, self.notes.append)

@@ -8,7 +8,6 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
 from perfmodels.model.series import Series
 from perfmodels.store.folder import Store, StorePath
 from perfmodels.store.terms import remember_terms, remembered_terms
@@ -24,7 +23,7 @@ def with_remembered_terms(history: History, symbol_folder: Path) -> History:
 
 
 def _with_terms(series: Series, terms: str) -> Series:
-    if series.metric != TIME.name:
+    if not series.quantity.is_duration:
         return series
     try:
         series.fit(terms)
@@ -39,7 +38,7 @@ def remember(history: History, terms: str | None, store: StorePath) -> Note | No
     """Keep terms that suit a stored history, or with None forget them. It gives what to tell the user, if anything."""
     opened = Store(store)
     shelf = opened.shelf(history.symbol, history.host)
-    if history.series[0].metric != TIME.name:
+    if not history.series[0].quantity.is_duration:
         return None  # a law of the memory is no law of the time
     if history.path or not shelf.has_runs() or opened.path == sample_models.PATH:
         return None

@@ -15,7 +15,6 @@ from perfmodels.importing.readers.own_csv import NAMES, PARAMETER
 from perfmodels.model.columns import COLUMNS
 from perfmodels.model.entries import plain, plain_list
 from perfmodels.model.history import History
-from perfmodels.model.metrics import metric_named
 from perfmodels.model.series import Series
 
 
@@ -90,7 +89,7 @@ def as_extrap(histories: Sequence[History]) -> bytes:
             record = {
                 "params": dict(zip(series.axes, map(plain, point), strict=True)),
                 "callpath": callpath.replace("->", "- >"),  # to Extra-P an arrow leads from a caller to a callee
-                "metric": f"{series.metric} [{metric_named(series.metric).unit}]",
+                "metric": f"{series.metric} [{series.quantity.unit}]",
                 "value": row["time"],
                 "perfmodels": row,
             }

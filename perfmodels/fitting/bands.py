@@ -76,7 +76,7 @@ def _for_single_timings(curve: Curve, level: float) -> float:
     """The band for timing a size again, where each was timed once. The noise shows only in how the points lie."""
     points, tuned = curve.points, tuning.Intervals
     count = len(points.x)
-    if curve.resolution:
+    if curve.assume.is_exact:
         return NORMAL_90 * tuned.USUAL_NOISE  # its misfit is in the steps, which come again at the same sizes
     misfit, spare = curve.extrapolation.noise, curve.extrapolation.spare
     if misfit < tuned.COMPUTED_MISFIT and count >= tuned.FEWEST_COMPUTED:
@@ -158,7 +158,7 @@ def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
     signs_of_doubt = np.stack([misfit * root, roughness * root, length, unseen_growth * distance])
     for_below = [tuned.BELOW_MISFIT, tuned.BELOW_ROUGHNESS, tuned.BELOW_LENGTH, tuned.BELOW_UNSEEN_GROWTH]
     for_above = [tuned.ABOVE_MISFIT, tuned.ABOVE_ROUGHNESS, tuned.ABOVE_LENGTH, tuned.ABOVE_UNSEEN_GROWTH]
-    if curve.resolution:
+    if curve.assume.is_exact:
         # Memory has no caches. Its pools and tables fill in steps, which show as a misfit over the whole range.
         signs_of_doubt = np.stack([min(laws.noise, tuned.MOST_STEPS) * root, length])
         for_below, for_above = [tuned.BELOW_STEPS, tuned.MEMORY_LENGTH], [tuned.ABOVE_STEPS, tuned.MEMORY_LENGTH]

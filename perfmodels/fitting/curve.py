@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.fitting import tuning
+from perfmodels.fitting.assumptions import NOISY, Assumptions
 from perfmodels.fitting.extrapolation import Extrapolation, SteepPart
 from perfmodels.fitting.interpolation import Interpolation, interpolate
 from perfmodels.fitting.laws import EXPLOSIVE, has_fallen, is_steep
@@ -53,15 +54,14 @@ class Curve:
         smoothed: The trend of the points, where their errors allow smoothing.
     """
 
-    def __init__(self, points: Points, resolution: float = 0, steep_part: SteepPart | None = None) -> None:
-        """With a `resolution`, the amounts are those of memory, which grows in steps."""
+    def __init__(self, points: Points, assume: Assumptions = NOISY, steep_part: SteepPart | None = None) -> None:
         x, y = points.x, points.y
         self.noise = noise_of(x, y)
-        self.resolution = resolution
+        self.assume = assume
         self._steep_part = steep_part
         # The last point of an exponential would pass for an outlier.
         explodes = is_steep(x, y) and self._extrapolation_of(points).shape in EXPLOSIVE
-        jumps = [] if explodes or resolution else find_jumps(x, y, self.noise)
+        jumps = [] if explodes or assume.is_exact else find_jumps(x, y, self.noise)
         left_out = [jump for jump in jumps if is_outlier(jump, points)]
         self.outliers = [Outlier(x[jump.row], jump.height) for jump in left_out]
         self.points = _without(points, left_out)
@@ -71,12 +71,12 @@ class Curve:
 
         self.smoothed: Smoothed | None = None
         # The trend is a power's, and would take any other shape for scatter.
-        is_power = not (self.bends_sharply or resolution or jumps)
+        is_power = not (self.bends_sharply or assume.is_exact or jumps)
         if is_power and len(x) >= tuning.Smoothing.FEWEST_POINTS and points.has_errors:
             self.smoothed = Trend(points).smoothed()
 
     def _extrapolation_of(self, points: Points) -> Extrapolation:
-        return Extrapolation(points, weights_of(points, self.noise), self.resolution)
+        return Extrapolation(points, weights_of(points, self.noise), self.assume)
 
     @property
     def heights(self) -> Floats:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.fitting import tuning
+from perfmodels.fitting.assumptions import NOISY, Assumptions
 from perfmodels.fitting.laws import Law, Shape, Table, beside_linear, has_fallen, log_terms, table_for
 from perfmodels.fitting.numerics import (
     LOG_LIMIT,
@@ -51,14 +52,13 @@ class Extrapolation:
         misfit: The root mean square residual of the likely fits at the last points.
     """
 
-    def __init__(self, points: Points, weights: Floats, resolution: float = 0) -> None:
-        """`resolution` is for an amount such as memory: how far a reading may be off, in the amount's unit."""
+    def __init__(self, points: Points, weights: Floats, assume: Assumptions = NOISY) -> None:
         x, y = points.x, points.y
         self._first, self._last, self._last_y = x[0], x[-1], y[-1]
-        self._is_memory = resolution > 0
-        weights = weights * _relevance(x, y, resolution)
+        self._is_exact = assume.is_exact
+        weights = weights * _relevance(x, y, assume.resolution)
         own_exponent = best_exponent(x, y, weights, tuning.Beyond.OWN_MISFIT) if len(x) > 3 else None
-        self._table = table = table_for(x, y, own_exponent, self._is_memory)
+        self._table = table = table_for(x, y, own_exponent, self._is_exact)
         recent = self._recent_weights(x, y, weights)
         self._evidence = min(recent.sum(), tuning.Beyond.MOST_EVIDENCE)
         recent, whole = recent / recent.sum(), weights / weights.sum()
@@ -113,7 +113,7 @@ class Extrapolation:
         tuned = tuning.Beyond
         # The furthest that the curve lies below the last time, from each point onwards.
         depth = np.maximum.accumulate(y[-1] - y[::-1])[::-1]
-        reach = tuned.DEPTH_FOR_MEMORY if self._is_memory else tuned.DEPTH
+        reach = tuned.DEPTH_IF_EXACT if self._is_exact else tuned.DEPTH
         fading = np.minimum(np.diff(x) / tuned.REACH - np.diff(depth) / reach, tuned.MOST_FADING)
         recent: Floats = np.exp(-np.append(fading[::-1].cumsum()[::-1], 0))
         recent *= weights / max(weights[-3:].tolist())
@@ -129,7 +129,7 @@ class Extrapolation:
     def _rough_scores(self, at_end: Floats, overall: Floats, count: int, noise: float) -> Floats:
         """ln likelihood, from the mean squared residuals at the last points and at all of them."""
         tuned = tuning.Beyond
-        floor = tuned.FLOOR_FOR_MEMORY if self._is_memory else tuned.MISFIT_FLOOR
+        floor = tuned.FLOOR_IF_EXACT if self._is_exact else tuned.MISFIT_FLOOR
         floor = math.hypot(floor, tuned.FEW_POINTS_FLOOR.get(count, 0), tuned.NOISE_IN_FLOOR * noise)
         scores: Floats = -tuned.SHARPNESS * self._evidence * np.log(at_end + floor**2)
         scores -= tuned.WHOLE_CURVE_WEIGHT * np.log(overall + tuned.WHOLE_CURVE_FLOOR**2)
@@ -140,7 +140,7 @@ class Extrapolation:
         """ln of how much better each law explains the whole range than a rough curve with such kinks does."""
         tuned, table = tuning.Beyond, self._table
         # A power's residuals may be those of caches, which foretell nothing, so it is held to a limit.
-        limit = tuned.MOST_NOISE_FOR_MEMORY if self._is_memory else tuned.MOST_NOISE
+        limit = tuned.MOST_NOISE_IF_EXACT if self._is_exact else tuned.MOST_NOISE
         # What another law explains is no noise, however it kinks.
         unexplained = max(tuned.KINKS * math.sqrt(variances[spare >= 1].min(initial=np.inf)), limit)
         expected = np.minimum(tuned.CLEAN_MISFIT + tuned.KINKS * noise, np.where(table.is_power, limit, unexplained))

@@ -34,7 +34,7 @@ def growth_of(curve: Curve) -> Growth:
     x, y = curve.points.x, curve.points.y
     if len(x) == 2:
         return Growth(float((y[1] - y[0]) / (x[1] - x[0])), None)
-    if curve.resolution:
+    if curve.assume.is_exact:
         # The last points may lie on one step.
         before, last = curve.extrapolation.at(x[-1] + np.array([0, 1]))
         return Growth(float(last - before), _slope_error(x[len(x) // 2 - 1 :], curve.extrapolation.misfit))

@@ -77,10 +77,10 @@ def _log_factorials(x: Floats) -> Floats:
     return np.array([math.lgamma(size + 1) for size in np.exp(np.minimum(x, _LARGEST_EXPLOSIVE)).tolist()])
 
 
-def table_for(x: Floats, y: Floats, own_exponent: float | None, is_memory: bool) -> Table:
+def table_for(x: Floats, y: Floats, own_exponent: float | None, is_exact: bool) -> Table:
     """The fixed laws, and those whose exponent or rate comes from these ln sizes and ln times."""
     # The constants are part of the key, since benchmarks/retune.py changes them.
-    fixed = _fixed_table(is_memory, has_fallen(y), tuple(vars(tuning.Laws).values()))
+    fixed = _fixed_table(is_exact, has_fallen(y), tuple(vars(tuning.Laws).values()))
     own = [_power(own_exponent, tuning.Laws.OWN_POWER)] if own_exponent else []
     own += _explosive_laws(x, y) if is_steep(x, y) else []
     return Table([*fixed.laws, *own]) if own else fixed
@@ -97,8 +97,8 @@ def has_fallen(y: Floats) -> bool:
 
 
 @functools.lru_cache(maxsize=4)
-def _fixed_table(is_memory: bool, may_fall: bool, _constants: object) -> Table:
-    return Table([*_powers(is_memory), *_sums(is_memory), *_level_laws(), *(_falling_laws() if may_fall else ())])
+def _fixed_table(is_exact: bool, may_fall: bool, _constants: object) -> Table:
+    return Table([*_powers(is_exact), *_sums(is_exact), *_level_laws(), *(_falling_laws() if may_fall else ())])
 
 
 def power_name(exponent: float) -> str:
@@ -115,18 +115,18 @@ def beside_linear(exponent: float) -> Law:
     return Law("power", f"n^{exponent:.3g} + n", 1, (Term(exponent), Term(1.05), ONE))
 
 
-def _powers(is_memory: bool) -> Iterator[Law]:
+def _powers(is_exact: bool) -> Iterator[Law]:
     tuned = tuning.Laws
     usual = {1: tuned.LINEAR, 1.5: tuned.THREE_HALVES, 2: tuned.QUADRATIC, 3: tuned.CUBIC}
     others = np.exp(log_prior(tuning.EXPONENTS, tuned.OTHERS_CENTRE, tuned.OTHERS_WIDTH, {}))
     others[tuning.EXPONENTS == 1.1] += tuned.NEARLY_LINEAR
     for exponent, odds in zip(tuning.EXPONENTS.tolist(), others.tolist(), strict=True):
-        yield _power(exponent, usual.get(exponent, 0) + odds * (tuned.ODD_FOR_MEMORY if is_memory else 1))
+        yield _power(exponent, usual.get(exponent, 0) + odds * (tuned.ODD_IF_EXACT if is_exact else 1))
 
 
-def _sums(is_memory: bool) -> Iterator[Law]:
+def _sums(is_exact: bool) -> Iterator[Law]:
     tuned = tuning.Laws
-    odd = tuned.ODD_FOR_MEMORY if is_memory else 1
+    odd = tuned.ODD_IF_EXACT if is_exact else 1
     yield Law("power", "n log n", odd * tuned.N_LOG_N, (Term(1, logarithms=1), Term(1), ONE))
     yield Law("power", "n^2 log n", odd * tuned.SUM, (Term(2, logarithms=1), Term(2), ONE))
     yield Law("power", "n^1.5 + n", odd * tuned.SUM, (Term(1.5), Term(1), ONE))

@@ -1,9 +1,8 @@
 """The questions that every model answers, whether it has one size or several parameters.
 
 Every model takes a mapping from its `names` to values, as in `{"size": 1000}` or `{"m": 64, "n": [8, 16]}`, so code
-that is handed a model need not know its type. Each type also has a shorter form: `predict(1000)` for one size, and
-`predict(m=64, n=8)` for several parameters. Which of these applies depends on the data, so the protocols leave the
-arguments open, and the wrong form raises an error that says so.
+that is handed a model need not know its type. There are two shorter forms: `predict(m=64, n=8)`, and `predict(1000)`
+where only one parameter varies.
 """
 
 from collections.abc import Mapping, Sequence
@@ -24,7 +23,7 @@ LEVEL = 0.9  # of the intervals in pictures and comparisons; they are best calib
 DEVIATIONS = NORMAL_90  # the standard deviations of normal noise in half of such an interval
 
 Sizes = ArrayLike | Mapping[str, ArrayLike]
-"""One size, an array of sizes, or either as `{"size": ...}`."""
+"""One size, an array of sizes, or a mapping from each parameter's name to either."""
 
 
 @runtime_checkable
@@ -35,7 +34,7 @@ class Formula(Protocol):
     def names(self) -> Sequence[str]:
         """The names of its parameters."""
 
-    def predict(self, *point: Any, **named: Any) -> Any:
+    def predict(self, point: Mapping[str, Any], /) -> Any:
         """The time at a point, in the unit of the times fitted: a float for numbers, an array for arrays."""
 
     def within(self, time: float, *, fixed: Mapping[str, float] | None = None) -> float | None:
@@ -64,13 +63,16 @@ class Model(Formula, Protocol):
     def warnings(self) -> tuple[Note, ...]:
         """What the fit found doubtful in its data."""
 
-    def interval(self, *point: Any, **named: Any) -> tuple[Any, Any]:
-        """The bounds between which a new run at a point should fall with probability `level`, by default 0.9."""
+    def predict(self, point: Sizes | None = None, /, **named: ArrayLike) -> Any:
+        """The typical time at a point."""
 
-    def uncertainty(self, *point: Any, **named: Any) -> Uncertainty:
+    def interval(self, point: Sizes | None = None, /, level: float = LEVEL, **named: ArrayLike) -> tuple[Any, Any]:
+        """The bounds between which a new run at a point should fall with probability `level`."""
+
+    def uncertainty(self, point: Sizes | None = None, /, level: float = LEVEL, **named: ArrayLike) -> Uncertainty:
         """The parts of that interval: the curve's, one run's and the machine's."""
 
-    def extrapolates(self, *point: Any, **named: Any) -> Any:
+    def extrapolates(self, point: Sizes | None = None, /, **named: ArrayLike) -> Any:
         """Whether a point lies outside the measured range: a bool for numbers, an array for arrays."""
 
     def within(
@@ -78,9 +80,21 @@ class Model(Formula, Protocol):
     ) -> float | None:
         """As `Formula.within`. With a `level`, the upper end of that interval has to fit in `time`."""
 
+    def at_least(
+        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
+    ) -> float | None:
+        """As `within`, for a parameter along which the time falls: the smallest value that fits, or None."""
 
-def checked_sizes(sizes: Sizes) -> Floats:
-    """The sizes that a model of one size is asked about, as an array."""
+    def as_data(self, level: float) -> dict[str, Any]:
+        """All that predictions and their intervals at a level rest on, as an exported predictor holds it."""
+
+
+def checked_sizes(sizes: Sizes | None, named: Mapping[str, ArrayLike] | None = None) -> Floats:
+    """The sizes that a model of one size is asked about, as an array. They may be `named` instead."""
+    if sizes is None:
+        sizes = named or {}
+    elif named:
+        raise DataError(f"This model takes only a size, and has one already. Drop {min(named)}=.")
     if isinstance(sizes, Mapping):
         require_names(sizes, ONE_SIZE)
         return numbers(sizes["size"], "sizes")

@@ -14,6 +14,7 @@ from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
 from perfmodels.fitting import tuning
+from perfmodels.fitting.assumptions import NOISY, Assumptions
 from perfmodels.fitting.bands import band_around
 from perfmodels.fitting.cautions import cautions_about
 from perfmodels.fitting.curve import Curve, Table
@@ -83,28 +84,25 @@ class Predictor(Shown):
         stddevs: ArrayLike | None = None,
         samples: ArrayLike | None = None,
         rerun: Rerun | None = None,
-        resolution: float = 0,
+        assume: Assumptions = NOISY,
         steep_part: SteepPart | None = None,
     ) -> None:
         """The arguments are those of `fit`. Without `rerun`, a new run scatters as the samples did.
 
-        `resolution` is for an amount such as memory, which follows a plain law in steps: how far a reading may be off.
         `steep_part` is a part of the kernel that grows faster than the whole, and bends the curve past the data.
         """
-        self._resolution = resolution
+        self._assume = assume
         self._sizes = column(sizes, "sizes").copy()
         self._times = column(times, "times", like=self._sizes).copy()
         points = points_from(self._sizes, self._times, stddevs, samples)
         self._rerun = rerun or Rerun.from_deviations(self._times, stddevs)
         # Pooled runs that disagree would pass for kinds of size.
-        seek_kinds = not (self._rerun.apart or resolution)
-        self._sized = SizedCurve(
-            self._sizes, points, seek_kinds=seek_kinds, resolution=resolution, steep_part=steep_part
-        )
+        seek_kinds = not (self._rerun.apart or assume.is_exact)
+        self._sized = SizedCurve(self._sizes, points, seek_kinds=seek_kinds, assume=assume, steep_part=steep_part)
         self._points, self._curve = self._sized.points, self._sized.curve
         self._last_bounds: dict[tuple[float, bool], _Bounds] = {}
 
-    def predict(self, sizes: Sizes) -> Any:
+    def predict(self, sizes: Sizes | None = None, **named: ArrayLike) -> Any:
         """The typical time at each size.
 
         Example:
@@ -113,11 +111,11 @@ class Predictor(Shown):
             [9.0, 256.0]
         """
         size: Any = sizes
-        if type(size) in _PLAIN_NUMBERS and (segments := self._segments) and 0 < size < 1e300:
+        if type(size) in _PLAIN_NUMBERS and not named and (segments := self._segments) and 0 < size < 1e300:
             x = math.log(size)
             start_x, start_y, slope = segments.lines[bisect_right(segments.edges, x)]
             return math.exp(start_y + slope * (x - start_x) + segments.scatter_by_size.get(size, 0.0))
-        return times_from(self._sized.at(checked_sizes(sizes)))
+        return times_from(self._sized.at(checked_sizes(sizes, named)))
 
     @cached_property
     def _segments(self) -> _Segments | None:
@@ -129,7 +127,7 @@ class Predictor(Shown):
         lines = list(zip([edges[0], *edges], [heights[0], *heights], slopes, strict=True))
         return _Segments(edges, lines, self._sized.scatter_by_size)
 
-    def interval(self, sizes: Sizes, level: float = 0.9) -> tuple[Any, Any]:
+    def interval(self, sizes: Sizes | None = None, level: float = 0.9, **named: ArrayLike) -> tuple[Any, Any]:
         """The bounds between which a new run at each size should fall.
 
         Args:
@@ -144,15 +142,15 @@ class Predictor(Shown):
             >>> low < 9 < high
             True
         """
-        return self._interval(checked_sizes(sizes), level, new_run=True)
+        return self._interval(checked_sizes(sizes, named), level, new_run=True)
 
     def confidence(self, sizes: Sizes, level: float = 0.9) -> tuple[Any, Any]:
         """As `interval`, but the narrower bounds of the typical time, around which new runs scatter."""
         return self._interval(checked_sizes(sizes), level, new_run=False)
 
-    def uncertainty(self, sizes: Sizes, level: float = 0.9) -> Uncertainty:
+    def uncertainty(self, sizes: Sizes | None = None, level: float = 0.9, **named: ArrayLike) -> Uncertainty:
         """The parts of `interval`."""
-        checked = checked_sizes(sizes)
+        checked = checked_sizes(sizes, named)
         (low, high), middle = np.log(self.confidence(checked, level)), np.log(self.predict(checked))
         return self._parts_at(self._sized.x_of(checked), Band(middle - low, high - middle), level)
 
@@ -225,8 +223,11 @@ class Predictor(Shown):
             return largest
         return float(descending[fits.argmax()])
 
-    def at_least(self, time: float, level: float | None = None) -> float | None:
+    def at_least(
+        self, time: float, level: float | None = None, *, fixed: Mapping[str, float] | None = None
+    ) -> float | None:
         """As `within`, for a curve that `falls`: the smallest size that takes at most `time`, or None if none does."""
+        require_nothing_fixed(fixed)
         return smallest_within(*self._upper_table(level), math.log(checked_limit(time)))
 
     def _upper_table(self, level: float | None) -> Table:
@@ -236,9 +237,9 @@ class Predictor(Shown):
         bounds = self._bounds(level, new_run=True)
         return Table(bounds.x, bounds.high)
 
-    def extrapolates(self, sizes: Sizes) -> Any:
+    def extrapolates(self, sizes: Sizes | None = None, **named: ArrayLike) -> Any:
         """Whether each size lies outside the measured range."""
-        checked = checked_sizes(sizes)
+        checked = checked_sizes(sizes, named)
         smallest, largest = self.size_range
         outside = (checked < smallest) | (checked > largest)
         return outside if outside.ndim else bool(outside)
@@ -319,7 +320,7 @@ class Predictor(Shown):
         predicted = np.full(count, np.nan)
         for fold in range(min(_FOLDS, count - 2)):
             hidden = np.arange(1 + fold, count - 1, _FOLDS)
-            predicted[hidden] = Curve(points.without(hidden), self._resolution).at(points.x[hidden])
+            predicted[hidden] = Curve(points.without(hidden), self._assume).at(points.x[hidden])
         misses: Floats = predicted - points.y
         return misses[1:-1]
 
@@ -354,7 +355,7 @@ class Predictor(Shown):
     @cached_property
     def regimes(self) -> tuple[Regime, ...]:
         """Where the cost of a byte or a flop steps up or down, in order of size."""
-        return () if self._resolution else regimes_of(self._curve.points)
+        return () if self._assume.is_exact else regimes_of(self._curve.points)
 
     @cached_property
     def warnings(self) -> tuple[Note, ...]:

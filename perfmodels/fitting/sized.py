@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perfmodels.fitting import tuning
+from perfmodels.fitting.assumptions import NOISY, Assumptions
 from perfmodels.fitting.curve import Curve
 from perfmodels.fitting.extrapolation import SteepPart
 from perfmodels.fitting.kind_search import find_kinds
@@ -39,7 +40,7 @@ class SizedCurve:
         points: Points,
         *,
         seek_kinds: bool,
-        resolution: float = 0,
+        assume: Assumptions = NOISY,
         steep_part: SteepPart | None = None,
     ) -> None:
         """`sizes` are those that the points were made from, in any order and with repeats."""
@@ -55,7 +56,7 @@ class SizedCurve:
             points = points._replace(y=points.y - self.effects.at(distinct).mean)
         self._measured_sizes = distinct
         self.points = binned(points, tuning.MOST_POINTS)
-        self.curve = Curve(self.points, resolution, steep_part)
+        self.curve = Curve(self.points, assume, steep_part)
 
     @cached_property
     def scatter_by_size(self) -> dict[float, float]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from perfmodels.common.notes import Note
 from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import tuning
+from perfmodels.fitting.assumptions import NOISY, Assumptions
 from perfmodels.fitting.correction import Correction
 from perfmodels.fitting.dependence import notes_on_constants
 from perfmodels.fitting.inputs import column
@@ -32,11 +33,10 @@ class SurfaceModel(TermModel):
     """A `TermModel` whose `terms` are its law, and whose predictions are that law corrected towards the measurements.
 
     Its `cv_error` is that of the corrected predictions. Its interval also holds every other law that fits as well.
-    `resolution` is for an amount such as memory, as in `Predictor`.
     """
 
-    def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike, resolution: float = 0) -> None:
-        self._resolution = resolution
+    def __init__(self, params: Mapping[str, ArrayLike], times: ArrayLike, assume: Assumptions = NOISY) -> None:
+        self._assume = assume
         super().__init__(params, times)
         self.warnings += tuple(notes_on_constants(self.names, np.log(list(self.ranges.values())).T))
         if self.cv_error > _POOR:
@@ -59,7 +59,7 @@ class SurfaceModel(TermModel):
         few = shuffled[:_RIVAL_ROWS]
         self._rivals = [(one, robust_fit(self._term_values(x[few], one), y[few])[0]) for one in rivals]
         # A law that holds to within the noise has no step, and caches put none into an amount of memory.
-        is_trusted = self._law_share == 1 or self._resolution > 0
+        is_trusted = self._law_share == 1 or self._assume.is_exact
         law_of_rows = functools.partial(self._law_of_rows, x, y, weights)
         self._steps = None if is_trusted else StepGuard(x, self._law, law_of_rows)
 
@@ -133,8 +133,12 @@ class CurveModel(SurfaceModel):
 
     def _learn_errors(self, x: Floats, y: Floats, weights: Floats, rivals: list[Floats]) -> None:
         self._column = self.names.index(self._varying[0])
-        self._curve = Predictor(self._values(x), np.exp(y))
+        self._curve = Predictor(self._values(x), np.exp(y), assume=self._centred_assumptions)
         self.cv_error = self._curve.cv_error or 0.0
+
+    @property
+    def _centred_assumptions(self) -> Assumptions:
+        return self._assume._replace(resolution=self._assume.resolution * math.exp(-self._y_centre))
 
     def _values(self, x: Floats) -> Floats:
         values = np.exp(x[..., self._column] + self._x_centre[self._column])
@@ -154,7 +158,7 @@ class CurveModel(SurfaceModel):
         return {"curve": curve | {name: [y + self._y_centre for y in curve[name]] for name in ("y", "low", "high")}}
 
 
-def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike, resolution: float = 0) -> TermModel:
+def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike, assume: Assumptions = NOISY) -> TermModel:
     """What `fit` gives for a mapping."""
     measured = column(times, "times")
     if len(measured) > _MOST_POINTS:
@@ -165,4 +169,4 @@ def fit_surface(params: Mapping[str, ArrayLike], times: ArrayLike, resolution: f
         raise InvalidFitError(
             f"{varying} parameters vary, and the limit is {_MOST_PARAMETERS}. Drop some, or name the terms to fit."
         )
-    return CurveModel(columns, measured) if varying == 1 else SurfaceModel(columns, measured, resolution)
+    return (CurveModel if varying == 1 else SurfaceModel)(columns, measured, assume)

@@ -19,7 +19,7 @@ from perfmodels.fitting.dependence import notes_on_dependence
 from perfmodels.fitting.inputs import coefficient, column, numbers
 from perfmodels.fitting.inverse import checked_limit, free_parameter, largest_within, smallest_within
 from perfmodels.fitting.levels import Band, deviations, require_level, widening
-from perfmodels.fitting.model import require_names
+from perfmodels.fitting.model import Sizes, require_names
 from perfmodels.fitting.neighbours import Neighbours
 from perfmodels.fitting.numerics import LOG_LIMIT, Floats, median, times_from
 from perfmodels.fitting.rerun import Swing
@@ -154,12 +154,15 @@ class TermModel:
         y = np.logaddexp.reduce(log_terms, axis=-1)
         return np.exp(log_terms - y[..., None]), y
 
-    def _x_of(self, point: Mapping[str, ArrayLike] | None, named: Mapping[str, ArrayLike]) -> Floats:
+    def _x_of(self, point: Sizes | None, named: Mapping[str, ArrayLike]) -> Floats:
         """The centred logarithms of the parameters that a caller passed."""
-        if point is not None and not hasattr(point, "keys"):
-            raise DataError(f"This model has the parameters {', '.join(self.names)}. Pass each by its name.")
+        by_name: Any = {} if point is None else point
+        if not hasattr(by_name, "keys"):  # a row of a frame has keys, and is no `Mapping`
+            if len(self._varying) != 1:
+                raise DataError(f"This model has the parameters {', '.join(self.names)}. Pass each by its name.")
+            by_name = {self._varying[0]: point}
         constant = {name: low for name, (low, high) in self.ranges.items() if low == high}
-        given = {**constant, **({} if point is None else point), **named}
+        given = {**constant, **by_name, **named}
         require_names(given, self.names)
         values = {name: numbers(given[name], name) for name in self.names}
         for name, only_value in constant.items():
@@ -183,7 +186,7 @@ class TermModel:
         distance: Floats = np.maximum(np.abs(x) - self._half_widths - 1e-12, 0).sum(axis=-1)
         return distance
 
-    def predict(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
+    def predict(self, point: Sizes | None = None, /, **named: ArrayLike) -> Any:
         """The typical time at a point, as in `predict(m=64, n=8)` or `predict({"m": 64, "n": 8})`."""
         return times_from(self._log_time(self._x_of(point, named)) + self._y_centre)
 
@@ -196,16 +199,12 @@ class TermModel:
         half_width = inside + widening(level) * tuning.Terms.OUTSIDE * self._distance_outside(x)
         return Band(half_width, half_width)
 
-    def interval(
-        self, point: Mapping[str, ArrayLike] | None = None, /, level: float = 0.9, **named: ArrayLike
-    ) -> tuple[Any, Any]:
+    def interval(self, point: Sizes | None = None, /, level: float = 0.9, **named: ArrayLike) -> tuple[Any, Any]:
         """The lower and upper bounds between which a measurement at a point should fall with probability `level`."""
         y, band = self._log_time(self._x_of(point, named)), self.uncertainty(point, level, **named).total
         return times_from(y - band.below + self._y_centre), times_from(y + band.above + self._y_centre)
 
-    def uncertainty(
-        self, point: Mapping[str, ArrayLike] | None = None, /, level: float = 0.9, **named: ArrayLike
-    ) -> Uncertainty:
+    def uncertainty(self, point: Sizes | None = None, /, level: float = 0.9, **named: ArrayLike) -> Uncertainty:
         """The parts of `interval`."""
         require_level(level)
         return Uncertainty(self._band(self._x_of(point, named), level), *self._rerun_bands(level))
@@ -227,7 +226,7 @@ class TermModel:
         wider._scatter, wider._swing = scatter, swing
         return wider
 
-    def extrapolates(self, point: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:
+    def extrapolates(self, point: Sizes | None = None, /, **named: ArrayLike) -> Any:
         """Whether a parameter lies outside its measured range, or the point is far from every measured combination."""
         x = self._x_of(point, named)
         outside = (self._distance_outside(x) > 0) | self._measured.are_far(x)

@@ -95,7 +95,7 @@ class Laws:
     OTHERS_WIDTH = 0.2  # in ln exponent
     OWN_POWER = 0.03  # the power that fits the whole range best
     SUM = 0.07  # each sum of two growing terms
-    ODD_FOR_MEMORY = 0.05  # data structures have whole exponents, so the odds of the rest are multiplied by this
+    ODD_IF_EXACT = 0.05  # data structures have whole exponents, so the odds of the rest are multiplied by this
     FLAT = 0.2
     LOGARITHM = 0.6
     CEILING = 0.001  # linear growth that has stopped, for each ...
@@ -120,7 +120,7 @@ class Beyond:
     # The rough fits.
     REACH = 0.65  # a point's weight falls by e for each this much ln size below the largest ...
     DEPTH = 0.9  # ... and again for each this much ln time, so that a steep curve forgets sooner
-    DEPTH_FOR_MEMORY = 0.15  # an allocator's pools bend the curve for as long as they fill
+    DEPTH_IF_EXACT = 0.15  # an allocator's pools bend the curve for as long as they fill
     USUAL_STEP = 0.03  # in ln amount; a reading of memory that is less precise than this counts for less
     REACH_FOR_FALLING = 4.0  # likewise in the whole range of a falling curve, ...
     SUPERLINEAR = 0.3  # ... where a step on which size · time falls by this much begins another regime
@@ -128,7 +128,7 @@ class Beyond:
     SHARPNESS = 2.0  # how strongly the misfit of the last points decides among the laws
     MOST_EVIDENCE = 50.0  # the total weight of the points counts up to this
     MISFIT_FLOOR = 0.002  # smaller misfits do not tell laws apart, ...
-    FLOOR_FOR_MEMORY = 0.01
+    FLOOR_IF_EXACT = 0.01
     NOISE_IN_FLOOR = 0.11  # ... nor does this share of the noise
     FEW_POINTS_FLOOR: ClassVar = {2: 0.08, 3: 0.01}  # so few fit many laws exactly, which proves nothing
     # One jump at the end fits a steep exponent well; the rest of the curve then speaks against it.
@@ -144,7 +144,7 @@ class Beyond:
     CLEAN_MISFIT = 0.006  # a law holds if it misses by less than this, ...
     KINKS = 2.3  # ... plus this multiple of the noise that the kinks suggest, ...
     MOST_NOISE = 0.028  # ... and a power, by less than this
-    MOST_NOISE_FOR_MEMORY = 0.2  # tables that double lie this far around their law
+    MOST_NOISE_IF_EXACT = 0.2  # tables that double lie this far around their law
     MOST_SPARE = 6.0  # neighbours miss alike, so many points count as only so many spare ones
     LEAST_SPARE = 4.0  # a miss counts as at least so many, or as all points but one
     EXACT_FLOOR = 1e-5  # smaller misfits are rounding

@@ -17,7 +17,7 @@ from perfmodels.fitting.rerun import Rerun
 from perfmodels.fitting.term_syntax import renamed
 from perfmodels.model.arch import Arch
 from perfmodels.model.entries import Entries, Floats
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.metrics import TIME, Metric, metric_named
 from perfmodels.model.noise import run_scatter, standard_errors
 from perfmodels.model.part_growth import PartGrowth
 from perfmodels.model.parts import Parts
@@ -100,6 +100,11 @@ class Series(Shown):
     @property
     def key(self) -> SeriesKey:
         return SeriesKey(self.arch, tuple(sorted(self.variant.items())), self.metric, self.size_unit)
+
+    @property
+    def quantity(self) -> Metric:
+        """What its `metric` names."""
+        return metric_named(self.metric)
 
     @property
     def variant_name(self) -> str | None:
@@ -228,9 +233,9 @@ class Series(Shown):
         counts = steady.entries.column("samples")
         deviations = np.sqrt(np.fmax(counts, 1)) * standard_errors(steady.entries)
         rerun = rerun._replace(scatter=rerun.scatter[usable])
-        resolution = metric_named(self.metric).resolution
+        assume = self.quantity.assume
         steep_part = self.part_growth.steep_part if self.part_growth else None
-        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun, resolution, steep_part)
+        return fitting.Predictor(*steady.curve(), deviations[usable], counts[usable], rerun, assume, steep_part)
 
     def _fit_terms(self, terms: str | Sequence[str] | None) -> "fitting.TermModel":
         usable = self.usable
@@ -238,7 +243,7 @@ class Series(Shown):
         axes = {name: values[usable] for name, values in self.axes.items()}
         times = steady.times[usable]
         if terms is None:
-            model = fitting.fit_surface(axes, times, metric_named(self.metric).resolution)
+            model = fitting.fit_surface(axes, times, self.quantity.assume)
         else:
             model = fitting.fit_terms(axes, times, renamed(terms, self.axis_key))
         # A new run scatters as the samples did, and the law's misses are only those of their medians.

@@ -13,9 +13,17 @@ from perfmodels.common.notes import Note, as_note
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_percent
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.fitting import Formula, OffsetPowerFit, PowerFit, Predictor, TermModel, fit_offset_power, fit_power
+from perfmodels.fitting import (
+    Formula,
+    Model,
+    OffsetPowerFit,
+    PowerFit,
+    Predictor,
+    TermModel,
+    fit_offset_power,
+    fit_power,
+)
 from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
 from perfmodels.model.series import Series
 from perfmodels.model.stored import StoredModel
 from perfmodels.prediction.results import Prediction
@@ -56,12 +64,22 @@ class Analysis:
     series: Series
     name: str
     """What tells the series from its symbol's others."""
-    model: Predictor | TermModel | Invalid
+    model: Model | Invalid
     """The one that predicts best."""
     notes: tuple[Note, ...]
     """On the revision and the fit."""
     adjustments: tuple[Adjustment, ...] = ()
     """What turns the model's prediction into the one that was asked for, such as a quantile or one with copies."""
+
+    @property
+    def curve(self) -> Predictor | None:
+        """The model, if it is of one size. Only such a model has a growth, steps and kinds of size."""
+        return self.model if isinstance(self.model, Predictor) else None
+
+    @property
+    def surface(self) -> TermModel | None:
+        """The model, if it is a sum of terms."""
+        return self.model if isinstance(self.model, TermModel) else None
 
     def adjusted(self, adjustment: Adjustment | None) -> "Analysis":
         return dataclasses.replace(self, adjustments=(*self.adjustments, adjustment)) if adjustment else self
@@ -88,7 +106,7 @@ class Analysis:
         """The axis that counts workers, if the data shows one."""
         from perfmodels.prediction.scaling import evident_axis
 
-        return evident_axis(self.series) if self.series.metric == TIME.name and self.valid else None
+        return evident_axis(self.series) if self.series.quantity.is_duration and self.valid else None
 
     def stored(self) -> StoredModel | Invalid:
         """The model that the series' source had fitted itself."""
@@ -135,9 +153,7 @@ class Analysis:
             latency, seconds_per_byte = stored.offset_power["c"], stored.offset_power["a"]
             return Transfer(latency, 1 / seconds_per_byte, latency / seconds_per_byte)
         is_copy = series.size_unit == "bytes" and np.array_equal(series.entries.column("moved_bytes"), series.sizes)
-        if is_copy and isinstance(self.model, Predictor):
-            return _transfer_from(self.model)
-        return None
+        return _transfer_from(self.curve) if is_copy and self.curve else None
 
 
 def _transfer_from(model: Predictor) -> Transfer:
@@ -179,17 +195,16 @@ def analyse_beside(history: History, analysis: Analysis, metric: str) -> Analysi
 
 def _analyse(history: History, series: Series, terms: str | None) -> Analysis:
     model = attempt(lambda: series.fit(terms))
-    assert isinstance(model, Predictor | TermModel | Invalid)
     notes = list(map(as_note, series.notes))
     if not isinstance(model, Invalid):
         notes += model.warnings
-    doubts = (_rough_curve(series, model), _unusual_speed(series), _entries_left_out(series))
-    notes += [note for note in doubts if note]
-    return Analysis(history.symbol, series, history.name_of(series), model, tuple(notes))
+    analysis = Analysis(history.symbol, series, history.name_of(series), model, notes=())
+    caveats = (_rough_curve(series, analysis.curve), _unusual_speed(series), _entries_left_out(series))
+    return dataclasses.replace(analysis, notes=(*notes, *filter(None, caveats)))
 
 
-def _rough_curve(series: Series, model: Predictor | TermModel | Invalid) -> Note | None:
-    if not isinstance(model, Predictor) or "stddev" in series.entries.columns or series.metric != TIME.name:
+def _rough_curve(series: Series, model: Predictor | None) -> Note | None:
+    if model is None or "stddev" in series.entries.columns or not series.quantity.is_duration:
         return None
     if model.cv_error is None or not model.cv_error > _ROUGH:
         return None

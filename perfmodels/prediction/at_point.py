@@ -8,7 +8,7 @@ from typing import Any
 from perfmodels.common.text import quoted
 from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.errors import ArgumentError, DataError, InvalidFitError
-from perfmodels.fitting import Predictor, TermModel
+from perfmodels.fitting import Model
 from perfmodels.fitting.levels import widening
 from perfmodels.fitting.uncertainty import is_clearly_slower
 from perfmodels.model.entries import plain
@@ -46,12 +46,12 @@ def _by_model(analysis: Analysis, point: Point, level: float, which: str) -> Pre
         return _predict_stored(analysis, stored, point)
     best = analysis.model
     assert not isinstance(best, Invalid)
-    if isinstance(best, Predictor):
-        size = size_in(analysis, point)
-        arguments: Point = {"size": size}
+    if analysis.curve:
+        arguments: Point = {"size": size_in(analysis, point)}
     else:
         _refuse_size(analysis, best, point)
         arguments = point
+    curve = analysis.curve if analysis.valid else None
     time = analysis.formula(which).predict(arguments)
     low, high = best.interval(arguments, level)
     return Prediction(
@@ -61,7 +61,7 @@ def _by_model(analysis: Analysis, point: Point, level: float, which: str) -> Pre
         low=min(low, time),
         high=max(high, time),
         extrapolated=best.extrapolates(arguments),
-        advice=advice_for(analysis.series, best, size) if isinstance(best, Predictor) and analysis.valid else None,
+        advice=advice_for(analysis.series, curve, arguments["size"]) if curve else None,
         uncertainty=best.uncertainty(arguments, level),
     )
 
@@ -98,7 +98,7 @@ def size_in(analysis: Analysis, point: Point) -> float:
     return point["size"]
 
 
-def _refuse_size(analysis: Analysis, model: TermModel, point: Point) -> None:
+def _refuse_size(analysis: Analysis, model: Model, point: Point) -> None:
     if "size" in point and "size" not in model.names:
         example = " ".join(f"{name}=..." for name in model.names)
         raise DataError(f"{quoted(analysis.symbol)} has no single size. Write {example}")

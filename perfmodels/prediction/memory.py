@@ -7,7 +7,6 @@ from perfmodels.common.host_memory import memory_limit
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_bytes, format_size
 from perfmodels.errors import DataError
-from perfmodels.fitting import Predictor
 from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History
@@ -51,11 +50,8 @@ def with_memory(
 
 def _effect_of_kind(time: Analysis, memory: Analysis, size: float | None) -> float:
     """A kind of size that runs other code, as a round one does in an FFT, may differ as much in memory as in time."""
-    model = time.model
-    if (
-        not (size and isinstance(model, Predictor) and model.kinds and model.kinds.factor)
-        or size in memory.series.sizes
-    ):
+    model = time.curve
+    if not (size and model and model.kinds and model.kinds.factor) or size in memory.series.sizes:
         return 1.0
     factor: float = model.predict(size) / model.predict(size * JUST_OFF)
     return factor if max(factor, 1 / factor) > _OTHER_CODE else 1.0

@@ -10,7 +10,7 @@ import numpy as np
 from perfmodels.common.notes import Note
 from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.errors import DataError
-from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting import LEVEL, TermModel
 from perfmodels.fitting.laws import EXPLOSIVE
 from perfmodels.fitting.numerics import unique
 from perfmodels.model.entries import evenly
@@ -81,8 +81,8 @@ def _some_entries(series: Series) -> list[tuple[int, Point]]:
 
 
 def _points(analysis: Analysis) -> list[Point]:
-    series, model = analysis.series, analysis.model
-    if not isinstance(model, Predictor):
+    series, model = analysis.series, analysis.curve
+    if model is None:
         return [point for _, point in _some_entries(series)]
     smallest, largest = model.size_range
     # Bytes and workers come in powers of two.

@@ -9,7 +9,6 @@ from perfmodels.common.units import format_size, format_time
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting.levels import deviations
 from perfmodels.model.entries import Floats
-from perfmodels.model.metrics import TIME
 from perfmodels.model.series import UNBATCHED, Series
 from perfmodels.prediction.nearest import distances, nearest_entries
 from perfmodels.prediction.results import Prediction
@@ -28,7 +27,7 @@ class Tail:
     def __init__(self, name: str, series: Series, quantile: float, level: float) -> None:
         if not 0 < quantile < 1:
             raise DataError(f"The quantile is {quantile!r}; it must lie between 0 and 1, as 0.99.")
-        if series.metric != TIME.name:
+        if not series.quantity.is_duration:
             raise DataError("--quantile is for the time of single calls. Drop it, or --metric.")
         self._name, self._series, self._quantile, self._level = name, series, quantile, level
         self._rarity = min(quantile, 1 - quantile)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_size
 from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.prediction.results import Prediction
 from perfmodels.prediction.suggesting import calibrating_again
@@ -36,7 +35,7 @@ def _note(history: History, analysis: Analysis, row: Prediction, store: str | No
     where = ", ".join(f"{series.axis_name(axis)} = {format_size(value)}" for axis, value in row.point.items())
     finding = f"At {where} the {what} is not known, since the data allows answers that are over tenfold apart."
     command = calibrating_again(history, series)
-    can_climb = row.extrapolated and series.is_curve and series.metric == TIME.name
+    can_climb = row.extrapolated and series.is_curve and series.quantity.is_duration
     if not (command and row.size and can_climb):
         return Note("not-known", finding, "Measure closer to it.", point=dict(row.point))
     wanted = max(_BUDGET_SHARE * (row.time or 0), _LEAST_BUDGETS * float(series.times.max()), 30)

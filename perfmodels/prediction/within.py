@@ -10,7 +10,7 @@ import numpy as np
 from perfmodels.common.text import listed
 from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.errors import DataError
-from perfmodels.fitting import Predictor, TermModel
+from perfmodels.fitting import Model
 from perfmodels.fitting.inverse import smallest_within
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.prediction.at_point import identity, predict_at, size_in
@@ -67,25 +67,24 @@ def _adjusted_reach(analysis: Analysis, plain: Reach, time: float, fixed: Point,
 
 
 def _plain_reach(analysis: Analysis, time: float, fixed: Point, level: float, which: str) -> Reach:
-    best = analysis.model
     if stored := analysis.stored_in_use(which):
         limit = _Limit(_free_axis(stored.names, fixed), stored.within(time, fixed=fixed), safe=None)
-    elif isinstance(best, TermModel):
+    elif surface := analysis.surface:
         analysis.formula(which)  # refuses the formulas of one size
-        varying = [name for name, (low, high) in best.ranges.items() if low < high]
+        varying = [name for name, (low, high) in surface.ranges.items() if low < high]
         axis = _free_axis(varying, fixed)
         if axis == falling_axis(analysis.series):
-            return _least_within(analysis, best, axis, time, fixed, level, which)
-        limit = _Limit(axis, best.within(time, fixed=fixed), best.within(time, level, fixed=fixed))
+            return _least_within(analysis, surface, axis, time, fixed, level, which)
+        limit = _Limit(axis, surface.within(time, fixed=fixed), surface.within(time, level, fixed=fixed))
     else:
-        assert isinstance(best, Predictor)
-        formula = analysis.formula(which)
+        formula, curve = analysis.formula(which), analysis.curve
+        assert curve
         if "size" in fixed:
             raise DataError("--within finds the size. Give either a size or --within.")
         size_in(analysis, {**fixed, "size": 1})  # checks the other parameters
-        if best.falls or falling_axis(analysis.series):
-            return _least_within(analysis, best, "size", time, fixed, level, which)
-        limit = _Limit("size", formula.within(time), best.within(time, level))
+        if curve.falls or falling_axis(analysis.series):
+            return _least_within(analysis, curve, "size", time, fixed, level, which)
+        limit = _Limit("size", formula.within(time), curve.within(time, level))
     return _at_limit(analysis, limit, fixed, level, which)
 
 
@@ -98,21 +97,21 @@ def _at_limit(analysis: Analysis, limit: _Limit, fixed: Point, level: float, whi
 
 
 def _least_within(
-    analysis: Analysis, model: Predictor | TermModel, axis: str, time: float, fixed: Point, level: float, which: str
+    analysis: Analysis, model: Model, axis: str, time: float, fixed: Point, level: float, which: str
 ) -> Reach:
     """On a falling curve the question is how large the size has to be. If it turns upwards there is a largest too."""
-    others: dict[str, Any] = {"fixed": fixed} if isinstance(model, TermModel) else {}
+    others = {name: value for name, value in fixed.items() if name in model.names}
     if which == "best":
-        smallest = _rounded_up(model.at_least(time, **others))
+        smallest = _rounded_up(model.at_least(time, fixed=others))
     else:
         sizes = np.geomspace(1, LARGEST_SIZE, _SIZES_SEARCHED)
-        times = analysis.formula(which).predict(sizes)
+        times = analysis.formula(which).predict({"size": sizes})
         smallest = _rounded_up(smallest_within(np.log(sizes), np.log(times), math.log(time)))
-    upper = analysis.formula(which).within(time, **others) or 0
+    upper = analysis.formula(which).within(time, fixed=others) or 0
     largest = _rounded_down(upper) if upper < LARGEST_SIZE else None
     if smallest is None or smallest > upper * (1 + _MODEL_ROUNDING):  # no whole number lies in the dip
         smallest = largest = None
-    safe = _rounded_up(model.at_least(time, level, **others)) if smallest else None
+    safe = _rounded_up(model.at_least(time, level, fixed=others)) if smallest else None
     there = prediction_at(analysis, fixed, axis, smallest, level, which)
     unlimited = bool(smallest) and largest is None
     return Reach(**vars(there), axis=axis, largest=largest, safe=safe, unlimited=unlimited, smallest=smallest)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from perfmodels.model.arch import in_order
 from perfmodels.model.history import Run
-from perfmodels.model.metrics import TIME
 from perfmodels.model.series import FAILED_EVERYWHERE
 from perfmodels.store.folder import Shelf
 from perfmodels.store.revisions import PREVIOUS, Revision, list_revisions, named, no_such_revision, series_at
@@ -41,7 +40,7 @@ def summarise(shelf: Shelf) -> list[RevisionSummary]:
 def _summary(shelf: Shelf, revision: Revision, is_current: bool) -> RevisionSummary:
     runs = list(revision.runs(shelf))
     measured = [series for run in runs for series in run.series if series.entries]
-    timed = [series for series in measured if series.metric == TIME.name]
+    timed = [series for series in measured if series.quantity.is_duration]
     counts = [series.samples for series in timed or measured]
     all_counted = bool(counts) and None not in counts
     longest = timed[0].entries[int(timed[0].times.argmax())] if timed else None

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import perfmodels
+from perfmodels.fitting.assumptions import Assumptions
 from perfmodels.model.entries import Entries
 from perfmodels.prediction import memory
 from support import sampled, save, series
@@ -65,7 +66,7 @@ def test_steps_widen_the_interval_and_leave_the_law(last):
         return 8 * n + 48 * 2 ** np.ceil(np.log2(n))
 
     sizes = np.geomspace(2000, last, 11).round()
-    model = perfmodels.Predictor(sizes, table(sizes), resolution=1)
+    model = perfmodels.Predictor(sizes, table(sizes), assume=Assumptions(is_exact=True, resolution=1))
     far = np.geomspace(5, 20, 50) * last
     low, high = model.interval(far)
     assert model.growth.exponent == pytest.approx(1, abs=0.01)

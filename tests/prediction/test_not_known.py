@@ -8,6 +8,7 @@ import pytest
 
 import perfmodels
 import perfmodels.sample_models
+from perfmodels.model.metrics import MEMORY
 from perfmodels.prediction.predicting import predict
 from support import imported, save, series
 
@@ -42,7 +43,7 @@ def test_flat_memory_stays_flat_as_far_as_is_known(cli):
 def test_memory_that_grows_steeply_is_not_taken_for_linear_from_few_long_steps(law):
     sizes = 8000 / 4.0 ** np.arange(6)
     noisy = law(sizes) * np.exp(np.random.default_rng(0).normal(0, 0.03, 6))
-    assert perfmodels.Predictor(sizes, noisy, resolution=1 << 17).predict(8e4) == pytest.approx(law(8e4), rel=0.1)
+    assert perfmodels.Predictor(sizes, noisy, assume=MEMORY.assume).predict(8e4) == pytest.approx(law(8e4), rel=0.1)
 
 
 def test_over_tenfold_is_not_known_and_the_command_that_would_settle_it_is_given(cli):

@@ -11,7 +11,7 @@ import numpy as np
 from perfmodels.comparison.curves import NOT_MEASURED, Indices, Mask, best_measured, is_formula, points_of
 from perfmodels.comparison.evidence import Evidence
 from perfmodels.errors import InvalidFitError
-from perfmodels.fitting import DEVIATIONS, LEVEL, Model, Predictor, TermModel, fit
+from perfmodels.fitting import DEVIATIONS, LEVEL, Model, Predictor, fit
 from perfmodels.fitting.difference import Criterion
 from perfmodels.model.entries import Floats
 from perfmodels.model.noise import standard_errors
@@ -116,7 +116,7 @@ class Contender:
         for axis, measured in self.series.axes.items():
             outside |= points[axis] < measured.min() * (1 - _ROUNDING)
             outside |= points[axis] > measured.max() * (1 + _ROUNDING)
-        if isinstance(self.model, TermModel) and len(self.series.varying) > 1 and not outside.all():
+        if len(self.series.varying) > 1 and self.model and not outside.all():
             outside[~outside] = self.model.extrapolates(self._within_range(points, ~outside))
         return outside
 
@@ -151,7 +151,7 @@ class Contender:
         if is_formula(series) and series.stored:
             time = series.stored.predict(points)
             return Values(time, time / (1 + _UNKNOWN_NOISE), time * (1 + _UNKNOWN_NOISE))
-        if isinstance(model, Predictor):
+        if model and series.is_curve and series.terms is None:
             # A parameter that was measured at only one value has an unknown effect.
             as_measured = np.ones(count_of(points), bool)
             for name, values in series.entries.params.items():
@@ -184,8 +184,10 @@ class Contender:
         return Values(time, time / factor, time * factor)
 
 
-def _on_curve(curve: Predictor, sizes: Floats) -> Values:
-    return Values(curve.predict(sizes), *curve.confidence(sizes, LEVEL))
+def _on_curve(curve: Model, sizes: Floats) -> Values:
+    """A new run's noise and the machine's changes of speed say nothing of which is faster."""
+    time, band = curve.predict(sizes), curve.uncertainty(sizes, LEVEL).curve
+    return Values(time, time * np.exp(-band.below), time * np.exp(band.above))
 
 
 def values_of(contenders: Sequence[Contender], points: Points) -> Values:

@@ -21,7 +21,6 @@ from perfmodels.comparison.regression.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.model.entries import plain
 from perfmodels.model.history import History
-from perfmodels.model.metrics import metric_named
 from perfmodels.model.series import Series
 
 _EXIT_ERROR = 1
@@ -263,7 +262,7 @@ class Gate:
 
 def _above_resolution(old: Series, new: Series) -> tuple[Series, Series]:
     """Without the points at which both amounts are so small that their rounding could pass for a change."""
-    least = _RESOLUTIONS_NEEDED * metric_named(new.metric).resolution
+    least = _RESOLUTIONS_NEEDED * new.quantity.assume.resolution
     axes = list(new.axes)
     if not least or list(old.axes) != axes:
         return old, new

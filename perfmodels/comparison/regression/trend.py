@@ -17,7 +17,7 @@ from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.speeds import at_one_speed
 from perfmodels.errors import NotFoundError
 from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
+from perfmodels.model.metrics import metric_named
 from perfmodels.model.noise import standard_errors
 from perfmodels.model.series import RunInfo, Series
 from perfmodels.store.folder import Shelf
@@ -153,7 +153,7 @@ def _trend(history: History, name: str, ratios: Sequence[_Ratio]) -> Trend:
     rise = gradual_rise(logs, starts)
     starts = starts if rise is None else []
     metric = history.series[0].metric
-    swing = _MACHINE_SWING if metric == TIME.name else 0.0
+    swing = _MACHINE_SWING if metric_named(metric).is_duration else 0.0
     levels = [float(np.median(part)) for part in np.split(logs, starts)]
     changes = [
         TrendChange(

@@ -14,11 +14,10 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.common.version import __version__
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
 from perfmodels.exporting.portable.runtime import ExportedModel
-from perfmodels.fitting import Predictor, TermModel
 from perfmodels.model.history import History
 from perfmodels.model.launch import as_rivals
 from perfmodels.model.metrics import metric_named
-from perfmodels.prediction.analysis import Analysis, analyse
+from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.predicting import with_models
 
 FORMAT = "perfmodels-predictor"
@@ -73,7 +72,7 @@ def _held(analysis: Analysis) -> dict[str, float]:
 
 def _series(history: History, analysis: Analysis, level: float) -> Document:
     series = analysis.series
-    assert isinstance(analysis.model, Predictor | TermModel)
+    assert not isinstance(analysis.model, Invalid)
     run = series.runs[-1] if series.runs else None
     about = {
         "host": history.host,

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from perfmodels.fitting.assumptions import NOISY, Assumptions
+
 Meter = Callable[[Callable[[], object]], float]
 """Makes the call once, and gives how much of the metric that took, in the metric's unit."""
 
@@ -30,8 +32,12 @@ class Metric:
     more: str = "higher"
     less: str = "lower"
     """What a change is called."""
-    resolution: float = 0
-    """If set, the amounts grow in steps around a plain law, and a reading may be off by this much."""
+    assume: Assumptions = NOISY
+    """What fits and comparisons may assume of its readings."""
+    is_duration: bool = False
+    """Whether it follows the machine's speed, is shared among workers, and varies from call to call."""
+    adds_up: bool = True
+    """Whether two calls in a row cost the sum of their amounts."""
     meter: Meter | None = None
     """How a calibration measures it, outside the timed calls. Those that depend on the device have none."""
 

@@ -3,6 +3,7 @@
 from perfmodels.common.text import quoted
 from perfmodels.common.units import format_bytes, parse_number
 from perfmodels.errors import DataError
+from perfmodels.fitting.assumptions import Assumptions
 from perfmodels.model.metrics.base import Metric
 
 
@@ -26,5 +27,6 @@ METRIC = Metric(
     best="smallest",
     more="larger",
     less="smaller",
-    resolution=128 << 10,  # Linux adds up each core's pages only 32 at a time
+    assume=Assumptions(is_exact=True, resolution=128 << 10),  # Linux adds up each core's pages only 32 at a time
+    adds_up=False,
 )

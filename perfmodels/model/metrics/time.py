@@ -18,6 +18,7 @@ METRIC = Metric(
     parse=parse_duration,
     tick=_tick,
     formula_unit=("µs", 1e6),  # as StarPU's tools print them
+    is_duration=True,
     best="fastest",
     more="slower",
     less="faster",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from perfmodels.common.notes import as_note
-from perfmodels.fitting import Predictor, TermModel
+from perfmodels.fitting import Predictor
 from perfmodels.model.entries import plain_list
 from perfmodels.model.history import History
 from perfmodels.model.series import RunInfo, Series
@@ -78,8 +78,8 @@ def _series(analysis: Analysis) -> dict[str, Any]:
         "power": _fields(analysis.power),
         "offset_power": _fields(analysis.offset_power),
         "cv_error": None if isinstance(model, Invalid) else model.cv_error,
-        **_curve(model),
-        "terms": [_fields(term) for term in model.terms] if isinstance(model, TermModel) else None,
+        **_curve(analysis.curve),
+        "terms": [_fields(term) for term in analysis.surface.terms] if analysis.surface else None,
         "stored": _fields(series.stored),
         "transfer": _fields(transfer),
         "warnings": [*invalid, *analysis.warnings],
@@ -109,9 +109,9 @@ def _fields(value: Any) -> dict[str, Any] | None:
     return dataclasses.asdict(value)
 
 
-def _curve(model: object) -> dict[str, Any]:
+def _curve(model: Predictor | None) -> dict[str, Any]:
     """Return what only a model of one size knows."""
-    if not isinstance(model, Predictor):
+    if model is None:
         return {"growth": None, "shape": None, "law": None, "kinds": None, "regimes": []}
     return {
         "growth": _fields(model.growth),
@@ -124,7 +124,7 @@ def _curve(model: object) -> dict[str, Any]:
 
 def _why_invalid(analysis: Analysis) -> list[str]:
     """Return why the model could not be fitted or, if it could, why either formula could not."""
-    if isinstance(analysis.model, TermModel):
+    if analysis.surface:
         return []
     if isinstance(analysis.model, Invalid):
         return [f"INVALID: {analysis.model.reason}"]

@@ -11,7 +11,6 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from perfmodels.fitting import Predictor, TermModel
 from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.arch import in_order
 from perfmodels.model.metrics import Metric, metric_named
@@ -70,7 +69,7 @@ def draw_curves(main: Axes, strip: Axes, traces: Sequence[Trace], show: str) -> 
     main.set_xlim(padded([trace.x for trace in traces] + [line.x for line in lines]))
     main.set_ylim(padded(spread_ends + [line.y for line in lines] + band_ends))
     _label_y_axis(main, _metric_of(traces), show)
-    held_out = lines and lines[0].model == "best" and not isinstance(traces[0].analysis.model, TermModel)
+    held_out = lines and lines[0].model == "best" and not traces[0].analysis.surface
     strip.set_ylabel("residual\n(held out)" if held_out else "residual")
 
     labels = {**_MODEL_LABELS, OTHER_KIND: _other_kinds_label(traces)}
@@ -153,10 +152,10 @@ def _draw_points(main: Axes, strip: Axes, traces: Sequence[Trace]) -> None:
 
 def _of_special_kind(trace: Trace) -> NDArray[np.bool_]:
     """Which points the predictor takes to lie nearer to the line of the special kind of size than to the usual one."""
-    model = trace.analysis.model
+    model = trace.analysis.curve
     ordinary = trace.x * JUST_OFF
     has_line = any(line.model == OTHER_KIND for line in trace.lines)
-    if not (has_line and isinstance(model, Predictor)) or (other := model.other_kind(ordinary)) is None:
+    if not (has_line and model) or (other := model.other_kind(ordinary)) is None:
         return np.zeros(len(trace.x), bool)
     own, usual, special = np.log([model.predict(trace.x), model.predict(ordinary), other])
     is_nearer: NDArray[np.bool_] = abs(own - special) < abs(own - usual)
@@ -207,7 +206,7 @@ def _other_kinds_label(traces: Sequence[Trace]) -> str:
     """The kinds of size for which predictors have a curve of their own, in words."""
     descriptions = []
     for trace in traces:
-        model = trace.analysis.model
-        if isinstance(model, Predictor) and model.kinds and model.kinds.factor:
+        model = trace.analysis.curve
+        if model and model.kinds and model.kinds.factor:
             descriptions.append(model.kinds.description)
     return f"{'; '.join(dict.fromkeys(descriptions))} (hollow)"

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError
-from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting import LEVEL, Formula, Model
 from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.model.entries import Entries, Floats
 from perfmodels.model.series import Series
-from perfmodels.model.stored import COPY_SIZES, StoredModel
+from perfmodels.model.stored import COPY_SIZES
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.plots.rates import AS_MEASURED, GIGA, ToShown, converter
 
@@ -73,11 +73,11 @@ def drawable(analysis: Analysis) -> bool:
 
 def dots(analysis: Analysis) -> Trace:
     """A series as points without a line. `x` is what a `TermModel` predicts for each, or else NaN."""
-    series, model = analysis.series, analysis.model
+    series, model = analysis.series, analysis.surface
     rows = np.flatnonzero(series.usable)
     entries = series.entries.take(rows)
     times = entries.column("time")
-    if not isinstance(model, TermModel):
+    if model is None:
         return Trace(analysis, np.full(len(rows), np.nan), times, _spread(entries))
     predicted = model.predict({name: values[rows] for name, values in series.axes.items()})
     return Trace(analysis, predicted, times, _spread(entries), residuals=times / predicted)
@@ -107,14 +107,14 @@ def along(
     if axis == "size" and series.goal:
         extend = max(extend, series.goal / measured_values.max())
     steps = _steps(measured_values.min(), measured_values.max(), extend, x)
-    sweep = _Sweep(axis, held, steps, steps <= measured_values.max(), to_shown)
+    sweep = _Sweep(analysis, axis, held, steps, steps <= measured_values.max(), to_shown)
     lines: list[Line] = []
     residuals = None
     for name in models:
         model = analysis.chosen(name)
-        if not sweep.can_draw(model):
+        if isinstance(model, Invalid) or (name == "stored" and set(model.names) != {axis, *held}):
             continue
-        lines += sweep.lines(name, model)
+        lines += sweep.best_lines(model) if name == "best" else [sweep.line(name, model)]
         if residuals is None:
             residuals = y / sweep.expected(model, x)
     return Trace(analysis, x, y, _shown_range(to_shown, x, *_spread(entries)), lines, residuals, held)
@@ -166,46 +166,40 @@ def _steps(first: float, last: float, extend: float, measured: Floats) -> Floats
 class _Sweep:
     """Evaluates a series' models along one axis, with the other parameters held."""
 
+    analysis: Analysis
     axis: str
     held: Mapping[str, float]
     steps: Floats
     measured: NDArray[np.bool_]
     to_shown: ToShown
 
-    def can_draw(self, model: Any) -> bool:
-        """Whether the model exists, and takes the parameters of this series."""
-        if isinstance(model, StoredModel):
-            return set(model.names) == {self.axis, *self.held}
-        return not isinstance(model, Invalid)
+    def line(self, name: str, formula: Formula) -> Line:
+        y = self.to_shown(self.steps, formula.predict(self._point(formula, self.steps)))
+        return Line(name, self.steps, y, self.measured)
 
-    def lines(self, name: str, model: Any) -> list[Line]:
-        """The model's line. A predictor has a second one if some kind of size behaves differently."""
-        where = self._argument(model, self.steps)
-        if isinstance(model, Predictor):
-            # Just off the whole numbers, it gives the curve of ordinary sizes, without the spikes of special ones.
-            where = where * JUST_OFF
-        band = None
-        if isinstance(model, Predictor | TermModel):
-            band = _shown_range(self.to_shown, self.steps, *model.interval(where, LEVEL))
-        measured = ~model.extrapolates(where) if isinstance(model, TermModel) else self.measured
-        lines = [Line(name, self.steps, self.to_shown(self.steps, model.predict(where)), measured, band)]
-        other_kind = model.other_kind(where) if isinstance(model, Predictor) else None
-        if other_kind is not None:
+    def best_lines(self, model: Model) -> list[Line]:
+        """With the interval, and with a second line if some kind of size behaves differently."""
+        curve = self.analysis.curve
+        # Just off the whole numbers, a curve gives the times of ordinary sizes, without the spikes of special ones.
+        x = self.steps * JUST_OFF if curve else self.steps
+        point = self._point(model, x)
+        band = _shown_range(self.to_shown, self.steps, *model.interval(point, LEVEL))
+        measured = self.measured if curve else ~model.extrapolates(point)
+        lines = [Line("best", self.steps, self.to_shown(self.steps, model.predict(point)), measured, band)]
+        if curve and (other_kind := curve.other_kind(x)) is not None:
             lines.append(Line(OTHER_KIND, self.steps, self.to_shown(self.steps, other_kind), measured))
         return lines
 
-    def expected(self, model: Any, x: Floats) -> Floats:
+    def expected(self, model: Formula, x: Floats) -> Floats:
         """The y values with which the measured points at `x` are compared."""
-        if isinstance(model, Predictor):
+        if (curve := self.analysis.curve) and model is curve:
             # It runs through its own points, so only its prediction without each point tells how good it is.
-            return self.to_shown(x, model.held_out(x))
-        return self.to_shown(x, model.predict(self._argument(model, x)))
+            return self.to_shown(x, curve.held_out(x))
+        return self.to_shown(x, model.predict(self._point(model, x)))
 
-    def _argument(self, model: Any, x: Floats) -> Any:
-        """What the model's `predict` takes: every parameter by name, or only the sizes."""
-        if isinstance(model, TermModel | StoredModel):
-            return {**self.held, self.axis: x}
-        return x
+    def _point(self, model: Formula, x: Floats) -> dict[str, Any]:
+        point = {**self.held, self.axis: x}
+        return {name: point[name] for name in model.names}
 
 
 def _spread(entries: Entries) -> Range:

@@ -10,7 +10,6 @@ from perfmodels.comparison.ranking.rank import Ranking, rank
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.trend import Trend
 from perfmodels.errors import DataError
-from perfmodels.fitting import Predictor
 from perfmodels.model.history import History
 from perfmodels.model.metrics import metric_named
 from perfmodels.model.origin import origin
@@ -204,7 +203,7 @@ def _longest(history: History) -> Cell:
 
 
 def _steepest_growth(analyses: Sequence[Analysis]) -> Cell:
-    exponents = [analysis.model.growth.exponent for analysis in analyses if isinstance(analysis.model, Predictor)]
+    exponents = [analysis.curve.growth.exponent for analysis in analyses if analysis.curve]
     if not exponents:
         return Cell()
     return Cell(f"{max(exponents):z.1f}", max(exponents))

@@ -9,7 +9,6 @@ import numpy as np
 from perfmodels.comparison.ranking.crossovers import Crossover
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.trend import Trend
-from perfmodels.fitting import TermModel
 from perfmodels.model.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.prediction.explaining import Explanation
@@ -56,7 +55,7 @@ def charts_of(analyses: Sequence[Analysis], crossovers: Sequence[Crossover]) -> 
 def _shape(analysis: Analysis) -> _Shape:
     if analysis.series.is_cost:
         return "cost"
-    return "terms" if isinstance(analysis.model, TermModel) else "curve"
+    return "terms" if analysis.surface else "curve"
 
 
 def _curves(members: Sequence[_Coloured], crossovers: Sequence[Crossover]) -> Chart:

@@ -8,7 +8,7 @@ from perfmodels.common.text import counted, listed
 from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.regression.change import AddedTime, BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.model.metrics import MEMORY, TIME, metric_named
+from perfmodels.model.metrics import TIME, metric_named
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import (
     LARGEST_AS_PERCENT,
@@ -228,7 +228,11 @@ def conclusions(result: Changes) -> list[str]:
     sentences = [_in_words_of(result.changes[0], sentence) for sentence in _verdict(result)]
     doubted = [change for change in result.changes if change.doubt and change.verdict != "regression"]
     sentences += [f"{change.symbol} on {change.name}: {change.doubt}" for change in doubted[:_MOST_DOUBTS]]
-    if not result.interleaved and result.changes[0].metric != MEMORY.name and any(map(_has_changed, result.changes)):
+    if (
+        not result.interleaved
+        and not metric_named(result.changes[0].metric).assume.is_exact
+        and any(map(_has_changed, result.changes))
+    ):
         sentences.append("The two sides were timed at different moments; --measure rules out drift of the machine.")
     return sentences
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from perfmodels.common.units import format_percent, format_size, three_digits
 from perfmodels.model.entries import Floats, evenly
-from perfmodels.model.metrics import MEMORY, TIME, metric_named
+from perfmodels.model.metrics import MEMORY, TIME
 from perfmodels.model.series import Series
 from perfmodels.views.text.phrases import size_format
 from perfmodels.views.text.table import ABSENT
@@ -45,12 +45,11 @@ def _axes(series: Series) -> list[_Column]:
 
 
 def _figures(series: Series) -> list[_Column]:
-    metric, column = metric_named(series.metric), series.entries.column
+    metric, column = series.quantity, series.entries.column
     amounts = np.where(series.times > 0, series.times, np.nan)
     is_single = (column("samples") == 1).all()
-    has_median = bool(series.entries.packed) and not (
-        is_single and metric is MEMORY
-    )  # otherwise the amount is the mean already
+    # Otherwise the amount is the mean already.
+    has_median = bool(series.entries.packed) and not (is_single and metric.assume.is_exact)
     inputs = column("data_bytes") if metric is MEMORY else np.full(len(amounts), np.nan)
     return [
         _Column(metric.name, series.times, metric.format),

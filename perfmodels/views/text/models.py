@@ -8,7 +8,7 @@ import numpy as np
 from perfmodels.common.notes import Note
 from perfmodels.common.text import counted, listed, short_date
 from perfmodels.common.units import format_bytes, format_percent, three_digits
-from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime, TermModel
+from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime
 from perfmodels.model.arch import Arch
 from perfmodels.model.history import History
 from perfmodels.model.metrics import MEMORY, TIME, metric_named
@@ -159,15 +159,15 @@ def model_lines(analysis: Analysis) -> list[Line]:
     if not series.entries and (transfer := analysis.transfer()):
         bandwidth = gigabytes_per_second(transfer.bandwidth or 0)
         return [Line(f"Latency {TIME.format(transfer.latency)}, bandwidth {bandwidth}, as StarPU stored them")]
-    metric = metric_named(series.metric)
+    metric = series.quantity
     unit = _Unit(*metric.formula_unit) if metric.formula_unit else _Unit(metric.unit, 1.0)
     lines = [_revision(series.runs)] if series.runs else []
     lines += _what_it_counts(series)
     lines += _formulas(analysis, unit)
     if series.stored:
         lines += _stored(series.stored, unit)
-    if isinstance(analysis.model, Predictor):
-        lines += _predictor(analysis, analysis.model)
+    if analysis.curve:
+        lines += _predictor(analysis, analysis.curve)
     if series.peaks:
         lines += _peaks(series, series.peaks)
     return lines
@@ -201,11 +201,11 @@ def _revision(runs: Sequence[RunInfo]) -> Line:
 
 
 def _formulas(analysis: Analysis, unit: _Unit) -> list[Line]:
-    series, model = analysis.series, analysis.model
+    series = analysis.series
     if series.is_cost:
-        amount = metric_named(series.metric).format(float(np.median(series.times)))
+        amount = series.quantity.format(float(np.median(series.times)))
         return [Line(f"{series.metric.capitalize()}: {amount}, with no size")]
-    if isinstance(model, TermModel):
+    if model := analysis.surface:
         given = f"; the terms were given as {series.terms}" if series.terms else ""
         return [Line(f"Terms: y = {model.formula(unit.scale)}   (y in {unit.symbol}){given}")]
     if series.is_curve:

@@ -2,7 +2,7 @@
 
 from perfmodels.common.units import format_size
 from perfmodels.model.arch import Arch
-from perfmodels.model.metrics import MEMORY, TIME, Metric, metric_named
+from perfmodels.model.metrics import MEMORY, Metric, metric_named
 from perfmodels.model.origin import origin
 from perfmodels.prediction.results import Prediction, Predictions, Reach, Suggestion
 from perfmodels.views.text import scaling
@@ -33,14 +33,14 @@ def write(page: Page, result: Predictions) -> None:
         _suggestion(page, result, suggestion)
     if any(row.transfers is not None for row in result.rows):
         page.paragraph("A GPU's time includes moving its data there and back.")
-    elif history.series[0].metric == TIME.name and len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
+    elif history.series[0].quantity.is_duration and len({Arch(row.arch).is_accelerator for row in result.rows}) > 1:
         page.paragraph("A GPU's time is without moving its data; --with-transfers adds that.")
 
 
 def _suggestion(page: Page, result: Predictions, suggestion: Suggestion) -> None:
     points = [{_axis_name(result, axis): value for axis, value in point.items()} for point in suggestion.points]
     where = "; ".join(", ".join(point_terms(None, point, None)) for point in points)
-    amount = metric_named(result.history.series[0].metric).format(suggestion.time)
+    amount = result.history.series[0].quantity.format(suggestion.time)
     page.paragraph(f"To narrow the answer on {suggestion.name}, measure {where}. One call at each adds up to {amount}.")
     if suggestion.command:
         page.command(suggestion.command)
@@ -131,7 +131,7 @@ def _amount_headers(result: Predictions) -> list[str]:
 def _amount_cells(result: Predictions) -> list[list[str]]:
     """For each row its amount, its interval and its remarks, in the metric of its own series."""
     history, has_rivals = result.history, _has_rivals(result)
-    metrics = {history.name_of(series): metric_named(series.metric) for series in history.series}
+    metrics = {history.name_of(series): series.quantity for series in history.series}
     table, shows_memory = [], _shows_memory(result)
     for row in result.rows:
         *cells, remarks = _amount(row, metrics[row.name], has_rivals)
@@ -154,7 +154,7 @@ def _amount(row: Prediction, metric: Metric, has_rivals: bool) -> list[str]:
         return [ABSENT, ABSENT, ""]
     remarks = []
     if row.fastest and has_rivals:
-        best = TIME.best if metric is TIME else "least"
+        best = metric.best if metric.is_duration else "least"
         is_tied = row.low and not row.clear and not isinstance(row, Reach)
         remarks.append(f"{best} (too close to tell)" if is_tied else best)
     if row.extrapolated:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from perfmodels.common.text import counted
 from perfmodels.common.units import format_bytes, format_percent, format_size
-from perfmodels.fitting import LEVEL, Predictor, TermModel
+from perfmodels.fitting import LEVEL, Predictor
 from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.fitting.laws import power_name
 from perfmodels.fitting.numerics import unique
 from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.model.metrics import TIME
 from perfmodels.model.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.results import Prediction
@@ -50,19 +50,19 @@ def write(page: Page, analysis: Analysis, summary: Summary) -> None:
 
 
 def growth(analysis: Analysis) -> Iterator[str]:
-    series, model = analysis.series, analysis.model
-    if isinstance(model, TermModel):
-        powers = [f"{series.axis_name(axis)}^{power:z.1f}" for axis, power in exponents(series, model).items()]
+    series = analysis.series
+    if surface := analysis.surface:
+        powers = [f"{series.axis_name(axis)}^{power:z.1f}" for axis, power in exponents(series, surface).items()]
         if powers:
             yield f"Where it is largest, the {series.metric} goes like {' * '.join(powers)}."
-    elif isinstance(model, Predictor):
-        yield _growth_of_curve(series, model)
+    elif curve := analysis.curve:
+        yield _growth_of_curve(series, curve)
         yield from _steep_part(series)
-        if model.kinds:
-            yield f"The kind of size matters: {model.kinds}."
-        yield from _transfer(analysis, model)
-    elif series.entries and not analysis.valid:
-        yield f"There is no model. {model.reason}"
+        if curve.kinds:
+            yield f"The kind of size matters: {curve.kinds}."
+        yield from _transfer(analysis, curve)
+    elif isinstance(analysis.model, Invalid) and series.entries and not analysis.valid:
+        yield f"There is no model. {analysis.model.reason}"
 
 
 def _growth_of_curve(series: Series, model: Predictor) -> str:
@@ -98,7 +98,7 @@ def _transfer(analysis: Analysis, model: Predictor) -> Iterator[str]:
 
 
 def table(analysis: Analysis, summary: Summary) -> tuple[list[str], list[list[str]]]:
-    series, metric = analysis.series, metric_named(analysis.series.metric)
+    series, metric = analysis.series, analysis.series.quantity
     cells = [
         (series.axis_name(axis), [size_format(series.size_unit, axis)(row.point[axis]) for row in summary.rows])
         for axis in summary.rows[0].point
@@ -120,11 +120,11 @@ def _remark(analysis: Analysis, row: Prediction) -> str:
         remarks.append("the aim, which was run" if row.size in analysis.series.sizes else "the aim, which was not run")
     if row.extrapolated:
         remarks.append("extrapolated")
-    model = analysis.model
-    if row.size and row.time and isinstance(model, Predictor) and model.kinds and model.kinds.factor:
+    model = analysis.curve
+    if row.size and row.time and model and model.kinds and model.kinds.factor:
         ordinary = model.predict(row.size * JUST_OFF)
         if max(ordinary / row.time, row.time / ordinary) > _WORTH_A_REMARK:
-            remarks.append(f"{metric_named(analysis.series.metric).format(ordinary)} at an ordinary size")
+            remarks.append(f"{analysis.series.quantity.format(ordinary)} at an ordinary size")
     return ", ".join(remarks)
 
 
