@@ -1,17 +1,58 @@
 """A result as text, JSON, CSV or Markdown. No other module chooses among the formats.
 
-Each kind of result has two modules: one in `text/` writes it on a page for people, and one in `data/` encodes it for
-programs. A new kind is those two modules, a function here that imports them, and a line in `_VIEWS`.
+A new kind of result needs a module in `text/` that writes it on a page for people, an `Encoder` in `data/` for
+programs, and a line in `_VIEWS`.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, cast
 
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.views.data.encoding import Asides
+from perfmodels.views.data.encoding import Asides, Encoder
 from perfmodels.views.results import Fleets, Models, Profiles
 from perfmodels.views.text.page import HtmlPage, MarkdownPage, Page, TextPage
+
+
+class _View(NamedTuple):
+    """Where the code for one kind of result is. It is named and not imported, so that a command loads only its own."""
+
+    text: str
+    """A module of `text/` with a function `write`."""
+    data: str
+    """An `Encoder` in `data/`, or a module there that has the same three functions."""
+
+    def write(self, page: Page, result: object) -> None:
+        resolve_name(f"perfmodels.views.text.{self.text}:write")(page, result)
+
+    def encoder(self) -> Encoder:
+        return cast(Encoder, resolve_name(f"perfmodels.views.data.{self.data}"))
+
+
+# By the name of the result's class.
+_VIEWS = {
+    "Models": _View("models", "models"),
+    "NetworkModels": _View("network", "models"),
+    "Predictions": _View("predictions", "predictions:PREDICTIONS"),
+    "Totals": _View("totals", "predictions:TOTALS"),
+    "Ranking": _View("ranking", "ranking:RANKING"),
+    "Best": _View("best", "ranking:BEST"),
+    "Changes": _View("changes", "changes:CHANGES"),
+    "Trends": _View("trend", "changes:TRENDS"),
+    "Explanation": _View("explanation", "predictions:EXPLANATION"),
+    "Bisection": _View("bisection", "changes:BISECTION"),
+    "Fleets": _View("fleet", "hosts:FLEETS"),
+    "Imported": _View("imported", "imported"),
+    "Profiles": _View("profile", "records:PROFILES"),
+    "Records": _View("records", "records:RECORDS"),
+    "Listing": _View("listing", "records:RECORDS"),
+    "Revisions": _View("revisions", "records:REVISIONS"),
+    "ClusterSummary": _View("cluster", "hosts:CLUSTER"),
+}
+
+# A result that commands print several of is shown as a list of one.
+_LISTS: dict[str, Callable[[list[Any]], object]] = {"History": Models, "Fleet": Fleets, "Profile": Profiles}
 
 _PAGES: dict[str, type[Page]] = {"text": TextPage, "markdown": MarkdownPage, "html": HtmlPage}
 
@@ -38,13 +79,13 @@ def emit(result: object, format: str = "text") -> str:
     result = _as_printed(result)
     view = _view_of(result)
     if format == "json":
-        return view.data.as_json(result)
+        return view.encoder().as_json(result)
     if format == "csv":
-        return view.data.as_csv(result)
+        return view.encoder().as_csv(result)
     if format not in _PAGES:
         raise DataError(f"{quoted(format)} is not a format. Choose text, markdown, html, json or csv.")
     page = _PAGES[format]()
-    view.text.write(page, result)
+    view.write(page, result)
     return page.text()
 
 
@@ -53,173 +94,12 @@ def asides(result: object, format: str) -> Asides:
     if format != "csv":
         return Asides()
     result = _as_printed(result)
-    return _view_of(result).data.asides(result)
+    return _view_of(result).encoder().asides(result)
 
 
 def is_for_programs(format: str) -> bool:
     """Return whether programs read this format. They expect a document even where there is nothing to list."""
     return format in ("json", "csv")
-
-
-class _TextView(Protocol):
-    def write(self, page: Page, result: Any, /) -> None: ...
-
-
-class _DataView(Protocol):
-    def as_json(self, result: Any, /) -> str: ...
-    def as_csv(self, result: Any, /) -> str: ...
-    def asides(self, result: Any, /) -> Asides: ...
-
-
-class _View(NamedTuple):
-    """The two modules that show one kind of result."""
-
-    text: _TextView
-    data: _DataView
-
-
-def _models() -> _View:
-    from perfmodels.views.data import models as data
-    from perfmodels.views.text import models as text
-
-    return _View(text, data)
-
-
-def _network() -> _View:
-    from perfmodels.views.data import models as data
-    from perfmodels.views.text import network as text
-
-    return _View(text, data)
-
-
-def _predictions() -> _View:
-    from perfmodels.views.data import predictions as data
-    from perfmodels.views.text import predictions as text
-
-    return _View(text, data)
-
-
-def _totals() -> _View:
-    from perfmodels.views.data import totals as data
-    from perfmodels.views.text import totals as text
-
-    return _View(text, data)
-
-
-def _ranking() -> _View:
-    from perfmodels.views.data import ranking as data
-    from perfmodels.views.text import ranking as text
-
-    return _View(text, data)
-
-
-def _best() -> _View:
-    from perfmodels.views.data import best as data
-    from perfmodels.views.text import best as text
-
-    return _View(text, data)
-
-
-def _changes() -> _View:
-    from perfmodels.views.data import changes as data
-    from perfmodels.views.text import changes as text
-
-    return _View(text, data)
-
-
-def _trends() -> _View:
-    from perfmodels.views.data import trend as data
-    from perfmodels.views.text import trend as text
-
-    return _View(text, data)
-
-
-def _explanation() -> _View:
-    from perfmodels.views.data import explanation as data
-    from perfmodels.views.text import explanation as text
-
-    return _View(text, data)
-
-
-def _bisection() -> _View:
-    from perfmodels.views.data import bisection as data
-    from perfmodels.views.text import bisection as text
-
-    return _View(text, data)
-
-
-def _fleet() -> _View:
-    from perfmodels.views.data import fleet as data
-    from perfmodels.views.text import fleet as text
-
-    return _View(text, data)
-
-
-def _imported() -> _View:
-    from perfmodels.views.data import imported as data
-    from perfmodels.views.text import imported as text
-
-    return _View(text, data)
-
-
-def _profile() -> _View:
-    from perfmodels.views.data import profile as data
-    from perfmodels.views.text import profile as text
-
-    return _View(text, data)
-
-
-def _records() -> _View:
-    from perfmodels.views.data import records as data
-    from perfmodels.views.text import records as text
-
-    return _View(text, data)
-
-
-def _listing() -> _View:
-    from perfmodels.views.data import records as data
-    from perfmodels.views.text import listing as text
-
-    return _View(text, data)
-
-
-def _revisions() -> _View:
-    from perfmodels.views.data import revisions as data
-    from perfmodels.views.text import revisions as text
-
-    return _View(text, data)
-
-
-def _cluster() -> _View:
-    from perfmodels.views.data import cluster as data
-    from perfmodels.views.text import cluster as text
-
-    return _View(text, data)
-
-
-# The key is the name of the result's class. To import the classes would make each command load all the others' code.
-_VIEWS: dict[str, Callable[[], _View]] = {
-    "Models": _models,
-    "NetworkModels": _network,
-    "Predictions": _predictions,
-    "Totals": _totals,
-    "Ranking": _ranking,
-    "Best": _best,
-    "Changes": _changes,
-    "Trends": _trends,
-    "Explanation": _explanation,
-    "Bisection": _bisection,
-    "Fleets": _fleet,
-    "Imported": _imported,
-    "Profiles": _profile,
-    "Records": _records,
-    "Listing": _listing,
-    "Revisions": _revisions,
-    "ClusterSummary": _cluster,
-}
-
-# A result that commands print several of is shown as a list of one.
-_LISTS: dict[str, Callable[[list[Any]], object]] = {"History": Models, "Fleet": Fleets, "Profile": Profiles}
 
 
 def _as_printed(result: object) -> object:
@@ -231,4 +111,4 @@ def _view_of(result: object) -> _View:
     kind = type(result).__name__
     if kind not in _VIEWS:
         raise TypeError(f"No command prints a {kind}. Pass one of {', '.join([*_LISTS, *_VIEWS])}.")
-    return _VIEWS[kind]()
+    return _VIEWS[kind]

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from perfmodels.common.notes import Note
@@ -17,6 +17,14 @@ class Asides(NamedTuple):
 
     warnings: Sequence[Note] = ()
     conclusion: str | None = None
+
+
+class Encoder(NamedTuple):
+    """How one kind of result is written for programs."""
+
+    as_json: Callable[[Any], str]
+    as_csv: Callable[[Any], str]
+    asides: Callable[[Any], Asides] = lambda _result: Asides()
 
 
 def csv_text(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

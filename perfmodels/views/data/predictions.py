@@ -1,12 +1,22 @@
-"""Predictions as JSON and CSV."""
+"""Predictions, sums of kernels and explanations, as JSON and CSV."""
+
+from __future__ import annotations
 
 import dataclasses
+from typing import TYPE_CHECKING
 
-from perfmodels.prediction.results import Prediction, Predictions
-from perfmodels.views.data.encoding import Asides, csv_text, json_text
+from perfmodels.model.entries import plain
+from perfmodels.views.data.encoding import Asides, Encoder, csv_text, json_text
+
+if TYPE_CHECKING:
+    from perfmodels.applications.totals import Totals
+    from perfmodels.prediction.explaining import Explanation
+    from perfmodels.prediction.results import Prediction, Predictions
+
+_TOTAL_FIELDS = ("name", "time", "low", "high", "extrapolated", "fastest")
 
 
-def as_json(result: Predictions) -> str:
+def _predictions_json(result: Predictions) -> str:
     history = result.history
     return json_text(
         {
@@ -31,7 +41,7 @@ def _row(row: Prediction) -> dict[str, object]:
     return fields | {"known": row.known, "memory_known": row.memory_known}
 
 
-def as_csv(result: Predictions) -> str:
+def _predictions_csv(result: Predictions) -> str:
     """Return one row for each architecture at each point."""
     params = list(dict.fromkeys(name for row in result.rows for name in row.params))
     fields = _csv_fields(result)
@@ -64,6 +74,50 @@ def _csv_fields(result: Predictions) -> list[str]:
     return [*fields, "limit"] if len(result.limits) > 1 else fields
 
 
-def asides(result: Predictions) -> Asides:
+def _predictions_asides(result: Predictions) -> Asides:
     """Return the suggested commands. The command prints a prediction's warnings on stderr in every format."""
     return Asides(conclusion="\n".join(one.command for one in result.suggestions if one.command))
+
+
+def _totals_json(result: Totals) -> str:
+    document = {
+        name: getattr(result, name) for name in ("expression", "host", "metric", "level", "workers", "warnings")
+    }
+    predictions = [dataclasses.asdict(total) for total in result.predictions]
+    return json_text({**document, "lower_bound": bool(result.workers), "predictions": predictions})
+
+
+def _totals_csv(result: Totals) -> str:
+    rows = [
+        [*total.variables.values(), *(getattr(total, name) for name in _TOTAL_FIELDS)] for total in result.predictions
+    ]
+    return csv_text([*result.best.variables, *_TOTAL_FIELDS], rows)
+
+
+def _totals_asides(result: Totals) -> Asides:
+    return Asides(conclusion="Each time is a lower bound." if result.workers else None)
+
+
+def _explanation_json(result: Explanation) -> str:
+    return json_text(
+        {
+            "symbol": result.symbol,
+            "size": plain(result.size),
+            "measured": list(map(plain, result.measured)),
+            "parts": list(map(dataclasses.asdict, result.parts)),
+            "culprit": result.culprit and dataclasses.asdict(result.culprit),
+        }
+    )
+
+
+def _explanation_csv(result: Explanation) -> str:
+    """Return one row for each part."""
+    from perfmodels.prediction.explaining import Part  # a prediction need not wait for it
+
+    rows = [[result.symbol, plain(result.size), *dataclasses.astuple(part)] for part in result.parts]
+    return csv_text(["symbol", "size", *(field.name for field in dataclasses.fields(Part))], rows)
+
+
+PREDICTIONS = Encoder(_predictions_json, _predictions_csv, _predictions_asides)
+TOTALS = Encoder(_totals_json, _totals_csv, _totals_asides)
+EXPLANATION = Encoder(_explanation_json, _explanation_csv)

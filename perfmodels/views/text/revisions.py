@@ -5,7 +5,7 @@ from typing import Any
 
 from perfmodels.common.text import short_date
 from perfmodels.common.units import format_size, format_time
-from perfmodels.views.data.revisions import as_records
+from perfmodels.views.data.records import revision_records
 from perfmodels.views.results import Records, Revisions
 from perfmodels.views.text import records
 from perfmodels.views.text.page import Page
@@ -16,7 +16,7 @@ _DIRTY = "-dirty"  # follows the hash if the working tree had changes
 
 
 def write(page: Page, revisions: Revisions) -> None:
-    exact = as_records(revisions)
+    exact = revision_records(revisions)
     records.write(page, Records([_readable(row) for row in exact.rows], exact.columns))
     if any(row["change"] is not None for row in exact.rows):
         page.paragraph("The change is from the revision before, over all sizes and at one speed of the machine.")
