@@ -15,7 +15,6 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.ranking import caveats
 from perfmodels.comparison.ranking.contenders import Contender, Points, points_along
 from perfmodels.comparison.ranking.crossovers import Crossover, Span, spans_and_crossovers
-from perfmodels.comparison.ranking.dispatch import DispatchTable
 from perfmodels.comparison.ranking.dispatcher import MOST_AXES, Choice, VerdictGrid, Verdicts, implementations_of
 from perfmodels.comparison.ranking.gathering import gather
 from perfmodels.comparison.ranking.table import Row, Timing, table_points, table_rows
@@ -76,11 +75,6 @@ class Ranking(Shown):
             >>> ranking.fastest(2000) in ranking.names
             True
         """
-        is_size = isinstance(size, int | float) and 0 < size < math.inf
-        if size is not None and is_size and self.axis == "size" and not params:
-            name = self._dispatch_table.fastest(size)
-            if name is not None:
-                return name
         return self.names[self._verdict(size, params)[0]]
 
     def dispatcher(self, implementations: Mapping[str, Any] | None = None) -> Callable[..., Choice]:
@@ -138,10 +132,6 @@ class Ranking(Shown):
     def along(self, values: Floats) -> Points:
         """The points at these values of `axis`."""
         return points_along(self.axis or "size", values, self.held)
-
-    @cached_property
-    def _dispatch_table(self) -> DispatchTable:
-        return DispatchTable(self.contenders, self.held)
 
     def _checked_point(self, size: float | None, params: Mapping[str, float]) -> Points:
         series = self.contenders[0].series
