@@ -96,9 +96,8 @@ _ONLY_FOR_TIMING = (
 @click.option(
     "--budget",
     metavar="SECONDS",
-    default="4",
     callback=in_seconds,
-    help="For each kernel and arch, as 30 or 5min. [default: 4]",
+    help="For each kernel and arch, as 30 or 5min. [default: 5]",
 )
 @click.option(
     "--precision", metavar="PERCENT", callback=parsed_by(parse_percent), help="Stop at this error. [default: 2%]"
@@ -170,6 +169,8 @@ def calibrate(
         if network_symbols(kernels):
             refuse(_NOT_FOR_THE_NETWORK, "does not apply to the network")
         settings |= {"params": param, "dtypes": dtype, "metric": metric, "in_tree": commits is not None}
+        if settings["budget"] is None:
+            del settings["budget"]  # the library has the default
         if settings["input"] is None:
             refuse(["cut"], "goes with --input")
         if at_most:

@@ -91,23 +91,31 @@ def buffer_gauge() -> Iterator[BufferGauge]:
         yield gauge
 
 
+class _Forwarding(type):
+    """The type of a class that passes for `real`, and whose calls go to `make`."""
+
+    real: Any
+    make: Callable[..., Any]
+
+    def __call__(cls, *args: Any, **keywords: Any) -> Any:
+        return cls.make(*args, **keywords)
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, cls.real)
+
+    def __getattr__(cls, attribute: str) -> Any:
+        return getattr(cls.real, attribute)
+
+
 @contextlib.contextmanager
 def _made_by(cl: Any, name: str, make: Callable[..., Any]) -> Iterator[None]:
     """Let `make` take the calls of one of PyOpenCL's classes, whose compiled constructors cannot be wrapped."""
     real = getattr(cl, name)
-
-    class Forwarding(type):
-        def __call__(cls, *args: Any, **keywords: Any) -> Any:
-            return make(*args, **keywords)
-
-        def __instancecheck__(cls, value: object) -> bool:
-            return isinstance(value, real)
-
-        def __getattr__(cls, attribute: str) -> Any:
-            return getattr(real, attribute)
-
-    setattr(cl, name, Forwarding(name, (), {}))
+    stand_in = _Forwarding(name, (), {"real": real, "make": make})
+    setattr(cl, name, stand_in)
     try:
         yield
     finally:
         setattr(cl, name, real)
+        # A class lingers until a collection, and `all_queues` would take its references for new queues.
+        stand_in.real = stand_in.make = weakref.proxy(real)

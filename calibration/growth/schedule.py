@@ -77,10 +77,11 @@ class GrowthSchedule(Schedule):
 
     def _is_answered(self) -> bool:
         _, times = self._times()
-        last = list(self._samples.measured().values())[-1]
-        cost = last.first_visit_cost + last.visits[0].extra_cost
+        costs = [one.first_visit_cost + one.visits[0].extra_cost for one in self._samples.measured().values()]
         is_long = times[-1] >= max(self._usual.share(_TELLING_CALL), _OVER_FIXED_COST * times.min())
-        is_telling = is_long or cost >= max(self._usual.share(_TELLING_STEP), _OVER_FIXED_COST * times[-1])
+        # A step that was always this dear says nothing of how large its size is.
+        least_cost = max(self._usual.share(_TELLING_STEP), _OVER_FIXED_COST * max(times[-1], min(costs)))
+        is_telling = is_long or costs[-1] >= least_cost
         if TIME.name not in self._bounds:
             return bool(is_telling)  # the times only say when the sizes are large enough
         if times[-1] < self._usual.share(_FAILING_CALL) and not is_telling:

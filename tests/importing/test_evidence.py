@@ -208,3 +208,16 @@ def test_a_known_format_is_refused_by_its_name(content, name):
 def test_memory_is_kept(file, symbol, amounts):
     perfmodels.import_files(FIXTURES / file)
     assert perfmodels.load(symbol, metric="memory").series[0].times.tolist()[:1] == amounts
+
+
+def test_a_header_and_a_column_that_state_different_units_are_a_question():
+    text = "n,time (s),unit / 1,5,ms / 2,9,ms"
+    (command,) = commands_in(refusal(text))
+    assert command[1:] == ["--ignore-column", "unit"]
+    assert imported(text, ignore_column="unit", dry_run=True) == {("k", None): {1: 5, 2: 9}}
+    assert imported(text.replace("(s)", "(ms)")) == {("k", None): {1: 0.005, 2: pytest.approx(0.009)}}
+
+
+def test_the_way_forward_keeps_the_rate_that_the_user_gave():
+    (command,) = commands_in(refusal("n,rate / 100,5 / 200,8", unit="GFLOP/s", work="2*n^3"))
+    assert command[-2:] == ["--time-column", "rate"]

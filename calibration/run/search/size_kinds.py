@@ -35,7 +35,7 @@ _SMOOTH_FROM, _TILED_FROM, _MEDIUM_PRIME_FROM = 0.85, 0.7, 0.8
 
 
 def _is_prime(number: int) -> bool:
-    return number > 1 and all(number % divisor for divisor in range(2, math.isqrt(number) + 1))
+    return number > 1 and all(map(number.__mod__, range(2, math.isqrt(number) + 1)))
 
 
 def _prime_multiple(near: float, cofactor: int) -> int:

@@ -93,7 +93,7 @@ def assign_roles(table: Table, columns: list[Column], hints: Hints) -> Roles:
     else:
         roles.measures = make_measures(times, spreads, chosen, roles.notes.append)
     if roles.measures or not roles.amounts:
-        _check_measures(roles.measures, table, columns)
+        _check_measures(roles.measures, table, columns, hints.rate)
     if hints.count_column:
         for measure in roles.measures:
             measure.total = measure.summarised = True
@@ -237,19 +237,21 @@ def _statistics_of(times: list[Column], others: list[Column]) -> list[Column]:
     return [one for one in statistics if one.role in (Role.UNKNOWN, Role.TIME) and one.says.stem.lower() in stems]
 
 
-def _check_measures(measures: list[Measure], table: Table, columns: list[Column]) -> None:
+def _check_measures(measures: list[Measure], table: Table, columns: list[Column], rate: Rate | None) -> None:
     if not measures:
-        raise undecided(f"line {table.line}: no column is a time.", columns, _ways_to_find_times(columns))
+        raise undecided(f"line {table.line}: no column is a time.", columns, _ways_to_find_times(columns, rate))
     if len({(measure.name, measure.axis) for measure in measures}) < len(measures):
         finding = f"line {table.line}: several columns of times have the same name."
         each = [str(measure.columns[0].position) for measure in measures]
         raise undecided(finding, columns, [Choice(f"For column {one}", ["--time-column", one]) for one in each])
 
 
-def _ways_to_find_times(columns: list[Column]) -> list[Choice]:
+def _ways_to_find_times(columns: list[Column], rate: Rate | None) -> list[Choice]:
     numbers = [column for column in columns if column.numeric] or columns
     likeliest = next((column for column in numbers if column.role is Role.DERIVED), numbers[-1])
     options = ("--time-column", reference(likeliest))
+    if rate:
+        return [Choice(f"For rates in {rate.text}", options)]
     sizes_are_bytes = any(column.role is Role.SIZE and column.says.counts_bytes for column in columns)
     return [as_rates(likeliest, sizes_are_bytes, *options), as_times(*options)]
 

@@ -8,9 +8,9 @@ import numpy as np
 from perfmodels.common.text import quoted, unguarded
 from perfmodels.common.units import LARGEST_SIZE, seconds_in
 from perfmodels.errors import DataError
-from perfmodels.importing.reader import Hints
+from perfmodels.importing.reader import Choice, Hints
 from perfmodels.importing.tables.cells import Coded
-from perfmodels.importing.tables.choices import as_rates, as_times, undecided
+from perfmodels.importing.tables.choices import as_rates, as_times, reference, undecided
 from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.headers import unit_in_title
 from perfmodels.importing.tables.numbers import Notation, Numbers, is_missing, scale_of
@@ -136,6 +136,8 @@ class Values:
             self._note(f"--unit was not used for the cells of {column} that have a unit of their own.")
         seconds = column.cells.floats(values)
         is_bare = (seconds > 0) & ~column.cells.where(suffixes.__contains__)
+        if self._units and column.says.unit:
+            self._refuse_two_units(column, self._units)
         if self._units and not unit:
             # A row in another unit, such as GB/s, is no time.
             factors = {cell: seconds_in(cell) for cell in self._units.cells.texts}
@@ -145,6 +147,13 @@ class Values:
         if is_bare.any():
             np.multiply(seconds, unit or self._assumed_unit(column, int(is_bare.argmax())), out=seconds, where=is_bare)
         return seconds
+
+    def _refuse_two_units(self, times: Column, units: Column) -> None:
+        for cell in units.cells.texts:
+            if seconds_in(cell) not in (None, times.says.unit):
+                finding = f"{times} has one unit, and {units} says {quoted(cell)}. If that is right, mend the header."
+                choice = Choice("For the header's unit", ["--ignore-column", reference(units)])
+                raise undecided(finding, self._columns, [choice])
 
     def _suffixes_beside(self, spread: Column, time: Column) -> dict[str, str]:
         """A bare spread is in the unit of the time beside it."""

@@ -3,6 +3,7 @@
 Times are only bounded from below, by work that cannot be quicker, or compared where they lie far apart.
 """
 
+import gc
 import json
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ from perfmodels import CalibrationError, PerfModelWarning, load
 from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.definition.inputs import numpy_copy, numpy_dtype
-from perfmodels.calibration.devices import events
+from perfmodels.calibration.devices import events, opencl_objects
 from perfmodels.calibration.kernels import ALL, named
 from perfmodels.calibration.kernels.buffers import random
 from perfmodels.calibration.kernels.multiply_adds import multiply_adds
@@ -288,3 +289,13 @@ def test_start_up_costs(cli):
     result = cli("calibrate", "opencl_context", "opencl_build", "--budget", "0.01", "--format", "json")
     entries = [document["architectures"][0]["entries"] for document in json.loads(result.stdout)]
     assert [(entry["size"], entry["time"] > 0) for (entry,) in entries] == [(None, True)] * 2
+
+
+def test_the_heap_is_not_searched_again_while_no_queue_is_made(monkeypatch):
+    pytest.importorskip("pyopencl")
+    gc.collect()
+    opencl_objects.all_queues()
+    monkeypatch.setattr(opencl_objects, "_search", lambda kind: pytest.fail("it searched"))
+    with opencl_objects.queues_made():
+        pass
+    opencl_objects.all_queues()
