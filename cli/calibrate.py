@@ -169,8 +169,6 @@ def calibrate(
         if network_symbols(kernels):
             refuse(_NOT_FOR_THE_NETWORK, "does not apply to the network")
         settings |= {"params": param, "dtypes": dtype, "metric": metric, "in_tree": commits is not None}
-        if settings["budget"] is None:
-            del settings["budget"]  # the library has the default
         if settings["input"] is None:
             refuse(["cut"], "goes with --input")
         if at_most:
@@ -178,7 +176,8 @@ def calibrate(
             if "energy" in metric:
                 raise click.UsageError("--at-most bounds the time or the memory, and not the energy.")
             settings |= {"at_most": dict.fromkeys(metric or ["time"], at_most), "metric": ["time"]}
-        request = make_request(kernels, commands, ranks=ranks, **settings)
+        given = {name: value for name, value in settings.items() if value is not None}  # the library has the defaults
+        request = make_request(kernels, commands, ranks=ranks, **given)
     if commits:
         from perfmodels.cli.calibrate_here import each_commit
 
