@@ -1,6 +1,6 @@
 """Wall time and error beside `pyperf --fast`, at the same six sizes.
 
-The reference is a plain timing loop in many processes, which run between the contenders so that all see the same
+The reference is a plain timing loop in many processes, which run between the candidates so that all see the same
 machine. An error is the mean over the sizes of |median / reference - 1|.
 """
 
@@ -27,8 +27,8 @@ def compare(report: Report, name: str, folder: Path) -> None:
     samples: list[dict[str, list[float]]] = []
     results: dict[str, list[tuple[float, list[float]]]] = {}
 
-    def note(contender: str, seconds: float, times: list[float]) -> None:
-        results.setdefault(contender, []).append((seconds, times))
+    def note(candidate: str, seconds: float, times: list[float]) -> None:
+        results.setdefault(candidate, []).append((seconds, times))
         samples.append(json.loads(subprocess.check_output([sys.executable, SCRIPT, "reference", "3"])))
 
     for trial in range(TRIALS):

@@ -39,14 +39,14 @@ def main() -> None:
         for name, count in (("large", 10**5), ("larger", 10**6)):
             write_model(models / f"{name}.here", count)
         display, larger = command("display", "-s", "large"), command("display", "-s", "larger")
-        contenders = {
+        candidates = {
             "display": (display, 3),
             "display --format starpu": ([*display, "--format", "starpu"], 3),
             "plot": (command("plot", "-s", "large", "-o", folder / "large.png"), 10),
         }
-        commands = [["starpu_perfmodel_display", "-s", "large"], *(arguments for arguments, _ in contenders.values())]
+        commands = [["starpu_perfmodel_display", "-s", "large"], *(arguments for arguments, _ in candidates.values())]
         theirs, *ours = interleaved([functools.partial(wall, arguments) for arguments in commands], 7)
-        for (name, (_, most)), seconds in zip(contenders.items(), ours, strict=True):
+        for (name, (_, most)), seconds in zip(candidates.items(), ours, strict=True):
             report.figure(f"100,000 entries: {name} / StarPU's display", seconds / theirs, "×", most=most)
         report.figure("ten times the entries: time of display", wall(larger) / wall(display), "×", most=10)
         report.figure(

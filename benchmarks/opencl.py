@@ -20,7 +20,7 @@ from perfmodels.calibration import calibrate, kernels
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices.opencl import OpenCL
 from perfmodels.calibration.kernels import on_device
-from perfmodels.model.launch import with_launch
+from perfmodels.measurements.launch import with_launch
 from report import Report, command, scratch
 
 LONG = 1e-3  # seconds; the times that are compared

@@ -13,14 +13,14 @@ STORE = ROOT / "sample_models"
 
 
 def main() -> None:
-    shelves = Store(STORE, warn_user).shelves(host=HOST)
-    old = [(shelf, shelf.names()) for shelf in shelves]
+    run_folders = Store(STORE, warn_user).run_folders(host=HOST)
+    old = [(run_folder, run_folder.names()) for run_folder in run_folders]
     names = dict.fromkeys(found.traits.symbol for found in kernels.ALL if "cpu" in found.traits.devices)
     calibrate = command("calibrate", *names, "--host", HOST, "--store", STORE)
     subprocess.run(calibrate, check=True, stdout=subprocess.DEVNULL, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
     # Only now, so that a failure leaves the old ones.
-    for shelf, run_names in old:
-        shelf.remove(run_names)
+    for run_folder, run_names in old:
+        run_folder.remove(run_names)
 
 
 if __name__ == "__main__":

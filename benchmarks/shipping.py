@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 
 import perfmodels
-from perfmodels.applications.totals import Total
 from perfmodels.calibration import calibrate, kernel
+from perfmodels.sums.totals import Total
 from report import ROOT, Report, command, compile_sources, interleaved, scratch
 
 TURNS = 5

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Run
-from perfmodels.model.series import RunInfo, Series
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.history import Run
+from perfmodels.measurements.series import RunInfo, Series
 from perfmodels.store.folder import Store
 from perfmodels.store.names import new_id
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from perfmodels.calibration.definition import Function, Sizes, declared, kernel
 from perfmodels.calibration.plan import sources
-from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.job import KernelSource
 from perfmodels.calibration.plan.options import DEFAULT_BUDGET, Options
 from perfmodels.calibration.plan.planning import make_plan
-from perfmodels.calibration.run.runner import Runner
+from perfmodels.calibration.sampling.runner import Runner
 from perfmodels.catalog.catalog import load
 from perfmodels.common.notes import warn_user
 from perfmodels.common.progress import Progress
 from perfmodels.common.text import listed
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.store.folder import Store, StorePath, this_host
 
 
@@ -172,7 +172,7 @@ def _kernel_options(setup: Function | None, data: Any, largest: int | str | None
     return {"setup": first_part, "largest": largest or len(data)}
 
 
-def _source(what: Any, workers: bool, declaring: Mapping[str, Any]) -> Source:
+def _source(what: Any, workers: bool, declaring: Mapping[str, Any]) -> KernelSource:
     if declaring and (isinstance(what, str) or declared(what)):
         raise DataError("setup=, data= and largest= go with a plain function. Give a kernel its own in @kernel(...).")
     if isinstance(what, str):
@@ -181,4 +181,4 @@ def _source(what: Any, workers: bool, declaring: Mapping[str, Any]) -> Source:
         raise DataError("A worker process cannot be handed a function. Name it, as 'file.py:function'.")
     if not callable(what):
         raise DataError(f"A kernel must be a function or a name, not {repr(what)[:40]}.")
-    return sources.Given(declared(what) or kernel(what, **declaring))
+    return sources.GivenKernel(declared(what) or kernel(what, **declaring))

@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from perfmodels.calibration.bench.failures import failure_from
-from perfmodels.calibration.bench.opening import open_device, provided_for
 from perfmodels.calibration.definition import Point
+from perfmodels.calibration.execution.failures import failure_from
+from perfmodels.calibration.execution.opening import open_device, provided_for
 from perfmodels.calibration.plan.job import Job
 from perfmodels.errors import CalibrationError, DataError
 

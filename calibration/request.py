@@ -13,9 +13,9 @@ from perfmodels.calibration.network import network_symbols
 from perfmodels.calibration.plan import sources
 from perfmodels.calibration.plan.commands import Commands
 from perfmodels.calibration.plan.input_file import InputFile
-from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.job import KernelSource
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.plan.program import CommandSource
 from perfmodels.calibration.suites.cases import suite_at
 from perfmodels.errors import DataError
 
@@ -34,7 +34,7 @@ class Request:
     """It has either `sources` of kernels, or `transfers`, which are the symbols of the network's suites."""
 
     mode: Mode
-    sources: list[Source]
+    sources: list[KernelSource]
     transfers: list[str]
     options: Options
     ranks: int
@@ -70,7 +70,7 @@ def make_request(
     transfers = network_symbols(names)
     if names and commands.lines and not transfers:
         raise DataError("Give either KERNELs or --command. Put the whole command in quotes.")
-    found: list[Source] = []
+    found: list[KernelSource] = []
     if not transfers:
         found += commands.programs(tuple(params), clock == "cpu", in_tree) or _kernels(names, in_tree)
     lines = [f"{line}{commands.setup}" for line in commands.lines]
@@ -78,7 +78,7 @@ def make_request(
         if not (names or lines) or any("{input}" not in line for line in lines):
             raise DataError("--input needs a function of a path, or a --command with {input} where the path goes.")
         file = settings["input"] = InputFile.open(Path(input).expanduser(), cut)
-        found = [dataclasses.replace(one, input=file) if isinstance(one, Program) else one for one in found]
+        found = [dataclasses.replace(one, input=file) if isinstance(one, CommandSource) else one for one in found]
         if not (settings.get("sizes") or settings.get("aim") or settings.get("at_most")):
             settings["aim"] = file.size
     elif (settings.get("sizes") or settings.get("aim")) and any("{size}" not in line for line in lines):
@@ -89,7 +89,7 @@ def make_request(
     return Request(_mode(bool(transfers), ranks), found, transfers, options, ranks or launch.ranks_started())
 
 
-def _kernels(names: Sequence[str], may_be_suites: bool) -> list[Source]:
+def _kernels(names: Sequence[str], may_be_suites: bool) -> list[KernelSource]:
     from perfmodels.calibration import kernels
 
     return [(may_be_suites and suite_at(name)) or sources.find(name) for name in names or kernels.DEFAULT]

@@ -58,7 +58,7 @@ def bisect(
     """
     from perfmodels.calibration.paired import bisecting
     from perfmodels.calibration.paired.settings import project_settings
-    from perfmodels.calibration.run.interruption import ending_like_ctrl_c
+    from perfmodels.calibration.sampling.interruption import ending_like_ctrl_c
 
     if len(words) + len(commands.lines) != 2 or not words:
         raise click.UsageError("Give a KERNEL or a --command, and then the range, as in bench.py:solve v1.0..main.")

@@ -7,7 +7,7 @@ from perfmodels.calibration.cluster.api import calibrate_cluster
 from perfmodels.calibration.cluster.results import ClusterResult
 from perfmodels.calibration.network.api import calibrate_network, message_sizes
 from perfmodels.calibration.request import Request
-from perfmodels.calibration.run.interruption import ending_like_ctrl_c
+from perfmodels.calibration.sampling.interruption import ending_like_ctrl_c
 from perfmodels.cli.base import INTERRUPTED, bad_usage, show_result, tell
 from perfmodels.cli.measuring import RESUMABLE, Outcome
 from perfmodels.cli.progress import ProgressBar

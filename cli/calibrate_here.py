@@ -4,8 +4,8 @@ import sys
 
 from perfmodels.calibration.plan.planning import make_plan
 from perfmodels.calibration.request import Request
-from perfmodels.calibration.run.interruption import ending_like_ctrl_c
-from perfmodels.calibration.run.runner import Runner, doubts_about
+from perfmodels.calibration.sampling.interruption import ending_like_ctrl_c
+from perfmodels.calibration.sampling.runner import Runner, caveats_about
 from perfmodels.cli.base import INTERRUPTED, bad_usage, show, show_result, tell
 from perfmodels.cli.measuring import RESUMABLE, Outcome
 from perfmodels.cli.progress import ProgressBar
@@ -35,7 +35,7 @@ def one_machine(
         histories = runner.stored_histories() or histories
     if interrupted:
         for history in histories:
-            for note in doubts_about(history):
+            for note in caveats_about(history):
                 warn_user(note)
     elif histories:
         models = Models(histories, several=len(runner.symbols) > 1, brief=not verbose, verbose=verbose, where=where)

@@ -224,7 +224,7 @@ def _list(suites: tuple[str, ...], select: str | None, format: str) -> None:
 
 def _measure(kernels: tuple[str, ...], selection: "Selection", given: dict[str, Any], quiet: bool) -> "Changes":
     from perfmodels.calibration.paired.api import measure
-    from perfmodels.calibration.run.interruption import ending_like_ctrl_c
+    from perfmodels.calibration.sampling.interruption import ending_like_ctrl_c
 
     with bad_usage():
         sides = [*kernels, *given["commands"].programs(tuple(given["param"]), in_tree=bool(given["against"]))]

@@ -128,11 +128,13 @@ def _profile(symbol: str | None, format: str, selection: "Selection") -> None:
 
 def _list(symbol: str | None, format: str, selection: "Selection") -> None:
     from perfmodels.views.emit import is_for_programs
-    from perfmodels.views.results import Listing
+    from perfmodels.views.results import StoreListing
 
     found = selection.listings(symbol)
     if not found:
         path = selection.catalog.store.path
         tell(f"No such models in {path}. Make some with perfmodel-calibrate, or see the bundled ones with --samples.")
     if found or is_for_programs(format):
-        show_result(Listing([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"]), format)
+        show_result(
+            StoreListing([dataclasses.asdict(one) for one in found], ["symbol", "host", "architectures"]), format
+        )

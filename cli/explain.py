@@ -40,7 +40,7 @@ def explain(
     It also reads the reports of Kokkos, APEX, nsys or PyTorch from runs of one program at several sizes.
     """
     from perfmodels.catalog.timer_parts import parts_in_files
-    from perfmodels.model.part_growth import PartGrowth
+    from perfmodels.measurements.part_growth import PartGrowth
     from perfmodels.prediction import explaining
 
     refuse(["metric", "energy", "salvage"], "does not go with the parts, which are of the time")

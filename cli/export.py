@@ -111,7 +111,7 @@ def _text(text: str, path: Path | None) -> None:
 
 
 def _table(content: bytes, path: Path | None, selection: "Selection") -> None:
-    from perfmodels.model.metrics import metric_named
+    from perfmodels.measurements.metrics import metric_named
 
     if path is None:
         show(content)

@@ -11,7 +11,7 @@ from perfmodels.common.units import parse_duration, parse_setting, parse_sizes, 
 from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
-    from perfmodels.model.history import History
+    from perfmodels.measurements.history import History
 
 RESUMABLE = "What was measured is saved, and --resume measures the rest."
 

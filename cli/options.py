@@ -130,7 +130,7 @@ def store_path(store: str | None, samples: bool) -> str | None:
 
 
 def known_metric(name: str) -> str:
-    from perfmodels.model.metrics import require_metric
+    from perfmodels.measurements.metrics import require_metric
 
     return require_metric(name)
 

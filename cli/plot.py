@@ -27,7 +27,7 @@ from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
-    from perfmodels.model.history import History
+    from perfmodels.measurements.history import History
 
 
 def _factor(text: str) -> float:

@@ -36,7 +36,7 @@ from perfmodels.errors import DataError, NotFoundError
 
 if TYPE_CHECKING:
     from perfmodels.catalog.selection import Selection
-    from perfmodels.model.history import History
+    from perfmodels.measurements.history import History
     from perfmodels.prediction.analysis import Adjustment
 
 
@@ -50,7 +50,7 @@ def _axis(text: str) -> tuple[str, list[Any]]:
 def _limits(texts: tuple[str, ...]) -> dict[str, float] | None:
     if not texts:
         return None
-    from perfmodels.model.metrics import parse_limit
+    from perfmodels.measurements.metrics import parse_limit
 
     # A comma after a digit is part of a number, and so a mistake.
     limits = [parse_limit(part) for text in texts for part in re.split(r"(?<!\d),", text)]
@@ -175,13 +175,13 @@ def _is_sum(text: str, selection: "Selection") -> bool:
     try:
         selection.load(text)
     except NotFoundError:
-        return not selection.catalog.store.shelves(text)
+        return not selection.catalog.store.run_folders(text)
     return False
 
 
 def _copies(history: "History", selection: "Selection") -> "Adjustment | None":
-    from perfmodels.applications.copies import copies_for
     from perfmodels.comparison.ranking.transfers import Transfers
+    from perfmodels.sums.copies import copies_for
 
     return copies_for(history, Transfers(selection.store), functools.cache(warn_user))
 
@@ -196,9 +196,9 @@ def _sum(
     format: str,
     selection: "Selection",
 ) -> None:
-    from perfmodels.applications.costs import Costs
-    from perfmodels.applications.totals import add_up
     from perfmodels.comparison.ranking.transfers import Transfers
+    from perfmodels.sums.costs import Costs
+    from perfmodels.sums.totals import add_up
 
     costs = Costs(selection, level, launch, Transfers(selection.store) if with_transfers else None)
     result = add_up(expression, grid, costs, workers)

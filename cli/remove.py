@@ -40,13 +40,13 @@ def remove(
         raise click.UsageError("Give only one of --revision, --keep and --all.")
     # Reading falls back on the only host that has the symbol; deleting another machine's timings must be asked for.
     host = host or this_host()
-    shelf = Catalog(store).shelf(symbol, host)
-    chosen = upkeep.to_remove(shelf, symbol, revision, keep)
+    run_folder = Catalog(store).run_folder(symbol, host)
+    chosen = upkeep.to_remove(run_folder, symbol, revision, keep)
     what = f"{counted(len(chosen), 'revision')} of {quoted(symbol)} on host {quoted(host)}"
     if not (ways_given or yes or dry_run):
         _confirm(what)
     if not dry_run:
-        upkeep.remove(shelf, chosen)
+        upkeep.remove(run_folder, chosen)
     verb = "Would remove" if dry_run else "Removed"
     ids = " ".join(one.id for one in chosen)
     show(f"{verb} {what}: {ids}" if chosen else f"{verb} {what}.")

@@ -20,5 +20,5 @@ def runs(symbol: str, format: str, host: str | None, store: str | None, samples:
     from perfmodels.store.upkeep import summarise
     from perfmodels.views.results import Revisions
 
-    shelf = Catalog(store_path(store, samples)).shelf(symbol, host)
-    show_result(Revisions(symbol, shelf.host(), summarise(shelf), recent_trend(symbol, shelf)), format)
+    run_folder = Catalog(store_path(store, samples)).run_folder(symbol, host)
+    show_result(Revisions(symbol, run_folder.host(), summarise(run_folder), recent_trend(symbol, run_folder)), format)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from perfmodels.cli.base import tell
 
 if TYPE_CHECKING:
-    from perfmodels.model.history import History
+    from perfmodels.measurements.history import History
 
 
 def with_terms(history: "History", terms: str | None, store: str | None) -> "History":

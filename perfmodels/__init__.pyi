@@ -1,7 +1,5 @@
 # The public names. lazy_loader reads this file, and imports each name when it is first used.
 
-from .applications.totals import Totals as Totals
-from .applications.totals import predict_sum as predict_sum
 from .catalog.catalog import load as load
 from .common.progress import Progress as Progress
 from .comparison.api import compare as compare
@@ -30,10 +28,12 @@ from .fitting import fit_power as fit_power
 from .fitting import fit_terms as fit_terms
 from .importing.api import Imported as Imported
 from .importing.api import import_files as import_files
-from .model.entries import Entry as Entry
-from .model.history import History as History
-from .model.series import Series as Series
+from .measurements.entries import Entry as Entry
+from .measurements.history import History as History
+from .measurements.series import Series as Series
 from .prediction.scaling import Scaling as Scaling
 from .prediction.scaling import scaling as scaling
+from .sums.totals import Totals as Totals
+from .sums.totals import predict_sum as predict_sum
 
 __version__: str

@@ -21,7 +21,7 @@ from perfmodels.fitting import Growth, Regime, Term
 from perfmodels.fitting.kinds import Kinds
 from perfmodels.fitting.sized import BetterSize
 from perfmodels.importing.api import LeftOut
-from perfmodels.model.series import RunInfo
+from perfmodels.measurements.series import RunInfo
 from support import TESTS, save, series
 
 # What the package's own modules need of these classes, and the manual does not promise.
@@ -31,7 +31,7 @@ INTERNAL = {
     "History": "name_of",
     "Kernel": "access flops function memory moved_bytes mutates prepare setup timer traits",
     "Predictor": "held_out measured other_kind",
-    "Ranking": "along contenders",
+    "Ranking": "along candidates",
     "RunInfo": "extra sequence",
     "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed "
     "usable varying",

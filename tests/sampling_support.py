@@ -5,16 +5,16 @@ import random
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.plan.job import Visit, VisitFailed
-from perfmodels.calibration.run.budget import Budget
-from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.sampling import Rounds, sample
-from perfmodels.calibration.run.schedule import PrecisionSchedule
-from perfmodels.calibration.run.search.climb import SizeSearch
-from perfmodels.calibration.run.visiting import Visitor
+from perfmodels.calibration.sampling.budget import Budget
+from perfmodels.calibration.sampling.loop import Rounds, sample
+from perfmodels.calibration.sampling.samples import JobSamples
+from perfmodels.calibration.sampling.schedule import PrecisionSchedule
+from perfmodels.calibration.sampling.search.climb import SizeSearch
+from perfmodels.calibration.sampling.visiting import Visitor
 from support import Clock
 
 
-class FakeBench:
+class FakeExecutor:
     """Each visit is one call, after a setup and a warm-up call on the first in a process."""
 
     def __init__(self, time, setup=lambda n: 0.0, start=0.1, renewable=True, memory=lambda n: 0.0):
@@ -49,9 +49,11 @@ class FakeBench:
         pass
 
 
-def run(bench, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None, aim=None):
+def run(executor, sizes=(1, 2, 4, 8), budget=5.0, precision=0.02, timeout=None, aim=None):
     samples = JobSamples()
-    visitor = Visitor(bench, samples, Budget(budget, bench.clock), timeout=timeout, rounds=Rounds(random.Random(0)))
+    visitor = Visitor(
+        executor, samples, Budget(budget, executor.clock), timeout=timeout, rounds=Rounds(random.Random(0))
+    )
     points = [Point(size) for size in sizes] if sizes else SizeSearch(aim=aim)
     sample(PrecisionSchedule(visitor, points, precision))
     return samples

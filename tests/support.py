@@ -12,11 +12,11 @@ import pytest
 import perfmodels
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import make_plan
-from perfmodels.calibration.plan.sources import Given
-from perfmodels.calibration.run.runner import Runner
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Run
-from perfmodels.model.series import Series
+from perfmodels.calibration.plan.sources import GivenKernel
+from perfmodels.calibration.sampling.runner import Runner
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.history import Run
+from perfmodels.measurements.series import Series
 from perfmodels.store.folder import Store
 from perfmodels.store.writer import RunWriter
 
@@ -84,7 +84,7 @@ def save(*some, symbol="k", host="here", append=False, date="2026-01-02T03:04:05
 def measure(kernels, clock, store=None, progress=None, **settings):
     """Calibrate in this process on a given clock, and give the runner."""
     options = Options(**{"archs": ["cpu"], "budget": 1, **settings})
-    sources = [Given(kernel) for kernel in (kernels if isinstance(kernels, list) else [kernels])]
+    sources = [GivenKernel(kernel) for kernel in (kernels if isinstance(kernels, list) else [kernels])]
     runner = Runner(make_plan(sources, options), options, store, "here", clock=clock)
     runner.run(progress)
     return runner

@@ -9,9 +9,9 @@ from scipy.special import ndtr
 import perfmodels
 from perfmodels.comparison.ranking.best import best_values
 from perfmodels.comparison.ranking.rank import rank
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.predicting import predict
 from support import save
 

@@ -97,7 +97,7 @@ def test_a_device(site):
 
 
 def test_a_metric(site):
-    add_to_copy(site, "lines", "model/metrics", "model/metrics/__init__.py", "lines.METRIC")
+    add_to_copy(site, "lines", "measurements/metrics", "measurements/metrics/__init__.py", "lines.METRIC")
     Path("measure.py").write_text(
         "from perfmodels.calibration import calibrate\n"
         "def count(n):\n"

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.cluster.ranks import Rank
 from perfmodels.calibration.cluster.results import ClusterResult
-from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.job import KernelSource
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.run.pipeline import OnProgress
-from perfmodels.calibration.run.runner import stored_history
+from perfmodels.calibration.sampling.pipeline import OnProgress
+from perfmodels.calibration.sampling.runner import stored_history
 from perfmodels.comparison.hosts.fleet import Fleet, survey
 from perfmodels.errors import CalibrationError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.store.folder import Store
 
 
@@ -27,7 +27,7 @@ class ClusterReport(NamedTuple):
 
 
 def calibrate_cluster(
-    sources: Sequence[Source], options: Options, store: Store, host: str, progress: OnProgress | None = None
+    sources: Sequence[KernelSource], options: Options, store: Store, host: str, progress: OnProgress | None = None
 ) -> ClusterReport | None:
     """Measure each node once. Every rank of the launch must call it, and only rank 0 gets a report."""
     launched = launch.detect()

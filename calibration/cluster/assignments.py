@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.registry import find_accelerators
+from perfmodels.calibration.devices.target import Target
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError
 
@@ -41,7 +41,7 @@ class Resources:
     @classmethod
     def here(cls, host: str, archs: Sequence[str]) -> Self:
         """This rank's. If any `archs` are named, no other kind of accelerator is looked for."""
-        cards = [Card(place.kind, place.index or 0, dict(place.device)) for place in find_accelerators(archs)]
+        cards = [Card(target.kind, target.index or 0, dict(target.device)) for target in find_accelerators(archs)]
         return cls(host, machine.node(), machine.allowed_cores(), cards)
 
 
@@ -51,18 +51,18 @@ class Assignment:
 
     cores: list[int]
     """Of all the node's ranks, since the others are idle meanwhile."""
-    accelerators: list[Place]
+    accelerators: list[Target]
     """All the node's, named as the node numbers them."""
     ranks_before: list[int]
     """The node's ranks whose turns come first. The first of all has the processor."""
 
-    def includes(self, place: Place) -> bool:
-        if place.is_cpu:
+    def includes(self, target: Target) -> bool:
+        if target.is_cpu:
             return not self.ranks_before
-        if place.is_group:
-            members = [member for member in self.accelerators if member.kind == place.kind]
+        if target.is_group:
+            members = [member for member in self.accelerators if member.kind == target.kind]
             return all(member.index == number for number, member in enumerate(members))
-        return place.index != _ANOTHER_RANKS
+        return target.index != _ANOTHER_RANKS
 
 
 class _Owned(NamedTuple):
@@ -91,7 +91,7 @@ def _assign_node(ranks: Mapping[int, Resources]) -> dict[int, Assignment]:
     cards = _cards_of_node(ranks)
     turns = sorted({min(ranks), *(owned.rank for owned in cards)})
     cores = sorted({core for own in ranks.values() for core in own.cores})
-    return {rank: Assignment(cores, _places(cards, rank), turns[:turn]) for turn, rank in enumerate(turns)}
+    return {rank: Assignment(cores, _targets(cards, rank), turns[:turn]) for turn, rank in enumerate(turns)}
 
 
 def _cards_of_node(ranks: Mapping[int, Resources]) -> list[_Owned]:
@@ -106,11 +106,11 @@ def _cards_of_node(ranks: Mapping[int, Resources]) -> list[_Owned]:
     return [cards[identity] for identity in sorted(cards)]
 
 
-def _places(cards: Sequence[_Owned], rank: int) -> list[Place]:
-    places = []
+def _targets(cards: Sequence[_Owned], rank: int) -> list[Target]:
+    targets = []
     numbers: Counter[str] = Counter()
     for card, owner in cards:
         index = card.index if owner == rank else _ANOTHER_RANKS
-        places.append(Place.of_accelerator(card.kind, numbers[card.kind], card.facts, index=index))
+        targets.append(Target.of_accelerator(card.kind, numbers[card.kind], card.facts, index=index))
         numbers[card.kind] += 1
-    return places
+    return targets

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.run.interruption import ending_like_ctrl_c
+from perfmodels.calibration.sampling.interruption import ending_like_ctrl_c
 from perfmodels.errors import CalibrationError
 
 INSTALL = (

@@ -11,6 +11,7 @@
 import contextlib
 import dataclasses
 import os
+import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,14 +21,14 @@ from perfmodels.calibration.cluster import launch
 from perfmodels.calibration.cluster.assignments import Assignment, Resources, assign
 from perfmodels.calibration.cluster.rendezvous import Rendezvous
 from perfmodels.calibration.cluster.results import ClusterResult, NodeResult
-from perfmodels.calibration.cluster.tokens import shared_token
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.network.world import start_mpi
+from perfmodels.calibration.plan.job import KernelSource
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import Plan, make_plan, named_as_stored, symbols_of
-from perfmodels.calibration.run.pipeline import OnProgress
-from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_digests
-from perfmodels.calibration.run.runner import Runner
+from perfmodels.calibration.sampling.pipeline import OnProgress
+from perfmodels.calibration.sampling.resuming import Campaign, campaigns_in, host_digests
+from perfmodels.calibration.sampling.runner import Runner
 from perfmodels.common.notes import Note
 from perfmodels.common.text import counted, listed
 from perfmodels.errors import CalibrationError, PerfModelError
@@ -35,6 +36,8 @@ from perfmodels.store.folder import Store
 from perfmodels.store.names import digest, new_id
 
 _PATIENCE_AT_START = 4  # times the usual, since thousands of interpreters start slowly from one file system
+
+_PATIENCE = 10  # seconds
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Rank:
     def __init__(
         self,
         launched: launch.Launch,
-        sources: Sequence[Source],
+        sources: Sequence[KernelSource],
         options: Options,
         store: Store,
         host: str,
@@ -184,9 +187,9 @@ class Rank:
         """This rank's part of the node's plan."""
         whole = make_plan(self.sources, self.options, assignment.accelerators or None)
         whole = named_as_stored(whole, self.store, self.host)
-        jobs = [job for job in whole.jobs if assignment.includes(job.place)]
+        jobs = [job for job in whole.jobs if assignment.includes(job.target)]
         notes = list(whole.notes)
-        wants_threads = not self.options.archs and any(job.traits.threaded and job.place.is_cpu for job in jobs)
+        wants_threads = not self.options.archs and any(job.traits.threaded and job.target.is_cpu for job in jobs)
         cores = os.cpu_count() or 1
         if wants_threads and cores > 1 and machine.core_limit() == 1:
             finding = f"The launcher gave it 1 of its {cores} cores, so no threaded architecture is measured."
@@ -198,3 +201,27 @@ class Rank:
 def _result_topic(campaign: Campaign) -> str:
     """It names the revision, since an earlier command of this launch may have left results."""
     return f"result-{campaign.revision}"
+
+
+def shared_token() -> str:
+    with contextlib.suppress(KeyError, ValueError, OSError):
+        return _name_of_key_value_space(int(os.environ["PMI_FD"]))
+    mpi = start_mpi()
+    token: str = mpi.COMM_WORLD.bcast(new_id())
+    mpi.Finalize()
+    return token
+
+
+def _name_of_key_value_space(descriptor: int) -> str:
+    """Ask the launcher over PMI-1, the protocol of lines that MPICH, Intel MPI and Flux speak. It needs no MPI."""
+    with socket.socket(fileno=os.dup(descriptor)) as launcher, launcher.makefile("rw", newline="\n") as lines:
+        launcher.settimeout(_PATIENCE)
+
+        def ask(request: str) -> dict[str, str]:
+            print(request, file=lines, flush=True)
+            return dict(word.partition("=")[::2] for word in lines.readline().split())
+
+        ask("cmd=init pmi_version=1 pmi_subversion=1")
+        name = ask("cmd=get_my_kvsname")["kvsname"]
+        ask("cmd=finalize")
+    return name

@@ -19,7 +19,7 @@ from perfmodels.calibration.definition.traits import (
 )
 from perfmodels.common.units import parse_size
 from perfmodels.errors import DataError
-from perfmodels.model.arch import CPU
+from perfmodels.measurements.arch import CPU
 
 _USUAL_DTYPES = ("float64", "float32", "float16", "bfloat16")
 

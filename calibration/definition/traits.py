@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from perfmodels.common.units import MOST_SIZES, format_size
 from perfmodels.errors import DataError
-from perfmodels.model.arch import CPU
+from perfmodels.measurements.arch import CPU
 
 Function = Callable[..., Any]
 Sizes = str | int | Iterable[int | float | str]

@@ -15,9 +15,9 @@ from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import libraries
 from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.gauges import Gauge
-from perfmodels.calibration.devices.place import Facts, Place
 from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch, SynchronizingStopwatch
+from perfmodels.calibration.devices.target import Facts, Target
 from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
@@ -47,8 +47,8 @@ class Device(ABC):
     xp: Any = np
     """The array module that a kernel's argument `xp` gets."""
 
-    def __init__(self, place: Place, clock: Clock) -> None:
-        self.place = place
+    def __init__(self, target: Target, clock: Clock) -> None:
+        self.target = target
         self.clock = clock
         self.notes: list[Note] = []
         """Reasons to doubt the timings, which become the series' warnings."""
@@ -72,7 +72,7 @@ class Device(ABC):
         """Give back the memory of inputs that have been dropped."""
 
     @classmethod
-    def energy_counter(cls, place: Place) -> Counter:
+    def energy_counter(cls, target: Target) -> Counter:
         """It raises `Absent`, with the reason and what to do, if none can be read."""
         raise Absent(
             "this kind of device has no energy counter that perfmodels knows. Import a meter's readings as CSV"
@@ -88,9 +88,9 @@ class Device(ABC):
         return {}
 
     @classmethod
-    def confined(cls, place: Place) -> tuple[dict[str, str], Place]:
-        """The environment variables that keep a worker to this place, and the place as that worker then sees it."""
-        return {}, place
+    def confined(cls, target: Target) -> tuple[dict[str, str], Target]:
+        """The environment variables that keep a worker to this target, and the target as that worker then sees it."""
+        return {}, target
 
     def is_throttled(self) -> bool:
         """Whether it is running far below its usual speed just now, for heat or for lack of power."""
@@ -110,13 +110,13 @@ class Device(ABC):
         yield
 
     @classmethod
-    def sensors(cls, place: Place) -> list[Sensor]:
+    def sensors(cls, target: Target) -> list[Sensor]:
         """The device's own readings for a run's counters, such as its clock frequency."""
         return []
 
     def prepare_libraries(self, threads: int | None = None) -> None:
         """Set up the libraries that are loaded. Call it again after a kernel's first call, which may load more."""
-        threads = threads or self.place.threads
+        threads = threads or self.target.threads
         if self._prepared_for == (threads, len(sys.modules)):
             return  # nothing has been imported since
         self._limit_threads(threads)
@@ -148,7 +148,7 @@ class Accelerator(Device):
     """A kind of device that a machine may have none or several of, named `KIND0`, `KIND1` and so on.
 
     A subclass sets `kind` and `title`, and implements `find`, `synchronize`, `free_memory` and `flush_cache`. Its
-    constructor opens the device `place.index`. It imports its library only inside those methods, so that a
+    constructor opens the device `target.index`. It imports its library only inside those methods, so that a
     calibration which does not use it never loads it.
     """
 
@@ -168,9 +168,9 @@ class Accelerator(Device):
         """
 
     @classmethod
-    def places(cls) -> list[Place]:
+    def targets(cls) -> list[Target]:
         """The devices that `find` finds."""
-        return [Place.of_accelerator(cls.kind, number, facts) for number, facts in enumerate(cls.find())]
+        return [Target.of_accelerator(cls.kind, number, facts) for number, facts in enumerate(cls.find())]
 
     @abstractmethod
     def synchronize(self) -> None:

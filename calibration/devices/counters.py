@@ -10,11 +10,11 @@ from typing import Any
 
 import psutil
 
-from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.rapl import POWERCAP, EnergyCounter
 from perfmodels.calibration.devices.registry import kind_of
 from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.devices.target import Target
 
 EVERY = 0.2  # seconds; the system counts processor time in ticks of 10 ms
 
@@ -49,9 +49,9 @@ class _Readings:
 
 
 class Counters:
-    """The load, memory, energy and device readings of a run whose jobs are at `places`."""
+    """The load, memory, energy and device readings of a run whose jobs are at `targets`."""
 
-    def __init__(self, places: Sequence[Place], clock: Clock, powercap: Path = POWERCAP) -> None:
+    def __init__(self, targets: Sequence[Target], clock: Clock, powercap: Path = POWERCAP) -> None:
         self.clock = clock
         self._readings: dict[str, _Readings] = {}
         self._why_absent: dict[str, str] = {}
@@ -61,16 +61,16 @@ class Counters:
                 self._energy[name] = EnergyCounter(zone, powercap)
             except (Absent, ValueError) as error:
                 self._why_absent[f"{name} energy"] = str(error)
-        if all(place.is_cpu for place in places):
+        if all(target.is_cpu for target in targets):
             self._why_absent["GPU clock"] = self._why_absent["GPU power"] = "no GPU was measured"
         self._cpu_times = psutil.cpu_times()
         self._read_at = clock()
 
-    def read(self, place: Place, peak_memory: int, last: bool = False) -> None:
+    def read(self, target: Target, peak_memory: int, last: bool = False) -> None:
         """Read every counter if that is due. `peak_memory` is in bytes, and `last` marks the end of the job."""
         elapsed = self.clock() - self._read_at
         # A run too short for any reading still gets one at its end, and so does each accelerator.
-        needs_last_reading = not self._readings or not place.is_cpu
+        needs_last_reading = not self._readings or not target.is_cpu
         due = elapsed >= EVERY or (last and elapsed > 0 and needs_last_reading)
         if peak_memory and (due or last):
             self._record("peak memory", "MiB", peak_memory / 2**20)
@@ -80,9 +80,9 @@ class Counters:
         self._read_sensor(_LOAD_AVERAGE)
         self._read_cpu_states()
         self._read_energy(elapsed)
-        if not place.is_group:
-            for sensor in kind_of(place).sensors(place):
-                self._read_sensor(sensor._replace(name=f"{place.name} {sensor.name}"))
+        if not target.is_group:
+            for sensor in kind_of(target).sensors(target):
+                self._read_sensor(sensor._replace(name=f"{target.name} {sensor.name}"))
 
     def summary(self) -> dict[str, dict[str, Any]]:
         """As a run file holds them: the statistics of each counter, or why it is absent."""

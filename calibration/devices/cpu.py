@@ -12,28 +12,28 @@ from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import machine, rapl
 from perfmodels.calibration.devices.base import Device
 from perfmodels.calibration.devices.energy import Counter
-from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock as Clock
 from perfmodels.calibration.devices.stopwatch import SelfTimed, Stopwatch
+from perfmodels.calibration.devices.target import Target
 from perfmodels.common.text import counted
 from perfmodels.errors import CalibrationError
-from perfmodels.model.arch import CPU, Arch
+from perfmodels.measurements.arch import CPU, Arch
 
 _ASSUMED_CACHE = 32 << 20  # bytes, where the system does not tell
 
 
 class Cpu(Device):
-    """The processor, pinned to the place's core, if it has one, until `close`."""
+    """The processor, pinned to the target's core, if it has one, until `close`."""
 
     kind = CPU
     has_memory_gauge = True
 
-    def __init__(self, place: Place, clock: Clock) -> None:
-        super().__init__(place, clock)
+    def __init__(self, target: Target, clock: Clock) -> None:
+        super().__init__(target, clock)
         self._eviction_buffer: Any = None
-        if place.core is not None:
+        if target.core is not None:
             self.on_close.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
-            os.sched_setaffinity(0, {place.core})
+            os.sched_setaffinity(0, {target.core})
 
     def stopwatch(self, timer: TimerKind) -> Stopwatch:
         if timer == "self":
@@ -44,7 +44,7 @@ class Cpu(Device):
         return machine.free_memory()
 
     @classmethod
-    def energy_counter(cls, place: Place) -> Counter:
+    def energy_counter(cls, target: Target) -> Counter:
         return rapl.whole_processor()
 
     def flush_cache(self) -> None:
@@ -55,13 +55,13 @@ class Cpu(Device):
         self._eviction_buffer.sum()
 
 
-def cpu_place(threads: int = 1, core: int | None = None) -> Place:
+def cpu_target(threads: int = 1, core: int | None = None) -> Target:
     facts = {"name": machine.processor_name(), "threads": threads}
-    return Place(Arch.cpu(threads, core).name, facts, threads, core)
+    return Target(Arch.cpu(threads, core).name, facts, threads, core)
 
 
-def cpu_place_named(arch: Arch) -> Place | None:
-    """The place that `cpu`, `cpu:THREADS` or `cpu@CORE` means, and None for any other name.
+def cpu_target_named(arch: Arch) -> Target | None:
+    """The target that `cpu`, `cpu:THREADS` or `cpu@CORE` means, and None for any other name.
 
     Raises:
         CalibrationError: This process may not use that core, or that many threads.
@@ -70,7 +70,7 @@ def cpu_place_named(arch: Arch) -> Place | None:
         return None
     if arch.core is None:
         check_threads(arch.threads, f"The architecture {arch}")
-        return cpu_place(arch.threads)
+        return cpu_target(arch.threads)
     if arch.family != CPU:
         return None  # it names both threads and a core
     if not machine.can_pin():
@@ -78,7 +78,7 @@ def cpu_place_named(arch: Arch) -> Place | None:
     cores = machine.allowed_cores()
     if arch.core not in cores:
         raise CalibrationError(f"This process cannot be pinned to core {arch.core}. It may use: {cores}.")
-    return cpu_place(core=arch.core)
+    return cpu_target(core=arch.core)
 
 
 def check_threads(threads: float, subject: str) -> None:

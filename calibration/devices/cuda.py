@@ -19,9 +19,9 @@ from perfmodels.calibration.devices.cuda_memory import cuda_gauge
 from perfmodels.calibration.devices.energy import Counter
 from perfmodels.calibration.devices.events import EventStopwatch
 from perfmodels.calibration.devices.gauges import Gauge
-from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.sensors import Absent, Sensor
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
+from perfmodels.calibration.devices.target import Target
 from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
@@ -63,28 +63,28 @@ class Cuda(Accelerator):
         return {"CUDA_VISIBLE_DEVICES": visible.split(",")[number or 0] if visible else str(number)}
 
     @classmethod
-    def confined(cls, place: Place) -> tuple[dict[str, str], Place]:
-        if place.is_group:
-            return {}, place
+    def confined(cls, target: Target) -> tuple[dict[str, str], Target]:
+        if target.is_group:
+            return {}, target
         # Otherwise a library that picks its own device takes the first, and JAX takes most of its memory too.
         preallocate = os.environ.get(_JAX_PREALLOCATES, "false")
-        environment = {**cls.program_environment(place.index), _JAX_PREALLOCATES: preallocate}
-        return environment, dataclasses.replace(place, index=0)
+        environment = {**cls.program_environment(target.index), _JAX_PREALLOCATES: preallocate}
+        return environment, dataclasses.replace(target, index=0)
 
     @classmethod
-    def sensors(cls, place: Place) -> list[Sensor]:
-        return nvml.sensors(place.device.get("uuid") or "")
+    def sensors(cls, target: Target) -> list[Sensor]:
+        return nvml.sensors(target.device.get("uuid") or "")
 
-    def __init__(self, place: Place, clock: Clock) -> None:
-        super().__init__(place, clock)
+    def __init__(self, target: Target, clock: Clock) -> None:
+        super().__init__(target, clock)
         import cupy
 
         self.xp = cupy
-        self._device = self.on_close.enter_context(cupy.cuda.Device(place.index))
+        self._device = self.on_close.enter_context(cupy.cuda.Device(target.index))
         self.on_close.callback(self.release_memory)
         torch = sys.modules.get("torch")
         if torch is not None and torch.cuda.is_available():
-            self.on_close.enter_context(torch.cuda.device(place.index))
+            self.on_close.enter_context(torch.cuda.device(target.index))
         # Visiting more sizes than the cache has room for would time the planning of each transform.
         plans = cupy.fft.config.get_plan_cache()
         self.on_close.callback(plans.set_size, plans.get_size())
@@ -104,7 +104,7 @@ class Cuda(Accelerator):
 
     def is_throttled(self) -> bool:
         try:
-            return nvml.is_throttled(self.place.device.get("uuid") or "")
+            return nvml.is_throttled(self.target.device.get("uuid") or "")
         except nvml.MissingFunction as reason:
             self.notes.append(Note("throttling-unknown", f"Throttled samples cannot be told from others: {reason}."))
         except Absent:
@@ -134,8 +134,8 @@ class Cuda(Accelerator):
         return cuda_gauge(self.xp)
 
     @classmethod
-    def energy_counter(cls, place: Place) -> Counter:
-        return nvml.energy_counter(place.device.get("uuid") or "")
+    def energy_counter(cls, target: Target) -> Counter:
+        return nvml.energy_counter(target.device.get("uuid") or "")
 
     def release_memory(self) -> None:
         self._eviction_buffer = None

@@ -45,7 +45,7 @@ _HOST_BOUND = Note(
 )
 
 
-class Interval(NamedTuple):
+class BatchTimes(NamedTuple):
     """The seconds of a batch of calls."""
 
     device: float
@@ -75,7 +75,7 @@ class EventTimer(ABC):
         self.notes = notes
         self.synchronize = synchronize
         self.can_hold = True
-        self._idle: dict[bool, Interval] = {}
+        self._idle: dict[bool, BatchTimes] = {}
 
     @abstractmethod
     def _hold(self, patience: float) -> None:
@@ -100,7 +100,7 @@ class EventTimer(ABC):
 
     def time(
         self, function: Function, args: tuple[Any, ...], calls: int, patience: float | None, wait: Wait
-    ) -> Interval:
+    ) -> BatchTimes:
         """Time `calls` calls behind a hold that lasts at most `patience` seconds. With None, nothing is held.
 
         `wait` waits for all that the calls may leave running, wherever that is.
@@ -119,20 +119,20 @@ class EventTimer(ABC):
                 self._release()
         device = self._elapsed()
         left_running = repeat(wait, (), 1, self.clock)
-        return Interval(device, host, self.clock() - began, left_running, held and self._gave_up())
+        return BatchTimes(device, host, self.clock() - began, left_running, held and self._gave_up())
 
-    def idle(self, held: bool) -> Interval:
+    def idle(self, held: bool) -> BatchTimes:
         """The median of each figure, with nothing between the events."""
         if held not in self._idle:
             tries = [self._time_nothing(held) for _ in range(FLOOR_TRIES)]
-            self._idle[held] = Interval(*map(statistics.median_low, zip(*tries, strict=True)))
+            self._idle[held] = BatchTimes(*map(statistics.median_low, zip(*tries, strict=True)))
         return self._idle[held]
 
     def try_hold(self) -> bool:
         """Whether the hold works. It cannot where each launch is waited for, as under a profiler or a debugger."""
         return not all(self._time_nothing(held=True).gave_up for _ in range(_REPEATS_OF_LONG_CALL))
 
-    def _time_nothing(self, held: bool) -> Interval:
+    def _time_nothing(self, held: bool) -> BatchTimes:
         return self.time(lambda: None, (), 1, _EMPTY_PATIENCE if held else None, self.synchronize)
 
 
@@ -153,7 +153,7 @@ class EventStopwatch(SynchronizingStopwatch):
         super().__init__(timer.clock, timer.notes, timer.synchronize)
         self.timer = timer
         self._method = _Method.CHECKED
-        self._unheld_call = Interval(0.0, 0.0, 0.0)
+        self._unheld_call = BatchTimes(0.0, 0.0, 0.0)
         """One call, as the check saw it."""
         self._faults_in_a_row = 0
         self._calls_on_host = 0
@@ -186,11 +186,11 @@ class EventStopwatch(SynchronizingStopwatch):
             return None
         if interval.wall >= _LONG_CALL:
             return self._long_sample(interval, calls)
-        self._unheld_call = Interval(interval.device / calls, interval.host / calls, interval.wall / calls)
+        self._unheld_call = BatchTimes(interval.device / calls, interval.host / calls, interval.wall / calls)
         self._switch_to(_Method.HELD if self.timer.can_hold else _Method.UNHELD)
         return None
 
-    def sees_all_work(self, interval: Interval) -> bool:
+    def sees_all_work(self, interval: BatchTimes) -> bool:
         """Whether the events of an interval agree with the host's clock. If they keep failing to, it takes that."""
         if self._misses_work(interval):
             repeats = _REPEATS_OF_LONG_CALL if interval.wall >= _LONG_CALL else _REPEATS_OF_SHORT_CALL
@@ -199,13 +199,13 @@ class EventStopwatch(SynchronizingStopwatch):
         self._faults_in_a_row = 0
         return True
 
-    def _misses_work(self, interval: Interval) -> bool:
+    def _misses_work(self, interval: BatchTimes) -> bool:
         usual_wait = _STRAY + _STRAY_PER_IDLE * self.timer.idle(held=False).left_running
         if interval.left_running > usual_wait + _STRAY_SHARE * interval.device:
             return True
         return abs(interval.wall - interval.device) > _DISAGREEMENT + _DISAGREEMENT_SHARE * interval.wall
 
-    def _long_sample(self, interval: Interval, calls: int) -> float:
+    def _long_sample(self, interval: BatchTimes, calls: int) -> float:
         self.launch = interval.host / calls if interval.host < _SLIGHT_LAUNCH * interval.wall else None
         if interval.host > _MOSTLY_HOST * interval.wall:
             # Twice, since a short call that was preempted looks the same.
@@ -235,7 +235,7 @@ class EventStopwatch(SynchronizingStopwatch):
             return interval.device
         return None
 
-    def _seems_to_queue_nothing(self, interval: Interval, calls: int) -> bool:
+    def _seems_to_queue_nothing(self, interval: BatchTimes, calls: int) -> bool:
         """Whether most batches so far were as quick as an empty one. Noise may lift any single one above that."""
         # A few tiny kernels are as quick too, so a short batch counts only where there is another queue to suspect.
         if calls < self.most_calls and len(all_queues()) < 2:

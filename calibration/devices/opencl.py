@@ -1,6 +1,7 @@
-"""OpenCL devices, through PyOpenCL. `opencl_events` has their timer, and `opencl_arrays` their `xp`."""
+"""OpenCL devices and their timer, through PyOpenCL. `opencl_arrays` has what their kernels get as `xp`."""
 
 import contextlib
+import threading
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from perfmodels.calibration.definition import TimerKind
 from perfmodels.calibration.devices import machine
 from perfmodels.calibration.devices.base import Accelerator, import_library
-from perfmodels.calibration.devices.events import EventStopwatch
+from perfmodels.calibration.devices.events import EventStopwatch, EventTimer
 from perfmodels.calibration.devices.gauges import Gauge
-from perfmodels.calibration.devices.opencl_events import OpenCLTimer
 from perfmodels.calibration.devices.opencl_objects import buffer_gauge
-from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.stopwatch import Clock, Stopwatch
+from perfmodels.calibration.devices.target import Target
+from perfmodels.common.notes import Note
 from perfmodels.common.text import first_line
 from perfmodels.errors import CalibrationError
 
@@ -36,16 +37,16 @@ class OpenCL(Accelerator):
     def find(cls) -> list[dict[str, Any]]:
         return [_facts(device) for device in all_devices()]
 
-    def __init__(self, place: Place, clock: Clock) -> None:
-        super().__init__(place, clock)
+    def __init__(self, target: Target, clock: Clock) -> None:
+        super().__init__(target, clock)
         devices = all_devices()
-        if (place.index or 0) >= len(devices):
-            raise CalibrationError(f"the device {place.name} is no longer there")
+        if (target.index or 0) >= len(devices):
+            raise CalibrationError(f"the device {target.name} is no longer there")
         import pyopencl as cl
 
         from perfmodels.calibration.devices.opencl_arrays import OpenCLArrays
 
-        self._device = devices[place.index or 0]
+        self._device = devices[target.index or 0]
         queue = cl.CommandQueue(cl.Context([self._device]), properties=cl.command_queue_properties.PROFILING_ENABLE)
         self.xp = OpenCLArrays(queue)
         self._timer = OpenCLTimer(cl, queue, clock, self.notes)
@@ -113,3 +114,52 @@ def _facts(device: Any) -> dict[str, Any]:
         "memory_bytes": device.global_mem_size,
         "cache_bytes": device.global_mem_cache_size,
     }
+
+
+class OpenCLTimer(EventTimer):
+    """`queue` must run its commands in order, and have profiling on."""
+
+    elsewhere = Note(
+        "other-stream",
+        "The kernel's work is not on xp.queue, so it is timed on the host's clock until all queues are empty, launch "
+        "included.",
+        "Launch on xp.queue to get the device's own time.",
+    )
+
+    def __init__(self, cl: Any, queue: Any, clock: Clock, notes: list[Note]) -> None:
+        super().__init__(clock, notes, queue.finish)
+        self._cl = cl
+        self._queue = queue
+
+    def _hold(self, patience: float) -> None:
+        self._gate = self._cl.UserEvent(self._queue.context)
+        self._cl.enqueue_barrier(self._queue, wait_for=[self._gate])
+        self._out_of_patience = False
+        # A kernel that waits for the queue blocks this thread, so another one has to give up for it.
+        self._watchdog = threading.Timer(patience, self._give_up)
+        self._watchdog.start()
+
+    def _give_up(self) -> None:
+        self._out_of_patience = True
+        self._gate.set_status(self._cl.command_execution_status.COMPLETE)
+
+    def _release(self) -> None:
+        self._watchdog.cancel()
+        self._watchdog.join()
+        if not self._out_of_patience:
+            self._queue.flush()  # a driver may otherwise keep the batch to itself until it is waited for
+            self._gate.set_status(self._cl.command_execution_status.COMPLETE)
+
+    def _gave_up(self) -> bool:
+        return self._out_of_patience
+
+    def _record_start(self) -> None:
+        self._start = self._cl.enqueue_marker(self._queue)
+
+    def _record_stop(self) -> None:
+        self._stop = self._cl.enqueue_marker(self._queue)
+
+    def _elapsed(self) -> float:
+        self._stop.wait()
+        nanoseconds: int = self._stop.profile.end - self._start.profile.end
+        return max(nanoseconds, 0) / 1e9

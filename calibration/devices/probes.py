@@ -1,4 +1,4 @@
-"""Reading the machine's speed between visits. `perfmodels.model.speed` makes use of the readings.
+"""Reading the machine's speed between visits. `perfmodels.measurements.speed` makes use of the readings.
 
 A probe is a fixed piece of work of some tens of microseconds. Stored readings are compared with new ones, so changing
 a probe's work needs a new `VERSION`.
@@ -48,7 +48,7 @@ class Probes:
         self._table.take(self._indices, out=self._gathered)
 
     def read(self) -> tuple[float, ...]:
-        """The seconds of each probe, in the order of `perfmodels.model.entries.PROBES`."""
+        """The seconds of each probe, in the order of `perfmodels.measurements.entries.PROBES`."""
         self._last = tuple(map(self._time, (self._interpret, self._multiply, self._compress, self._gather)))
         self._read_at = self.clock()
         return self._last

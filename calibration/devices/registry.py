@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from perfmodels.calibration.devices import cpu, cuda, opencl
 from perfmodels.calibration.devices.base import Accelerator, Device
-from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.target import Target
 from perfmodels.errors import CalibrationError
-from perfmodels.model.arch import Arch
+from perfmodels.measurements.arch import Arch
 
 _REGISTRY: list[type[Accelerator]] = [
     cuda.Cuda,
@@ -18,16 +18,16 @@ ACCELERATORS = {accelerator.kind: accelerator for accelerator in _REGISTRY}
 KINDS: dict[str, type[Device]] = {cpu.Cpu.kind: cpu.Cpu, **ACCELERATORS}
 
 
-def kind_of(place: Place) -> type[Device]:
-    return KINDS[place.kind]
+def kind_of(target: Target) -> type[Device]:
+    return KINDS[target.kind]
 
 
-def find_accelerators(archs: Sequence[str] = ()) -> list[Place]:
+def find_accelerators(archs: Sequence[str] = ()) -> list[Target]:
     """The accelerators that this process sees, of every kind or only of the kinds that `archs` name."""
     named = {part.kind for name in archs for part in Arch.parse(name).parts}
     found = []
     for kind, accelerator in ACCELERATORS.items():
         if not archs or kind in named:
             with contextlib.suppress(CalibrationError):
-                found += accelerator.places()
+                found += accelerator.targets()
     return found

@@ -4,10 +4,10 @@ from perfmodels.calibration.definition import Function, Sizes, declared, kernel
 from perfmodels.calibration.growth.judging import GrowthCheck
 from perfmodels.calibration.plan.options import DEFAULT_BUDGET, Options
 from perfmodels.calibration.plan.planning import make_plan
-from perfmodels.calibration.plan.sources import Given
-from perfmodels.calibration.run.runner import Runner
+from perfmodels.calibration.plan.sources import GivenKernel
+from perfmodels.calibration.sampling.runner import Runner
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.model.metrics import MEMORY, TIME
+from perfmodels.measurements.metrics import MEMORY, TIME
 
 
 def check_growth(
@@ -53,7 +53,7 @@ def check_growth(
     own = declared(function)
     timed = own if own and setup is None else kernel(own.function if own else function, setup=setup)
     options = Options(sizes=sizes, archs=["cpu"], budget=budget, at_most=bounds)
-    runner = Runner(make_plan([Given(timed)], options), options, store=None, host="")
+    runner = Runner(make_plan([GivenKernel(timed)], options), options, store=None, host="")
     runner.run()
     if runner.failures:
         raise CalibrationError("\n".join(map(str, runner.failures)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 _WORDS = {
     "constant": "1",

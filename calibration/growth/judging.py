@@ -12,10 +12,10 @@ import numpy as np
 
 from perfmodels.calibration.growth.bounds import Bound
 from perfmodels.common.units import format_size
-from perfmodels.model.entries import Floats
-from perfmodels.model.metrics import metric_named
-from perfmodels.model.part_growth import PartGrowth
-from perfmodels.model.parts import Parts
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.metrics import metric_named
+from perfmodels.measurements.part_growth import PartGrowth
+from perfmodels.measurements.parts import Parts
 
 Verdict = Literal["pass", "fail", "unsure"]
 

@@ -9,15 +9,15 @@ from perfmodels.calibration.definition import Point
 from perfmodels.calibration.growth.bounds import Bound
 from perfmodels.calibration.growth.judging import GrowthCheck, checked, judge_memory, judge_parts, judge_times
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.run.budget import Budget
-from perfmodels.calibration.run.first_calls import slow_first_calls
-from perfmodels.calibration.run.samples import PointSamples
-from perfmodels.calibration.run.sampling import Schedule
-from perfmodels.calibration.run.search.climb import Climb, SizeSearch
-from perfmodels.calibration.run.search.steps import LEAST_TIME
-from perfmodels.calibration.run.visiting import Visitor
-from perfmodels.model.entries import Floats
-from perfmodels.model.metrics import MEMORY, TIME
+from perfmodels.calibration.sampling.budget import Budget
+from perfmodels.calibration.sampling.first_calls import slow_first_calls
+from perfmodels.calibration.sampling.loop import Schedule
+from perfmodels.calibration.sampling.samples import PointSamples
+from perfmodels.calibration.sampling.search.climb import Climb, SizeSearch
+from perfmodels.calibration.sampling.search.steps import LEAST_TIME
+from perfmodels.calibration.sampling.visiting import Visitor
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.metrics import MEMORY, TIME
 
 _OUT_OF_ROOM = ("out of memory", "RecursionError", "OverflowError")
 
@@ -151,7 +151,7 @@ class GrowthSchedule(Schedule):
         return False
 
     def close(self) -> None:
-        self._visitor.bench.close()
+        self._visitor.executor.close()
 
 
 def _least_time(samples: PointSamples) -> float:

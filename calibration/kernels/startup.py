@@ -9,7 +9,7 @@ from perfmodels.calibration.definition import kernel
 from perfmodels.calibration.devices import opencl
 from perfmodels.calibration.devices.machine import environment_with
 from perfmodels.errors import CalibrationError
-from perfmodels.model.arch import Arch
+from perfmodels.measurements.arch import Arch
 
 _EACH_AND_ALL = ("cuda", "all-cuda")  # a series for each GPU, and one for their total
 

@@ -10,15 +10,15 @@ from perfmodels.calibration.network import ONE_SIDED
 from perfmodels.calibration.network.links import Link, links_of, missing_links
 from perfmodels.calibration.network.schedule import follow
 from perfmodels.calibration.network.task import LinkTask, NetworkOutput
-from perfmodels.calibration.network.transfers import Transfers
+from perfmodels.calibration.network.transfers import TransferBuffers
 from perfmodels.calibration.network.world import World
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.values import read_sizes
-from perfmodels.calibration.run.output import Output
-from perfmodels.calibration.run.pipeline import OnProgress, carry_out
-from perfmodels.calibration.run.resuming import Campaign, campaigns_in, host_digests
+from perfmodels.calibration.sampling.output import Output
+from perfmodels.calibration.sampling.pipeline import OnProgress, carry_out
+from perfmodels.calibration.sampling.resuming import Campaign, campaigns_in, host_digests
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.store.folder import Store
 
 DEFAULT_SIZES = [2**power for power in range(3, 22)]
@@ -63,7 +63,7 @@ def calibrate_network(
             store.check_writable()
         # Rank 0's, in case the ranks were given different ones.
         symbols, sizes = world.share((symbols, sizes))
-        transfers = Transfers(world, max(sizes), one_sided=any(symbol in ONE_SIDED for symbol in symbols))
+        transfers = TransferBuffers(world, max(sizes), one_sided=any(symbol in ONE_SIDED for symbol in symbols))
         result = None
         if world.rank == 0:
             result = _lead(symbols, sizes, transfers, options, store, host, progress)
@@ -93,7 +93,7 @@ def _join_ranks(host: str, timeout: float) -> World:
 def _lead(
     symbols: Sequence[str],
     sizes: Sequence[int],
-    transfers: Transfers,
+    transfers: TransferBuffers,
     options: Options,
     store: Store,
     host: str,

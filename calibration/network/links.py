@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from perfmodels.calibration.network import COLLECTIVE, ONE_SIDED
 from perfmodels.calibration.network.world import World
-from perfmodels.calibration.run.resuming import Campaign, newest_series, revision_due
+from perfmodels.calibration.sampling.resuming import Campaign, newest_series, revision_due
 from perfmodels.common.text import counted
-from perfmodels.model.arch import Arch
+from perfmodels.measurements.arch import Arch
 from perfmodels.store.folder import Store
 
 ALL_RANKS = 0  # the target of a collective; rank 0 is never a target otherwise
@@ -60,7 +60,7 @@ def missing_links(
     stored = {}
     for symbol in {link.symbol for link in links}:
         since = revision_due(resumed, symbol, host)
-        for series in newest_series(store.shelf(symbol, host), label, since).values():
+        for series in newest_series(store.run_folder(symbol, host), label, since).values():
             if set(sizes) <= set(series.sizes.tolist()):
                 stored[symbol, series.arch] = series.device
     return [link for link in links if stored.get((link.symbol, link.arch)) != link.device]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.network.links import Link
-from perfmodels.calibration.network.transfers import Transfers
+from perfmodels.calibration.network.transfers import TransferBuffers
 from perfmodels.calibration.plan.job import Visit
 from perfmodels.calibration.plan.options import DEFAULT_PRECISION, Options
-from perfmodels.calibration.run.budget import Budget
-from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.sampling import FEWEST_ROUNDS, MOST_ROUNDS, OnVisit, Rounds, Schedule
+from perfmodels.calibration.sampling.budget import Budget
+from perfmodels.calibration.sampling.loop import FEWEST_ROUNDS, MOST_ROUNDS, OnVisit, Rounds, Schedule
+from perfmodels.calibration.sampling.samples import JobSamples
 
 VISIT_SECONDS = 0.004
 _USUAL_ROUNDS = 15  # the most, unless a precision was asked for
@@ -38,7 +38,7 @@ class LinkSchedule(Schedule):
     """On rank 0. It samples until every median is precise, or to the end of the budget."""
 
     def __init__(
-        self, link: Link, sizes: Sequence[int], transfers: Transfers, options: Options, on_visit: OnVisit
+        self, link: Link, sizes: Sequence[int], transfers: TransferBuffers, options: Options, on_visit: OnVisit
     ) -> None:
         self.link = link
         self.transfers = transfers
@@ -88,7 +88,7 @@ class LinkSchedule(Schedule):
         return all(found.precision() <= self._precision for found in self.samples.by_point.values())
 
 
-def follow(link: Link, transfers: Transfers) -> None:
+def follow(link: Link, transfers: TransferBuffers) -> None:
     """On the other ranks: take part in each round that rank 0 announces for this link."""
     world = transfers.world
     # A target waits inside MPI, since some transports move one-sided data only while it does.

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.target import Target
 from perfmodels.calibration.network.links import Link
 from perfmodels.calibration.network.schedule import LinkSchedule
-from perfmodels.calibration.network.transfers import DOUBLE_BYTES, Transfers
+from perfmodels.calibration.network.transfers import DOUBLE_BYTES, TransferBuffers
 from perfmodels.calibration.network.world import World
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.run.output import OpenRun, Output
-from perfmodels.calibration.run.pipeline import Task
-from perfmodels.calibration.run.sampling import OnVisit, Schedule
+from perfmodels.calibration.sampling.loop import OnVisit, Schedule
+from perfmodels.calibration.sampling.output import OpenRun, Output
+from perfmodels.calibration.sampling.pipeline import Task
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_bytes, format_percent, format_time
-from perfmodels.model.arch import CPU
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import CPU
+from perfmodels.measurements.series import Series
 
-_RANK_0 = Place(CPU)  # whose counters a run records
+_RANK_0 = Target(CPU)  # whose counters a run records
 _NEAR_FLOOR = 2  # times Python's own cost of a call
 _TOLERATED = 0.25  # unless a precision was asked for, a median that is known this well draws no warning
 _SLOW_SAVE = 0.25  # seconds
@@ -59,7 +59,7 @@ class LinkTask(Task):
     """Measures a link on rank 0. It is stored whole or not at all, since it may turn out to deliver wrong data."""
 
     def __init__(
-        self, link: Link, sizes: Sequence[int], transfers: Transfers, options: Options, output: NetworkOutput
+        self, link: Link, sizes: Sequence[int], transfers: TransferBuffers, options: Options, output: NetworkOutput
     ) -> None:
         self.link = link
         self.title = f"{link.symbol} on {link.arch}"

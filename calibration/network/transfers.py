@@ -50,7 +50,7 @@ def _total(data: NDArray[Any], copies: int) -> Any:
     return data * copies
 
 
-class Transfers:
+class TransferBuffers:
     """The buffers of all transfers, with a method for each symbol. Every rank must create and close it together."""
 
     def __init__(self, world: World, largest: int, one_sided: bool) -> None:
@@ -117,10 +117,10 @@ class Transfers:
         return (time.perf_counter() - start) / calls
 
     def _writes(self, write: Any, data: NDArray[Any], kind: Any, calls: int, sink: int, target: int) -> float:
-        buffer, place = (self.mpi.buffer(data), kind), self._half
+        buffer, target = (self.mpi.buffer(data), kind), self._half
         start = time.perf_counter()
         for _ in itertools.repeat(None, calls):
-            write(buffer, sink, place)
+            write(buffer, sink, target)
         self._window.Flush(target)
         return (time.perf_counter() - start) / calls
 

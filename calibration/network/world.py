@@ -17,7 +17,7 @@ from perfmodels.errors import CalibrationError, PerfModelError
 _IDLE_SLEEP = 0.002  # seconds
 
 
-class Member(NamedTuple):
+class RankLocation(NamedTuple):
     """Where a rank runs."""
 
     host: str
@@ -60,8 +60,8 @@ class World:
         self.size: int = self.comm.Get_size()
         self.timeout = timeout
         self._seen = time.monotonic()
-        self._own = Member(host, machine.node(), machine.allowed_cores())
-        self.members: list[Member] = []
+        self._own = RankLocation(host, machine.node(), machine.allowed_cores())
+        self.members: list[RankLocation] = []
         """By rank. It is filled in by `guarded`."""
 
     def alive(self) -> None:

@@ -7,18 +7,18 @@ from typing import Any
 
 from perfmodels.calibration.definition import Sizes
 from perfmodels.calibration.paired import checkout
-from perfmodels.calibration.paired.bench import NEW
+from perfmodels.calibration.paired.executor import NEW
 from perfmodels.calibration.paired.functions import with_functions
 from perfmodels.calibration.paired.matching import match_jobs, series_name
 from perfmodels.calibration.paired.stopping import LOOKS
-from perfmodels.calibration.paired.subjects import Repository, doubt_about_program, subject_named
+from perfmodels.calibration.paired.subjects import Repository, caveat_about_program, subject_named
 from perfmodels.calibration.paired.task import PairedTask
 from perfmodels.calibration.paired.trees import InTree
-from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.job import KernelSource
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.plan.program import CommandSource
 from perfmodels.calibration.plan.sources import InModule
-from perfmodels.calibration.run.pipeline import carry_out
+from perfmodels.calibration.sampling.pipeline import carry_out
 from perfmodels.calibration.suites.cases import Collected, Suite, with_options
 from perfmodels.calibration.suites.comparing import INTERRUPTED, compare_suite
 from perfmodels.calibration.suites.running import collected_in
@@ -32,8 +32,8 @@ DEFAULT_BUDGET = 12.0  # seconds
 
 
 def measure(
-    old: str | Program,
-    new: str | Program | None = None,
+    old: str | CommandSource,
+    new: str | CommandSource | None = None,
     /,
     *,
     against: str | None = None,
@@ -88,8 +88,8 @@ def measure(
     """
     if (
         (new is None) == (against is None)
-        or not isinstance(old, str | Program)
-        or not isinstance(new, str | Program | None)
+        or not isinstance(old, str | CommandSource)
+        or not isinstance(new, str | CommandSource | None)
     ):
         raise DataError("Name two kernels, as old.py:f new.py:f, or one and a git revision with --against.")
     if build and not against:
@@ -139,13 +139,13 @@ def benchmarks_in(suite: str, select: str | None = None) -> Collected:
         return collected_in(now)
 
 
-def _name_of(what: str | Program) -> str:
+def _name_of(what: str | CommandSource) -> str:
     return what if isinstance(what, str) else what.command
 
 
 def compare_sides(
-    old: Source,
-    new: Source,
+    old: KernelSource,
+    new: KernelSource,
     options: Options,
     gate: Gate,
     suite_budget: float | None,
@@ -156,7 +156,7 @@ def compare_sides(
     if isinstance(old, InTree) and isinstance(new, InTree):
         if isinstance(new.inner, Suite):
             return _with_something(compare_suite((old, new), gate, suite_budget, options.timeout, progress, only))
-        if doubt := doubt_about_program(old, Path(old.moved(str(Path.cwd())))):
+        if doubt := caveat_about_program(old, Path(old.moved(str(Path.cwd())))):
             gate.notes.append(doubt)
             gate.incomplete = True
     pairs = match_jobs(old, new, options, gate)

@@ -14,8 +14,8 @@ from perfmodels.calibration.paired.functions import with_functions
 from perfmodels.calibration.paired.subjects import Repository, subject_named
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.plan.program import Program
-from perfmodels.calibration.run.pipeline import OnProgress
+from perfmodels.calibration.plan.program import CommandSource
+from perfmodels.calibration.sampling.pipeline import OnProgress
 from perfmodels.calibration.suites.cases import Suite, with_options
 from perfmodels.calibration.suites.comparing import INTERRUPTED
 from perfmodels.comparison.regression.change import AddedTime, Change, Estimate
@@ -191,7 +191,7 @@ class _Measurer:
 
 
 def bisect(
-    what: str | Program,
+    what: str | CommandSource,
     commits: str,
     /,
     *,

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from perfmodels.calibration.bench.workers import call_in_worker
+from perfmodels.calibration.execution.workers import call_in_worker
 from perfmodels.calibration.paired import checkout
 from perfmodels.calibration.paired.trees import PACKAGE_FOLDERS
 from perfmodels.calibration.plan.words import split_command

@@ -130,7 +130,7 @@ def version_at(root: Path, commit: str) -> str:
 @contextlib.contextmanager
 def copy_of_working_tree(root: Path) -> Iterator[Path]:
     """All its files as they are now, but for those that git ignores."""
-    with _place_for_copy(root) as copy:
+    with _target_for_copy(root) as copy:
         for name in files_in(root):
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             if (root / name).is_symlink() or (root / name).is_file():
@@ -142,13 +142,13 @@ def copy_of_working_tree(root: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def copy_of(root: Path, commit: str) -> Iterator[Path]:
-    with _place_for_copy(root) as copy:
+    with _target_for_copy(root) as copy:
         _extract(root, commit, copy, copy.parents[1] / "index")
         yield copy
 
 
 @contextlib.contextmanager
-def _place_for_copy(root: Path) -> Iterator[Path]:
+def _target_for_copy(root: Path) -> Iterator[Path]:
     """It first removes the copies of commands that were killed."""
     prefix = f"perfmodels-copy-{socket.gethostname()}-"
     for left in Path(tempfile.gettempdir()).glob(f"{glob.escape(prefix)}*"):

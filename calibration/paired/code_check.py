@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfmodels.calibration.paired import trees
-from perfmodels.calibration.paired.bench import Side
+from perfmodels.calibration.paired.executor import Side
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.common.notes import Note
@@ -20,16 +20,16 @@ class Findings(NamedTuple):
     """With any of these, the comparison is no ground for a pass."""
 
 
-def check_code(old: InTree, new: InTree, old_bench: Side, new_bench: Side) -> Findings:
+def check_code(old: InTree, new: InTree, old_executor: Side, new_executor: Side) -> Findings:
     """Ask the running workers what they have loaded.
 
     Raises:
         VisitFailed: The old side has loaded compiled code from the checkout, or lacks what the new side has loaded.
     """
     findings = Findings([], [])
-    borrowed = old_bench.call(trees.loaded_from, old.checkout) or {}
+    borrowed = old_executor.call(trees.loaded_from, old.checkout) or {}
     _refuse_compiled(borrowed)
-    own = old_bench.call(trees.loaded_from, old.root)
+    own = old_executor.call(trees.loaded_from, old.root)
     if own is None:  # the worker has died
         return findings
 
@@ -38,10 +38,10 @@ def check_code(old: InTree, new: InTree, old_bench: Side, new_bench: Side) -> Fi
     if own.keys() <= set(old.lent):
         finding = "The old side ran no file of its revision, so today's code was timed on both sides."
         findings.doubts.append(Note("no-old-code", finding))
-    if shadowed := _shadowed(old, set(old_bench.call(trees.installed_modules, old.root) or [])):
+    if shadowed := _shadowed(old, set(old_executor.call(trees.installed_modules, old.root) or [])):
         finding = f"Both sides ran an installed copy of {listed(shadowed, 3)}."
         findings.doubts.append(Note("installed-copy", finding, "Install the project with pip -e.", files=shadowed))
-    today = new_bench.call(trees.loaded_from, new.root)
+    today = new_executor.call(trees.loaded_from, new.root)
     if today is not None:
         _require_same_build(old, new, own.keys(), today.keys())
     if not findings.doubts and {**borrowed, **own} == today:

@@ -6,18 +6,18 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from perfmodels.calibration.bench.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.calibration.definition import Point
+from perfmodels.calibration.execution.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.calibration.paired.matching import series_name
 from perfmodels.calibration.paired.profiling import Profile, Use, profile_kernel
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import make_plan
-from perfmodels.calibration.suites.bench import SuiteBench
 from perfmodels.calibration.suites.cases import Suite, grouped
+from perfmodels.calibration.suites.executor import SuiteExecutor
 from perfmodels.comparison.regression.change import AddedTime, Change, PointChange
-from perfmodels.model.metrics import TIME
+from perfmodels.measurements.metrics import TIME
 
 _MOST_CHANGES = 10
 _MOST_FUNCTIONS = 3
@@ -45,25 +45,25 @@ def _worst_point(change: Change) -> PointChange:
 
 def _of_suite(tree: InTree, changes: Sequence[Change], _options: Options) -> list[Profile]:
     found: list[Profile] = [{} for _ in changes]
-    with contextlib.closing(SuiteBench(tree)) as bench, contextlib.suppress(VisitFailed):
-        bench.start()
-        groups = {(group.symbol, group.name): group.sizes for group in grouped(bench.collected.cases)}
-        for place, change in enumerate(changes):
+    with contextlib.closing(SuiteExecutor(tree)) as executor, contextlib.suppress(VisitFailed):
+        executor.start()
+        groups = {(group.symbol, group.name): group.sizes for group in grouped(executor.collected.cases)}
+        for target, change in enumerate(changes):
             for id, size in groups.get((change.symbol, change.name), {}).items():
                 if size == _worst_point(change).size:
-                    found[place] = bench.profile(id)
+                    found[target] = executor.profile(id)
     return found
 
 
 def _of_kernels(tree: InTree, changes: Sequence[Change], options: Options) -> list[Profile]:
     found: list[Profile] = [{} for _ in changes]
     jobs = {(job.traits.symbol, series_name(job)): job for job in make_plan([tree], options).jobs}
-    for place, change in enumerate(changes):
+    for target, change in enumerate(changes):
         job, worst = jobs.get((change.symbol, change.name)), _worst_point(change)
-        if job and job.place.is_cpu and not (job.traits.is_program or job.traits.self_timed):
+        if job and job.target.is_cpu and not (job.traits.is_program or job.traits.self_timed):
             point = Point(None if worst.size is None else int(worst.size), tuple(worst.params.items()))
             with contextlib.suppress(VisitFailed):
-                found[place] = call_in_worker(profile_kernel, job, point, timeout=STARTING_TIMEOUT)
+                found[target] = call_in_worker(profile_kernel, job, point, timeout=STARTING_TIMEOUT)
     return found
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from perfmodels.calibration.paired.trees import InTree
-from perfmodels.calibration.plan.job import Job, Source
+from perfmodels.calibration.plan.job import Job, KernelSource
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import Plan, make_plan
 from perfmodels.calibration.plan.sources import InModule
@@ -13,7 +13,7 @@ from perfmodels.comparison.regression.gate import Gate, Skipped, only_in
 from perfmodels.errors import CalibrationError
 
 
-def match_jobs(old: Source, new: Source, options: Options, gate: Gate) -> list[tuple[Job, Job]]:
+def match_jobs(old: KernelSource, new: KernelSource, options: Options, gate: Gate) -> list[tuple[Job, Job]]:
     """Two named kernels go together whatever their names; the kernels of whole files go by name.
 
     What only one side has is recorded in the gate as skipped.
@@ -33,11 +33,11 @@ def match_jobs(old: Source, new: Source, options: Options, gate: Gate) -> list[t
 def series_name(job: Job) -> str:
     """As in "cpu (float64)"."""
     if not job.variant:
-        return job.place.name
-    return f"{job.place.name} ({', '.join(job.variant.values())})"
+        return job.target.name
+    return f"{job.target.name} ({', '.join(job.variant.values())})"
 
 
-def _plan_old_side(old: Source, options: Options, baseline: str) -> Plan:
+def _plan_old_side(old: KernelSource, options: Options, baseline: str) -> Plan:
     try:
         return make_plan([old], options)
     except CalibrationError as error:
@@ -47,7 +47,7 @@ def _plan_old_side(old: Source, options: Options, baseline: str) -> Plan:
         raise CalibrationError(message) from None
 
 
-def _is_one_kernel(source: Source, plan: Plan) -> bool:
+def _is_one_kernel(source: KernelSource, plan: Plan) -> bool:
     inner = source.inner if isinstance(source, InTree) else source
     is_whole_file = isinstance(inner, InModule) and not inner.name
     return not is_whole_file and len({job.index for job in plan.jobs}) == 1
@@ -55,8 +55,8 @@ def _is_one_kernel(source: Source, plan: Plan) -> bool:
 
 def _key(job: Job, by_name: bool) -> tuple[object, ...]:
     if by_name:
-        return job.place.name, job.dtype, job.traits.symbol, *job.variant.items()
-    return job.place.name, job.dtype, job.choices
+        return job.target.name, job.dtype, job.traits.symbol, *job.variant.items()
+    return job.target.name, job.dtype, job.choices
 
 
 def _skip(jobs: Sequence[Job], side: str, gate: Gate) -> None:

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from perfmodels.calibration.bench.opening import open_device, provided_for
-from perfmodels.calibration.bench.sampler import Sampler, counting_calls
-from perfmodels.calibration.bench.stacks import function_of, split_of
 from perfmodels.calibration.definition import Function as Call
 from perfmodels.calibration.definition import Point
+from perfmodels.calibration.execution.opening import open_device, provided_for
+from perfmodels.calibration.execution.sampler import Sampler, counting_calls
+from perfmodels.calibration.execution.stacks import function_of, split_of
 from perfmodels.calibration.paired.trees import InTree, within
 from perfmodels.calibration.plan.job import Job
-from perfmodels.model.parts import Function, Path, Spent
+from perfmodels.measurements.parts import Function, Path, Spent
 
 _SECONDS = 0.6  # of sampling, in which a share of a tenth gets about a hundred ticks
 _MOST_SPELLS = 5  # of that length, where most of it goes to the setup

@@ -9,11 +9,11 @@ import numpy as np
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired import stopping
-from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.paired.executor import PairedExecutor
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.sampling import Rounds, Schedule
-from perfmodels.model.entries import Entries
+from perfmodels.calibration.sampling.loop import Rounds, Schedule
+from perfmodels.calibration.sampling.samples import JobSamples
+from perfmodels.measurements.entries import Entries
 
 Subject = tuple[Point, ...]
 """The points that make one series, and are judged together."""
@@ -34,7 +34,7 @@ class PairedSchedule(Schedule):
 
     def __init__(
         self,
-        bench: PairedBench,
+        executor: PairedExecutor,
         plan: Callable[[], Sequence[Subject]],
         *,
         is_decided: Callable[[Subject], bool],
@@ -42,10 +42,10 @@ class PairedSchedule(Schedule):
         apart: bool = False,
         timeout: float | None = None,
     ) -> None:
-        self.bench = bench
-        self.rounds = Rounds(bench.shuffler)
-        self.failures = bench.failures
-        self.samples = [JobSamples() for _ in bench.benches]
+        self.executor = executor
+        self.rounds = Rounds(executor.shuffler)
+        self.failures = executor.failures
+        self.samples = [JobSamples() for _ in executor.executors]
         """Each side's, with one sample for each round, so that thinning the raw samples cannot part a pair."""
         self.unreached: set[Point] = set()
         """Those for which the budget left no turn in the first block."""
@@ -53,11 +53,11 @@ class PairedSchedule(Schedule):
         """Those of this block, in the order of the plan, so that a suite builds a module's fixtures once."""
         self.turns_done = 0
         self._round_starts: list[float] = []
-        self._all_times: list[dict[Point, list[float]]] = [{} for _ in bench.benches]
+        self._all_times: list[dict[Point, list[float]]] = [{} for _ in executor.executors]
         self._first_rounds: dict[Point, float] = {}
         """The seconds that each point's first round in a block has taken."""
-        self._budget = bench.budget
-        self._clock = bench.budget.clock
+        self._budget = executor.budget
+        self._clock = executor.budget.clock
         self._plan = plan
         self._is_decided = is_decided
         self._after_first_block = after_first_block
@@ -65,7 +65,7 @@ class PairedSchedule(Schedule):
         self._timeout = timeout
 
     def start(self) -> None:
-        self.bench.start()
+        self.executor.start()
         self._undecided = list(self._plan())
         self._begin_block()
 
@@ -77,7 +77,7 @@ class PairedSchedule(Schedule):
                 return points
             self.turns_done += 1
             self._round_starts = []
-            if self.bench.process == 0 and self._first_block_is_too_long():
+            if self.executor.process == 0 and self._first_block_is_too_long():
                 self.unreached = {point for turn in self.turns[self.turns_done :] for point in turn}
                 break
         return []
@@ -85,7 +85,7 @@ class PairedSchedule(Schedule):
     def visit(self, point: Point) -> None:
         began = self._clock()
         try:
-            visits = self.bench.visit_both(point, self._timeout)
+            visits = self.executor.visit_both(point, self._timeout)
         except VisitFailed as failure:
             self.failures[point] = failure
             for samples in self.samples:
@@ -100,25 +100,25 @@ class PairedSchedule(Schedule):
             one_sample = dataclasses.replace(
                 visit, times=[statistics.median(times)], calls=visit.calls * len(times), waits=[0.0], probes=probes
             )
-            self.samples[side].add(point, one_sample, self.bench.process, self.rounds.number)
+            self.samples[side].add(point, one_sample, self.executor.process, self.rounds.number)
 
     def next_block(self) -> bool:
-        blocks_done = self.bench.process + 1
+        blocks_done = self.executor.process + 1
         if blocks_done == 1:
             self._after_first_block()
         self._undecided = list(filter(self._working, self._undecided))
         if blocks_done in stopping.LOOKS_AFTER[:-1]:
             self._undecided = [subject for subject in self._undecided if not self._is_decided(subject)]
         first_rounds = sum(self._first_rounds[point] for one in self._undecided for point in self._working(one))
-        least_block = self.bench.start_cost + first_rounds
+        least_block = self.executor.start_cost + first_rounds
         if not self._undecided or not stopping.may_go_on(blocks_done, least_block, self._budget.left):
             return False
-        self.bench.start()
+        self.executor.start()
         self._begin_block()
         return True
 
     def close(self) -> None:
-        self.bench.close()
+        self.executor.close()
 
     def entries(self, side: int) -> Entries:
         """The raw samples are the rounds' medians; the mean, the deviation and the count are of every call."""
@@ -139,12 +139,12 @@ class PairedSchedule(Schedule):
         self.turns_done, self._round_starts, self.block_began = 0, [], self._clock()
         enough = _ENOUGH_FOR_A_POINT if self._apart else math.inf
         self._turn_seconds = stopping.seconds_of_turn(
-            self._budget.left, self.bench.process, max(len(self.turns), 1), self.bench.start_cost, enough
+            self._budget.left, self.executor.process, max(len(self.turns), 1), self.executor.start_cost, enough
         )
 
     def _now(self) -> float:
         """A clock that stands while the sides set up, which is no part of a turn."""
-        return self._clock() - self.bench.preparation
+        return self._clock() - self.executor.preparation
 
     def _turn_goes_on(self) -> bool:
         starts = self._round_starts

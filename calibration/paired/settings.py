@@ -17,7 +17,7 @@ class _Table(msgspec.Struct, rename="kebab", forbid_unknown_fields=True):
     thresholds: dict[str, str] = {}
 
 
-class Settings(NamedTuple):
+class ProjectSettings(NamedTuple):
     """Thresholds are fractions."""
 
     fail_above: float | None
@@ -25,14 +25,14 @@ class Settings(NamedTuple):
     thresholds: Mapping[str, float]
 
 
-def project_settings(folder: Path) -> Settings:
+def project_settings(folder: Path) -> ProjectSettings:
     """From the nearest such file in this folder or above it."""
     path = next(filter(Path.is_file, (one / "pyproject.toml" for one in (folder, *folder.parents))), None)
     try:
         document = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
         table = msgspec.convert(document.get("tool", {}).get("perfmodels", {}), _Table)
         thresholds = {pattern: parse_threshold(text) for pattern, text in table.thresholds.items()}
-        return Settings(parse_threshold(table.fail_above) if table.fail_above else None, table.build, thresholds)
+        return ProjectSettings(parse_threshold(table.fail_above) if table.fail_above else None, table.build, thresholds)
     except (ValueError, msgspec.ValidationError, DataError) as error:
         raise DataError(
             f"[tool.perfmodels] in {path} cannot be read: {str(error).rstrip('.')}. It may have "

@@ -10,21 +10,21 @@ from pathlib import Path
 from perfmodels.calibration.paired import building, checkout
 from perfmodels.calibration.paired.trees import InTree, own_version
 from perfmodels.calibration.plan import sources
-from perfmodels.calibration.plan.job import Source
-from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.plan.job import KernelSource
+from perfmodels.calibration.plan.program import CommandSource
 from perfmodels.calibration.plan.sources import InModule
 from perfmodels.calibration.plan.words import split_command
 from perfmodels.calibration.suites.cases import Suite, python_files, suite_at
 from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
 
-Subject = InModule | Suite | Program
+Subject = InModule | Suite | CommandSource
 
 _OF_BENCHMARKS = re.compile(r"(test|bench|asv|perf(?!models))\w*|\w*_(tests?|bench(marks?)?)|conftest", re.IGNORECASE)
 _RUNS_ITS_FOLDER = re.compile(r"python[\d.]*|(ba|da|z)?sh|make|cargo|go|npm|node|java|julia|Rscript|perl|ruby")
 
 
-def subject_named(text: str) -> Source:
+def subject_named(text: str) -> KernelSource:
     return suite_at(text) or sources.find(text)
 
 
@@ -35,13 +35,13 @@ class Repository:
         build: A command to run in the root of each copy. Without one, a project that needs it is built with pip.
     """
 
-    def __init__(self, subject: Source, build: str | None) -> None:
+    def __init__(self, subject: KernelSource, build: str | None) -> None:
         if not isinstance(subject, Subject):
             raise DataError("--against takes a kernel of your own, as bench.py:f. A built-in one has no revisions.")
         self.subject = subject
         self.root = checkout.repository_of(subject.folder)
         self._build = build
-        is_python = not (build or isinstance(subject, Program))
+        is_python = not (build or isinstance(subject, CommandSource))
         self._project = building.project_to_build(self.root, subject.folder.resolve()) if is_python else None
 
     @contextlib.contextmanager
@@ -64,7 +64,7 @@ class Repository:
         folder = self._moved(subject.folder, copy)
         folder.mkdir(parents=True, exist_ok=True)
         lent: list[Path] = []
-        if isinstance(subject, Program):
+        if isinstance(subject, CommandSource):
             subject = subject.moved(self.root, copy)
         elif isinstance(subject, Suite):
             lent = self._benchmark_files(subject)
@@ -106,10 +106,10 @@ class Repository:
         return [file for file in dict.fromkeys(files) if file.is_file() and file.is_relative_to(self.root)]
 
 
-def doubt_about_program(tree: InTree, working_folder: Path) -> Note | None:
+def caveat_about_program(tree: InTree, working_folder: Path) -> Note | None:
     """A program that names nothing in its copy may be the same installed one on both sides."""
     program = tree.inner
-    if not isinstance(program, Program):
+    if not isinstance(program, CommandSource):
         return None
     words = split_command(program.command)
     if _RUNS_ITS_FOLDER.fullmatch(Path(words[0]).name):

@@ -19,7 +19,7 @@ from pathlib import Path
 from types import ModuleType
 
 from perfmodels.calibration.definition import Kernel
-from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.plan.program import CommandSource
 from perfmodels.calibration.plan.sources import InModule
 from perfmodels.calibration.suites.cases import Suite
 
@@ -51,7 +51,7 @@ def own_version(copy: Path, name: str | Path) -> Path:
 class InTree:
     """Kernels whose project is at `root`: the user's `checkout` itself, or a copy of another revision of it."""
 
-    inner: InModule | Suite | Program
+    inner: InModule | Suite | CommandSource
     root: Path
     checkout: Path
     lent: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ class InTree:
 
     @property
     def module(self) -> Path | str:
-        return self.inner.command if isinstance(self.inner, Program) else self.inner.module
+        return self.inner.command if isinstance(self.inner, CommandSource) else self.inner.module
 
     def load(self) -> list[Kernel]:
         if self not in sys.meta_path:

@@ -1,9 +1,9 @@
 """The arguments of perfmodel-calibrate that measure a job's series again, for --suggest."""
 
 from perfmodels.calibration.plan.job import Job
-from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.plan.program import CommandSource
 from perfmodels.calibration.plan.sources import BuiltIn, InModule
-from perfmodels.model.metrics import TIME
+from perfmodels.measurements.metrics import TIME
 
 
 def arguments_for(job: Job) -> list[str] | None:
@@ -13,7 +13,7 @@ def arguments_for(job: Job) -> list[str] | None:
         return None
     if job.traits.symbol != job.own_symbol:
         words += ["--as", job.traits.symbol]
-    words += ["--arch", job.place.name]
+    words += ["--arch", job.target.name]
     if job.metric != TIME.name:
         words += ["--metric", job.metric]
     if job.input:
@@ -37,7 +37,7 @@ def _kernel(job: Job) -> list[str] | None:
     if isinstance(source, InModule):
         # Of a whole file, only this symbol's kernels are meant.
         return [f"{source.module}:{source.name or job.own_symbol}"]
-    if isinstance(source, Program):
+    if isinstance(source, CommandSource):
         words = ["--command", source.command]
         if source.shell:
             words.append("--shell")

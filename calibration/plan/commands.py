@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from perfmodels.errors import DataError
 
 if TYPE_CHECKING:
-    from perfmodels.calibration.plan.program import Program
+    from perfmodels.calibration.plan.program import CommandSource
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,14 @@ class Commands:
     unit: str | None = None
     setup: str | None = None
 
-    def programs(self, params: tuple[str, ...], cpu_clock: bool = False, in_tree: bool = False) -> list["Program"]:
+    def programs(
+        self, params: tuple[str, ...], cpu_clock: bool = False, in_tree: bool = False
+    ) -> list["CommandSource"]:
         if not self.lines and (self.shell or self.time_from or self.unit or self.setup):
             raise DataError("--shell, --time-from, --unit and --setup go with --command.")
         if not self.lines:
             return []
-        from perfmodels.calibration.plan.program import Program  # a comparison of stored timings does without it
+        from perfmodels.calibration.plan.program import CommandSource  # a comparison of stored timings does without it
 
         settings = self.shell, self.time_from, self.unit, params, cpu_clock, self.setup, in_tree
-        return [Program(line, *settings) for line in self.lines]
+        return [CommandSource(line, *settings) for line in self.lines]

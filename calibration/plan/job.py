@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from perfmodels.calibration.definition.kernel_type import Kernel
 from perfmodels.calibration.definition.traits import Choices, Params, Point, Traits
-from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.target import Target
 from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.common.notes import Note
-from perfmodels.model.metrics import TIME, Metric, metric_named
-from perfmodels.model.parts import Split
+from perfmodels.measurements.metrics import TIME, Metric, metric_named
+from perfmodels.measurements.parts import Split
 
 if TYPE_CHECKING:
-    from perfmodels.model.series import Series
+    from perfmodels.measurements.series import Series
 
 
 CPU_TIME = "cpu-time"  # the variant's word; "cpu" would read as the architecture
@@ -25,7 +25,7 @@ StepKind = Literal["first", "warmed", "single"]
 """A climb's first step only loads what the kernel needs. In a single one, a long first call is the sample."""
 
 
-class Source(Protocol):
+class KernelSource(Protocol):
     """Where kernels come from: a name, a file, a command line."""
 
     def load(self) -> list[Kernel]: ...
@@ -35,13 +35,13 @@ class Source(Protocol):
 class Job:
     """One kernel on one architecture, which becomes one series."""
 
-    source: Source
+    source: KernelSource
     index: int
     """Which of the source's kernels it is."""
     traits: Traits
     own_symbol: str = ""
     """What its source calls the kernel, whatever it is stored as."""
-    place: Place
+    target: Target
     metric: str = TIME.name
     """What the series holds. The calls are timed in any case, since their times decide what the budget allows."""
     with_memory: Literal["no", "where easy", "all"] = "no"
@@ -72,7 +72,7 @@ class Job:
 
     def load_kernel(self) -> Kernel:
         kernel = self.source.load()[self.index]
-        kernel = kernel.versions.get(self.place.kind, kernel)
+        kernel = kernel.versions.get(self.target.kind, kernel)
         return self.input.given_to(kernel) if self.input else kernel
 
     @property
@@ -95,18 +95,18 @@ class Job:
     def series(self) -> "Series":
         """Its series before anything is measured."""
         # Imported only here, so that workers start without the fitting that a series brings along.
-        from perfmodels.model.entries import Entries
-        from perfmodels.model.series import Series
+        from perfmodels.measurements.entries import Entries
+        from perfmodels.measurements.series import Series
 
         params = self.points[0].params if self.points else self.params
         has_size = self.points is None or self.points[0].size is not None
         return Series(
-            arch=self.place.name,
+            arch=self.target.name,
             entries=Entries.none(dict(params)),
             variant=self.variant,
             metric=self.metric,
             size_unit=self.traits.size_unit if has_size else None,
-            device=self.place.device,
+            device=self.target.device,
             planned=tuple(point.as_dict() for point in self.points or () if not self.picks_points),
             finished=False,
         )
@@ -120,7 +120,7 @@ class Job:
     def title(self) -> str:
         """Its name in messages: "gemm on cpu (float64)"."""
         words = [*self.variant.values(), *([] if self.metric == TIME.name else [self.metric])]
-        return " ".join([self.traits.symbol, "on", self.place.name, *(f"({word})" for word in words)])
+        return " ".join([self.traits.symbol, "on", self.target.name, *(f"({word})" for word in words)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,7 +210,7 @@ class NeedsNewProcess(VisitFailed):
     """What has run in this process before would spoil the reading."""
 
 
-class Bench(Protocol):
+class Executor(Protocol):
     """Something that runs a job's kernel: this process, or one worker process after another."""
 
     process: int

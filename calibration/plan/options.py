@@ -11,7 +11,7 @@ from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.values import is_number, read_sizes
 from perfmodels.common.text import one_or_several
 from perfmodels.errors import DataError
-from perfmodels.model.metrics import TIME, require_metric
+from perfmodels.measurements.metrics import TIME, require_metric
 from perfmodels.store.revisions import check_label
 
 DEFAULT_BUDGET = 5.0  # seconds; with starting and showing the models, the command takes about 6 s

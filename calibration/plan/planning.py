@@ -3,25 +3,27 @@
 import dataclasses
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from perfmodels.calibration.bench.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.calibration.definition import Traits
-from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.devices.registry import ACCELERATORS, kind_of
+from perfmodels.calibration.devices.sensors import Absent
+from perfmodels.calibration.devices.target import Target
+from perfmodels.calibration.execution.workers import STARTING_TIMEOUT, call_in_worker
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan import checking, naming
 from perfmodels.calibration.plan.grid import choices_for, grid_for
-from perfmodels.calibration.plan.job import Job, Source, VisitFailed
-from perfmodels.calibration.plan.metrics import jobs_for
+from perfmodels.calibration.plan.job import Job, KernelSource, VisitFailed
 from perfmodels.calibration.plan.options import Options
-from perfmodels.calibration.plan.places import Places
 from perfmodels.calibration.plan.sources import InModule, traits_of
+from perfmodels.calibration.plan.targets import Targets
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import CalibrationError, DataError
+from perfmodels.measurements.metrics import ENERGY, MEMORY, TIME
 from perfmodels.store.folder import Store
 from perfmodels.store.revisions import series_at
 
@@ -37,14 +39,14 @@ class Plan:
 
 
 class _FoundKernel(NamedTuple):
-    source: Source
+    source: KernelSource
     position: int
     """Among the source's kernels."""
     traits: Traits
     own_symbol: str
 
 
-def make_plan(sources: Sequence[Source], options: Options, accelerators: Sequence[Place] | None = None) -> Plan:
+def make_plan(sources: Sequence[KernelSource], options: Options, accelerators: Sequence[Target] | None = None) -> Plan:
     """One job for each kernel of the sources, on each architecture that suits it, with each dtype.
 
     `accelerators` are used in place of those that this process finds.
@@ -53,24 +55,24 @@ def make_plan(sources: Sequence[Source], options: Options, accelerators: Sequenc
         DataError: An option does not suit a kernel.
         CalibrationError: A kernel cannot be loaded, none can run here, or --check finds that results differ.
     """
-    places = Places(options.archs, accelerators)
+    targets = Targets(options.archs, accelerators)
     kernels = _find_kernels(sources, options)
-    jobs = [job for kernel in kernels for job in _jobs(kernel, places, options)]
+    jobs = [job for kernel in kernels for job in _jobs(kernel, targets, options)]
 
     measured = {job.traits.symbol for job in jobs}
     symbols = dict.fromkeys(kernel.traits.symbol for kernel in kernels)
     skipped = tuple(symbol for symbol in symbols if symbol not in measured)
     if not jobs:
-        raise CalibrationError(f"Nothing to measure: {listed(skipped)} {_why_none_runs(places.why_missing)}.")
+        raise CalibrationError(f"Nothing to measure: {listed(skipped)} {_why_none_runs(targets.why_missing)}.")
     notes = _really_cpus(jobs) + (_without_graphs(jobs) if options.graph else [])
-    if skipped or places.why_missing:
-        notes.append(_left_out(skipped, places.why_missing, jobs))
+    if skipped or targets.why_missing:
+        notes.append(_left_out(skipped, targets.why_missing, jobs))
     if options.check:
         notes.append(_check_results(jobs, options))
     return Plan(jobs, notes, skipped)
 
 
-def symbols_of(sources: Sequence[Source], options: Options) -> list[str]:
+def symbols_of(sources: Sequence[KernelSource], options: Options) -> list[str]:
     """The symbols that a plan would have on a machine with every kind of device."""
     symbols = [options.symbol or traits.symbol for source in sources for traits in _load_traits(source, options)]
     return list(dict.fromkeys(symbols))
@@ -85,7 +87,9 @@ def named_as_stored(plan: Plan, store: Store, host: str) -> Plan:
 
     @functools.cache
     def implementations(symbol: str) -> set[str | None]:
-        return {series.variant.get("implementation") for series in series_at(store.shelf(symbol, host), strict=False)}
+        return {
+            series.variant.get("implementation") for series in series_at(store.run_folder(symbol, host), strict=False)
+        }
 
     def renamed(job: Job) -> Job:
         return dataclasses.replace(job, traits=naming.named_like(job.traits, implementations(job.traits.symbol)))
@@ -93,7 +97,7 @@ def named_as_stored(plan: Plan, store: Store, host: str) -> Plan:
     return dataclasses.replace(plan, jobs=[renamed(job) for job in plan.jobs])
 
 
-def _find_kernels(sources: Sequence[Source], options: Options) -> list[_FoundKernel]:
+def _find_kernels(sources: Sequence[KernelSource], options: Options) -> list[_FoundKernel]:
     found = []
     for source in dict.fromkeys(sources):
         for position, traits in enumerate(_load_traits(source, options)):
@@ -102,7 +106,7 @@ def _find_kernels(sources: Sequence[Source], options: Options) -> list[_FoundKer
     return [kernel._replace(traits=traits) for kernel, traits in zip(found, named, strict=True)]
 
 
-def _load_traits(source: Source, options: Options) -> list[Traits]:
+def _load_traits(source: KernelSource, options: Options) -> list[Traits]:
     if not (options.workers and isinstance(source, InModule | InTree)):
         return traits_of(source)
     # The user's module is imported only by workers, so that not even a crash on import ends the command.
@@ -115,14 +119,14 @@ def _load_traits(source: Source, options: Options) -> list[Traits]:
         raise CalibrationError(failure.reason) from None
 
 
-def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
+def _jobs(kernel: _FoundKernel, targets: Targets, options: Options) -> list[Job]:
     traits = options.input.traits_with(kernel.traits) if options.input else kernel.traits
     grid = grid_for(traits, options)
     if options.at_most and grid.points and not 1 < len(grid.points) == len({point.size for point in grid.points}):
         raise DataError(
             f"Growth is judged along one size, and {quoted(traits.symbol)} has none, or further parameters that vary."
         )
-    suitable = places.of(traits)
+    suitable = targets.of(traits)
     if options.clock == "cpu":
         suitable = _on_cpu_clock(suitable, traits, options)
     if "threads" in options.params and not options.archs:
@@ -142,21 +146,21 @@ def _jobs(kernel: _FoundKernel, places: Places, options: Options) -> list[Job]:
         params=grid.params,
     )
     jobs = []
-    for place, dtype, choices in itertools.product(suitable, _dtypes(traits, options), choices_for(traits, options)):
-        graph = options.graph and kind_of(place).has_graphs and traits.timed_by_events and traits.fits_a_graph
+    for target, dtype, choices in itertools.product(suitable, _dtypes(traits, options), choices_for(traits, options)):
+        graph = options.graph and kind_of(target).has_graphs and traits.timed_by_events and traits.fits_a_graph
         jobs += jobs_for(
-            job_at(place=place, dtype=dtype, graph=graph, single_calls=options.single_calls, choices=choices),
+            job_at(target=target, dtype=dtype, graph=graph, single_calls=options.single_calls, choices=choices),
             options.metric,
         )
     return jobs
 
 
-def _on_cpu_clock(places: list[Place], traits: Traits, options: Options) -> list[Place]:
-    """The places at which CPU time measures the kernel's work. Default ones that it would miss are just left out."""
+def _on_cpu_clock(targets: list[Target], traits: Traits, options: Options) -> list[Target]:
+    """The targets on which CPU time measures the kernel's work. Default ones that it would miss are just left out."""
     if traits.self_timed:
         raise DataError(f"{quoted(traits.symbol)} gives its own time, so --clock cpu cannot apply. Drop it.")
-    cpus = [place for place in places if place.is_cpu]
-    has_accelerator = len(cpus) < len(places)
+    cpus = [target for target in targets if target.is_cpu]
+    has_accelerator = len(cpus) < len(targets)
     if has_accelerator and (options.archs or not cpus):
         raise DataError("--clock cpu would miss all that a GPU does. Drop it, or choose --arch cpu.")
     return cpus
@@ -185,13 +189,13 @@ def _a_device_of(kind: str) -> str:
 
 
 def _really_cpus(jobs: Sequence[Job]) -> list[Note]:
-    names = {job.place.name: job.place.device["name"] for job in jobs if job.place.device.get("is_cpu")}
+    names = {job.target.name: job.target.device["name"] for job in jobs if job.target.device.get("is_cpu")}
     return [Note("device-is-cpu", f"{arch} is a CPU ({name}), and no GPU.", arch=arch) for arch, name in names.items()]
 
 
 def _without_graphs(jobs: Sequence[Job]) -> list[Note]:
     """For --graph, which some built-in kernels cannot follow."""
-    plain = {job.traits.symbol: None for job in jobs if kind_of(job.place).has_graphs and not job.traits.fits_a_graph}
+    plain = {job.traits.symbol: None for job in jobs if kind_of(job.target).has_graphs and not job.traits.fits_a_graph}
     cannot = f"{listed(plain)} cannot be captured into a CUDA graph, since CuPy calls a library for it"
     if any(job.graph for job in jobs):
         return [Note("no-graph", f"{cannot}. It is timed without one.", symbols=list(plain))] if plain else []
@@ -203,7 +207,7 @@ def _without_graphs(jobs: Sequence[Job]) -> list[Note]:
 def _left_out(skipped: Sequence[str], why_missing: Mapping[str, str], jobs: Sequence[Job]) -> Note:
     if why_missing:
         what = "GPU"
-        if not all(job.place.is_cpu for job in jobs):
+        if not all(job.target.is_cpu for job in jobs):
             what = " or ".join(ACCELERATORS[kind].title for kind in why_missing) + " device"
         kind, finding = "no-accelerator", f"No {what} is measured: {'; '.join(why_missing.values())}."
     else:
@@ -228,3 +232,39 @@ def _check_results(jobs: list[Job], options: Options) -> Note:
         return Note("nothing-to-check", finding)
     titles = list(dict.fromkeys(job.title for group in groups for job in group))
     return Note("results-agree", f"The results agree: {listed(titles)}.", jobs=titles)
+
+
+def jobs_for(job: Job, metrics: Sequence[str]) -> list[Job]:
+    """A job for each metric, but that memory goes along with time. With no metrics, it does so if it can."""
+    why_no_memory = _why_no_memory(job)
+    if not metrics:
+        return [dataclasses.replace(job, with_memory="no" if why_no_memory else "where easy")]
+    if MEMORY.name in metrics and why_no_memory:
+        raise CalibrationError(f"The memory of {job.title} cannot be measured: {why_no_memory}.")
+    if ENERGY.name in metrics:
+        _require_energy_counter(job)
+    if {TIME.name, MEMORY.name} <= set(metrics):
+        others = [dataclasses.replace(job, metric=name) for name in metrics if name not in (TIME.name, MEMORY.name)]
+        return [dataclasses.replace(job, with_memory="all"), *others]
+    return [dataclasses.replace(job, metric=name) for name in metrics]
+
+
+def _why_no_memory(job: Job) -> str | None:
+    if not kind_of(job.target).has_memory_gauge or job.target.is_group:
+        return "that takes the CPU, or one CUDA or OpenCL device"
+    if job.traits.is_program:
+        if sys.platform != "linux":
+            return "a program's memory is read only on Linux"
+        return None if job.target.is_cpu else "a program's memory on a GPU cannot be seen from outside; use --arch cpu"
+    if job.traits.self_timed:
+        return "a kernel that times itself may do its work anywhere"
+    return None
+
+
+def _require_energy_counter(job: Job) -> None:
+    try:
+        kind_of(job.target).energy_counter(job.target)
+    except Absent as reason:
+        raise CalibrationError(
+            f"Energy cannot be measured on {job.target.name}: {reason}. It is never estimated from time."
+        ) from None

@@ -1,5 +1,6 @@
 """A program as a kernel."""
 
+import ctypes
 import dataclasses
 import functools
 import inspect
@@ -12,24 +13,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from perfmodels.calibration.definition import Kernel, kernel
+from perfmodels.calibration.devices.children import ChildrenPeak, descendants
 from perfmodels.calibration.devices.cpu import processor_time
 from perfmodels.calibration.devices.registry import KINDS
 from perfmodels.calibration.plan.input_file import InputFile
 from perfmodels.calibration.plan.job import VisitFailed
 from perfmodels.calibration.plan.placeholders import PLACEHOLDER, in_script, in_words
-from perfmodels.calibration.plan.program_memory import run_for_peak
 from perfmodels.calibration.plan.stated_time import OUTPUT_SHOWN, stated_seconds
 from perfmodels.calibration.plan.words import split_command
 from perfmodels.common.text import quoted
 from perfmodels.common.units import seconds_in
 from perfmodels.errors import CalibrationError, DataError
-from perfmodels.model.arch import CPU, Arch
+from perfmodels.measurements.arch import CPU, Arch
 
 _SHELL_WORDS = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 _PIPE = re.compile(r"(?<!\|)\|(?!\|)")  # | but not ||
@@ -40,9 +41,15 @@ _INTERPRETER = re.compile(r"(python[\d.]*?|(ba|da|z)?sh|perl|ruby|node|julia|Rsc
 _SCRIPT = re.compile(r"\w[\w-]*\.\w{1,3}")
 _OUTPUT_SEARCHED = 64 << 20  # bytes at the end of the output in which --time-from is looked for
 
+_SET_CHILD_SUBREAPER = 36  # of Linux's prctl
+
+# Linux starts a process's peak at its parent's size, so a small shell has to be the parent. The shell prints the new
+# process's id and ends. That process waits for its input to close, by when it has become our child.
+_STARTER = 'exec 3<&0; (read _ <&3; exec "$@" 3<&- >&2) & echo $!'
+
 
 @dataclass(frozen=True)
-class Program:
+class CommandSource:
     """A `Source` of one kernel: a command line in which `{size}` and `{NAME}` stand for the size and the parameters.
 
     The fields without a remark are the options --command, --shell, --time-from and --unit.
@@ -67,7 +74,7 @@ class Program:
     def folder(self) -> Path:
         return Path.cwd()
 
-    def moved(self, checkout: Path, copy: Path) -> "Program":
+    def moved(self, checkout: Path, copy: Path) -> "CommandSource":
         """With any absolute path into the checkout turned into the same one in the copy."""
         inside = re.compile(rf"{re.escape(str(checkout))}(?=/)")
         command, setup = (text and inside.sub(lambda _: str(copy), text) for text in (self.command, self.setup))
@@ -171,7 +178,7 @@ class Program:
     def _set_up(self, arch: Arch, values: Mapping[str, Any]) -> None:
         if self.setup is not None:
             try:
-                Program(self.setup, shell=True, input=self.input).run(arch, values)
+                CommandSource(self.setup, shell=True, input=self.input).run(arch, values)
             except VisitFailed as failure:
                 raise VisitFailed(f"in its --setup, {failure.reason}", failure.details) from None
 
@@ -232,3 +239,31 @@ def _tail(file: IO[bytes], most_bytes: int) -> str:
     length = file.seek(0, os.SEEK_END)
     file.seek(max(length - most_bytes, 0))
     return file.read().decode(errors="replace").replace("\r\n", "\n").rstrip()
+
+
+class Ran(NamedTuple):
+    exit_code: int
+    seconds: float
+    peak: int
+    """The most bytes that the program and its children held together."""
+
+
+def run_for_peak(command: Sequence[str], environment: Mapping[str, str], output: IO[bytes]) -> Ran:
+    together = ChildrenPeak(descendants())
+    prctl = ctypes.CDLL(None).prctl
+    prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        starter = ["/bin/sh", "-c", _STARTER, "sh", *command]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(starter, stdin=pipe, stdout=pipe, stderr=output, env=environment) as shell:
+            assert shell.stdout is not None
+            program = int(shell.stdout.readline())
+            shell.wait()
+            start = time.perf_counter()
+    finally:
+        prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    with together.watching():
+        _, status, usage = os.wait4(program, 0)
+        seconds = time.perf_counter() - start
+    # The system's own figure misses no short peak, but is only that of the largest process.
+    return Ran(os.waitstatus_to_exitcode(status), seconds, max(1024 * usage.ru_maxrss, together.peak))

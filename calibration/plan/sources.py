@@ -11,7 +11,7 @@ from types import ModuleType
 
 from perfmodels.calibration.definition import Function, Kernel, Traits, declared, kernel
 from perfmodels.calibration.definition.traits import has_loaded_a_compiler
-from perfmodels.calibration.plan.job import Source
+from perfmodels.calibration.plan.job import KernelSource
 from perfmodels.common.text import listed, near_names, quoted
 from perfmodels.errors import NotFoundError
 
@@ -29,7 +29,7 @@ class BuiltIn:
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class GivenKernel:
     """A kernel that the caller holds. It cannot be sent to a worker."""
 
     kernel: Kernel
@@ -163,7 +163,7 @@ def _execute(path: Path, name: str) -> ModuleType:
     return module
 
 
-def find(text: str) -> Source:
+def find(text: str) -> KernelSource:
     """The source that a user's text names. Nothing of the user's is imported yet."""
     from perfmodels.calibration import kernels
 
@@ -188,6 +188,6 @@ def find(text: str) -> Source:
     )
 
 
-def traits_of(source: Source) -> list[Traits]:
+def traits_of(source: KernelSource) -> list[Traits]:
     """What a worker reports of a source's kernels, which themselves need not pickle."""
     return [replace(found.traits, may_compile=has_loaded_a_compiler()) for found in source.load()]

@@ -31,11 +31,11 @@ _REUSED = Note(
 )
 
 # A context variable, so that each thread and each asyncio task has its own.
-_innermost: ContextVar["Block | None"] = ContextVar("perfmodels_innermost", default=None)
+_innermost: ContextVar["TimedBlock | None"] = ContextVar("perfmodels_innermost", default=None)
 _get_innermost, _set_innermost = _innermost.get, _innermost.set
 
 
-class Worker(threading.local):
+class ThreadNumber(threading.local):
     """Has the log's number of whichever thread asks."""
 
     def __init__(self, log: Log) -> None:
@@ -52,14 +52,14 @@ class Channel:
         self.pending, self.clock, self.worker = session.log.pending, session.log.clock, session.worker
 
 
-class Block:
+class TimedBlock:
     """One timed call, as a `with` block; or a decorator, which makes one for each call."""
 
     __slots__ = ("channel", "open", "outer", "role", "size", "start")
     channel: Channel
     size: Any
     start: Any
-    outer: "Block | None"
+    outer: "TimedBlock | None"
     role: int
     open: bool
 
@@ -97,7 +97,7 @@ class Block:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise DataError(f"Calling {symbol} only creates a generator. Time the loop that uses it up instead.")
 
-        def block(args: tuple[Any, ...], keywords: dict[str, Any]) -> Block:
+        def block(args: tuple[Any, ...], keywords: dict[str, Any]) -> TimedBlock:
             try:
                 return session.timed(
                     symbol, size(*args, **keywords) if callable(size) else size, arch=arch, size_unit=size_unit
@@ -128,7 +128,7 @@ class Block:
         return cast(F, awaited if inspect.iscoroutinefunction(function) else timed)
 
 
-class DeviceBlock(Block):
+class DeviceBlock(TimedBlock):
     """Times what is queued on a CUDA stream, between two events."""
 
     __slots__ = ("device",)

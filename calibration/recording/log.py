@@ -13,7 +13,7 @@ from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.recording.statistics import NO_SIZE, CallStatistics
 from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import quoted
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 MOST_TIMERS = 10_000
 MOST_WORKERS = 256

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from perfmodels.calibration.devices.stopwatch import Clock
-from perfmodels.calibration.recording.blocks import Block
+from perfmodels.calibration.recording.blocks import TimedBlock
 from perfmodels.calibration.recording.saving import Destination
 from perfmodels.calibration.recording.session import Session
 from perfmodels.errors import DataError
@@ -58,7 +58,7 @@ class Recorder:
         if type(self).timed is Recorder.timed:
             vars(self)["timed"] = self._session.timed  # spares each block a call
 
-    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", size_unit: str = "n") -> Block:
+    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", size_unit: str = "n") -> TimedBlock:
         """Time a `with` block, or decorate a function; `size` may then be a function of the same arguments.
 
         A block that raises is no sample.

@@ -14,9 +14,9 @@ from perfmodels.calibration.devices import machine
 from perfmodels.calibration.recording.log import Log, TimerLog
 from perfmodels.calibration.recording.statistics import BINS_PER_DOUBLING, EXACT_SIZES
 from perfmodels.common.notes import Note
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.profile import PROGRAM_ID, Program, Timer, stored_profile
-from perfmodels.model.series import Series, series_order
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.profile import PROGRAM_ID, Program, Timer, stored_profile
+from perfmodels.measurements.series import Series, series_order
 from perfmodels.store.folder import Store
 from perfmodels.store.writer import Draft, RunWriter
 

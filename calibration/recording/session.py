@@ -14,14 +14,14 @@ from perfmodels.calibration.devices import machine
 from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.devices.stopwatch import Clock
 from perfmodels.calibration.recording import endings
-from perfmodels.calibration.recording.blocks import Block, Channel, DeviceBlock, Key, Worker
+from perfmodels.calibration.recording.blocks import Channel, DeviceBlock, Key, ThreadNumber, TimedBlock
 from perfmodels.calibration.recording.events import Events
 from perfmodels.calibration.recording.log import NOT_RECORDED, UNSIZED, Log, TimerLog, as_size
 from perfmodels.calibration.recording.saving import Destination, Saver
 from perfmodels.common.notes import Note, warn_user
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.arch import Arch
+from perfmodels.measurements.arch import Arch
 from perfmodels.store.names import id_from, new_id
 
 _ON_DEVICE = -2  # as a channel's number: the device, and with it the number, is found when a block is entered
@@ -61,19 +61,19 @@ class Session:
         run_id = self._program + new_id() if child else self._program
         self.log = Log(self._clock, self.warn)
         self._saver = Saver(self.log, run_id, self._destination)
-        self.worker = Worker(self.log)
+        self.worker = ThreadNumber(self.log)
         self._channels: dict[Key, Channel] = {}
         self._on_devices: dict[tuple[str, int, str], Channel] = {}
         self._events: dict[int, tuple[Events, dict[str, Any]]] = {}
         self._numbers: dict[Key, int] = {}
         self._closed = threading.Event()
 
-    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", size_unit: str = "n") -> Block:
+    def timed(self, symbol: str, size: Any = None, *, arch: str = "cpu", size_unit: str = "n") -> TimedBlock:
         try:
             channel = self._channels[symbol, arch, size_unit]
         except (KeyError, TypeError):
             channel = self._open(symbol, arch, size_unit)
-        block = Block() if channel.number != _ON_DEVICE else DeviceBlock()
+        block = TimedBlock() if channel.number != _ON_DEVICE else DeviceBlock()
         block.channel = channel
         block.open = False
         if type(size) is int or callable(size):

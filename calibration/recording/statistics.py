@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfmodels.model.entries import Entry, Floats
+from perfmodels.measurements.entries import Entry, Floats
 
 EXACT_SIZES = 256  # of one timer; with more, sizes are gathered into bins
 BINS_PER_DOUBLING = 16

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 from asv_runner.benchmarks.timeraw import TimerawBenchmark
 from asv_runner.discovery import disc_benchmarks
 
-from perfmodels.calibration.bench.failures import failure_from
 from perfmodels.calibration.definition import Function
+from perfmodels.calibration.execution.failures import failure_from
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.sources import import_file
-from perfmodels.calibration.suites.cases import Case, Collected, Outcome, Suite, python_files
+from perfmodels.calibration.suites.cases import Case, CaseOutcome, Collected, Suite, python_files
 from perfmodels.calibration.suites.serving import Server
-from perfmodels.model.metrics import MEMORY, TIME
+from perfmodels.measurements.metrics import MEMORY, TIME
 
 _METRICS = {"time": TIME.name, "peakmemory": MEMORY.name}
 _NO_COST = "It tracks a value or an object's size, which is no cost of a call."
@@ -75,7 +75,7 @@ def _cases_of(benchmark: Any, symbol: str, suite: Suite) -> Iterator[Case]:
 
 
 def _is_selected(case: Case, suite: Suite) -> bool:
-    """A pattern is a regular expression, as for asv's --bench, or else an id as it was printed."""
+    """A pattern is a regular expression, as for asv's --executor, or else an id as it was printed."""
     wanted = suite.selector.removeprefix("::").replace("::", ".")
     if wanted and f".{wanted}." not in f".{case.symbol}.":
         return False
@@ -85,7 +85,7 @@ def _is_selected(case: Case, suite: Suite) -> bool:
     return suite.pattern in case.id
 
 
-def _run(chosen: _Chosen, server: Server, caches: dict[str, bytes]) -> Outcome:
+def _run(chosen: _Chosen, server: Server, caches: dict[str, bytes]) -> CaseOutcome:
     benchmark = chosen.benchmark
     # asv gives each a new process, so what a setup has left on the instance must not last.
     attributes = getattr(getattr(benchmark.func, "__self__", None), "__dict__", {})
@@ -98,20 +98,20 @@ def _run(chosen: _Chosen, server: Server, caches: dict[str, bytes]) -> Outcome:
             benchmark.set_cache(pickle.loads(caches[key]))
         try:
             if benchmark.do_setup():
-                return Outcome("skipped")
+                return CaseOutcome("skipped")
             _offer(benchmark, server)
         finally:
             benchmark.do_teardown()
     except Exception as error:
         if type(error).__name__ == "SkipNotImplemented":
-            return Outcome("skipped")
+            return CaseOutcome("skipped")
         failure = failure_from(error)
-        return Outcome("failed", failure.details or failure.reason)
+        return CaseOutcome("failed", failure.details or failure.reason)
     finally:
         benchmark.set_cache(None)
         attributes.clear()
         attributes.update(before)
-    return Outcome("passed")
+    return CaseOutcome("passed")
 
 
 def _offer(benchmark: Any, server: Server) -> None:

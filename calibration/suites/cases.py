@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from perfmodels.calibration.definition import Kernel
 from perfmodels.calibration.plan.options import Options
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.model.metrics import ENERGY, TIME
+from perfmodels.measurements.metrics import ENERGY, TIME
 
 _TESTS = re.compile(r"^\s*(async )?def test", re.MULTILINE)
 _ASV = re.compile(r"^\s*def ((time|timeraw|peakmem)_|(Time|PeakMem)[A-Z_])", re.MULTILINE)
@@ -132,7 +132,7 @@ def plain_text(value: Any) -> str | None:
     return text if is_plain else None
 
 
-class Group(NamedTuple):
+class CaseGroup(NamedTuple):
     """The cases that differ only in their size, and so make one series."""
 
     symbol: str
@@ -149,14 +149,14 @@ class Group(NamedTuple):
         return f"cpu ({', '.join(words)})" if words else "cpu"
 
 
-def grouped(cases: Sequence[Case]) -> list[Group]:
+def grouped(cases: Sequence[Case]) -> list[CaseGroup]:
     by_symbol: dict[str, list[Case]] = {}
     for case in cases:
         by_symbol.setdefault(case.symbol, []).append(case)
     return [group for own in by_symbol.values() for group in _groups_of(own)]
 
 
-def _groups_of(cases: Sequence[Case]) -> Iterator[Group]:
+def _groups_of(cases: Sequence[Case]) -> Iterator[CaseGroup]:
     axis = _size_parameter(cases)
     by_variant: dict[tuple[tuple[str, str], ...], dict[str, float | None]] = {}
     for case in cases:
@@ -166,7 +166,7 @@ def _groups_of(cases: Sequence[Case]) -> Iterator[Group]:
             variant += (("id", case.id.removeprefix(case.symbol)),)
         by_variant.setdefault(variant, {})[case.id] = size
     for variant, sizes in by_variant.items():
-        yield Group(cases[0].symbol, variant, cases[0].metric, sizes)
+        yield CaseGroup(cases[0].symbol, variant, cases[0].metric, sizes)
 
 
 def _size_parameter(cases: Sequence[Case]) -> str | None:
@@ -198,7 +198,7 @@ class Ready(NamedTuple):
     """In this run of its test."""
 
 
-class Outcome(NamedTuple):
+class CaseOutcome(NamedTuple):
     """A benchmark has ended."""
 
     status: Literal["passed", "failed", "skipped"]

@@ -3,15 +3,15 @@
 import os
 from collections.abc import Sequence
 
-from perfmodels.calibration.paired.bench import NEW, OLD, SIDE_NAMES
+from perfmodels.calibration.paired.caveats import caveats_about_samples
 from perfmodels.calibration.paired.code_check import check_code
-from perfmodels.calibration.paired.doubts import doubts_about_samples
+from perfmodels.calibration.paired.executor import NEW, OLD, SIDE_NAMES
 from perfmodels.calibration.paired.schedule import Subject
 from perfmodels.calibration.paired.stopping import LOOKS
 from perfmodels.calibration.paired.task import is_settled
 from perfmodels.calibration.paired.trees import InTree
-from perfmodels.calibration.run.pipeline import OnProgress
-from perfmodels.calibration.suites.cases import Group, Outcome, grouped
+from perfmodels.calibration.sampling.pipeline import OnProgress
+from perfmodels.calibration.suites.cases import CaseGroup, CaseOutcome, grouped
 from perfmodels.calibration.suites.running import SuiteRun
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed
@@ -19,7 +19,7 @@ from perfmodels.comparison.regression.gate import Changes, Gate, Skipped, only_i
 
 INTERRUPTED = "interrupted"  # the kind of the note that says so
 
-_PASSED = Outcome("passed")
+_PASSED = CaseOutcome("passed")
 
 
 def compare_suite(
@@ -33,7 +33,7 @@ def compare_suite(
     """`budget` is in seconds for the whole suite, and `only` is the symbol and the name of one series to measure."""
     run = SuiteRun(trees, budget, timeout, progress)
 
-    def plan() -> list[Group]:
+    def plan() -> list[CaseGroup]:
         return [group for group in _common_groups(run, gate) if only in (None, (group.symbol, group.name))]
 
     def is_decided(subject: Subject) -> bool:
@@ -42,7 +42,7 @@ def compare_suite(
         return all(map(is_settled, alone.judge(len(run.groups), LOOKS).changes))
 
     def check() -> None:
-        remarks, doubts = check_code(trees[OLD], trees[NEW], run.benches[OLD], run.benches[NEW])
+        remarks, doubts = check_code(trees[OLD], trees[NEW], run.executors[OLD], run.executors[NEW])
         gate.notes += [*remarks, *doubts]
         gate.incomplete |= bool(doubts)
 
@@ -56,17 +56,17 @@ def compare_suite(
     for subject in run.groups:
         _add(run, subject, gate)
     for point, id in run.ids.items():
-        _tell_outcomes(id, *(bench.outcomes.get(id, _PASSED) for bench in run.benches), gate=gate)
+        _tell_outcomes(id, *(executor.outcomes.get(id, _PASSED) for executor in run.executors), gate=gate)
         if point in run.schedule.unreached:
             gate.leave_out(Skipped(id, None, None, f"The budget ran out first. All would take about {run.estimate}."))
     return gate.judge(len(run.groups), LOOKS)
 
 
-def _common_groups(run: SuiteRun, gate: Gate) -> list[Group]:
+def _common_groups(run: SuiteRun, gate: Gate) -> list[CaseGroup]:
     """Those of the cases that both sides have. The gate is told of all others."""
-    old, new = (bench.collected for bench in run.benches)
-    old_root, new_root = (f"{bench.tree.root}{os.sep}" for bench in run.benches)
-    if restored := run.benches[OLD].restored:
+    old, new = (executor.collected for executor in run.executors)
+    old_root, new_root = (f"{executor.tree.root}{os.sep}" for executor in run.executors)
+    if restored := run.executors[OLD].restored:
         finding = f"The old side cannot import today's {listed(restored)}, and runs its own."
         gate.notes.append(Note("old-benchmarks", finding, files=restored))
     for file, error in new.errors.items():
@@ -85,10 +85,10 @@ def _add(run: SuiteRun, subject: Subject, gate: Gate) -> None:
     group, samples = run.groups[subject], [run.samples_of(subject, side) for side in (OLD, NEW)]
     if samples[NEW].by_point:
         old, new = run.series_of(subject, OLD), run.series_of(subject, NEW)
-        gate.pair(group.symbol, group.name, old, new, [], paired=True, **doubts_about_samples(*samples))
+        gate.pair(group.symbol, group.name, old, new, [], paired=True, **caveats_about_samples(*samples))
 
 
-def _tell_outcomes(id: str, old: Outcome, new: Outcome, *, gate: Gate) -> None:
+def _tell_outcomes(id: str, old: CaseOutcome, new: CaseOutcome, *, gate: Gate) -> None:
     if new.status == "failed":
         where = "both sides" if old.status == "failed" else "the new side"
         gate.errors.append(f"{id} failed on {where}:\n{new.message}")

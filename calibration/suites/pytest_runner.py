@@ -11,7 +11,7 @@ from typing import Any
 
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.suites.cases import Case, Collected, Outcome, Suite, plain_text
+from perfmodels.calibration.suites.cases import Case, CaseOutcome, Collected, Suite, plain_text
 from perfmodels.calibration.suites.fixture import BenchmarkFixture
 from perfmodels.calibration.suites.serving import Server
 
@@ -107,7 +107,7 @@ class _Plugin:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         items = {item.nodeid: item for item in session.items if _is_benchmark(item)}
 
-        def run_test(id: str) -> Outcome:
+        def run_test(id: str) -> CaseOutcome:
             self._reports.clear()
             item = items[id]
             # With its own parent as the next item, only the test's own fixtures are torn down.
@@ -171,11 +171,11 @@ def _case(item: pytest.Item, suite: Suite) -> Case:
     return Case.of(item.nodeid, symbol, call.params, dict.fromkeys(call.params, label), suite.metric)
 
 
-def _outcome(reports: list[pytest.TestReport]) -> Outcome:
+def _outcome(reports: list[pytest.TestReport]) -> CaseOutcome:
     for report in reports:
         if report.failed:
-            return Outcome("failed", _last_lines(report.longreprtext))
-    return Outcome("skipped") if any(report.skipped for report in reports) else Outcome("passed")
+            return CaseOutcome("failed", _last_lines(report.longreprtext))
+    return CaseOutcome("skipped") if any(report.skipped for report in reports) else CaseOutcome("passed")
 
 
 def _last_lines(text: str) -> str:

@@ -8,21 +8,21 @@ from collections.abc import Callable, Sequence
 
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired import stopping
-from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.paired.executor import PairedExecutor
 from perfmodels.calibration.paired.schedule import PairedSchedule, Subject
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.run.budget import Budget
-from perfmodels.calibration.run.pipeline import OnProgress
-from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.sampling import sample
-from perfmodels.calibration.suites.bench import SuiteBench
-from perfmodels.calibration.suites.cases import Collected, Group, Suite
+from perfmodels.calibration.sampling.budget import Budget
+from perfmodels.calibration.sampling.loop import sample
+from perfmodels.calibration.sampling.pipeline import OnProgress
+from perfmodels.calibration.sampling.samples import JobSamples
+from perfmodels.calibration.suites.cases import CaseGroup, Collected, Suite
+from perfmodels.calibration.suites.executor import SuiteExecutor
 from perfmodels.common.progress import Progress
 from perfmodels.common.text import counted, quoted
 from perfmodels.common.units import format_time
 from perfmodels.errors import CalibrationError
-from perfmodels.model.series import Series
+from perfmodels.measurements.series import Series
 
 # The default budget is the largest of these.
 _LEAST_BUDGET = 60.0  # seconds
@@ -41,10 +41,10 @@ class SuiteRun:
         self, trees: Sequence[InTree], budget: float | None, timeout: float | None, progress: OnProgress | None
     ) -> None:
         self.ids: dict[Point, str] = {}
-        self.groups: dict[Subject, Group] = {}
+        self.groups: dict[Subject, CaseGroup] = {}
         timeout = timeout or min(_LONGEST_CALL, max(budget or math.inf, _SHORTEST_TIMEOUT))
         seed = random.randrange(2**31)
-        self.benches = [SuiteBench(tree, self.ids, timeout, seed, reads_speed=len(trees) == 1) for tree in trees]
+        self.executors = [SuiteExecutor(tree, self.ids, timeout, seed, reads_speed=len(trees) == 1) for tree in trees]
         self.estimate = ""
         """How long the fewest blocks for a verdict would take."""
         self._budget = Budget(budget or math.inf, time.perf_counter)
@@ -52,16 +52,16 @@ class SuiteRun:
 
     def run(
         self,
-        plan: Callable[[], Sequence[Group]],
+        plan: Callable[[], Sequence[CaseGroup]],
         is_decided: Callable[[Subject], bool],
         after_first_block: Callable[[], None] = lambda: None,
     ) -> None:
-        """`plan` chooses among what the benches have collected."""
+        """`plan` chooses among what the executors have collected."""
 
         def subjects() -> list[Subject]:
-            _require_cases(self.benches[-1])
+            _require_cases(self.executors[-1])
             for group in plan():
-                points = {Point(len(self.ids) + place): id for place, id in enumerate(group.sizes)}
+                points = {Point(len(self.ids) + target): id for target, id in enumerate(group.sizes)}
                 self.ids.update(points)
                 self.groups[tuple(points)] = group
             return list(self.groups)
@@ -71,9 +71,9 @@ class SuiteRun:
             after_first_block()
 
         self._began = time.perf_counter()
-        bench = PairedBench(self.benches, self._budget, self._report, most_for_a_start=1)
+        executor = PairedExecutor(self.executors, self._budget, self._report, most_for_a_start=1)
         self.schedule = PairedSchedule(
-            bench, subjects, is_decided=is_decided, after_first_block=after_first, apart=True
+            executor, subjects, is_decided=is_decided, after_first_block=after_first, apart=True
         )
         try:
             sample(self.schedule)
@@ -83,7 +83,9 @@ class SuiteRun:
     def samples_of(self, subject: Subject, side: int) -> JobSamples:
         """By size. A case that has failed on any side has none, even if it failed after its samples."""
         sizes, measured = self.groups[subject].sizes, self.schedule.samples[side].by_point
-        passed = [point for point in subject if not any(self.ids[point] in bench.outcomes for bench in self.benches)]
+        passed = [
+            point for point in subject if not any(self.ids[point] in executor.outcomes for executor in self.executors)
+        ]
         # A suite's size may have a fraction.
         by_size = {Point(sizes[self.ids[one]]): measured[one] for one in passed if one in measured}  # type: ignore[arg-type]
         return JobSamples(by_point=by_size)
@@ -106,10 +108,10 @@ class SuiteRun:
 
     def _report(self, point: Point, _fraction: float) -> None:
         """Each pass has a bar. The first gets another once it can estimate, since a log shows only a bar's title."""
-        schedule, block = self.schedule, self.schedule.bench.process
+        schedule, block = self.schedule, self.schedule.executor.process
         spent = time.perf_counter() - schedule.block_began
         if block == 0:
-            block_seconds = schedule.bench.start_cost + spent * len(schedule.turns) / (schedule.turns_done + 1)
+            block_seconds = schedule.executor.start_cost + spent * len(schedule.turns) / (schedule.turns_done + 1)
             self.estimate = format_time(stopping.LOOKS_AFTER[0] * block_seconds)
         has_estimate = block > 0 or spent > _ENOUGH_TO_ESTIMATE
         title = f"pass {block + 1}, {counted(len(schedule.turns), 'benchmark')}"
@@ -121,25 +123,25 @@ class SuiteRun:
 
 
 def collected_in(tree: InTree) -> Collected:
-    with contextlib.closing(SuiteBench(tree)) as bench:
+    with contextlib.closing(SuiteExecutor(tree)) as executor:
         try:
-            bench.start()
+            executor.start()
         except VisitFailed as failure:
             raise _cannot_run(failure) from None
-    for file, error in bench.collected.errors.items():
+    for file, error in executor.collected.errors.items():
         raise CalibrationError(f"{file} could not be collected:\n{error}")
-    _require_cases(bench)
-    return bench.collected
+    _require_cases(executor)
+    return executor.collected
 
 
 def _cannot_run(failure: VisitFailed) -> CalibrationError:
     return CalibrationError(f"The suite cannot be run: {failure.reason}\n{failure.details}".rstrip())
 
 
-def _require_cases(bench: SuiteBench) -> None:
-    suite, root = bench.tree.inner, bench.tree.root
+def _require_cases(executor: SuiteExecutor) -> None:
+    suite, root = executor.tree.inner, executor.tree.root
     assert isinstance(suite, Suite)
-    if bench.collected.cases or bench.collected.errors:
+    if executor.collected.cases or executor.collected.errors:
         return
     where = suite.module.relative_to(root) if suite.module.is_relative_to(root) else suite.module
     if wanted := suite.pattern or suite.selector:

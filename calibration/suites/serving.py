@@ -2,10 +2,10 @@
 
 | step | with | is answered by |
 |---|---|---|
-| "enter" | a case's id | `Ready` once it has reached its timed call, or an `Outcome` if it ends before |
+| "enter" | a case's id | `Ready` once it has reached its timed call, or an `CaseOutcome` if it ends before |
 | "sample" | | a `Visit` with one sample |
 | "profile" | | its time and its calls by function |
-| "leave" | | the `Outcome` |
+| "leave" | | the `CaseOutcome` |
 | "call" | a function followed by its arguments | its result |
 | "finish" | | None, once the suite has been torn down |
 """
@@ -19,16 +19,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from perfmodels.calibration.bench.worker_main import Reply
 from perfmodels.calibration.definition import Function
 from perfmodels.calibration.devices.gauges import host_gauge
 from perfmodels.calibration.devices.probes import Probes, waited_for_a_core
 from perfmodels.calibration.devices.stopwatch import Stopwatch
+from perfmodels.calibration.execution.worker_main import Reply
 from perfmodels.calibration.paired.profiling import profile
 from perfmodels.calibration.paired.trees import InTree
 from perfmodels.calibration.plan.job import Visit
-from perfmodels.calibration.suites.cases import Collected, Outcome, Ready, Suite
-from perfmodels.model.metrics import MEMORY
+from perfmodels.calibration.suites.cases import CaseOutcome, Collected, Ready, Suite
+from perfmodels.measurements.metrics import MEMORY
 
 _SAMPLE_SECONDS = 1e-3
 _MOST_CALLS = 10**6
@@ -48,7 +48,7 @@ class Server:
         self._probes = probes
         self._reads_memory = False
 
-    def serve(self, collected: Collected, run: Callable[[str], Outcome]) -> None:
+    def serve(self, collected: Collected, run: Callable[[str], CaseOutcome]) -> None:
         """Run cases by their ids until the suite is finished."""
         gc.freeze()  # or every full collection would walk the test runner's objects too
         metrics = {case.id: case.metric for case in collected.cases}
@@ -108,7 +108,7 @@ class Server:
             if step == "profile":
                 answer = profile(prepare, ready.calls, self._tree) if prepare else {}
             elif prepare and self._reads_memory:
-                answer = Visit(times=[0.0], amount=self._weigh(prepare()))
+                answer = Visit(times=[0.0], amount=self._measure_memory(prepare()))
             else:
                 times, probes = [sample()], self._probes.read() if self._probes else ()
                 answer = Visit(times=times, calls=ready.calls, first_call=ready.first_call, probes=probes)
@@ -135,7 +135,7 @@ class Server:
             seconds = self._time(function, args, calls)
         return calls
 
-    def _weigh(self, function: Function) -> float:
+    def _measure_memory(self, function: Function) -> float:
         self.result, gauge = None, host_gauge()
         before = gauge.restart()
         self.result = function()

@@ -5,16 +5,16 @@ import os
 from pathlib import Path
 
 from perfmodels.catalog.file_source import FileSource, is_file
-from perfmodels.catalog.source import Folder, Held, Listing, Request, Source, not_loaded
+from perfmodels.catalog.source import Folder, Held, HistoryRequest, HistorySource, Listing, not_loaded
 from perfmodels.catalog.starpu_source import StarPUSource
 from perfmodels.catalog.store_source import StoreSource
 from perfmodels.common.notes import Note, Warn, warn_user
 from perfmodels.common.text import listed, near_names
 from perfmodels.errors import DataError, NotFoundError, PerfModelError
-from perfmodels.model.history import History
-from perfmodels.model.metrics import require_metric
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import require_metric
 from perfmodels.starpu.folders import Found, starpu_host
-from perfmodels.store.folder import Shelf, Store, StorePath, this_host
+from perfmodels.store.folder import RunFolder, Store, StorePath, this_host
 from perfmodels.store.revisions import list_revisions, named
 
 _MOST_LABELS = 20  # for a message, since each costs reading a run
@@ -59,7 +59,7 @@ def load(
         raise DataError(f"load() takes a symbol's name or a path, and not {repr(symbol)[:40]}.")
     notes: dict[Note, None] = {}  # an ordered set, so that each is said once
     try:
-        request = Request(os.fspath(symbol), host, revision, energy, salvage, metric and require_metric(metric))
+        request = HistoryRequest(os.fspath(symbol), host, revision, energy, salvage, metric and require_metric(metric))
         return Catalog(store, notes.setdefault).load(request)
     finally:
         for note in notes:
@@ -82,9 +82,9 @@ class Catalog:
 
     # One history
 
-    def load(self, request: Request) -> History:
+    def load(self, request: HistoryRequest) -> History:
         symbol = request.symbol
-        sources: list[Source] = []
+        sources: list[HistorySource] = []
         if not self._ours.has_runs(symbol, request.host):
             sources.append(self.starpu)
         if not request.energy:
@@ -104,10 +104,10 @@ class Catalog:
             return None
         return self.starpu.find(symbol, host, as_starpu=first)
 
-    def shelf(self, symbol: str, host: str | None) -> Shelf:
+    def run_folder(self, symbol: str, host: str | None) -> RunFolder:
         """A symbol's run files, for work on its revisions. The host is chosen as for `load`."""
-        if shelf := self._ours.shelf(symbol, host):
-            return shelf
+        if run_folder := self._ours.run_folder(symbol, host):
+            return run_folder
         if is_file(symbol):
             raise NotFoundError(
                 f"{symbol} is a file, which has no revisions. Name a symbol of the store {self.store.path}."
@@ -116,7 +116,7 @@ class Catalog:
 
     def means_file(self, symbol: str) -> bool:
         """Whether it is the path of a file, and no symbol of the store."""
-        return is_file(symbol) and not self.store.shelves(symbol)
+        return is_file(symbol) and not self.store.run_folders(symbol)
 
     # What there is
 
@@ -154,17 +154,17 @@ class Catalog:
 
     def has_revision(self, wanted: str, symbol: str | None = None, host: str | None = None) -> bool:
         """Whether a revision has this id or label: any revision, or one of this symbol or host."""
-        shelves = Store(self.store.path).shelves(symbol, host)
-        return any(named(list_revisions(shelf), wanted) for shelf in shelves)
+        run_folders = Store(self.store.path).run_folders(symbol, host)
+        return any(named(list_revisions(run_folder), wanted) for run_folder in run_folders)
 
     def labels(self) -> list[str]:
         """The labels in the store, or the first few of many."""
         by_digest: dict[str, str | None] = {}
-        for shelf in Store(self.store.path).shelves():
-            for name in shelf.names():
+        for run_folder in Store(self.store.path).run_folders():
+            for name in run_folder.names():
                 if name.label not in by_digest and len(by_digest) < _MOST_LABELS:
                     with contextlib.suppress(PerfModelError):
-                        by_digest[name.label] = shelf.read(name).info.label
+                        by_digest[name.label] = run_folder.read(name).info.label
         return sorted(filter(None, by_digest.values()))
 
     def _unknown_symbol(self, symbol: str, starpu_files: list[Found], starpu_roots: list[Path]) -> NotFoundError:

@@ -5,11 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from perfmodels.catalog.source import Request, naming
+from perfmodels.catalog.source import HistoryRequest, naming
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.model.history import History
-from perfmodels.model.series import series_order
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import series_order
 from perfmodels.store import runfile
 
 _ENOUGH_TO_RECOGNISE = 1 << 16  # bytes
@@ -25,7 +25,7 @@ def is_file(symbol: str) -> bool:
 class FileSource:
     """Takes the symbol as the path of a run file."""
 
-    def load(self, request: Request) -> History | None:
+    def load(self, request: HistoryRequest) -> History | None:
         if not is_file(request.symbol):
             return None
         path = Path(request.symbol)

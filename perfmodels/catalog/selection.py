@@ -9,9 +9,9 @@ from perfmodels.catalog.catalog import Catalog, load
 from perfmodels.catalog.source import Listing
 from perfmodels.common.notes import Warn, note_from
 from perfmodels.errors import NotFoundError, PerfModelError
-from perfmodels.model.arch import Arch
-from perfmodels.model.history import History
-from perfmodels.store.folder import Shelf
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.history import History
+from perfmodels.store.folder import RunFolder
 from perfmodels.store.revisions import series_at
 
 
@@ -74,15 +74,15 @@ class Selection:
                 warn(note_from(error))
 
     def _loaders(self, symbol: str, catalog: Catalog) -> list[Callable[[], History]]:
-        if shelves := catalog.store.shelves(symbol):
-            return [functools.partial(self._load_shelf, symbol, shelf) for shelf in shelves]
+        if run_folders := catalog.store.run_folders(symbol):
+            return [functools.partial(self._load_run_folder, symbol, run_folder) for run_folder in run_folders]
         per_host = [dataclasses.replace(self, host=held.host) for held in catalog.starpu.contents(symbol, None)]
         return [functools.partial(selection.load, symbol) for selection in per_host]
 
-    def _load_shelf(self, symbol: str, shelf: Shelf) -> History:
-        series = series_at(shelf, self.revision)
+    def _load_run_folder(self, symbol: str, run_folder: RunFolder) -> History:
+        series = series_at(run_folder, self.revision)
         if not series:
-            raise NotFoundError(f"{shelf.path} has no such revision.")
+            raise NotFoundError(f"{run_folder.path} has no such revision.")
         return History(symbol, series[0].runs[-1].host, series).of_metric(self.metric).select(self.archs, self.variants)
 
     def listings(self, symbol: str | None = None) -> list[Listing]:

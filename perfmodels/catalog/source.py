@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 
 
-class Request(NamedTuple):
+class HistoryRequest(NamedTuple):
     """Which history to load, and how. `perfmodels.load` describes each field."""
 
     symbol: str
@@ -37,14 +37,14 @@ class Listing:
     architectures: list[str]
 
 
-class Source(Protocol):
+class HistorySource(Protocol):
     """A place that holds histories."""
 
-    def load(self, request: Request) -> History | None:
+    def load(self, request: HistoryRequest) -> History | None:
         """None if the symbol is not here. It raises if the symbol is here, but not as it was asked for."""
 
 
-class Folder(Source, Protocol):
+class Folder(HistorySource, Protocol):
     """A source that can also say what it holds. For a symbol or a host, None means all."""
 
     def contents(self, symbol: str | None, host: str | None) -> list[Held]:

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from perfmodels.catalog.file_source import is_file, refuse_importable
-from perfmodels.catalog.source import Held, Listing, Request, naming, not_loaded
+from perfmodels.catalog.source import Held, HistoryRequest, Listing, naming, not_loaded
 from perfmodels.common.notes import Note, Warn, as_note, note_from
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.model.history import History
-from perfmodels.model.metrics import ENERGY
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import ENERGY
 from perfmodels.starpu import folders
 from perfmodels.starpu.folders import Found
 from perfmodels.store import runfile
@@ -82,7 +82,7 @@ class StarPUSource:
         named_hosts = (host or folders.starpu_host(), symbol.partition(".")[2])
         return [file for file in folders.candidates(folders.INSTALLED, symbol) if file.host in named_hosts]
 
-    def load(self, request: Request) -> History | None:
+    def load(self, request: HistoryRequest) -> History | None:
         file = self.find(request.symbol, request.host)
         if file is None:
             return None

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from perfmodels.catalog.source import Held, Listing, Request, not_loaded
+from perfmodels.catalog.source import Held, HistoryRequest, Listing, not_loaded
 from perfmodels.catalog.terms import with_remembered_terms
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import NotFoundError
-from perfmodels.model.arch import in_order
-from perfmodels.model.history import History
-from perfmodels.store.folder import Shelf, Store, this_host
+from perfmodels.measurements.arch import in_order
+from perfmodels.measurements.history import History
+from perfmodels.store.folder import RunFolder, Store, this_host
 from perfmodels.store.revisions import no_such_revision, series_at
 
 
@@ -21,17 +21,17 @@ class StoreSource:
         self.store = store
 
     def has_runs(self, symbol: str, host: str | None) -> bool:
-        return any(shelf.has_runs() for shelf in self.store.shelves(symbol, host))
+        return any(run_folder.has_runs() for run_folder in self.store.run_folders(symbol, host))
 
-    def shelf(self, symbol: str, host: str | None) -> Shelf | None:
+    def run_folder(self, symbol: str, host: str | None) -> RunFolder | None:
         """The runs on the host asked for; by default on this host, or else on the only one that has the symbol.
 
         None if no host has it.
         """
-        own = self.store.shelf(symbol, this_host() if host is None else host)
+        own = self.store.run_folder(symbol, this_host() if host is None else host)
         if own.has_runs():
             return own
-        others = [shelf for shelf in self.store.shelves(symbol) if shelf.has_runs()]
+        others = [run_folder for run_folder in self.store.run_folders(symbol) if run_folder.has_runs()]
         if not others:
             return None
         if host is None and len(others) == 1:
@@ -42,11 +42,11 @@ class StoreSource:
             f"{quoted(host or this_host())}. Choose with --host among: {hosts}."
         )
 
-    def load(self, request: Request) -> History | None:
+    def load(self, request: HistoryRequest) -> History | None:
         symbol = request.symbol
-        shelf = self.shelf(symbol, request.host)
-        if shelf is None:
-            for empty in self.store.shelves(symbol):
+        run_folder = self.run_folder(symbol, request.host)
+        if run_folder is None:
+            for empty in self.store.run_folders(symbol):
                 empty.names()  # warns of files that were renamed, which may be why nothing is found
             return None
 
@@ -56,30 +56,30 @@ class StoreSource:
             skipped[note] = None
             self.store.warn(note)
 
-        series = series_at(Shelf(shelf.path, keep_and_warn), request.revision)
+        series = series_at(RunFolder(run_folder.path, keep_and_warn), request.revision)
         if series:
             history = History(symbol, series[0].runs[-1].host, series, tuple(skipped))
-            return with_remembered_terms(history, shelf.path.parent)
+            return with_remembered_terms(history, run_folder.path.parent)
         if request.revision is not None:
             raise no_such_revision(symbol, request.revision)
-        raise NotFoundError(f"{not_loaded(symbol)}: no run in {shelf.path} can be read. Calibrate it again.")
+        raise NotFoundError(f"{not_loaded(symbol)}: no run in {run_folder.path} can be read. Calibrate it again.")
 
     def contents(self, symbol: str | None, host: str | None) -> list[Held]:
         return [Held(*pair) for pair in self.store.contents(symbol, host)]
 
     def symbols(self, host: str | None) -> set[str]:
         by_folder: dict[Path, str] = {}
-        for shelf in self.store.shelves(host=host):
-            folder = shelf.path.parent
+        for run_folder in self.store.run_folders(host=host):
+            folder = run_folder.path.parent
             if folder in by_folder:
                 continue  # one run of one host tells the symbol
-            if head := next(shelf.heads(), None):
+            if head := next(run_folder.heads(), None):
                 by_folder[folder] = head.symbol
         return set(by_folder.values())
 
     def listings(self, symbol: str | None, host: str | None) -> Iterator[Listing]:
-        for shelf in self.store.shelves(symbol, host):
-            heads = list(shelf.heads())
+        for run_folder in self.store.run_folders(symbol, host):
+            heads = list(run_folder.heads())
             architectures = {arch for head in heads for arch in head.architectures}
             if architectures:
                 yield Listing(heads[0].symbol, heads[0].host, in_order(architectures))

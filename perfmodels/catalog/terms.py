@@ -7,8 +7,8 @@ from perfmodels import sample_models
 from perfmodels.common.notes import Note
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from perfmodels.store.folder import Store, StorePath
 from perfmodels.store.terms import remember_terms, remembered_terms
 
@@ -37,15 +37,15 @@ def _with_terms(series: Series, terms: str) -> Series:
 def remember(history: History, terms: str | None, store: StorePath) -> Note | None:
     """Keep terms that suit a stored history, or with None forget them. It gives what to tell the user, if anything."""
     opened = Store(store)
-    shelf = opened.shelf(history.symbol, history.host)
+    run_folder = opened.run_folder(history.symbol, history.host)
     if not history.series[0].quantity.is_duration:
         return None  # a law of the memory is no law of the time
-    if history.path or not shelf.has_runs() or opened.path == sample_models.PATH:
+    if history.path or not run_folder.has_runs() or opened.path == sample_models.PATH:
         return None
-    if terms == remembered_terms(shelf.path.parent):
+    if terms == remembered_terms(run_folder.path.parent):
         return None
     try:
-        remember_terms(shelf.path.parent, terms)
+        remember_terms(run_folder.path.parent, terms)
     except OSError as error:
         return Note("terms-not-remembered", f"The store cannot remember --terms: {error.strerror}.")
     if terms is None:

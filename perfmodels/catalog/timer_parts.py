@@ -9,8 +9,8 @@ from perfmodels.catalog.selection import Selection
 from perfmodels.common.text import quoted
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
-from perfmodels.model.parts import Function, Parts, Path, Spent, Split
-from perfmodels.model.profile import Profile
+from perfmodels.measurements.parts import Function, Parts, Path, Spent, Split
+from perfmodels.measurements.profile import Profile
 
 _IN_COMMON = 0.5  # of two runs of one program, at least one spends this share in timers that the other has too
 

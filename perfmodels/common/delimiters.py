@@ -6,20 +6,20 @@ from typing import NamedTuple
 CSV_DELIMITERS = ",;\t"  # those that a spreadsheet saves with
 
 
-class Split(NamedTuple):
+class SplitLines(NamedTuple):
     """Some lines, cut into cells at one delimiter."""
 
     delimiter: str
     rows: list[list[str]]
 
 
-def _has_several_columns(split: Split) -> bool:
+def _has_several_columns(split: SplitLines) -> bool:
     return any(len(row) > 1 for row in split.rows)
 
 
 def sniff_delimiter(
     lines: Sequence[str],
-    fits: Callable[[Split], bool] = _has_several_columns,
+    fits: Callable[[SplitLines], bool] = _has_several_columns,
     candidates: Iterable[str] = CSV_DELIMITERS,
     cut: Callable[[str, str], list[str]] = str.split,
 ) -> str | None:
@@ -39,6 +39,6 @@ def sniff_delimiter(
         ';'
     """
     for delimiter in candidates:
-        if fits(Split(delimiter, [cut(line, delimiter) for line in lines])):
+        if fits(SplitLines(delimiter, [cut(line, delimiter) for line in lines])):
             return delimiter
     return None

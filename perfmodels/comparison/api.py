@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from perfmodels.catalog.selection import Selection
 from perfmodels.common.text import one_or_several
 from perfmodels.errors import ArgumentError, DataError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.store.folder import StorePath
 
 # Each kind of comparison is imported when it is used, so that none waits for the others' code.

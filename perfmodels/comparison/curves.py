@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from perfmodels.model.entries import Entries, Floats
-from perfmodels.model.series import Series
-from perfmodels.model.stored import COPY_SIZES
+from perfmodels.measurements.entries import Entries, Floats
+from perfmodels.measurements.series import Series
+from perfmodels.measurements.stored import COPY_SIZES
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from perfmodels.comparison.curves import Indices
 from perfmodels.comparison.variance import BY_PROCESS, TINY, Variance
-from perfmodels.model.entries import Entries, Floats, group_medians
+from perfmodels.measurements.entries import Entries, Floats, group_medians
 
 MEDIAN_COST = 1.25  # a median's standard error over a mean's, for normal noise
 
@@ -22,7 +22,7 @@ _ASSUMED_QUANTILE = 0.75  # of the others' noise, for an entry whose own is unkn
 _ASSUMED_COUNT = 2  # of runs behind a stated error, and of degrees of freedom of an assumed one
 
 
-class Rounds(NamedTuple):
+class RoundTimes(NamedTuple):
     """One ln time, or one difference of two, for each entry in each round that measured it."""
 
     entry: Indices
@@ -41,10 +41,12 @@ class Rounds(NamedTuple):
         keys = np.unique(key_of_sample)[medians > 0]
         return cls(keys >> 32, keys >> 16 & 0xFFFF, keys & 0xFFFF, np.log(medians[medians > 0]))
 
-    def minus(self, other: "Rounds") -> "Rounds":
+    def minus(self, other: "RoundTimes") -> "RoundTimes":
         """The differences, in the rounds that measured both."""
         _, ours, theirs = np.intersect1d(self._keys(), other._keys(), return_indices=True)
-        return Rounds(self.entry[ours], self.process[ours], self.round[ours], self.value[ours] - other.value[theirs])
+        return RoundTimes(
+            self.entry[ours], self.process[ours], self.round[ours], self.value[ours] - other.value[theirs]
+        )
 
     def medians(self, count: int) -> Floats:
         """The median over the rounds for each of `count` entries; NaN for one that has no round."""
@@ -104,9 +106,9 @@ class Evidence:
     units: int
     """How many of those there are."""
 
-    def __init__(self, entries: Entries, differences: Rounds | None = None) -> None:
+    def __init__(self, entries: Entries, differences: RoundTimes | None = None) -> None:
         count = len(entries)
-        rounds = Rounds.of(entries) if differences is None else differences
+        rounds = RoundTimes.of(entries) if differences is None else differences
         residuals = rounds.value - rounds.medians(count)[rounds.entry]
         # The rounds of all processes, numbered in the order in which they ran.
         sequence = np.unique(rounds.process << 16 | rounds.round, return_inverse=True)[1]

@@ -11,7 +11,7 @@ import numpy as np
 from perfmodels.comparison.curves import Indices
 from perfmodels.fitting.difference import Criterion, Difference
 from perfmodels.fitting.points import LEAST_NOISE
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 BY_ENTRY, BY_ROUND, BY_PROCESS = range(3)  # the parts, as they lie along the first axis
 TINY = 1e-300  # the least divisor, for where there is no variance at all

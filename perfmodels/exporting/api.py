@@ -14,7 +14,7 @@ from perfmodels.errors import ArgumentError, NotFoundError, PerfModelError
 from perfmodels.exporting import interchange, starpu_folder
 from perfmodels.exporting.starpu_folder import Installed
 from perfmodels.exporting.starpu_view import combinations_on, model_of
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.starpu import folders, printing
 from perfmodels.store.names import slug
 

@@ -12,10 +12,10 @@ import numpy as np
 from perfmodels.common.text import guarded, listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.importing.readers.own_csv import NAMES, PARAMETER
-from perfmodels.model.columns import COLUMNS
-from perfmodels.model.entries import plain, plain_list
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.columns import COLUMNS
+from perfmodels.measurements.entries import plain, plain_list
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 
 
 def _rows(history: History, series: Series) -> Iterator[dict[str, Any]]:

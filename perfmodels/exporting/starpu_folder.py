@@ -14,7 +14,7 @@ from perfmodels.common.files import written_aside
 from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.starpu.blocks import to_model
 from perfmodels.starpu.folders import BUS_SUFFIXES, own_roots, starpu_host
 from perfmodels.starpu.model import VERSION

@@ -10,8 +10,8 @@ from perfmodels.catalog.selection import Selection
 from perfmodels.common.notes import Note, Warn, warn_user
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import ArgumentError, NotFoundError
-from perfmodels.model.arch import Arch
-from perfmodels.model.history import History
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.history import History
 from perfmodels.starpu import parser
 from perfmodels.starpu.folders import Found, starpu_host
 from perfmodels.starpu.model import ModelFile, arch_names

@@ -102,11 +102,11 @@ def _between_points(curve: Curve, misfits: Floats, x: Floats) -> Floats:
     points, tuned = curve.points, tuning.Intervals
     widths = np.diff(points.x)
     depth = (points.y.max() - np.minimum(points.y[:-1], points.y[1:])) / max(np.ptp(points.y), 1e-9)
-    signs_of_doubt = np.stack([misfits, _gap_bends(curve), depth * misfits.mean(), widths])
+    signs_of_error = np.stack([misfits, _gap_bends(curve), depth * misfits.mean(), widths])
     coefficients = np.array([tuned.GAP_MISFIT, tuned.GAP_BEND, tuned.GAP_ROUGHNESS, tuned.GAP_WIDTH])
     gap = np.searchsorted(points.x[1:-1], x)
     along = np.clip((x - points.x[gap]) / widths[gap], 0, 1)
-    band: Floats = np.sqrt(4 * along * (1 - along)) * (coefficients @ signs_of_doubt[:, gap])
+    band: Floats = np.sqrt(4 * along * (1 - along)) * (coefficients @ signs_of_error[:, gap])
     return band
 
 
@@ -155,15 +155,15 @@ def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
     # A curve that is still on its fixed cost may grow at any size.
     unseen_growth = 0 if laws.shape == "falling" else min(max(1 - slope, 0), 1)
     root, length = np.sqrt(distance), np.hypot(rise, distance)
-    signs_of_doubt = np.stack([misfit * root, roughness * root, length, unseen_growth * distance])
+    signs_of_error = np.stack([misfit * root, roughness * root, length, unseen_growth * distance])
     for_below = [tuned.BELOW_MISFIT, tuned.BELOW_ROUGHNESS, tuned.BELOW_LENGTH, tuned.BELOW_UNSEEN_GROWTH]
     for_above = [tuned.ABOVE_MISFIT, tuned.ABOVE_ROUGHNESS, tuned.ABOVE_LENGTH, tuned.ABOVE_UNSEEN_GROWTH]
     if curve.assume.is_exact:
         # Memory has no caches. Its pools and tables fill in steps, which show as a misfit over the whole range.
-        signs_of_doubt = np.stack([min(laws.noise, tuned.MOST_STEPS) * root, length])
+        signs_of_error = np.stack([min(laws.noise, tuned.MOST_STEPS) * root, length])
         for_below, for_above = [tuned.BELOW_STEPS, tuned.MEMORY_LENGTH], [tuned.ABOVE_STEPS, tuned.MEMORY_LENGTH]
-    below = np.hypot(tuned.BELOW_RIVALS * lowest, for_below @ signs_of_doubt)
-    above = np.hypot(highest, for_above @ signs_of_doubt)
+    below = np.hypot(tuned.BELOW_RIVALS * lowest, for_below @ signs_of_error)
+    above = np.hypot(highest, for_above @ signs_of_error)
 
     if laws.shape == "flat":
         # A part that grows in proportion to the size may be hiding in the noise of the last point.

@@ -66,8 +66,8 @@ class Correction:
             "noise": float(self._noise),
             "alone_length": tuned.ALONE_LENGTH,
             "alone_share": tuned.ALONE_SHARE,
-            "level_doubt": tuned.LEVEL_DOUBT,
-            "slope_doubt": tuned.SLOPE_DOUBT,
+            "level_doubt": tuned.LEVEL_DEVIATION,
+            "slope_doubt": tuned.SLOPE_DEVIATION,
         }
 
     def _in_blocks(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -124,4 +124,4 @@ def _matern(distances: Floats) -> Floats:
 
 def _trend_basis(x: Floats, lengths: Floats) -> Floats:
     tuned = tuning.Surface
-    return np.column_stack([np.full(len(x), tuned.LEVEL_DOUBT), tuned.SLOPE_DOUBT * x / lengths])
+    return np.column_stack([np.full(len(x), tuned.LEVEL_DEVIATION), tuned.SLOPE_DEVIATION * x / lengths])

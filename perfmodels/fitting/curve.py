@@ -16,7 +16,7 @@ from perfmodels.fitting.laws import EXPLOSIVE, has_fallen, is_steep
 from perfmodels.fitting.numerics import LOG_LIMIT, Floats, clipped_log
 from perfmodels.fitting.outliers import Jump, find_jumps, is_outlier
 from perfmodels.fitting.points import Points, noise_of, weights_of
-from perfmodels.fitting.trend import Smoothed, Trend
+from perfmodels.fitting.smoothing import Smoothed, Smoother
 
 # The distances in ln size at which the curve is tabulated outside the data. 1500 is past the range of floats.
 _BEFORE = -np.array([1500, *np.geomspace(30, 0.2, 16)])
@@ -28,7 +28,7 @@ _FINE_STEP = 0.01
 _MOST_STEPS = 400
 
 
-class Table(NamedTuple):
+class CurveTable(NamedTuple):
     """ln time against ln size, straight between the rows and flat outside them."""
 
     x: Floats
@@ -73,7 +73,7 @@ class Curve:
         # The trend is a power's, and would take any other shape for scatter.
         is_power = not (self.bends_sharply or assume.is_exact or jumps)
         if is_power and len(x) >= tuning.Smoothing.FEWEST_POINTS and points.has_errors:
-            self.smoothed = Trend(points).smoothed()
+            self.smoothed = Smoother(points).smoothed()
 
     def _extrapolation_of(self, points: Points) -> Extrapolation:
         return Extrapolation(points, weights_of(points, self.noise), self.assume)
@@ -91,7 +91,7 @@ class Curve:
     @cached_property
     def extrapolation(self) -> Extrapolation:
         found = self._extrapolation_of(self._regular)
-        if self._steep_part and self._steep_part.share < tuning.Parts.MOST_HIDDEN:
+        if self._steep_part and self._steep_part.share < tuning.PartLaws.MOST_HIDDEN:
             found.bend(self._steep_part)
         return found
 
@@ -105,19 +105,19 @@ class Curve:
         return np.interp(x, *self.table)
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> CurveTable:
         """Both halves."""
         first, second = self._table_up_to_last, self._table_past_last
-        return Table(np.concatenate([first.x, second.x[1:]]), np.concatenate([first.y, second.y[1:]]))
+        return CurveTable(np.concatenate([first.x, second.x[1:]]), np.concatenate([first.y, second.y[1:]]))
 
     @cached_property
-    def _table_up_to_last(self) -> Table:
+    def _table_up_to_last(self) -> CurveTable:
         step = _FINE_STEP if self.bends_sharply else _STEP
         x = np.concatenate([self.points.x[0] + _BEFORE, _subdivided(self.points.x, step)])
         return _table_within_floats(x, self._up_to_last(x), far_row=0)
 
     @cached_property
-    def _table_past_last(self) -> Table:
+    def _table_past_last(self) -> CurveTable:
         distances = _FINELY_PAST if self.bends_sharply else _PAST
         return _table_within_floats(self.points.x[-1] + distances, self._past_last(distances), far_row=-1)
 
@@ -158,7 +158,7 @@ def _subdivided(x: Floats, step: float) -> Floats:
     return np.interp(np.arange(row_of_each_size[-1] + 1), row_of_each_size, x)
 
 
-def _table_within_floats(x: Floats, y: Floats, far_row: int) -> Table:
+def _table_within_floats(x: Floats, y: Floats, far_row: int) -> CurveTable:
     """A table whose times fit in floats, and whose first or last row continues the slope of the two beside it."""
     y = clipped_log(y)
     outer, inner = (1, 2) if far_row == 0 else (-2, -3)
@@ -167,4 +167,4 @@ def _table_within_floats(x: Floats, y: Floats, far_row: int) -> Table:
     if abs(y[far_row]) == LOG_LIMIT and rise:
         # The row moves in to where the line reaches the limit, which keeps the slope.
         x[far_row] = x[outer] + (x[far_row] - x[outer]) * max((y[far_row] - y[outer]) / rise, 1e-6)
-    return Table(x, y)
+    return CurveTable(x, y)

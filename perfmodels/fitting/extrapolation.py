@@ -12,7 +12,7 @@ import numpy as np
 
 from perfmodels.fitting import tuning
 from perfmodels.fitting.assumptions import NOISY, Assumptions
-from perfmodels.fitting.laws import Law, Shape, Table, beside_linear, has_fallen, log_terms, table_for
+from perfmodels.fitting.laws import Law, LawTable, Shape, beside_linear, has_fallen, log_terms, table_for
 from perfmodels.fitting.numerics import (
     LOG_LIMIT,
     SQUARABLE_LOG_LIMIT,
@@ -92,7 +92,7 @@ class Extrapolation:
 
     def bend(self, part: SteepPart) -> None:
         """Give most of the weight to the sum of a steep part and a rest, since the whole curve cannot show that yet."""
-        tuned = tuning.Parts
+        tuned = tuning.PartLaws
         candidates = np.flatnonzero(part.law.probabilities > _NEGLIGIBLE)
         levels = np.exp(_DEVIATIONS * math.hypot(part.error, tuned.SHARE_NOISE))
         exponents = np.repeat(EXPONENTS[candidates], len(levels))
@@ -104,7 +104,7 @@ class Extrapolation:
         probabilities *= tuned.LAW_WEIGHT / probabilities.sum()
 
         self._rows = np.append(self._rows, len(self._table.laws) + np.arange(len(exponents)))
-        self._table = Table([*self._table.laws, *map(beside_linear, exponents.tolist())])
+        self._table = LawTable([*self._table.laws, *map(beside_linear, exponents.tolist())])
         self._log_coefficients = np.vstack([self._log_coefficients, np.log(coefficients + TINY)])
         self.probabilities = np.append((1 - tuned.LAW_WEIGHT) * self.probabilities, probabilities)
 

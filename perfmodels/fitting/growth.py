@@ -38,13 +38,13 @@ def growth_of(curve: Curve) -> Growth:
         # The last points may lie on one step.
         before, last = curve.extrapolation.at(x[-1] + np.array([0, 1]))
         return Growth(float(last - before), _slope_error(x[len(x) // 2 - 1 :], curve.extrapolation.misfit))
-    count = max(int(np.count_nonzero(x > x[-1] - tuning.Growth.SPAN)), tuning.Growth.FEWEST_POINTS)
+    count = max(int(np.count_nonzero(x > x[-1] - tuning.Slope.SPAN)), tuning.Slope.FEWEST_POINTS)
     known_error = median(np.nan_to_num(curve.points.error[-count:]))
     return _growth_of_points(x[-count:], y[-count:], curve.noise, known_error)
 
 
 def _growth_of_points(x: Floats, y: Floats, noise_of_kinks: float, known_error: float) -> Growth:
-    tuned = tuning.Growth
+    tuned = tuning.Slope
     slope, level = np.polyfit(x - x[-1], y, 1)
     squares_of_line = float(((y - level - slope * (x - x[-1])) ** 2).mean())
     fits = scan(x, y, np.ones(len(x)), tuned.EXPONENTS)
@@ -67,7 +67,7 @@ def _slope_error(x: Floats, noise: float) -> float:
 
 def outgrows_powers(points: Points) -> bool:
     """Whether the slope in log-log is steep and still rising, as an exponential's is."""
-    x, y, tuned = points.x, points.y, tuning.Growth
+    x, y, tuned = points.x, points.y, tuning.Slope
     whole_rise = y[-1] - y.min()
     if len(x) < tuned.FEWEST_POINTS or whole_rise < tuned.OUTGROWING_RISE:
         return False
@@ -80,7 +80,7 @@ def outgrows_powers(points: Points) -> bool:
 
 def whole_exponent(curve: Curve, exponent: float) -> int | None:
     """The whole exponent below an odd one, if the curve followed it until something such as a cache added to it."""
-    tuned, x, y = tuning.Growth, curve.points.x, curve.points.y
+    tuned, x, y = tuning.Slope, curve.points.x, curve.points.y
     whole = math.floor(exponent + tuned.NEARLY_WHOLE)
     grown = y > y.min() + tuned.GROWN
     if not 1 <= whole < exponent or not grown.any():

@@ -14,8 +14,8 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.kinds import (
     Aligned,
     Effects,
-    Explanation,
     Kind,
+    KindEffect,
     Multiples,
     Padding,
     PowersOfTwo,
@@ -25,7 +25,7 @@ from perfmodels.fitting.kinds import (
 )
 from perfmodels.fitting.numerics import Floats, probabilities_from
 from perfmodels.fitting.points import Points, kinks, one_for_each_size
-from perfmodels.fitting.trend import Trend
+from perfmodels.fitting.smoothing import Smoother
 
 _MOST_SIZES = 120  # the cost is cubic in them, so more are thinned for the search
 
@@ -81,7 +81,7 @@ def find_kinds(sizes: Floats, points: Points) -> Effects | Padding | None:
     if len(sizes) > _MOST_SIZES:
         rows = np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)
         sizes, points = sizes[rows], points.take(rows)
-    trend = Trend(points)
+    trend = Smoother(points)
     best = max(_find_effects(sizes, points, trend), _find_padding(sizes, points, trend), key=lambda one: one.log_odds)
     needed = tuning.KindSearch.CONVINCING if points.has_errors else tuning.KindSearch.CONVINCING_UNREPEATED
     return None if best.log_odds < needed else best.result
@@ -103,7 +103,7 @@ def _log_prior(family: Sized) -> float:
     return -math.log(len(family) * (len(_KIND_FAMILIES) + len(_PADDING_FAMILIES)))
 
 
-def _find_effects(sizes: Floats, points: Points, trend: Trend) -> _Finding:
+def _find_effects(sizes: Floats, points: Points, trend: Smoother) -> _Finding:
     """The likeliest explanations by a kind, with the odds of all the candidates together."""
     candidates = _alternating_kinds(sizes, trend)
     if not candidates:
@@ -119,14 +119,14 @@ def _find_effects(sizes: Floats, points: Points, trend: Trend) -> _Finding:
         mean = over_strengths @ posterior.means[:, index]
         covariance = np.tensordot(over_strengths, posterior.covariances[:, index], 1)
         error = np.sqrt(((basis @ covariance) * basis).sum(axis=1))
-        explanations.append(Explanation(candidates[index].kind, float(probability), basis @ mean, error))
+        explanations.append(KindEffect(candidates[index].kind, float(probability), basis @ mean, error))
     largest_effect = np.abs(explanations[0].effect * candidates[likeliest[0]].membership).max()
     if largest_effect < tuning.KindSearch.LEAST_EFFECT:
         return _NOTHING
     return _Finding(Effects(points.x, explanations), float(np.logaddexp.reduce(log_odds)))
 
 
-def _alternating_kinds(sizes: Floats, trend: Trend) -> list[_Candidate]:
+def _alternating_kinds(sizes: Floats, trend: Smoother) -> list[_Candidate]:
     """The kinds whose sizes take turns with other sizes along the curve, above its fixed cost."""
     whole_sizes = WholeSizes(sizes)
     is_grown = trend.growing_share > tuning.KindSearch.GROWN_SHARE * trend.growing_share.max()
@@ -156,7 +156,7 @@ def _effect_basis(x: Floats, growing_share: Floats) -> Floats:
     return basis
 
 
-def _posterior(candidates: list[_Candidate], basis: Floats, trend: Trend) -> _Posterior:
+def _posterior(candidates: list[_Candidate], basis: Floats, trend: Smoother) -> _Posterior:
     """Bayesian linear regression of the trend's residuals on each candidate's share of the basis."""
     design = np.array([candidate.membership for candidate in candidates])[:, :, None] * basis
     precisions = design.transpose(0, 2, 1) @ (trend.precisions[:, None] @ design) + np.eye(design.shape[2])
@@ -168,13 +168,15 @@ def _posterior(candidates: list[_Candidate], basis: Floats, trend: Trend) -> _Po
     return _Posterior(means, covariances, trend.log_likelihoods[:, None] + gains)
 
 
-def _find_padding(sizes: Floats, points: Points, trend: Trend) -> _Finding:
+def _find_padding(sizes: Floats, points: Points, trend: Smoother) -> _Finding:
     """The likeliest padding, if the steps that it implies are there."""
     log_evidences = {}
     for family in _PADDING_FAMILIES:
         for padding in family:
             if _could_show(padding, sizes, trend):
-                log_evidences[padding] = Trend(_at_sizes(points, padding.up(sizes))).log_evidence + _log_prior(family)
+                log_evidences[padding] = Smoother(_at_sizes(points, padding.up(sizes))).log_evidence + _log_prior(
+                    family
+                )
     if not log_evidences:
         return _NOTHING
     best = max(log_evidences, key=lambda padding: log_evidences[padding])
@@ -185,7 +187,7 @@ def _find_padding(sizes: Floats, points: Points, trend: Trend) -> _Finding:
     if not _steps_at_most_tiles(best, sizes, points, trend):
         return _NOTHING
     # A sharp knee at the first tile fits a padding too, so the steps above it have to count by themselves.
-    knee = Trend(_at_sizes(points, np.maximum(sizes, best.tile)))
+    knee = Smoother(_at_sizes(points, np.maximum(sizes, best.tile)))
     return _Finding(best, log_evidences[best] - max(trend.log_evidence, knee.log_evidence))
 
 
@@ -193,7 +195,7 @@ def _at_sizes(points: Points, sizes: Floats) -> Points:
     return points._replace(x=np.log(sizes))
 
 
-def _could_show(padding: Padding, sizes: Floats, trend: Trend) -> bool:
+def _could_show(padding: Padding, sizes: Floats, trend: Smoother) -> bool:
     """Whether the padding changes enough of the sizes that matter, and still leaves a curve."""
     tuned, padded = tuning.KindSearch, padding.up(sizes)
     matters = (sizes > (padding.tile or 1)) & (trend.growing_share > tuned.GROWN_SHARE)
@@ -201,7 +203,7 @@ def _could_show(padding: Padding, sizes: Floats, trend: Trend) -> bool:
     return bool(enlarged >= 2 and len(np.unique(padded)) >= tuned.FEWEST_PADDED_SIZES)
 
 
-def _steps_at_most_tiles(padding: Padding, sizes: Floats, points: Points, trend: Trend) -> bool:
+def _steps_at_most_tiles(padding: Padding, sizes: Floats, points: Points, trend: Smoother) -> bool:
     """A few steps that happen to lie at multiples are no padding: the time has to rise at most of them."""
     tuned, padded = tuning.KindSearch, padding.up(sizes)
     enters_next_tile = (np.diff(padded) == padding.tile) & (trend.growing_share[1:] > tuned.GROWN_SHARE)
@@ -217,4 +219,4 @@ def _keeps_doubling(padding: Padding, sizes: Floats, points: Points) -> bool:
         return False
     # The largest third of the sizes must favour the padding by themselves.
     top = np.arange(min(len(sizes) * 2 // 3, len(sizes) - tuned.FEWEST_SIZES), len(sizes))
-    return Trend(padded.take(top)).log_evidence > Trend(points.take(top)).log_evidence
+    return Smoother(padded.take(top)).log_evidence > Smoother(points.take(top)).log_evidence

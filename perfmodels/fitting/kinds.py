@@ -177,7 +177,7 @@ class Padding:
         return f"the next multiple of {self.tile:,}" if self.tile else "the next power of two"
 
 
-class Explanation(NamedTuple):
+class KindEffect(NamedTuple):
     """One account of the data: sizes of this kind differ from ordinary ones."""
 
     kind: Kind
@@ -203,7 +203,7 @@ class Effects:
 
     x: Floats
     """The ln sizes at which the explanations give their effects."""
-    explanations: list[Explanation]
+    explanations: list[KindEffect]
 
     @property
     def likeliest_kind(self) -> Kind:

@@ -22,7 +22,7 @@ MOST_TERMS = 3
 _LARGEST_EXPLOSIVE = 100.0  # in ln size; it keeps a size, and the logarithm of its factorial, within floats
 
 
-class Term(NamedTuple):
+class LawTerm(NamedTuple):
     power: float = 0.0
     logarithms: float = 0.0
     ceiling: float = math.inf
@@ -33,7 +33,7 @@ class Term(NamedTuple):
     present: float = 1.0
 
 
-ONE, LOGARITHM, _ABSENT = Term(), Term(logarithms=1), Term(present=0)
+ONE, LOGARITHM, _ABSENT = LawTerm(), LawTerm(logarithms=1), LawTerm(present=0)
 
 
 class Law(NamedTuple):
@@ -42,18 +42,18 @@ class Law(NamedTuple):
     """Of its fastest-growing terms, in n."""
     odds: float
     """Before any data is seen."""
-    terms: tuple[Term, ...]
+    terms: tuple[LawTerm, ...]
     is_local: bool = False
     """Whether it has so few coefficients that the last points alone can tell them."""
 
 
-class Table:
+class LawTable:
     """Laws as arrays, with a row for each."""
 
     def __init__(self, laws: Sequence[Law]) -> None:
         self.laws = laws
         self.terms = np.array([(*law.terms, *[_ABSENT] * (MOST_TERMS - len(law.terms))) for law in laws], float)
-        """By law, term and field of `Term`."""
+        """By law, term and field of `LawTerm`."""
         self.log_odds: Floats = np.log([law.odds for law in laws])
         self.is_local = np.array([law.is_local for law in laws])
         self.is_power = np.array([law.shape == "power" for law in laws])
@@ -61,7 +61,7 @@ class Table:
 
 
 def log_terms(terms: Floats, x: Floats, first: float, last: float) -> Floats:
-    """ln of `Table.terms` by law, term and ln size. `first` and `last` are the ends of the measured ln sizes."""
+    """ln of `LawTable.terms` by law, term and ln size. `first` and `last` are the ends of the measured ln sizes."""
     power, logarithms, ceiling, rate, factorials, present = terms.transpose(2, 0, 1)[..., None]
     offsets = x - last
     logs: Floats = power * (np.minimum(offsets, ceiling) - np.minimum(ceiling, 0))
@@ -77,13 +77,13 @@ def _log_factorials(x: Floats) -> Floats:
     return np.array([math.lgamma(size + 1) for size in np.exp(np.minimum(x, _LARGEST_EXPLOSIVE)).tolist()])
 
 
-def table_for(x: Floats, y: Floats, own_exponent: float | None, is_exact: bool) -> Table:
+def table_for(x: Floats, y: Floats, own_exponent: float | None, is_exact: bool) -> LawTable:
     """The fixed laws, and those whose exponent or rate comes from these ln sizes and ln times."""
     # The constants are part of the key, since benchmarks/retune.py changes them.
     fixed = _fixed_table(is_exact, has_fallen(y), tuple(vars(tuning.Laws).values()))
     own = [_power(own_exponent, tuning.Laws.OWN_POWER)] if own_exponent else []
     own += _explosive_laws(x, y) if is_steep(x, y) else []
-    return Table([*fixed.laws, *own]) if own else fixed
+    return LawTable([*fixed.laws, *own]) if own else fixed
 
 
 def is_steep(x: Floats, y: Floats) -> bool:
@@ -97,8 +97,8 @@ def has_fallen(y: Floats) -> bool:
 
 
 @functools.lru_cache(maxsize=4)
-def _fixed_table(is_exact: bool, may_fall: bool, _constants: object) -> Table:
-    return Table([*_powers(is_exact), *_sums(is_exact), *_level_laws(), *(_falling_laws() if may_fall else ())])
+def _fixed_table(is_exact: bool, may_fall: bool, _constants: object) -> LawTable:
+    return LawTable([*_powers(is_exact), *_sums(is_exact), *_level_laws(), *(_falling_laws() if may_fall else ())])
 
 
 def power_name(exponent: float) -> str:
@@ -107,12 +107,12 @@ def power_name(exponent: float) -> str:
 
 
 def _power(exponent: float, odds: float) -> Law:
-    return Law("power", power_name(exponent), odds, (Term(exponent), ONE), is_local=True)
+    return Law("power", power_name(exponent), odds, (LawTerm(exponent), ONE), is_local=True)
 
 
 def beside_linear(exponent: float) -> Law:
     """That of a steep part, beside a rest that is linear and gets a little dearer, as most code does."""
-    return Law("power", f"n^{exponent:.3g} + n", 1, (Term(exponent), Term(1.05), ONE))
+    return Law("power", f"n^{exponent:.3g} + n", 1, (LawTerm(exponent), LawTerm(1.05), ONE))
 
 
 def _powers(is_exact: bool) -> Iterator[Law]:
@@ -127,11 +127,11 @@ def _powers(is_exact: bool) -> Iterator[Law]:
 def _sums(is_exact: bool) -> Iterator[Law]:
     tuned = tuning.Laws
     odd = tuned.ODD_IF_EXACT if is_exact else 1
-    yield Law("power", "n log n", odd * tuned.N_LOG_N, (Term(1, logarithms=1), Term(1), ONE))
-    yield Law("power", "n^2 log n", odd * tuned.SUM, (Term(2, logarithms=1), Term(2), ONE))
-    yield Law("power", "n^1.5 + n", odd * tuned.SUM, (Term(1.5), Term(1), ONE))
-    yield Law("power", "n^2 + n", tuned.SUM, (Term(2), Term(1), ONE))
-    yield Law("power", "n^3 + n^2", tuned.SUM, (Term(3), Term(2), ONE))
+    yield Law("power", "n log n", odd * tuned.N_LOG_N, (LawTerm(1, logarithms=1), LawTerm(1), ONE))
+    yield Law("power", "n^2 log n", odd * tuned.SUM, (LawTerm(2, logarithms=1), LawTerm(2), ONE))
+    yield Law("power", "n^1.5 + n", odd * tuned.SUM, (LawTerm(1.5), LawTerm(1), ONE))
+    yield Law("power", "n^2 + n", tuned.SUM, (LawTerm(2), LawTerm(1), ONE))
+    yield Law("power", "n^3 + n^2", tuned.SUM, (LawTerm(3), LawTerm(2), ONE))
 
 
 def _level_laws() -> Iterator[Law]:
@@ -139,18 +139,18 @@ def _level_laws() -> Iterator[Law]:
     yield Law("flat", "1", tuned.FLAT, (ONE,))
     yield Law("logarithmic", "log n", tuned.LOGARITHM, (LOGARITHM, ONE))
     for ceiling in tuned.CEILINGS:
-        yield Law("flat", "1", tuned.CEILING, (Term(1, ceiling=ceiling), ONE))
+        yield Law("flat", "1", tuned.CEILING, (LawTerm(1, ceiling=ceiling), ONE))
 
 
 def _falling_laws() -> Iterator[Law]:
     """Strong scaling. The overheads are those of a tree, of a mesh, and of all with all."""
     tuned = tuning.Laws
-    overheads = {"log n": LOGARITHM, "n^0.5": Term(0.5), "n": Term(1)}
+    overheads = {"log n": LOGARITHM, "n^0.5": LawTerm(0.5), "n": LawTerm(1)}
     for exponent, odds in tuned.FALLING_EXPONENTS:
         name = "1/n" if exponent == 1 else f"1/n^{exponent}"
-        yield Law("falling", name, tuned.FALLING * odds, (Term(-exponent), ONE))
+        yield Law("falling", name, tuned.FALLING * odds, (LawTerm(-exponent), ONE))
         for words, overhead in overheads.items():
-            terms = Term(-exponent), overhead, ONE
+            terms = LawTerm(-exponent), overhead, ONE
             yield Law("falling", f"{name} + {words}", tuned.FALLING * odds * tuned.OVERHEAD, terms)
 
 
@@ -159,10 +159,10 @@ def _explosive_laws(x: Floats, y: Floats) -> Iterator[Law]:
     tuned = tuning.Laws
     gap, size = x[-1] - x[-2], math.exp(min(x[-1], _LARGEST_EXPLOSIVE))
     for power, odds in tuned.EXPLOSIVE_POWERS:
-        yield Law("factorial", "n!", tuned.EXPLOSIVE * odds, (Term(power, factorials=1), ONE), is_local=True)
+        yield Law("factorial", "n!", tuned.EXPLOSIVE * odds, (LawTerm(power, factorials=1), ONE), is_local=True)
         for multiple in tuned.RATE_MULTIPLES:
             rate = multiple * (y[-1] - y[-2] - power * gap) / -math.expm1(-gap)
             rarity = 1 if rate > tuned.LEAST_RATE * size else tuned.SLOW_RATE
             name = f"{math.exp(min(rate / size, LOG_LIMIT)):.3g}^n"
             each = tuned.EXPLOSIVE * odds * rarity / len(tuned.RATE_MULTIPLES)
-            yield Law("exponential", name, each, (Term(power, rate=rate), ONE), is_local=True)
+            yield Law("exponential", name, each, (LawTerm(power, rate=rate), ONE), is_local=True)

@@ -11,7 +11,7 @@ import numpy as np
 from perfmodels.fitting import tuning
 from perfmodels.fitting.numerics import TINY, Floats, probabilities_from
 
-EXPONENTS, LEADING_SHARES, _ODDS = np.array(tuning.Parts.CANDIDATES).T
+EXPONENTS, LEADING_SHARES, _ODDS = np.array(tuning.PartLaws.CANDIDATES).T
 # What is not the leading power is in proportion to the size or, beside a power up to that, constant.
 _LOWER_EXPONENTS = (EXPONENTS > 1.2).astype(float)
 _LINEAR = (EXPONENTS == 1) & (LEADING_SHARES == 1)
@@ -53,7 +53,7 @@ def part_law(sizes: Floats, seconds: Floats, variances: Floats, ticks: Floats, l
 
     A part that `loops` in Python is less sensitive to the memory than one long call in C is.
     """
-    tuned = tuning.Parts
+    tuned = tuning.PartLaws
     # A part may be missed altogether, so a tick is added before logarithms are taken.
     floor = ticks + TINY + tuned.UNSEEN * seconds.max()
 

@@ -17,7 +17,7 @@ from perfmodels.fitting import tuning
 from perfmodels.fitting.assumptions import NOISY, Assumptions
 from perfmodels.fitting.bands import band_around
 from perfmodels.fitting.cautions import cautions_about
-from perfmodels.fitting.curve import Curve, Table
+from perfmodels.fitting.curve import Curve, CurveTable
 from perfmodels.fitting.extrapolation import SteepPart
 from perfmodels.fitting.growth import Growth, growth_of, whole_exponent
 from perfmodels.fitting.inputs import column, numbers
@@ -166,9 +166,9 @@ class Predictor(Shown):
         offsets = self._sized.offsets(sizes)
         if offsets:
             middle = middle + offsets.mean
-            doubt_of_kind = deviations(level) * offsets.deviation
-            below = np.hypot(below, doubt_of_kind) + np.maximum(-offsets.possible, 0)
-            above = np.hypot(above, doubt_of_kind) + np.maximum(offsets.possible, 0)
+            error_of_kind = deviations(level) * offsets.deviation
+            below = np.hypot(below, error_of_kind) + np.maximum(-offsets.possible, 0)
+            above = np.hypot(above, error_of_kind) + np.maximum(offsets.possible, 0)
         return times_from(middle - below), times_from(middle + above)
 
     def _bounds(self, level: float, new_run: bool) -> _Bounds:
@@ -230,12 +230,12 @@ class Predictor(Shown):
         require_nothing_fixed(fixed)
         return smallest_within(*self._upper_table(level), math.log(checked_limit(time)))
 
-    def _upper_table(self, level: float | None) -> Table:
+    def _upper_table(self, level: float | None) -> CurveTable:
         """What a time limit applies to: the prediction, or with a level, the interval's upper end."""
         if level is None:
             return self._curve.table
         bounds = self._bounds(level, new_run=True)
-        return Table(bounds.x, bounds.high)
+        return CurveTable(bounds.x, bounds.high)
 
     def extrapolates(self, sizes: Sizes | None = None, **named: ArrayLike) -> Any:
         """Whether each size lies outside the measured range."""

@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,15 +18,66 @@ from perfmodels.fitting.inputs import column
 from perfmodels.fitting.levels import Band, widening
 from perfmodels.fitting.numerics import LOG_LIMIT, TINY, Floats
 from perfmodels.fitting.predictor import Predictor
-from perfmodels.fitting.steps import DoubtfulRise, Law, StepGuard
 from perfmodels.fitting.terms import TermModel, robust_fit
 from perfmodels.fitting.tuning import LEAST_NOISE
+
+_Function = Callable[[Floats], Floats]
+
+_FEWEST_VALUES = 3  # of the parameter, for a law without its largest ones
 
 _MOST_POINTS = 2_000_000
 _MOST_PARAMETERS = 20
 _MOST_ROWS = 700  # of the correction, whose cost is cubic; the law's coefficients use every row
 _RIVAL_ROWS = 200  # on which a rival's coefficients are fitted
 _POOR = 0.25  # a cross-validated error at which predictions are rough
+
+
+class FittedSum(NamedTuple):
+    """A sum of terms. `at` gives its ln time for rows of ln parameters."""
+
+    exponents: Floats
+    factors: Floats
+    at: _Function
+
+
+class DoubtfulRise(NamedTuple):
+    """For each point, the ln time that a law gains past the data but that only its last values support."""
+
+    dropped: Floats
+    kept: Floats
+
+
+class StepGuard:
+    """Growth that is faster than linear is believed as far as the data shows it without the largest values too."""
+
+    def __init__(self, x: Floats, law: _Function, law_of_rows: Callable[[NDArray[np.bool_]], FittedSum]) -> None:
+        """`law_of_rows` searches for the law of those rows of `x` that a mask selects."""
+        self._x = x
+        self._law = law
+        self._law_of_rows = law_of_rows
+        self._earlier_laws: dict[int, FittedSum | None] = {}
+
+    def doubtful_rise(self, x: Floats) -> DoubtfulRise:
+        doubtful = np.zeros(len(x))
+        for axis, edge in enumerate(self._x.max(axis=0)):
+            rows = np.flatnonzero(x[:, axis] > edge)
+            there, at_edge = x[rows], x[rows]
+            at_edge[:, axis] = edge
+            rise, linear = self._law(there) - self._law(at_edge), there[:, axis] - edge
+            if (rise > linear).any() and (earlier := self.earlier_law(axis)):
+                supported = np.maximum(earlier.at(there) - earlier.at(at_edge), linear)
+                doubtful[rows] += np.maximum(rise - supported, 0)
+        kept = tuning.Surface.STEP_SHARE * doubtful
+        return DoubtfulRise(doubtful - kept, kept)
+
+    def earlier_law(self, axis: int) -> FittedSum | None:
+        if axis not in self._earlier_laws:
+            values = np.unique(self._x[:, axis])
+            before_step = int(values.searchsorted(values[-1] - tuning.Surface.STEP_SPAN))
+            kept = max(before_step, _FEWEST_VALUES)
+            rows = self._x[:, axis] <= values[min(kept, len(values)) - 1]
+            self._earlier_laws[axis] = self._law_of_rows(rows) if kept < len(values) else None
+        return self._earlier_laws[axis]
 
 
 class SurfaceModel(TermModel):
@@ -66,10 +117,10 @@ class SurfaceModel(TermModel):
     def _law(self, x: Floats) -> Floats:
         return self._evaluate(x)[1]
 
-    def _law_of_rows(self, x: Floats, y: Floats, weights: Floats, rows: NDArray[np.bool_]) -> Law:
+    def _law_of_rows(self, x: Floats, y: Floats, weights: Floats, rows: NDArray[np.bool_]) -> FittedSum:
         exponents = self._chosen_exponents(x[rows], y[rows], weights[rows])[0]
         factors = robust_fit(self._term_values(x[rows], exponents), y[rows])[0]
-        return Law(exponents, factors, functools.partial(self._sum, exponents, factors))
+        return FittedSum(exponents, factors, functools.partial(self._sum, exponents, factors))
 
     def _sum(self, exponents: Floats, factors: Floats, x: Floats) -> Floats:
         return np.asarray(np.log(self._term_values(x, exponents) @ factors + TINY))

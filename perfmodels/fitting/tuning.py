@@ -159,7 +159,7 @@ class Beyond:
     SAME_RISE = 0.1  # a law may name the prediction if their rises over 10× the size differ by about this
 
 
-class Parts:
+class PartLaws:
     """The growth of one part of a kernel."""
 
     # Each candidate's exponent, that power's share of the time at the largest size, and its prior odds.
@@ -277,7 +277,7 @@ class Intervals:
     MISFIT_OF_REAL_RUNS = 0.01  # a falling curve that misses its law by less is doubted less
 
 
-class Growth:
+class Slope:
     """The slope that is reported for the largest sizes."""
 
     EXPONENTS = np.geomspace(0.1, 12, 960)
@@ -356,8 +356,8 @@ class Surface:
     ALONE_SHARE = 0.25  # of the local variance, which belongs to single parameters, ...
     ALONE_LENGTH = 0.45  # ... over this share of their lengths
     NOISE_RATIOS = (1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)  # of the variances, noise to signal
-    LEVEL_DOUBT = 3.0  # the prior deviation of a shift of all ln times, in those of the local correction
-    SLOPE_DOUBT = 2.5  # likewise of a change to an exponent, over one length
+    LEVEL_DEVIATION = 3.0  # the prior deviation of a shift of all ln times, in those of the local correction
+    SLOPE_DEVIATION = 2.5  # likewise of a change to an exponent, over one length
     TRUSTED_BELOW = 0.04  # a law with a smaller cross-validated error is kept whole
     LAW_SHARE = 0.5  # of any other's shape that is kept between the measurements, since it was chosen on them
     REACH = 0.5  # in ln parameter: how far past the measured range the correction's trend is followed

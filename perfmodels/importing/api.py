@@ -27,10 +27,10 @@ from perfmodels.importing.runs import runs_of, timers
 from perfmodels.importing.saving import ImportPlan
 from perfmodels.importing.settings import Settings, as_options
 from perfmodels.importing.sources import Source
-from perfmodels.model.arch import UNKNOWN, Arch
-from perfmodels.model.history import History, Run
-from perfmodels.model.profile import Profile
-from perfmodels.model.series import Series, SeriesKey, series_order
+from perfmodels.measurements.arch import UNKNOWN, Arch
+from perfmodels.measurements.history import History, Run
+from perfmodels.measurements.profile import Profile
+from perfmodels.measurements.series import Series, SeriesKey, series_order
 from perfmodels.store.folder import Store, StorePath, this_host
 from perfmodels.store.pooling import RUNS_DISAGREE, pool
 from perfmodels.store.writer import revision_of_imports
@@ -190,8 +190,8 @@ def import_files(
     placed = place(kept, settings, notes.append)
 
     def earlier_of(one: Placed) -> Earlier:
-        shelf = folder.shelf(one.symbol, host or one.source.report.host or this_host())
-        return Earlier(shelf, revision_of_imports(label))
+        run_folder = folder.run_folder(one.symbol, host or one.source.report.host or this_host())
+        return Earlier(run_folder, revision_of_imports(label))
 
     separating.from_earlier_devices(placed, earlier_of, notes.append)
     runs = _runs(kept, placed, settings, host, skipped)

@@ -9,18 +9,18 @@ import numpy as np
 
 from perfmodels.importing.runs import SAME_REPORT
 from perfmodels.importing.sources import Source, digest_of
-from perfmodels.model.history import Run
-from perfmodels.model.origin import imported_file
-from perfmodels.model.series import Series, SeriesKey
-from perfmodels.store.folder import Shelf
+from perfmodels.measurements.history import Run
+from perfmodels.measurements.origin import imported_file
+from perfmodels.measurements.series import Series, SeriesKey
+from perfmodels.store.folder import RunFolder
 from perfmodels.store.names import RunName
 from perfmodels.store.revisions import series_at
 
 _FEWEST = 3  # entries; fewer may be equal by chance
-_REMEMBERED = 1024  # shelves
+_REMEMBERED = 1024  # run folders
 
 
-class Summary(NamedTuple):
+class ImportedRun(NamedTuple):
     """What a later import needs to know of a run."""
 
     origin: tuple[str, str]
@@ -37,7 +37,7 @@ class Summary(NamedTuple):
     """The name of each series' device, where it has one."""
 
     @classmethod
-    def of(cls, run: Run) -> "Summary":
+    def of(cls, run: Run) -> "ImportedRun":
         facts = run.info.extra
         return cls(
             origin=(imported_file(run.info), run.info.id[SAME_REPORT:]),
@@ -51,35 +51,35 @@ class Summary(NamedTuple):
 
 
 @functools.lru_cache(_REMEMBERED)
-def _summaries_in(shelf: Path) -> dict[str, Summary]:
+def _summaries_in(run_folder: Path) -> dict[str, ImportedRun]:
     """By file name, as far as they have been read. An imported run's file never changes."""
     return {}
 
 
 class Earlier:
-    """The runs that a shelf has in the revision that an import joins."""
+    """The runs that a run folder has in the revision that an import joins."""
 
-    def __init__(self, shelf: Shelf, revision: str) -> None:
-        self.shelf = shelf
-        self.names = [name for name in shelf.names() if name.revision == revision]
-        known = _summaries_in(shelf.path)
+    def __init__(self, run_folder: RunFolder, revision: str) -> None:
+        self.run_folder = run_folder
+        self.names = [name for name in run_folder.names() if name.revision == revision]
+        known = _summaries_in(run_folder.path)
         for name in self.names:
             if name.text not in known and (run := self.run(name)):
-                known[name.text] = Summary.of(run)
+                known[name.text] = ImportedRun.of(run)
         self.summaries = [(name, known[name.text]) for name in self.names if name.text in known]
         """Of those that are not damaged."""
 
     def run(self, name: RunName) -> Run | None:
-        return next(self.shelf.readable([name]), None)
+        return next(self.run_folder.readable([name]), None)
 
     def of_report(self, run: Run) -> list[RunName]:
         report = run.info.id[:SAME_REPORT]
         return [name for name in self.names if name.id.startswith(report)]
 
-    def _of_file(self, new: Summary) -> dict[RunName, Summary]:
+    def _of_file(self, new: ImportedRun) -> dict[RunName, ImportedRun]:
         return {name: old for name, old in self.summaries if old.origin == new.origin}
 
-    def beginnings_of(self, source: Source, new: Summary) -> list[RunName]:
+    def beginnings_of(self, source: Source, new: ImportedRun) -> list[RunName]:
         """The imports of this file from before more lines were added to it."""
         found = []
         for name, old in self._of_file(new).items():
@@ -89,7 +89,7 @@ class Earlier:
                 found.append(name)
         return found
 
-    def before_correction(self, new: Summary, same_names: bool = False) -> list[RunName]:
+    def before_correction(self, new: ImportedRun, same_names: bool = False) -> list[RunName]:
         """The imports of other contents from this very path. With `same_names`, under the same --as and --match."""
         return [
             name
@@ -98,10 +98,10 @@ class Earlier:
             if old.names == new.names or not same_names
         ]
 
-    def has(self, run: Run, new: Summary, exported: bool) -> bool:
+    def has(self, run: Run, new: ImportedRun, exported: bool) -> bool:
         """Whether it is the same timings in other words: saved anew by a spreadsheet, or exported from this store."""
         if exported:
-            current = {_points(series) for series in series_at(self.shelf, strict=False)}
+            current = {_points(series) for series in series_at(self.run_folder, strict=False)}
             return all(_points(series) in current for series in run.series)
         is_long = sum(len(series.entries) for series in run.series) >= _FEWEST
         return is_long and any(old.timings == new.timings for _, old in self.summaries)

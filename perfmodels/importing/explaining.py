@@ -6,7 +6,7 @@ from pathlib import PurePath
 from perfmodels.common.text import printable, quoted
 from perfmodels.common.units import format_size
 from perfmodels.importing.placed import Placed, grouped
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.measurements.metrics import TIME, metric_named
 
 _MOST_WAYS = 5
 _LONGEST_NAME = 60

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from perfmodels.importing.reader import Timing
 from perfmodels.importing.sources import Source
-from perfmodels.model.series import SeriesKey
+from perfmodels.measurements.series import SeriesKey
 
 _Key = TypeVar("_Key", bound=Hashable)
 

@@ -9,8 +9,8 @@ from perfmodels.common.notes import Note
 from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
 from perfmodels.importing.rates import Rate, Work
-from perfmodels.model.entries import Floats
-from perfmodels.model.profile import Kind, Program
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.profile import Kind, Program
 
 __all__ = ["Document", "Hints", "Program", "Reader", "Report", "Timing"]
 
@@ -74,7 +74,7 @@ class Hints:
         )
 
 
-class Choice(NamedTuple):
+class Reading(NamedTuple):
     """One way to read a file."""
 
     case: str
@@ -92,7 +92,7 @@ class Choice(NamedTuple):
 class Undecided(DataError):
     """A file could be read in several ways, and options would settle which."""
 
-    def __init__(self, finding: str, choices: Sequence[Choice] = ()) -> None:
+    def __init__(self, finding: str, choices: Sequence[Reading] = ()) -> None:
         self.finding, self.choices = finding, choices
         super().__init__(self.with_command([]))
 

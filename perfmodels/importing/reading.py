@@ -1,13 +1,13 @@
 """Reading one file with the readers that recognise it. A log may hold the outputs of several tools."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from perfmodels.errors import DataError
 from perfmodels.importing import unusable
 from perfmodels.importing.document import Document
-from perfmodels.importing.long_logs import LONG_LOG, read_thinned
-from perfmodels.importing.reader import IN_ANY_TEXT, LAST_RESORT, Choice, Hints, Reader, Report, Undecided
+from perfmodels.importing.reader import IN_ANY_TEXT, LAST_RESORT, Hints, Reader, Reading, Report, Undecided
 from perfmodels.importing.readers import workbook
 from perfmodels.importing.registry import all_readers
 from perfmodels.importing.suggesting import suggested_patterns
@@ -16,6 +16,10 @@ from perfmodels.importing.tables import reader as any_table
 MOST_LINES = 10_000_000  # of anything but a plain table
 
 _EXCERPT = 1 << 18  # characters
+
+LONG_LOG = 4 << 20  # characters
+_PIECE = 1 << 16
+_MOST_KEPT = 0.2  # of the pieces; with more, reading them twice would gain little
 
 
 class UnknownFormat(Undecided):
@@ -86,15 +90,15 @@ def _by_pattern(document: Document, hints: Hints, pattern: str) -> list[Report]:
         raise UnknownFormat(str(error), _ways_in(document)) from None
 
 
-def _ways_in(document: Document) -> list[Choice]:
+def _ways_in(document: Document) -> list[Reading]:
     """For a file that is not understood: the options with which it would be read."""
     if document.text.lstrip().startswith(("{", '["', "[[", "[{", "[\n")):
-        return [Choice("To read its JSON as a table of times", ["--from", "json"], unit="s")]
+        return [Reading("To read its JSON as a table of times", ["--from", "json"], unit="s")]
     return suggested_patterns(document.text)
 
 
 def _refusal_by_name(known: unusable.Unusable) -> UnknownFormat:
-    choices = [Choice("To read these lines", ["--pattern", known.pattern, *known.options])] if known.pattern else []
+    choices = [Reading("To read these lines", ["--pattern", known.pattern, *known.options])] if known.pattern else []
     return UnknownFormat(
         f"it is {known.name}, and {'has no reader' if choices else 'cannot be imported'}. {known.advice}".strip(),
         choices,
@@ -144,3 +148,47 @@ def _first_line(reader: Reader, document: Document) -> int:
 
 def _times(report: Report) -> list[tuple[str, float]]:
     return [(timing.name, timing.mean) for timing in report.timings]
+
+
+class _Piece(NamedTuple):
+    first_line: int
+    start: int
+    end: int
+
+
+def read_thinned(document: Document, read: Callable[[Document], list[Report]]) -> list[Report] | None:
+    """The reports of the pieces that have a new kind of line, or None unless the others are seen not to matter.
+
+    For that it is read a second time, with one of each kind of the other pieces put back.
+    """
+    pieces = list(_pieces(document.text))
+    shapes: list[frozenset[bytes]] = []
+    seen: set[bytes] = set()
+    kept = {len(pieces) - 1}
+    for place, piece in enumerate(pieces):
+        lines = document.text[piece.start : piece.end].encode().translate(None, b"0123456789").split(b"\n")
+        shapes.append(frozenset(lines))
+        if not shapes[-1] <= seen:
+            seen |= shapes[-1]
+            kept |= {max(place - 1, 0), place, min(place + 1, len(pieces) - 1)}  # with what stands above and below it
+        if len(kept) > _MOST_KEPT * len(pieces):
+            return None
+    examples = {kind: place for place, kind in enumerate(shapes) if place not in kept}
+
+    def reports_of(places: set[int]) -> list[Report]:
+        chosen = (pieces[place] for place in sorted(places))
+        return read(document.in_part([(one.first_line, document.text[one.start : one.end]) for one in chosen]))
+
+    try:
+        reports = reports_of(kept)
+        return reports if reports == reports_of(kept | set(examples.values())) else None
+    except DataError:
+        return None
+
+
+def _pieces(text: str) -> Iterator[_Piece]:
+    start, line = 0, 1
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield _Piece(line, start, end)
+        start, line = end, line + text.count("\n", start, end)

@@ -14,11 +14,11 @@ from perfmodels.importing.placed import Placed, grouped
 from perfmodels.importing.reader import LONGEST_TIME, Timing
 from perfmodels.importing.settings import STDIN, Settings
 from perfmodels.importing.sources import Source
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import Run
-from perfmodels.model.metrics import TIME
-from perfmodels.model.profile import Timer, stored_profile
-from perfmodels.model.series import Series, series_order
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.history import Run
+from perfmodels.measurements.metrics import TIME
+from perfmodels.measurements.profile import Timer, stored_profile
+from perfmodels.measurements.series import Series, series_order
 from perfmodels.store.folder import this_host
 from perfmodels.store.names import digest, id_from
 from perfmodels.store.pooling import pool_entries

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from perfmodels.common.units import seconds_in
-from perfmodels.importing.reader import Choice
+from perfmodels.importing.reader import Reading
 from perfmodels.importing.tables.vocabulary import TIME_WORDS
 
 _HEAD = 200_000  # characters that are looked at
@@ -27,7 +27,7 @@ class _Line(NamedTuple):
     unit: str = ""
 
 
-def suggested_patterns(text: str) -> list[Choice]:
+def suggested_patterns(text: str) -> list[Reading]:
     """One for the commonest kind of line with a time. What differs among those, or their headings, gets a group."""
     timed: dict[tuple[int, tuple[str, ...]], list[_Line]] = {}
     others: dict[tuple[object, ...], list[_Line]] = {}
@@ -51,7 +51,7 @@ def suggested_patterns(text: str) -> list[Choice]:
         patterns[:0] = [groups.pattern_of(kind) + " *$" for kind in headings]
     options = ["--pattern", "|".join(rf"^\s*{pattern}" for pattern in patterns)]
     case = f"For the times in lines such as line {lines[0].number + 1}"
-    return [Choice(case, options, unit=None if sureness == _WITH_UNIT else "s")]
+    return [Reading(case, options, unit=None if sureness == _WITH_UNIT else "s")]
 
 
 def _time_in(tokens: list[str]) -> tuple[int, int] | None:

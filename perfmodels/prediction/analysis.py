@@ -23,9 +23,9 @@ from perfmodels.fitting import (
     fit_offset_power,
     fit_power,
 )
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
-from perfmodels.model.stored import StoredModel
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
+from perfmodels.measurements.stored import StoredModel
 from perfmodels.prediction.results import Prediction
 
 T = TypeVar("T")

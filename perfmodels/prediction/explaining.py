@@ -14,9 +14,9 @@ from perfmodels.common.units import parse_size
 from perfmodels.errors import DataError
 from perfmodels.fitting import tuning
 from perfmodels.fitting.part_laws import rises
-from perfmodels.model.history import History
-from perfmodels.model.part_growth import PartGrowth
-from perfmodels.model.parts import COLLECTOR, OWN, Floats, Function, Parts
+from perfmodels.measurements.history import History
+from perfmodels.measurements.part_growth import PartGrowth
+from perfmodels.measurements.parts import COLLECTOR, OWN, Floats, Function, Parts
 
 _DRAWS = 400
 _STEPS = 40  # of the curves that pictures show
@@ -143,7 +143,7 @@ def _shares(growth: PartGrowth, functions: list[Function], sizes: Floats) -> Flo
     each_rise = rises(sizes / nearest)
     for group in growth.groups:
         laws = random.choice(len(each_rise), _DRAWS, p=group.law.probabilities)
-        luck = random.lognormal(0, tuning.Parts.SHARE_NOISE, (_DRAWS, 1))
+        luck = random.lognormal(0, tuning.PartLaws.SHARE_NOISE, (_DRAWS, 1))
         seconds[:, group.rows] *= (each_rise[laws] * luck)[:, None]
     own = np.array([parts.rows_with(function) for function in functions], float) @ seconds
     is_counted = [parts.overlapping.isdisjoint(path) for path in parts.paths]
@@ -186,7 +186,7 @@ def _part(growth: PartGrowth, function: Function, shares: Floats, shown: list[Fu
         share=share,
         share_low=low,
         share_high=high,
-        growth=(law.at_most(tuning.Parts.COLLECTOR) if function == COLLECTOR else law).exponent,
+        growth=(law.at_most(tuning.PartLaws.COLLECTOR) if function == COLLECTOR else law).exponent,
         share_now=float(shares[0, -2]),
         caller=callers[-1] if callers and function != COLLECTOR else None,
     )

@@ -8,10 +8,10 @@ from perfmodels.common.notes import Note
 from perfmodels.common.units import format_bytes, format_size
 from perfmodels.errors import DataError
 from perfmodels.fitting.kinds import JUST_OFF
-from perfmodels.model.arch import Arch
-from perfmodels.model.history import History
-from perfmodels.model.metrics import MEMORY
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import MEMORY
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse_beside
 from perfmodels.prediction.at_point import predict_at
 from perfmodels.prediction.results import Prediction

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from perfmodels.model.series import Series
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.results import Point
 
 

@@ -1,5 +1,6 @@
 """A symbol's predictions on each of its architectures: all that perfmodel-predict works out."""
 
+import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 
@@ -7,19 +8,22 @@ from perfmodels.common.notes import Note, warn_user
 from perfmodels.common.text import listed, quoted
 from perfmodels.common.units import parse_number
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.model.history import History
-from perfmodels.model.launch import as_rivals
-from perfmodels.model.metrics import TIME
+from perfmodels.measurements.entries import plain
+from perfmodels.measurements.history import History
+from perfmodels.measurements.launch import as_rivals
+from perfmodels.measurements.metrics import TIME
 from perfmodels.prediction import suggesting
 from perfmodels.prediction.analysis import Adjustment, Analysis, Invalid, analyse
 from perfmodels.prediction.at_point import compare_at
-from perfmodels.prediction.limits import compare_within
 from perfmodels.prediction.memory import with_memory
 from perfmodels.prediction.relevance import changes_answer, once_each
-from perfmodels.prediction.results import Prediction, Predictions, Suggestion
-from perfmodels.prediction.speedups import with_scaling
+from perfmodels.prediction.results import Prediction, Predictions, ScalingLimits, Suggestion
+from perfmodels.prediction.scaling import Scaling, required_axis, scaling_along
 from perfmodels.prediction.tails import Tail
 from perfmodels.prediction.unknown import what_would_settle
+from perfmodels.prediction.within import compare_within
+
+_MOST_LIMITS = 24  # each takes a sweep of the model
 
 
 def predict(
@@ -161,3 +165,47 @@ def usable_models(analyses: Sequence[Analysis], which: str, stored: bool = True)
             f"These series count size in different units ({listed(sorted(units))}). Choose one with --variant."
         )
     return usable, notes
+
+
+def with_scaling(
+    analyses: Sequence[Analysis], rows: Sequence[Prediction], weak: bool
+) -> tuple[list[Prediction], list[ScalingLimits]]:
+    """The rows, and the limits of each series at each setting of its other parameters."""
+    by_name = {analysis.name: analysis for analysis in analyses}
+    scaled = []
+    limits: dict[object, ScalingLimits] = {}
+    for row in rows:
+        analysis = by_name[row.name]
+        axis = required_axis(analysis.series, None) if weak else analysis.worker_axis
+        if axis is None or isinstance(analysis.model, Invalid):
+            scaled.append(row)
+            continue
+        scaling = scaling_along(analysis.series, analysis.model, axis, row.point, weak)
+        scaled.append(_with_speedup(row, scaling))
+        key = (row.name, *scaling.held.values())
+        if key not in limits and len(limits) < _MOST_LIMITS:
+            limits[key] = _limits(analysis, scaling)
+    return scaled, list(limits.values())
+
+
+def _with_speedup(row: Prediction, scaling: Scaling) -> Prediction:
+    if row.time is None:
+        return row
+    workers = row.point.get(scaling.axis, scaling.base)
+    speedup, efficiency = scaling.speedup(workers, row.time), scaling.efficiency(workers, row.time)
+    return dataclasses.replace(row, speedup=float(speedup), efficiency=float(efficiency))
+
+
+def _limits(analysis: Analysis, scaling: Scaling) -> ScalingLimits:
+    series = analysis.series
+    settings = [name for name in scaling.held if name in series.varying and (scaling.weak or name != scaling.growing)]
+    return ScalingLimits(
+        name=analysis.name,
+        params={series.axis_name(name): plain(scaling.held[name]) for name in settings},
+        axis=series.axis_name(scaling.axis),
+        base=plain(scaling.base),
+        most_measured=plain(scaling.most_measured),
+        weak=scaling.weak,
+        pays_up_to=scaling.pays_up_to,
+        fastest_at=scaling.fastest_at,
+    )

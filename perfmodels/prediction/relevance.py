@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from perfmodels.common.notes import Note
-from perfmodels.model.series import Series
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.nearest import nearest_entries
 from perfmodels.prediction.results import Point
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from perfmodels.common.notes import Note
 from perfmodels.fitting.uncertainty import Uncertainty
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 
 Point = Mapping[str, float]
 """The values of `size` and of any other parameters."""

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.fitting import Model
-from perfmodels.model.entries import Floats
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.series import Series
 
 PAYING_EFFICIENCY = 0.5  # under Amdahl's law, speed-up times efficiency is highest here
 

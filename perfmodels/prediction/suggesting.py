@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfmodels.fitting import Model, fit, fit_terms
-from perfmodels.model.entries import Floats, evenly, plain
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Floats, evenly, plain
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.results import Point, Suggestion
 from perfmodels.store.folder import this_host
 

@@ -13,10 +13,10 @@ from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, TermModel
 from perfmodels.fitting.laws import EXPLOSIVE
 from perfmodels.fitting.numerics import unique
-from perfmodels.model.entries import evenly
-from perfmodels.model.history import History
-from perfmodels.model.metrics import MEMORY
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import evenly
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import MEMORY
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.at_point import identity, predict_at
 from perfmodels.prediction.relevance import changes_answer

@@ -8,8 +8,8 @@ import numpy as np
 from perfmodels.common.units import format_size, format_time
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting.levels import deviations
-from perfmodels.model.entries import Floats
-from perfmodels.model.series import UNBATCHED, Series
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.series import UNBATCHED, Series
 from perfmodels.prediction.nearest import distances, nearest_entries
 from perfmodels.prediction.results import Prediction
 

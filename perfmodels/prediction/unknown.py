@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_size
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.prediction.results import Prediction
 from perfmodels.prediction.suggesting import calibrating_again

@@ -12,13 +12,24 @@ from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import counted, listed, quoted
 from perfmodels.errors import DataError, InvalidFitError
 from perfmodels.fitting import fit_offset_power
-from perfmodels.model.arch import UNKNOWN, Arch
-from perfmodels.model.entries import Floats
-from perfmodels.model.history import History
-from perfmodels.model.metrics import ENERGY, TIME
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import UNKNOWN, Arch
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import ENERGY, TIME
+from perfmodels.measurements.series import Series
 from perfmodels.starpu import footprints
-from perfmodels.starpu.model import KINDS, MICROSECOND, ROW, VERSION, Block, Comb, Device, ModelFile, Regression, Rows
+from perfmodels.starpu.model import (
+    KINDS,
+    MICROSECOND,
+    ROW,
+    VERSION,
+    Block,
+    Comb,
+    ModelFile,
+    Regression,
+    Rows,
+    StarpuDevice,
+)
 from perfmodels.starpu.series import calibration_minimum
 
 # Any other type of device aborts that release.
@@ -45,7 +56,7 @@ def to_model(history: History, release: str = "1.3") -> ModelFile:
         finding = f"The implementations are numbered from 0, on each architecture, in this order: {order}."
         model.warnings.append(Note("implementations-numbered", finding, order=implementations))
 
-    combs: dict[tuple[Device, ...], Comb] = {}
+    combs: dict[tuple[StarpuDevice, ...], Comb] = {}
     for series in history.series:
         if series.arch == UNKNOWN and history.path is not None:
             continue  # the raw rows of a multiple regression, which have a file of their own
@@ -79,12 +90,12 @@ def _check_one_model(history: History) -> None:
             )
 
 
-def _devices_of(series: Series) -> tuple[Device, ...]:
+def _devices_of(series: Series) -> tuple[StarpuDevice, ...]:
     """As its StarPU file had them, or else by its architecture's name. There are none if that is of another form."""
     if original := series.extra.get("starpu"):
-        return tuple(Device(*device) for device in original["devices"])
+        return tuple(StarpuDevice(*device) for device in original["devices"])
     parts = Arch(series.arch).parts
-    devices = tuple(Device(part.kind, part.number or part.core or 0, part.cores) for part in parts if part.kind)
+    devices = tuple(StarpuDevice(part.kind, part.number or part.core or 0, part.cores) for part in parts if part.kind)
     return devices if len(devices) == len(parts) else ()
 
 

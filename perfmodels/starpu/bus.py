@@ -8,10 +8,10 @@ from pathlib import Path
 from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import listed
 from perfmodels.errors import DataError, NotFoundError
-from perfmodels.model.arch import Arch
-from perfmodels.model.entries import Entries
-from perfmodels.model.history import History
-from perfmodels.model.series import Series, series_order
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series, series_order
 from perfmodels.starpu.folders import BUS_SUFFIXES, BUS_SYMBOLS, Found
 from perfmodels.starpu.lines import Damaged, Lines
 from perfmodels.starpu.model import MICROSECOND, file_fault

@@ -32,7 +32,7 @@ class Truncated(Damaged):
     """The file ends too soon."""
 
 
-class Line(NamedTuple):
+class ModelLine(NamedTuple):
     """Where a line stands in the text, and its words without any comment."""
 
     start: int
@@ -51,10 +51,10 @@ class Lines:
         self.unterminated = False
         self._counted = 0, 1
 
-    def peek(self, after: Line | None = None) -> Line | None:
+    def peek(self, after: ModelLine | None = None) -> ModelLine | None:
         """The next line with data, or the one after that line. It is not used up."""
         match = _DATA.search(self.text, self.position if after is None else after.end)
-        return Line(match.start(), match.end(), match[1].partition("#")[0].split()) if match else None
+        return ModelLine(match.start(), match.end(), match[1].partition("#")[0].split()) if match else None
 
     def number_of(self, position: int) -> int:
         """The line's number. Counting goes on from the last one asked for, so that many warnings stay cheap."""
@@ -62,10 +62,10 @@ class Lines:
         self._counted = position, number + self.text.count("\n", start, position)
         return self._counted[1]
 
-    def comments_before(self, line: Line) -> list[str]:
+    def comments_before(self, line: ModelLine) -> list[str]:
         return [text.strip() for text in self.text[self.position : line.start].split("\n") if text.strip()]
 
-    def damaged(self, line: Line | None, expected: str, short: bool = False) -> Damaged:
+    def damaged(self, line: ModelLine | None, expected: str, short: bool = False) -> Damaged:
         """`short` says that the line lacks words. If it is the last, it was cut, even if a newline was added since."""
         error: Damaged
         if line is None or line.end == len(self.text) or (short and self.peek(line) is None):
@@ -113,7 +113,7 @@ class Lines:
             self.position = line.end
         return np.concatenate([bulk, np.array(rows, ROW)]), problem
 
-    def _entry(self, line: Line, first: bool) -> tuple[float, ...]:
+    def _entry(self, line: ModelLine, first: bool) -> tuple[float, ...]:
         words = line.words
         # Among entries of eight columns, one of seven has lost a column and not its flops.
         lacks_flops = len(words) == 7 and (first or self.columns == 7)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.common.notes import Note
-from perfmodels.model.arch import CPU, Arch
+from perfmodels.measurements.arch import CPU, Arch
 
 VERSION = 45
 MICROSECOND = 1e-6  # seconds
@@ -24,7 +24,7 @@ Rows = NDArray[Any]
 KINDS = ("cpu", "cuda", "opencl", "mic", "fpga", "mpi_ms", "tcpip_ms", "hip", "sycl")
 
 
-class Device(NamedTuple):
+class StarpuDevice(NamedTuple):
     """A worker, or with several cores a combined one."""
 
     kind: str
@@ -81,7 +81,7 @@ class Block:
 class Comb:
     """A combination of devices that run a task together. Nearly always it is one device."""
 
-    devices: tuple[Device, ...]
+    devices: tuple[StarpuDevice, ...]
     blocks: list[Block] = field(default_factory=list)
     hidden: bool = False
     """It comes after as many as the file announces, so StarPU never reads it."""
@@ -107,7 +107,7 @@ def arch_names(combs: Sequence[Comb]) -> list[str]:
     """StarPU ignores a CPU's number unless it keeps a model for each core, and then there are several."""
     per_core = any(device.kind == CPU and device.id != 0 for comb in combs for device in comb.devices)
 
-    def arch_of(device: Device) -> Arch:
+    def arch_of(device: StarpuDevice) -> Arch:
         if device.kind == CPU:
             return Arch.cpu(device.cores, device.id if per_core else None)
         return Arch.accelerator(device.kind, device.id, device.cores)

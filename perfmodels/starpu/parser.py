@@ -13,7 +13,7 @@ from typing import Any
 from perfmodels.common.text import counted
 from perfmodels.errors import DataError, NewerFormatError
 from perfmodels.starpu.lines import Damaged, Lines, Truncated
-from perfmodels.starpu.model import KINDS, VERSION, Block, Comb, Device, ModelFile, Regression, file_fault
+from perfmodels.starpu.model import KINDS, VERSION, Block, Comb, ModelFile, Regression, StarpuDevice, file_fault
 from perfmodels.starpu.text_file import read_numbers
 
 _MOST_WARNINGS = 20
@@ -159,7 +159,9 @@ class _Parser:
             name = KINDS[kind]
             if name == "fpga" and self.model.version != VERSION:
                 name = "scc"  # which had that number before
-            devices.append(Device(name, self.lines.count("a device's number"), self.lines.count("a device's cores")))
+            devices.append(
+                StarpuDevice(name, self.lines.count("a device's number"), self.lines.count("a device's cores"))
+            )
         if not devices:
             raise self.lines.damaged(line, "at least one device")
         self._implementations(Comb(tuple(devices), hidden=hidden))
@@ -169,7 +171,7 @@ class _Parser:
         for kind in ("cpu", "cuda", "opencl", "mic", "scc"):
             for number in range(self.lines.count(f"the number of {kind} devices")):
                 for cores in range(1, self.lines.count(f"the number of workers on {kind}{number}") + 1):
-                    self._implementations(Comb((Device(kind, number, cores),)))
+                    self._implementations(Comb((StarpuDevice(kind, number, cores),)))
 
     def slots(self) -> None:
         """StarPU 1.0; and the candidates for 1.1, which have flops and no Gordon."""
@@ -177,17 +179,19 @@ class _Parser:
             if kind == "gordon" and self.lines.columns == 8 and self.lines.peek() is None:
                 return
             for slot in range(self.lines.count(f"the number of {kind} slots")):
-                self._implementations(Comb((Device(kind, 0, slot + 1) if kind == "cpu" else Device(kind, slot, 1),)))
+                self._implementations(
+                    Comb((StarpuDevice(kind, 0, slot + 1) if kind == "cpu" else StarpuDevice(kind, slot, 1),))
+                )
 
     def bare_blocks(self) -> None:
         """StarPU 0.4 to 0.9, where only a comment says what a block is for."""
-        combs: dict[Device, Comb] = {}
+        combs: dict[StarpuDevice, Comb] = {}
         while (line := self.lines.peek()) and (not combs or self._count_follows()):
             named = next(filter(None, map(_OLD_NAME.match, self.lines.comments_before(line))), None)
             if named is None:
                 raise self.lines.damaged(line, "a version, or a comment such as '# Model for cuda_0' before this line")
             kind, number = named[1], int(named[2] or 0)
-            device = Device(kind, 0, max(number, 1)) if kind == "cpu" else Device(kind, number, 1)
+            device = StarpuDevice(kind, 0, max(number, 1)) if kind == "cpu" else StarpuDevice(kind, number, 1)
             if device not in combs:
                 self.model.combs.append(combs.setdefault(device, Comb((device,))))
             blocks = combs[device].blocks

@@ -8,7 +8,7 @@ import numpy as np
 from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.entries import Entries, Entry
+from perfmodels.measurements.entries import Entries, Entry
 from perfmodels.starpu.folders import home_roots, starpu_host
 from perfmodels.starpu.text_file import read_text
 

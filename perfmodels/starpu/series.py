@@ -12,11 +12,11 @@ import numpy as np
 from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.errors import DataError
-from perfmodels.model.arch import UNKNOWN
-from perfmodels.model.entries import Entries
-from perfmodels.model.history import History
-from perfmodels.model.metrics import ENERGY, TIME
-from perfmodels.model.series import Series, series_order
+from perfmodels.measurements.arch import UNKNOWN
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import ENERGY, TIME
+from perfmodels.measurements.series import Series, series_order
 from perfmodels.starpu.folders import Found
 from perfmodels.starpu.model import MICROSECOND, Block, Comb, ModelFile, Rows, arch_names
 from perfmodels.starpu.raw_rows import read_raw_rows
@@ -187,7 +187,7 @@ def _original(comb: Comb, index: int, block: Block) -> dict[str, Any]:
 
 
 def _stored(block: Block, unit: float) -> dict[str, Any]:
-    """StarPU's own fits, in the form that `perfmodels.model.stored` reads."""
+    """StarPU's own fits, in the form that `perfmodels.measurements.stored` reads."""
     regression, (a, b, c) = block.regression, block.abc
     stored: dict[str, Any] = {}
     if regression.wide_enough or not regression.maxx:

@@ -11,7 +11,7 @@ from perfmodels.common.files import LARGEST_INPUT, children, write_atomically
 from perfmodels.common.notes import Note, Warn, ignore, note_from
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError, PerfModelError
-from perfmodels.model.history import Run
+from perfmodels.measurements.history import Run
 from perfmodels.store import runfile
 from perfmodels.store.names import RunName, folder_name, name_for, parse_name
 from perfmodels.store.terms import remember_terms
@@ -50,7 +50,7 @@ def this_host() -> str:
     return os.environ.get("PERFMODELS_HOST") or os.environ.get("SLURMD_NODENAME") or platform.node() or "localhost"
 
 
-class Shelf:
+class RunFolder:
     """The run files of one symbol on one host."""
 
     def __init__(self, path: Path, warn: Warn) -> None:
@@ -135,21 +135,21 @@ class Store:
             raise PerfModelError(f"The store {self.path} is a file. Name a folder, or pass a run file as the symbol.")
         finish_committed(self.path)
 
-    def shelf(self, symbol: str, host: str) -> Shelf:
-        return Shelf(self.path / folder_name(symbol) / folder_name(host), self.warn)
+    def run_folder(self, symbol: str, host: str) -> RunFolder:
+        return RunFolder(self.path / folder_name(symbol) / folder_name(host), self.warn)
 
-    def shelves(self, symbol: str | None = None, host: str | None = None) -> list[Shelf]:
-        """Every shelf, or those of one symbol or host. Some may be empty."""
+    def run_folders(self, symbol: str | None = None, host: str | None = None) -> list[RunFolder]:
+        """Every run folder, or those of one symbol or host. Some may be empty."""
         symbols = sorted(children(self.path)) if symbol is None else [folder_name(symbol)]
-        shelves = []
+        run_folders = []
         for symbol_folder in (self.path / name for name in symbols):
             hosts = sorted(children(symbol_folder)) if host is None else [folder_name(host)]
-            shelves += [Shelf(symbol_folder / name, self.warn) for name in hosts]
-        return shelves
+            run_folders += [RunFolder(symbol_folder / name, self.warn) for name in hosts]
+        return run_folders
 
     def contents(self, symbol: str | None = None, host: str | None = None) -> list[tuple[str, str]]:
         """The symbols and hosts that have a readable run."""
-        newest = (next(shelf.heads(), None) for shelf in self.shelves(symbol, host))
+        newest = (next(run_folder.heads(), None) for run_folder in self.run_folders(symbol, host))
         return sorted((head.symbol, head.host) for head in newest if head)
 
     def check_writable(self) -> None:

@@ -8,7 +8,7 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from perfmodels.model.history import Run
+from perfmodels.measurements.history import Run
 
 _NAME = re.compile(r"(\d+)-(\d{8}T\d{12})-([a-z0-9]+)-([0-9a-f]+)-([0-9a-f]+)-([a-z0-9]+)\.json", re.ASCII)
 # Letters only, so that no spreadsheet or shell takes an id for a number; no vowels, so that it spells nothing.
@@ -76,7 +76,7 @@ def name_for(run: Run) -> str:
     return f"{info.sequence:06}-{stamp}-{info.revision}-{contents_of(run)}-{digest(info.label)}-{info.id}.json"
 
 
-@functools.lru_cache(1 << 16)  # a program that saves many runs lists their shelf for each
+@functools.lru_cache(1 << 16)  # a program that saves many runs lists their run folder for each
 def parse_name(text: str) -> RunName | None:
     """The inverse of `name_for`; None for another file's name."""
     match = _NAME.fullmatch(text)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfmodels.common.notes import Note
-from perfmodels.model.entries import Entries, Entry, Floats, median_uncertainty, pack, pack_conditions
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries, Entry, Floats, median_uncertainty, pack, pack_conditions
+from perfmodels.measurements.series import Series
 
 FAR_APART = 2.0  # a ratio of times at one size that noise does not explain
 RUNS_DISAGREE = "runs-disagree"  # the kind of the note that says so

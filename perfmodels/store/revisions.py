@@ -10,9 +10,9 @@ from perfmodels.common.notes import Note, note_from
 from perfmodels.common.text import quoted
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
-from perfmodels.model.history import Run
-from perfmodels.model.series import FAILED_EVERYWHERE, Series, SeriesKey, series_order
-from perfmodels.store.folder import Shelf
+from perfmodels.measurements.history import Run
+from perfmodels.measurements.series import FAILED_EVERYWHERE, Series, SeriesKey, series_order
+from perfmodels.store.folder import RunFolder
 from perfmodels.store.names import RunName, contents_of, digest
 from perfmodels.store.pooling import pool
 
@@ -30,24 +30,24 @@ class Revision:
     id: str
     names: list[RunName]
 
-    def runs(self, shelf: Shelf, refuse_newer: bool = False) -> Iterator[Run]:
+    def runs(self, run_folder: RunFolder, refuse_newer: bool = False) -> Iterator[Run]:
         """Its runs that can be read. With `refuse_newer`, one in a newer format is an error, not a warning.
 
         Of two files with one id the newer counts: both are one import, or one program's saves.
         """
         for name in {name.id: name for name in self.names}.values():
             try:
-                yield shelf.read(name)
+                yield run_folder.read(name)
             except DataError as error:
                 if refuse_newer and isinstance(error, NewerFormatError):
                     raise
-                shelf.warn(note_from(error))
+                run_folder.warn(note_from(error))
 
 
-def list_revisions(shelf: Shelf) -> list[Revision]:
-    """The revisions on a shelf, newest first. No file is opened."""
+def list_revisions(run_folder: RunFolder) -> list[Revision]:
+    """The revisions on a run folder, newest first. No file is opened."""
     groups: dict[str, list[RunName]] = {}
-    for name in shelf.names():
+    for name in run_folder.names():
         groups.setdefault(name.revision, []).append(name)
     return [Revision(revision, names[::-1]) for revision, names in groups.items()]
 
@@ -60,17 +60,17 @@ def named(revisions: list[Revision], wanted: str) -> list[Revision]:
     return [revision for revision in revisions if any(name.label == label for name in revision.names)]
 
 
-def series_at(shelf: Shelf, wanted: str | None = None, strict: bool = True) -> tuple[Series, ...]:
+def series_at(run_folder: RunFolder, wanted: str | None = None, strict: bool = True) -> tuple[Series, ...]:
     """Each series at its newest revision, at the one before (`previous`), or at the newest with an id or label.
 
     If `strict`, a file in a newer format is an error where it might hold what was asked for; else only a warning.
     """
-    revisions = list_revisions(shelf)
+    revisions = list_revisions(run_folder)
     if wanted not in (None, PREVIOUS):
         revisions = named(revisions, str(wanted))
     depth = 2 if wanted == PREVIOUS else 1
     chosen = []
-    for lineage in _read_lineages(shelf, revisions, strict_depth=depth if strict else 0):
+    for lineage in _read_lineages(run_folder, revisions, strict_depth=depth if strict else 0):
         # An interrupted revision never displaces a complete one.
         measured = [series for series in lineage if series.entries]
         if not measured:
@@ -118,7 +118,7 @@ class _Lineages:
         return sum(series.finished and _sequence_of(series) >= sequence for series in self.by_key.get(key, ()))
 
 
-def _read_lineages(shelf: Shelf, revisions: list[Revision], strict_depth: int) -> list[list[Series]]:
+def _read_lineages(run_folder: RunFolder, revisions: list[Revision], strict_depth: int) -> list[list[Series]]:
     """For each series its revisions, newest first, down to the second complete one.
 
     A file in a newer format is an error if it may be among a series' newest `strict_depth`, since falling back on
@@ -129,8 +129,8 @@ def _read_lineages(shelf: Shelf, revisions: list[Revision], strict_depth: int) -
         if lineages.hide(revision, _CURRENT_AND_PREVIOUS):
             continue
         may_be_wanted = strict_depth > 0 and not lineages.hide(revision, strict_depth)
-        runs = list(revision.runs(shelf, refuse_newer=may_be_wanted))
-        lineages.add(runs, series_in(shelf, revision, runs))
+        runs = list(revision.runs(run_folder, refuse_newer=may_be_wanted))
+        lineages.add(runs, series_in(run_folder, revision, runs))
     return [sorted(lineage, key=_sequence_of, reverse=True) for lineage in lineages.by_key.values()]
 
 
@@ -138,10 +138,10 @@ def _sequence_of(series: Series) -> int:
     return max(run.sequence for run in series.runs)
 
 
-def series_in(shelf: Shelf, revision: Revision, runs: Iterable[Run] | None = None) -> list[Series]:
+def series_in(run_folder: RunFolder, revision: Revision, runs: Iterable[Run] | None = None) -> list[Series]:
     """The series of one revision, each pooled over its runs. Pass the `runs` if they have been read already."""
     if runs is None:
-        runs = revision.runs(shelf)
+        runs = revision.runs(run_folder)
     parts: dict[SeriesKey, list[Series]] = {}
     for run in runs:
         for series in run.series:
@@ -152,7 +152,7 @@ def series_in(shelf: Shelf, revision: Revision, runs: Iterable[Run] | None = Non
         try:
             found.append(pool(group))
         except DataError as error:
-            shelf.warn(note_from(error).about(f"Revision {revision.id} in {shelf.path} was skipped.", " "))
+            run_folder.warn(note_from(error).about(f"Revision {revision.id} in {run_folder.path} was skipped.", " "))
     return found
 
 
@@ -217,7 +217,7 @@ def check_label(label: object) -> None:
 
 
 def sequence_for(names: Sequence[RunName], revision: str) -> int:
-    """The sequence number that makes a run's revision the newest. `names` are the shelf's, newest first."""
+    """The sequence number that makes a run's revision the newest. `names` are the run folder's, newest first."""
     if not names:
         return 1
     newest = names[0]

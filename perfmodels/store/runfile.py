@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Sized
+from collections.abc import Mapping, Sequence, Sized
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,19 +12,24 @@ import msgspec
 import numpy as np
 
 from perfmodels.common.files import read_input
+from perfmodels.common.notes import UNCLASSIFIED, Note, as_note
 from perfmodels.errors import DataError, NewerFormatError
-from perfmodels.model.columns import COLUMNS
-from perfmodels.model.entries import Entries, Floats, plain_list
-from perfmodels.model.history import Run
-from perfmodels.model.series import RunInfo, Series
+from perfmodels.measurements.columns import COLUMNS
+from perfmodels.measurements.entries import Entries, Floats, plain_list
+from perfmodels.measurements.history import Run
+from perfmodels.measurements.series import RunInfo, Series
 from perfmodels.store import schema
-from perfmodels.store.stored_notes import details_of, notes_from
 
 FORMAT = "perfmodels-run"
 VERSION = 1
 
 _LONGEST_HEAD_LINE = 1 << 20  # bytes; a file that was saved on one line is not read whole for its head
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # blanks and byte-order marks, in UTF-8 or UTF-16
+
+# Files that hold only the text: how a warning begins, and its kind, for the kinds that code has to recognise.
+_RELEASED_KINDS = {
+    "Failed at": "failed",
+}
 
 
 class Head(NamedTuple):
@@ -107,9 +112,9 @@ def decode(content: bytes) -> Run:
     document = _parse(content)
     try:
         _check_version(msgspec.convert(document, schema.Version).format_version)
-        stored = msgspec.convert(document, schema.Run)
+        stored = msgspec.convert(document, schema.StoredRun)
         for series in stored.series:
-            msgspec.convert(series.device, schema.Device)
+            msgspec.convert(series.device, schema.StoredDevice)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise DataError(str(error)) from None
     _check_date(stored.date)
@@ -147,7 +152,7 @@ def _check_date(date: str) -> None:
         raise DataError(f'"date" is {date!r}, not an ISO 8601 date') from None
 
 
-def _decode_series(stored: schema.Series, info: RunInfo) -> Series:
+def _decode_series(stored: schema.StoredSeries, info: RunInfo) -> Series:
     return Series(
         arch=stored.arch,
         variant=stored.variant,
@@ -163,7 +168,7 @@ def _decode_series(stored: schema.Series, info: RunInfo) -> Series:
     )
 
 
-def _decode_entries(stored: schema.Entries) -> Entries:
+def _decode_entries(stored: schema.StoredEntries) -> Entries:
     present = [name for name in COLUMNS if getattr(stored, name) is not None]
     columns = {name: _numbers(name, getattr(stored, name)) for name in present}
     params = {name: _numbers(name, values) for name, values in stored.params.items()}
@@ -185,3 +190,39 @@ def _numbers(name: str, column: schema.Column) -> Floats:
     if bad.any():
         raise DataError(f'"{name}" is {values[bad.argmax()]} at position {bad.argmax()}, not a finite number from 0 up')
     return values
+
+
+def details_of(warnings: Sequence[str]) -> list[dict[str, Any]]:
+    """What a file holds under `warning_details`: an object for each warning."""
+    return [_details(as_note(warning)) for warning in warnings]
+
+
+def _details(note: Note) -> dict[str, Any]:
+    # A figure that JSON cannot hold must not cost the timings that it is about.
+    text = json.dumps(note.figures, default=lambda value: value.item() if isinstance(value, np.generic) else str(value))
+    figures = json.loads(text, parse_constant=lambda _: None)
+    return {"kind": note.kind, "advice": note.advice, "python_advice": note.python_advice, "figures": figures}
+
+
+def notes_from(texts: Sequence[str], details: Sequence[Mapping[str, Any]]) -> tuple[Note, ...]:
+    """The warnings of a file. The text counts, so details that do not go with it are passed over."""
+    if len(details) != len(texts):
+        return tuple(map(_from_text, texts))
+    return tuple(map(_from_details, texts, details))
+
+
+def _from_details(text: str, details: Mapping[str, Any]) -> Note:
+    advice = details["advice"]
+    if advice and not text.endswith(f" {advice}"):
+        return _from_text(text)
+    finding = text.removesuffix(f" {advice}") if advice else text
+    note = Note(details["kind"], finding, advice, python_advice=details["python_advice"])
+    note.figures = details["figures"]
+    return note
+
+
+def _from_text(text: str) -> Note:
+    for beginning, kind in _RELEASED_KINDS.items():
+        if text.startswith(beginning):
+            return Note(kind, text)
+    return Note(UNCLASSIFIED, text)

@@ -13,7 +13,7 @@ class Version(Struct):
     format_version: int
 
 
-class Device(Struct):
+class StoredDevice(Struct):
     """The facts of a device by which runs are matched. A file may hold others."""
 
     name: str | None = None
@@ -27,7 +27,7 @@ class WarningDetails(TypedDict):
     figures: dict[str, Any]
 
 
-class Entries(Struct):
+class StoredEntries(Struct):
     time: list[float]
     mean: list[float]
     size: Column | None = None
@@ -48,12 +48,12 @@ class Entries(Struct):
     conditions: list[str | None] | None = None
 
 
-class Series(Struct):
+class StoredSeries(Struct):
     arch: str
     metric: str
     size_unit: str | None
     finished: bool
-    entries: Entries
+    entries: StoredEntries
     variant: dict[str, str] = {}
     device: dict[str, Any] = {}
     planned: list[dict[str, Any]] = []
@@ -62,7 +62,7 @@ class Series(Struct):
     extra: dict[str, Any] = {}
 
 
-class Run(Struct):
+class StoredRun(Struct):
     symbol: str
     host: str
     id: str
@@ -70,7 +70,7 @@ class Run(Struct):
     sequence: int
     date: str
     source: str
-    series: list[Series]
+    series: list[StoredSeries]
     label: str | None = None
     commit: str | None = None
     versions: dict[str, str] = {}

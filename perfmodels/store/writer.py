@@ -18,8 +18,8 @@ from typing import Any, NamedTuple, Self
 
 from perfmodels.common.notes import Note
 from perfmodels.errors import PerfModelError
-from perfmodels.model.history import History, Run
-from perfmodels.model.series import FAILED_EVERYWHERE, RunInfo, Series, SeriesKey, series_order
+from perfmodels.measurements.history import History, Run
+from perfmodels.measurements.series import FAILED_EVERYWHERE, RunInfo, Series, SeriesKey, series_order
 from perfmodels.store.commits import git_commit
 from perfmodels.store.folder import Store, UnwritableStoreError
 from perfmodels.store.names import id_from, new_id
@@ -181,7 +181,7 @@ class Draft:
         """A kernel that fails everywhere leaves a run all the same, or its older timings would pass for current."""
         store = self.writer.store
         failed = any(series.extra.get(FAILED_EVERYWHERE) for series in run.series)
-        return failed and store is not None and store.shelf(self.symbol, self.writer.host).has_runs()
+        return failed and store is not None and store.run_folder(self.symbol, self.writer.host).has_runs()
 
     def history(self) -> History | None:
         """The series that have samples, as they will be loaded: pooled with those that they joined, and with notes."""
@@ -190,7 +190,7 @@ class Draft:
         if not measured:
             return None
         if writer.store is not None:
-            for stored in series_at(writer.store.shelf(self.symbol, writer.host), strict=False):
+            for stored in series_at(writer.store.run_folder(self.symbol, writer.host), strict=False):
                 if stored.key in measured and any(run.id == writer.id for run in stored.runs):
                     measured[stored.key] = stored
         return History(self.symbol, writer.host, tuple(sorted(measured.values(), key=series_order))).of_metric()
@@ -220,9 +220,9 @@ class Draft:
         writer = self.writer
         if writer.store is None:
             return {series.key: _Revision(writer.revision, 1) for series in new}
-        shelf = writer.store.shelf(self.symbol, writer.host)
-        names = shelf.names()
-        current = {series.key: series for series in series_at(shelf)} if writer.append else {}
+        run_folder = writer.store.run_folder(self.symbol, writer.host)
+        names = run_folder.names()
+        current = {series.key: series for series in series_at(run_folder)} if writer.append else {}
         # A revision that it has already keeps its number, whatever was saved meanwhile.
         known = {revision.id: revision for revision in self._revisions.values()}
 
@@ -240,7 +240,7 @@ class Draft:
             old = current[series.key]
             if unlike := difference(old, series, writer.label):
                 finding = f"{series.arch} {unlike}, so it starts a new revision instead of appending."
-                shelf.warn(Note("not-appended", finding, arch=series.arch))
+                run_folder.warn(Note("not-appended", finding, arch=series.arch))
                 return newest(writer.revision)
             return _Revision(old.runs[-1].revision, old.runs[-1].sequence)
 
@@ -259,7 +259,7 @@ def save_all_or_none(store: Store, runs: Iterable[Run], replaced: Iterable[Path]
         info = run.info
         place = (info.symbol, info.host, info.revision)
         if place not in sequences:
-            sequences[place] = sequence_for(store.shelf(info.symbol, info.host).newest(), info.revision)
+            sequences[place] = sequence_for(store.run_folder(info.symbol, info.host).newest(), info.revision)
         return Run(dataclasses.replace(info, sequence=sequences[place]), run.series)
 
     store.change(map(numbered, runs), replaced)

@@ -46,7 +46,7 @@ _VIEWS = {
     "Imported": _View("imported", "imported"),
     "Profiles": _View("profile", "records:PROFILES"),
     "Records": _View("records", "records:RECORDS"),
-    "Listing": _View("listing", "records:RECORDS"),
+    "StoreListing": _View("listing", "records:RECORDS"),
     "Revisions": _View("revisions", "records:REVISIONS"),
     "ClusterSummary": _View("cluster", "hosts:CLUSTER"),
 }

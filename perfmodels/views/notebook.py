@@ -16,8 +16,8 @@ from perfmodels.comparison.ranking.rank import Ranking
 from perfmodels.comparison.regression.gate import Changes
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Predictor
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.explaining import Explanation
 from perfmodels.views.emit import emit
 from perfmodels.views.plots import compare_plot, plot, shares_plot

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from perfmodels.comparison.hosts.fleet import Fleet
     from perfmodels.comparison.regression.change import AddedTime
     from perfmodels.comparison.regression.trend import Trend
-    from perfmodels.model.history import History
-    from perfmodels.model.profile import Profile
+    from perfmodels.measurements.history import History
+    from perfmodels.measurements.profile import Profile
     from perfmodels.prediction.analysis import Analysis
     from perfmodels.store.upkeep import RevisionSummary
 
@@ -78,7 +78,7 @@ class Records(NamedTuple):
     """The keys that a table shows. JSON has all keys."""
 
 
-class Listing(Records):
+class StoreListing(Records):
     """A row for each symbol and host of a store. People get a line for each symbol."""
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import perfmodels
 from perfmodels.calibration import calibrate, kernel
-from perfmodels.calibration.run.search.steps import Step, can_afford
+from perfmodels.calibration.sampling.search.steps import Step, can_afford
 from support import Clock, measure, need
 
 KERNELS = """

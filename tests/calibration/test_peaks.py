@@ -8,11 +8,11 @@ import pytest
 
 from perfmodels import load
 from perfmodels.calibration import calibrate, kernel, peaks
-from perfmodels.calibration.devices.cpu import cpu_place
+from perfmodels.calibration.devices.cpu import cpu_target
 from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.run.host_speed import cache_folder
-from perfmodels.model.peaks import Peaks
+from perfmodels.calibration.sampling.host_speed import cache_folder
+from perfmodels.measurements.peaks import Peaks
 from perfmodels.store.folder import Store
 from support import measure, only_series, save, series
 
@@ -44,25 +44,25 @@ def test_the_peaks_of_a_device_with_known_rates(gpu, monkeypatch):
     monkeypatch.setattr(peaks, "_LEAST_ARRAY_ON_A_GPU", 0)
     monkeypatch.setattr(peaks, "_SECONDS_EACH", 0)
     monkeypatch.setattr(gpu, "PER_BYTE", 1e-9)
-    found = peaks.measure(Cuda.places()[0], "float32")
+    found = peaks.measure(Cuda.targets()[0], "float32")
     # The stand-in's time is by the bytes of a result: axpy moves three for each, and a product does n / 2 flops.
     assert (found.bandwidth, found.flops) == pytest.approx((3e9, 1024 / 2 * 1e9), rel=0.01)
 
 
 def test_peaks_are_measured_once_a_day(asked):
     for _ in range(2):
-        assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True) == KNOWN
+        assert peaks.peaks_of(cpu_target(), "float64", "here", may_measure=True) == KNOWN
     assert asked == ["float64"]
     (path,) = (cache_folder() / "peaks").iterdir()
     os.utime(path, (0, 0))
-    assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=False) is None
+    assert peaks.peaks_of(cpu_target(), "float64", "here", may_measure=False) is None
     path.write_text('{"flops": "many"}')
-    assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True) == KNOWN
+    assert peaks.peaks_of(cpu_target(), "float64", "here", may_measure=True) == KNOWN
 
 
 def test_a_rate_that_has_been_seen_raises_the_peak_for_later_kernels_too(asked):
-    assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True, least_flops=5e9).flops == 5e9
-    assert peaks.peaks_of(cpu_place(), "float64", "here", may_measure=True, least_flops=1e9).flops == 5e9
+    assert peaks.peaks_of(cpu_target(), "float64", "here", may_measure=True, least_flops=5e9).flops == 5e9
+    assert peaks.peaks_of(cpu_target(), "float64", "here", may_measure=True, least_flops=1e9).flops == 5e9
 
 
 def test_only_a_saved_kernel_that_declares_its_work_has_them_measured(asked):

@@ -14,7 +14,7 @@ import pytest
 
 from perfmodels import DataError, load
 from perfmodels.calibration.plan.job import VisitFailed
-from perfmodels.calibration.plan.program import Program
+from perfmodels.calibration.plan.program import CommandSource
 from support import ROOT, need
 
 QUICK = ("--budget", "0.3")
@@ -248,7 +248,7 @@ def test_a_program_runs_without_a_shell_unless_asked(cli):
     ],
 )
 def test_a_time_in_a_programs_output_is_read_or_refused(pattern, unit, output, expected):
-    program = Program("true", time_from=pattern, unit=unit)
+    program = CommandSource("true", time_from=pattern, unit=unit)
     if isinstance(expected, str):
         with pytest.raises(VisitFailed, match=expected):
             program.read_time(output)
@@ -258,7 +258,7 @@ def test_a_time_in_a_programs_output_is_read_or_refused(pattern, unit, output, e
 
 def test_a_bad_pattern_is_refused_at_once():
     with pytest.raises(DataError, match="not a regular expression"):
-        Program("true", time_from="(")
+        CommandSource("true", time_from="(")
 
 
 @pytest.fixture

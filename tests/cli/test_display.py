@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from perfmodels.model.entries import Entries, Entry
+from perfmodels.measurements.entries import Entries, Entry
 from support import SIZES, sampled, save, series
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from perfmodels.model.entries import Entries
+from perfmodels.measurements.entries import Entries
 from support import sampled, save, series
 
 

@@ -15,8 +15,8 @@ import pytest
 
 import perfmodels
 from perfmodels.fitting.factors import largest_factors
-from perfmodels.model.entries import Entries
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.series import Series
 from support import ROOT, need, save, series
 
 STRICT = "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror", "-O2"

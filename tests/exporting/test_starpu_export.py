@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from perfmodels import fit_power, load
-from perfmodels.model.entries import Entries, Entry
+from perfmodels.measurements.entries import Entries, Entry
 from perfmodels.starpu import footprints, parser
 from starpu_files import CPU, CUDA, block, comb, entry, line, model, put
 from support import sampled, save, series

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfmodels import fit
-from perfmodels.calibration.run.search import size_kinds
+from perfmodels.calibration.sampling.search import size_kinds
 from perfmodels.fitting.factors import LARGE_PRIME, largest_factors, next_smooth
-from perfmodels.model.series import Series
-from sampling_support import FakeBench, run, sizes_of
+from perfmodels.measurements.series import Series
+from sampling_support import FakeExecutor, run, sizes_of
 from support import jitter, save, series
 
 
@@ -41,7 +41,7 @@ KERNELS = {
 @functools.cache
 def calibrated(name):
     chance = random.Random(0)
-    samples = run(FakeBench(lambda n, _: KERNELS[name](n) * chance.lognormvariate(0, 0.03)), sizes=None)
+    samples = run(FakeExecutor(lambda n, _: KERNELS[name](n) * chance.lognormvariate(0, 0.03)), sizes=None)
     return Series(arch="cpu", entries=samples.entries())
 
 
@@ -55,7 +55,9 @@ def test_factors_and_smooth_sizes(n):
 def test_automatic_sizes_are_mostly_ordinary_mostly_large_and_the_same_each_time():
     def sizes(seed, speed):
         chance = random.Random(seed)
-        return sizes_of(run(FakeBench(lambda n, _: speed * (2e-6 + 1e-9 * n) * chance.uniform(0.9, 1.1)), sizes=None))
+        return sizes_of(
+            run(FakeExecutor(lambda n, _: speed * (2e-6 + 1e-9 * n) * chance.uniform(0.9, 1.1)), sizes=None)
+        )
 
     first, second = sizes(0, 1), sizes(1, 1.3)
     round_ones = [size for size in first if size > 8 and largest_factor(size) <= 7]

@@ -9,8 +9,8 @@ import pytest
 
 import perfmodels
 from perfmodels import fit
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.series import Series
 from support import jitter, save, series
 
 DOUBLINGS = 2.0 ** np.arange(4, 14)

@@ -8,10 +8,10 @@ import pytest
 
 import perfmodels
 import perfmodels.sample_models
-from perfmodels.applications.workers import best_split
 from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.devices.cpu import cpu_place
-from perfmodels.calibration.run.host_speed import HostSpeeds
+from perfmodels.calibration.sampling.host_speed import HostSpeeds
+from perfmodels.sums.workers import best_split
 from support import imported
 
 SAMPLES = "--store", perfmodels.sample_models.PATH

@@ -8,8 +8,8 @@ import pytest
 
 import perfmodels
 from perfmodels.calibration import Recorder
-from perfmodels.model.part_growth import PartGrowth
-from perfmodels.model.parts import COLLECTOR, STANDARD, Function, Parts, Spent, Split
+from perfmodels.measurements.part_growth import PartGrowth
+from perfmodels.measurements.parts import COLLECTOR, STANDARD, Function, Parts, Spent, Split
 from support import Clock, save, series
 
 SIZES = [2500, 10_000, 40_000, 160_000]

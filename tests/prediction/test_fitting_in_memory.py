@@ -8,7 +8,7 @@ import pytest
 
 import perfmodels
 from perfmodels.fitting.assumptions import Assumptions
-from perfmodels.model.entries import Entries
+from perfmodels.measurements.entries import Entries
 from perfmodels.prediction import memory
 from support import sampled, save, series
 

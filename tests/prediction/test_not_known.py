@@ -8,7 +8,7 @@ import pytest
 
 import perfmodels
 import perfmodels.sample_models
-from perfmodels.model.metrics import MEMORY
+from perfmodels.measurements.metrics import MEMORY
 from perfmodels.prediction.predicting import predict
 from support import imported, save, series
 

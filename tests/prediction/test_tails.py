@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import perfmodels
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.series import Series
 from support import save
 
 TAILS = {

@@ -64,7 +64,7 @@ save(one)
         acknowledged = set(map(Path, process.stdout.read().split()))
     assert process.returncode == 0
     assert acknowledged <= set(store.rglob("*.json"))
-    runs = [run for shelf in Store(store, pytest.fail).shelves() for run in shelf.readable()]
+    runs = [run for run_folder in Store(store, pytest.fail).run_folders() for run in run_folder.readable()]
     assert len(runs) == len(list(store.rglob("*.json")))
     assert all(run.series[0].entries == series().entries for run in runs)
 
@@ -81,12 +81,12 @@ pids = [in_child(write) for _ in range(16)]
 os.write(signal_go, bytes(16))
 sys.exit(any(os.waitpid(pid, 0)[1] for pid in pids))
 """
-    shelf = Store(store, pytest.fail).shelf("k", "here")
+    run_folder = Store(store, pytest.fail).run_folder("k", "here")
     with forking(code) as process:
         while process.poll() is None:
-            list(shelf.readable(shelf.names()[:3]))
+            list(run_folder.readable(run_folder.names()[:3]))
     assert process.returncode == 0
-    written = [one for run in shelf.readable() for one in run.series]
+    written = [one for run in run_folder.readable() for one in run.series]
     history = perfmodels.load("k")
     assert (len(history["cpu"].runs), len(history["cuda0"].runs)) == (16, 48)
     assert sum(one.samples for one in history.series) == sum(one.samples for one in written)

@@ -10,8 +10,8 @@ import pytest
 
 import perfmodels
 from perfmodels import DataError, NewerFormatError, NotFoundError, PerfModelError, PerfModelWarning, load
-from perfmodels.model.entries import MOST_RAW, Entries, Entry
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import MOST_RAW, Entries, Entry
+from perfmodels.measurements.series import Series
 from perfmodels.store import runfile
 from perfmodels.store.folder import default_store, this_host
 from support import SIZES, TESTS, sampled, save, series

@@ -3,16 +3,16 @@
 import time
 
 from perfmodels.calibration.devices.base import Accelerator
-from perfmodels.calibration.devices.place import Facts, Place
 from perfmodels.calibration.devices.stopwatch import Clock
+from perfmodels.calibration.devices.target import Facts, Target
 
 
 class Abacus(Accelerator):
     kind = "abacus"
     title = "abacus"
 
-    def __init__(self, place: Place, clock: Clock) -> None:
-        super().__init__(place, clock)
+    def __init__(self, target: Target, clock: Clock) -> None:
+        super().__init__(target, clock)
         self.xp = self  # what a kernel's argument `xp` gets
         self._queued = 0.0
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 
 from perfmodels.common.units import parse_number
-from perfmodels.model.metrics.base import Metric
+from perfmodels.measurements.metrics.base import Metric
 
 
 def _count_lines(call: Callable[[], object]) -> float:

@@ -9,7 +9,7 @@ from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import quoted
 from perfmodels.comparison.hosts.fleet import Fleet, survey
 from perfmodels.errors import DataError, InvalidFitError, NotFoundError, PerfModelError
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 
 _REASONS_GIVEN = 2  # of each kind, in an error
 

@@ -11,12 +11,12 @@ from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed
 from perfmodels.comparison.curves import repeated
-from perfmodels.comparison.hosts.outliers import Outliers
+from perfmodels.comparison.hosts.outliers import HostOutliers
 from perfmodels.comparison.hosts.table import FEWEST_TO_JUDGE, OnHost, TimeTable, tabulate
-from perfmodels.model.arch import Arch
-from perfmodels.model.entries import plain
-from perfmodels.model.history import History
-from perfmodels.model.series import Series, series_order
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.entries import plain
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series, series_order
 
 _FIRST_IMPLEMENTATION = "impl0"  # StarPU names it only in the files that have a second one
 
@@ -134,7 +134,7 @@ def _left_alone(name: str, devices: Sequence[OnHost], table: TimeTable | None) -
 
 
 def _group(name: str, model: str | None, table: TimeTable) -> Group:
-    outliers = Outliers(table)
+    outliers = HostOutliers(table)
     members = [_member(table, outliers, row) for row in range(len(table.devices))]
     first = table.devices[0].series
     return Group(
@@ -150,7 +150,7 @@ def _group(name: str, model: str | None, table: TimeTable) -> Group:
     )
 
 
-def _member(table: TimeTable, outliers: Outliers, row: int) -> Member:
+def _member(table: TimeTable, outliers: HostOutliers, row: int) -> Member:
     host, series = table.devices[row]
     scope = outliers.scope_of(row)
     return Member(

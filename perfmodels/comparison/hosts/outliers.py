@@ -7,11 +7,22 @@ import numpy as np
 
 from perfmodels.common.units import format_size
 from perfmodels.comparison.curves import Indices, Mask, bands_of, points_of
-from perfmodels.comparison.hosts.peers import LEAST_APART, find_typical
 from perfmodels.comparison.hosts.table import TimeTable, known_median
 from perfmodels.fitting.difference import Criterion, Difference
-from perfmodels.model.entries import Floats
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.series import Series
+
+LEAST_APART = math.log(1.1)  # a smaller difference is not worth an administrator's time
+
+# While there are few to judge by, like machines are assumed to differ by this much, with the weight of so many.
+_ASSUMED_SPREAD = 0.02
+_ASSUMED_WEIGHT = 4
+
+_NONE_ALIKE = math.log(1.5)  # where no quarter lies closer together, only the fastest is taken as sound
+
+_FALSE_ALARM = 0.01  # the chance that a whole group of like devices has an outlier named
+_TESTS_OF_A_DEVICE = 8  # slower or faster, overall or in one of three bands
+_LEAST_ERRORS = 3.5  # timings have heavier tails than the normal distribution
 
 # The least difference in ln time that counts. A few sizes scatter more than the whole curve does.
 _LEAST_IN_A_BAND = 2 * LEAST_APART
@@ -21,6 +32,47 @@ _OWN_ERRORS = 2  # a device must also be off by so many of its own standard erro
 _MEDIAN_OVER_MEAN = 1.25  # the ratio of their standard errors, for normal noise
 _FAR_WORSE = 1.5  # the factor by which a narrower scope must be further off to be named in place of a wider one
 _SIBLING_TOLERANCES = 2  # a host has few devices, so their tolerance is known only roughly
+
+
+class Typical(NamedTuple):
+    members: Mask
+    tolerance: float
+    """How far from the median of the members a typical value may be, in ln time."""
+
+
+def find_typical(log_ratios: Floats, error: float = 0.0, compared: int = 0) -> Typical:
+    """Start from the fastest quarter that lies close together, and take in whatever is within its tolerance.
+
+    So the typical devices are found even where most are slow.
+
+    Args:
+        log_ratios: Each device's ln time over some common reference, or NaN.
+        error: The standard error of each, which widens the tolerance.
+        compared: How many devices are judged in all, if that is more than these.
+    """
+    count = max(int(np.isfinite(log_ratios).sum()), compared)
+    criterion = Criterion(_FALSE_ALARM / _TESTS_OF_A_DEVICE / count, _LEAST_ERRORS, LEAST_APART)
+    members = _fastest_close_quarter(log_ratios)
+    while True:
+        offsets = log_ratios - np.median(log_ratios[members])
+        squares = _ASSUMED_WEIGHT * (_ASSUMED_SPREAD**2 + error**2) + (offsets[members] ** 2).sum()
+        spread = math.sqrt(squares / (_ASSUMED_WEIGHT + members.sum() - 1))
+        tolerance = float(Difference(offsets, spread).margin(criterion))
+        grown = members | (np.abs(offsets) <= tolerance)
+        if grown.sum() == members.sum():
+            return Typical(members, tolerance)
+        members = grown
+
+
+def _fastest_close_quarter(values: Floats) -> Mask:
+    ordered = np.sort(values[np.isfinite(values)])
+    count = max(math.ceil(len(ordered) / 4), 2 if len(ordered) > 2 else 1)
+    widths = ordered[count - 1 :] - ordered[: len(ordered) - count + 1]
+    if widths.min() > _NONE_ALIKE:
+        return np.asarray(values == ordered[0])
+    first = int(np.argmax(widths <= widths.min() + LEAST_APART))
+    members: Mask = (values >= ordered[first]) & (values <= ordered[first + count - 1])
+    return members
 
 
 class Scope(NamedTuple):
@@ -33,7 +85,7 @@ class Scope(NamedTuple):
     tolerance: float
 
 
-class Outliers:
+class HostOutliers:
     """Judges each device over the whole curve, in each band of sizes, at each point, and against its host's others."""
 
     def __init__(self, table: TimeTable) -> None:

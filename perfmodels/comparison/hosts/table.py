@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.comparison.curves import Point, as_table, log_times_at, points_of
-from perfmodels.model.entries import Floats, evenly
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Floats, evenly
+from perfmodels.measurements.series import Series
 
 FEWEST_TO_JUDGE = 3  # devices; of two that differ, nobody can say which is the odd one
 _FEWEST_POINTS = 3

@@ -10,16 +10,16 @@ from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.curves import NOT_MEASURED, Mask, comparable
-from perfmodels.comparison.ranking.caveats import doubts_about_measuring
-from perfmodels.comparison.ranking.contenders import Contender, Points, Values, count_of, held_columns, values_of
+from perfmodels.comparison.ranking.candidates import Candidate, Estimates, Points, count_of, held_columns, values_of
+from perfmodels.comparison.ranking.caveats import caveats_about_measuring
 from perfmodels.comparison.ranking.rank import held_axes
 from perfmodels.comparison.ranking.table import table_points
 from perfmodels.comparison.ranking.ties import unbeaten_at
 from perfmodels.errors import DataError
-from perfmodels.model.entries import plain
-from perfmodels.model.history import History
-from perfmodels.model.origin import origin
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import plain
+from perfmodels.measurements.history import History
+from perfmodels.measurements.origin import origin
+from perfmodels.measurements.series import Series
 
 Value = float | str
 
@@ -62,24 +62,24 @@ class Best(Shown):
 
 
 class _Options(NamedTuple):
-    """The values of the parameter, and for each the contender and the points that give its times."""
+    """The values of the parameter, and for each the candidate and the points that give its times."""
 
     values: Sequence[Value]
-    contenders: Sequence[Contender]
+    candidates: Sequence[Candidate]
     points: Sequence[Points]
 
 
 def best_values(history: History, parameter: str, at: Mapping[str, float] | None = None) -> Best:
     """Find them for each architecture and variant. `parameter` is numeric, a text parameter, or "implementation"."""
-    groups: dict[str, list[Contender]] = {}
+    groups: dict[str, list[Candidate]] = {}
     for series in filter(None, map(comparable, history.series)):
         if parameter in series.variant or series.axis_key(parameter) in series.varying:
             groups.setdefault(_name_without(history, series, parameter), []).append(
-                Contender(history.name_of(series), series)
+                Candidate(history.name_of(series), series)
             )
     settings: list[Setting] = []
-    for name, contenders in groups.items():
-        settings += _settings(name, contenders, parameter, at or {})
+    for name, candidates in groups.items():
+        settings += _settings(name, candidates, parameter, at or {})
     if not settings:
         known = [
             name for series in history.series for name in (*map(series.axis_name, series.varying), *series.variant)
@@ -88,11 +88,11 @@ def best_values(history: History, parameter: str, at: Mapping[str, float] | None
             f"{quoted(history.symbol)} was not measured at several values of {quoted(parameter)}. "
             f"Its parameters are: {listed(dict.fromkeys(known)) or 'none'}. Calibrate it with --param NAME=A,B."
         )
-    contenders = [contender for group in groups.values() for contender in group]
+    candidates = [candidate for group in groups.values() for candidate in group]
     is_modelled = any(setting.origin != "measured" for setting in settings)
-    notes = [note.about(one.name) for one in contenders if is_modelled and one.model for note in one.model.warnings]
-    notes += doubts_about_measuring(contenders)
-    first = contenders[0].series
+    notes = [note.about(one.name) for one in candidates if is_modelled and one.model for note in one.model.warnings]
+    notes += caveats_about_measuring(candidates)
+    first = candidates[0].series
     return Best(
         symbol=history.symbol,
         origin=origin(history),
@@ -115,30 +115,30 @@ def _name_without(history: History, series: Series, parameter: str) -> str:
     return f"{series.arch} ({', '.join(words)})" if words else series.arch
 
 
-def _options(contenders: Sequence[Contender], parameter: str, at: Mapping[str, float]) -> _Options:
-    first = contenders[0].series
-    held, axis = held_axes(contenders, at), first.axis_key(parameter)
+def _options(candidates: Sequence[Candidate], parameter: str, at: Mapping[str, float]) -> _Options:
+    first = candidates[0].series
+    held, axis = held_axes(candidates, at), first.axis_key(parameter)
     if axis in held:
         raise DataError(f"--best chooses {parameter}, so --at cannot hold it. Drop that --at.")
-    points = table_points(contenders, [name for name in first.axes if name not in (*held, axis)], held)
+    points = table_points(candidates, [name for name in first.axes if name not in (*held, axis)], held)
     if parameter in first.variant:
-        values = [contender.series.variant[parameter].removeprefix(f"{parameter}=") for contender in contenders]
-        return _Options(values, contenders, [points] * len(values))
+        values = [candidate.series.variant[parameter].removeprefix(f"{parameter}=") for candidate in candidates]
+        return _Options(values, candidates, [points] * len(values))
     numbers = [plain(value) for value in np.unique(first.axes[axis])]
     if len(numbers) > _MOST_VALUES:
         raise DataError(f"{parameter} has {len(numbers):,} values, and --best compares up to {_MOST_VALUES}.")
     each = [{**points, **held_columns({axis: number}, count_of(points))} for number in numbers]
-    return _Options(numbers, [contenders[0]] * len(numbers), each)
+    return _Options(numbers, [candidates[0]] * len(numbers), each)
 
 
-def _settings(name: str, contenders: Sequence[Contender], parameter: str, at: Mapping[str, float]) -> list[Setting]:
-    options = _options(contenders, parameter, at)
-    pairs = list(zip(options.contenders, options.points, strict=True))
-    values = Values(*np.concatenate([values_of([contender], points) for contender, points in pairs], axis=1))
-    measured = np.array([contender.rows(points) != NOT_MEASURED for contender, points in pairs])
-    outside = np.array([contender.outside(points) for contender, points in pairs])
-    is_unbeaten = unbeaten_at(options.contenders, values)
-    chosen_axis = contenders[0].series.axis_key(parameter)
+def _settings(name: str, candidates: Sequence[Candidate], parameter: str, at: Mapping[str, float]) -> list[Setting]:
+    options = _options(candidates, parameter, at)
+    pairs = list(zip(options.candidates, options.points, strict=True))
+    values = Estimates(*np.concatenate([values_of([candidate], points) for candidate, points in pairs], axis=1))
+    measured = np.array([candidate.rows(points) != NOT_MEASURED for candidate, points in pairs])
+    outside = np.array([candidate.outside(points) for candidate, points in pairs])
+    is_unbeaten = unbeaten_at(options.candidates, values)
+    chosen_axis = candidates[0].series.axis_key(parameter)
     settings = []
     for column in np.flatnonzero(np.isfinite(values.time).sum(axis=0) > 1).tolist():
         times = values.time[:, column]

@@ -6,7 +6,7 @@ from perfmodels.common.notes import Note, as_note
 from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
 from perfmodels.comparison.curves import FILLED_IN
-from perfmodels.comparison.ranking.contenders import Contender
+from perfmodels.comparison.ranking.candidates import Candidate
 from perfmodels.comparison.ranking.table import Row
 from perfmodels.prediction.relevance import changes_answer, once_each
 
@@ -28,21 +28,21 @@ def several_axes(free: Sequence[str]) -> Note:
     )
 
 
-def notes_on_the_data(contenders: Sequence[Contender], rows: Sequence[Row]) -> list[Note]:
-    """Which times were not measured, how the contenders differ, and what their models warn of."""
+def notes_on_the_data(candidates: Sequence[Candidate], rows: Sequence[Row]) -> list[Note]:
+    """Which times were not measured, how the candidates differ, and what their models warn of."""
     origins = {timing.origin for row in rows for timing in row.timings}
-    found = [_filled_in(origins), _stored_formula(origins), _no_overlap(contenders)]
-    notes = [note for note in found if note] + _different_work(contenders)
-    for contender in contenders:
-        if contender.model is not None:
-            notes += [warning.about(contender.name) for warning in contender.model.warnings]
-    return notes + doubts_about_measuring(contenders)
+    found = [_filled_in(origins), _stored_formula(origins), _no_overlap(candidates)]
+    notes = [note for note in found if note] + _different_work(candidates)
+    for candidate in candidates:
+        if candidate.model is not None:
+            notes += [warning.about(candidate.name) for warning in candidate.model.warnings]
+    return notes + caveats_about_measuring(candidates)
 
 
-def doubts_about_measuring(contenders: Sequence[Contender]) -> list[Note]:
+def caveats_about_measuring(candidates: Sequence[Candidate]) -> list[Note]:
     """The warnings of their calibrations that can change a ranking."""
-    stored = [(contender, as_note(warning)) for contender in contenders for warning in contender.series.warnings]
-    return once_each([(contender.name, note) for contender, note in stored if changes_answer(note, contender.series)])
+    stored = [(candidate, as_note(warning)) for candidate in candidates for warning in candidate.series.warnings]
+    return once_each([(candidate.name, note) for candidate, note in stored if changes_answer(note, candidate.series)])
 
 
 def _filled_in(origins: set[str]) -> Note | None:
@@ -58,8 +58,8 @@ def _stored_formula(origins: set[str]) -> Note | None:
     return Note("stored-formula", "A stored formula has no samples, so a lead counts as clear only from about 15%.")
 
 
-def _no_overlap(contenders: Sequence[Contender]) -> Note | None:
-    ranges = [contender.series.sizes for contender in contenders if "size" in contender.series.axes]
+def _no_overlap(candidates: Sequence[Candidate]) -> Note | None:
+    ranges = [candidate.series.sizes for candidate in candidates if "size" in candidate.series.axes]
     if not ranges:
         return None
     end = float(min(sizes.max() for sizes in ranges))
@@ -77,10 +77,10 @@ def _no_overlap(contenders: Sequence[Contender]) -> Note | None:
     )
 
 
-def _different_work(contenders: Sequence[Contender]) -> list[Note]:
+def _different_work(candidates: Sequence[Candidate]) -> list[Note]:
     notes = []
     for variant, default in _WORK_VARIANTS.items():
-        values = {contender.series.variant.get(variant, default) for contender in contenders} - {None}
+        values = {candidate.series.variant.get(variant, default) for candidate in candidates} - {None}
         if len(values) > 1:
             note = Note(
                 "different-work",

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perfmodels.common.text import quoted
-from perfmodels.comparison.ranking.contenders import Contender, Points, held_columns, values_of
+from perfmodels.comparison.ranking.candidates import Candidate, Points, held_columns, values_of
 from perfmodels.comparison.ranking.ties import unbeaten_at
 from perfmodels.errors import DataError
-from perfmodels.model.entries import Floats, evenly
+from perfmodels.measurements.entries import Floats, evenly
 
 MOST_AXES = 3  # with more, a table would be too coarse
 
@@ -36,19 +36,19 @@ class Choice(NamedTuple):
         return not (self.tied or self.extrapolated)
 
 
-def implementations_of(contenders: Sequence[Contender], given: Mapping[str, Any] | None) -> list[Any]:
-    """For each contender, the value under the first of its names that no other contender has too."""
-    words = [[*one.series.variant.values(), one.series.arch, one.name] for one in contenders]
+def implementations_of(candidates: Sequence[Candidate], given: Mapping[str, Any] | None) -> list[Any]:
+    """For each candidate, the value under the first of its names that no other candidate has too."""
+    words = [[*one.series.variant.values(), one.series.arch, one.name] for one in candidates]
     found = []
-    for contender, own in zip(contenders, words, strict=True):
+    for candidate, own in zip(candidates, words, strict=True):
         keys = [word for word in own if sum(word in theirs for theirs in words) == 1]
-        implementation = contender.series.variant.get("implementation")
+        implementation = candidate.series.variant.get("implementation")
         if given is None:
             found.append(implementation or keys[0])
             continue
-        key = next((key for key in [contender.name, *keys, implementation] if key in given), None)
+        key = next((key for key in [candidate.name, *keys, implementation] if key in given), None)
         if key is None:
-            raise DataError(f"No implementation is given for {contender.name}. Add the key {quoted(keys[0])}.")
+            raise DataError(f"No implementation is given for {candidate.name}. Add the key {quoted(keys[0])}.")
         found.append(given[key])
     return found
 
@@ -57,15 +57,15 @@ class Verdicts(NamedTuple):
     """Plain lists with an item for each point, since NumPy's overhead would be most of a choice's cost."""
 
     log_times: list[list[float]]
-    """Those of each contender; infinity where it has none."""
+    """Those of each candidate; infinity where it has none."""
     doubts: list[int]
-    """A bit for each contender that is not clearly beaten, and above those one for an extrapolation."""
+    """A bit for each candidate that is not clearly beaten, and above those one for an extrapolation."""
 
     @classmethod
-    def at(cls, contenders: Sequence[Contender], points: Points) -> "Verdicts":
-        values = values_of(contenders, points)
-        extrapolated = np.any([contender.outside(points) for contender in contenders], axis=0)
-        flags = np.vstack([unbeaten_at(contenders, values), extrapolated])
+    def at(cls, candidates: Sequence[Candidate], points: Points) -> "Verdicts":
+        values = values_of(candidates, points)
+        extrapolated = np.any([candidate.outside(points) for candidate in candidates], axis=0)
+        flags = np.vstack([unbeaten_at(candidates, values), extrapolated])
         doubts = (flags.T @ 2 ** np.arange(len(flags), dtype=object)).tolist()
         return cls(np.log(np.nan_to_num(values.time, nan=np.inf)).T.tolist(), doubts)
 
@@ -73,13 +73,13 @@ class Verdicts(NamedTuple):
 class VerdictGrid:
     """The verdicts at the nodes of a grid, which has every measured value. Times are interpolated in logarithms."""
 
-    def __init__(self, contenders: Sequence[Contender], free: Sequence[str], held: Mapping[str, float]) -> None:
-        nodes = [_nodes(contenders, axis, _NODES_PER_AXIS[len(free)]) for axis in free]
+    def __init__(self, candidates: Sequence[Candidate], free: Sequence[str], held: Mapping[str, float]) -> None:
+        nodes = [_nodes(candidates, axis, _NODES_PER_AXIS[len(free)]) for axis in free]
         columns = [values.ravel() for values in np.meshgrid(*nodes, indexing="ij")]
         points = {**dict(zip(free, columns, strict=True)), **held_columns(held, len(columns[0]))}
-        self._verdicts = Verdicts.at(contenders, points)
+        self._verdicts = Verdicts.at(candidates, points)
         self._log_nodes = [[math.log(value) for value in values.tolist()] for values in nodes]
-        self._rivals = range(len(contenders))
+        self._rivals = range(len(candidates))
 
     def look_up(self, values: Sequence[float]) -> tuple[int, int] | None:
         """The fastest one's index, and the doubts of all the nodes around. None where the grid cannot say."""
@@ -103,8 +103,8 @@ class VerdictGrid:
         return totals.index(min(totals)), doubt
 
 
-def _nodes(contenders: Sequence[Contender], axis: str, count: int) -> Floats:
-    measured = np.unique(np.concatenate([contender.series.axes[axis] for contender in contenders]))
+def _nodes(candidates: Sequence[Candidate], axis: str, count: int) -> Floats:
+    measured = np.unique(np.concatenate([candidate.series.axes[axis] for candidate in candidates]))
     low, high = measured[0], measured[-1]
     between = np.geomspace(low, high, count)[1:-1]
     beyond = [*(low / np.exp(_BEYOND)), *(high * np.exp(_BEYOND))]

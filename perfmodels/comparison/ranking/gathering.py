@@ -1,4 +1,4 @@
-"""From histories to contenders that have names of their own and can be compared."""
+"""From histories to candidates that have names of their own and can be compared."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -6,25 +6,25 @@ from typing import NamedTuple
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.curves import comparable
-from perfmodels.comparison.ranking.contenders import Contender
+from perfmodels.comparison.ranking.candidates import Candidate
 from perfmodels.comparison.ranking.transfers import Overheads, Transfers
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.model.arch import Arch
-from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import TIME
+from perfmodels.measurements.series import Series
 
 
 class Gathered(NamedTuple):
-    contenders: list[Contender]
+    candidates: list[Candidate]
     startup: dict[str, float]
     """The seconds that each GPU takes to start, by its name, if transfers were asked for and that is known."""
     notes: list[Note]
 
 
 def gather(histories: Sequence[History], transfers: Transfers | None) -> Gathered:
-    """Make a contender of each series that has a time. It raises unless there are two, and all measure alike."""
-    contenders: list[Contender] = []
+    """Make a candidate of each series that has a time. It raises unless there are two, and all measure alike."""
+    candidates: list[Candidate] = []
     startup = {}
     notes: list[Note] = []
     for history, name, series in _named_series(histories):
@@ -33,18 +33,18 @@ def gather(histories: Sequence[History], transfers: Transfers | None) -> Gathere
             notes.append(Note("no-time", f"{name} has no time above zero, and is left out.", name=name))
         elif transfers and Arch(series.arch).is_accelerator:
             overheads = Overheads(history, transfers, notes.append)
-            contenders.append(Contender(name, usable, overheads.transfers(usable)))
+            candidates.append(Candidate(name, usable, overheads.transfers(usable)))
             if seconds := overheads.startup(series):
                 startup[name] = seconds
         else:
-            contenders.append(Contender(name, usable))
+            candidates.append(Candidate(name, usable))
 
-    _require_two(contenders, histories[0].symbol)
-    _require_alike(contenders, _units, "count size in different units")
-    _require_alike(contenders, _axes, "have different parameters")
-    if transfers and not any(contender.transfers for contender in contenders):
+    _require_two(candidates, histories[0].symbol)
+    _require_alike(candidates, _units, "count size in different units")
+    _require_alike(candidates, _axes, "have different parameters")
+    if transfers and not any(candidate.transfers for candidate in candidates):
         notes.append(Note("no-transfers", "None of these runs on a GPU, so there are no transfers to add."))
-    return Gathered(contenders, startup, notes)
+    return Gathered(candidates, startup, notes)
 
 
 def _named_series(histories: Sequence[History]) -> list[tuple[History, str, Series]]:
@@ -70,18 +70,18 @@ def _labels(histories: Sequence[History]) -> list[str]:
     return [f"{symbol} #{number}" for number, symbol in enumerate(symbols, 1)]
 
 
-def _require_two(contenders: Sequence[Contender], symbol: str) -> None:
-    if len(contenders) < 2:
-        found = listed(contender.name for contender in contenders) or "empty series"
+def _require_two(candidates: Sequence[Candidate], symbol: str) -> None:
+    if len(candidates) < 2:
+        found = listed(candidate.name for candidate in candidates) or "empty series"
         raise InvalidFitError(
             f"{quoted(symbol)} has only {found}, so there is nothing to set beside it. "
             "Name a second symbol, calibrate another --arch, or use --baseline or --hosts."
         )
 
 
-def _require_alike(contenders: Sequence[Contender], describe: Callable[[Series], str], problem: str) -> None:
-    # Going backwards leaves the first contender of each kind as its example.
-    example_of = {describe(contender.series): contender.name for contender in reversed(contenders)}
+def _require_alike(candidates: Sequence[Candidate], describe: Callable[[Series], str], problem: str) -> None:
+    # Going backwards leaves the first candidate of each kind as its example.
+    example_of = {describe(candidate.series): candidate.name for candidate in reversed(candidates)}
     if len(example_of) > 1:
         examples = listed(f"{name}: {kind}" for kind, name in reversed(example_of.items()))
         raise DataError(f"These {problem}, so they cannot be compared ({examples}). Choose ones that agree.")

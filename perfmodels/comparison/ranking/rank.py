@@ -13,17 +13,17 @@ from perfmodels.common.notebook import Shown
 from perfmodels.common.notes import Note
 from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.ranking import caveats
-from perfmodels.comparison.ranking.contenders import Contender, Points, points_along
+from perfmodels.comparison.ranking.candidates import Candidate, Points, points_along
 from perfmodels.comparison.ranking.crossovers import Crossover, Span, spans_and_crossovers
 from perfmodels.comparison.ranking.dispatcher import MOST_AXES, Choice, VerdictGrid, Verdicts, implementations_of
 from perfmodels.comparison.ranking.gathering import gather
 from perfmodels.comparison.ranking.table import Row, Timing, table_points, table_rows
 from perfmodels.comparison.ranking.transfers import Transfers
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.model.entries import Floats, plain
-from perfmodels.model.history import History
-from perfmodels.model.launch import as_rivals
-from perfmodels.model.origin import origin
+from perfmodels.measurements.entries import Floats, plain
+from perfmodels.measurements.history import History
+from perfmodels.measurements.launch import as_rivals
+from perfmodels.measurements.origin import origin
 
 __all__ = ["Crossover", "Ranking", "Row", "Span", "Timing", "rank"]
 
@@ -39,11 +39,11 @@ class Ranking(Shown):
     origin: str = field(default="", kw_only=True)
     """For a title: "on host node7", or the files of an import."""
     names: tuple[str, ...]
-    """Those of the contenders. Speed-ups are over the first."""
+    """Those of the candidates. Speed-ups are over the first."""
     metric: str
     size_unit: str | None
     axis: str | None
-    """What `spans` and `crossovers` run along; None unless one axis is free and two contenders have a model."""
+    """What `spans` and `crossovers` run along; None unless one axis is free and two candidates have a model."""
     held: Mapping[str, float]
     """The values of the axes that do not vary."""
     with_transfers: bool
@@ -53,10 +53,10 @@ class Ranking(Shown):
     spans: tuple[Span, ...]
     crossovers: tuple[Crossover, ...]
     notes: tuple[Note, ...]
-    contenders: tuple[Contender, ...] = field(repr=False, compare=False)
+    candidates: tuple[Candidate, ...] = field(repr=False, compare=False)
 
     def fastest(self, size: float | None = None, **params: float) -> str:
-        """Name the contender that is predicted to be fastest, also past the measured sizes.
+        """Name the candidate that is predicted to be fastest, also past the measured sizes.
 
         Args:
             size: In the ranking's `size_unit`. The first call builds a table, in which later ones look the answer up.
@@ -67,7 +67,7 @@ class Ranking(Shown):
 
         Raises:
             DataError: An axis has no value, or one that is not a number above 0.
-            InvalidFitError: Fewer than two contenders have a time there.
+            InvalidFitError: Fewer than two candidates have a time there.
 
         Example:
             >>> import perfmodels, perfmodels.sample_models
@@ -94,7 +94,7 @@ class Ranking(Shown):
             >>> choose(1_000_000).implementation, choose(10**11).sure
             (<class 'list'>, False)
         """
-        handed_back = implementations_of(self.contenders, implementations)
+        handed_back = implementations_of(self.candidates, implementations)
         names, extrapolated_bit = self.names, 1 << len(self.names)
 
         @functools.cache
@@ -114,19 +114,19 @@ class Ranking(Shown):
         are_plain = all(isinstance(value, _NUMBERS) and 0 < value < math.inf for value in values)
         if are_plain and len(given) == len(values) and self._grid and (found := self._grid.look_up(values)):  # type: ignore[arg-type]
             return found
-        (log_times,), (doubts,) = Verdicts.at(self.contenders, self._checked_point(size, params))
+        (log_times,), (doubts,) = Verdicts.at(self.candidates, self._checked_point(size, params))
         if sum(map(math.isfinite, log_times)) < 2:
             raise InvalidFitError("Fewer than two rivals have a time there. Calibrate them at more sizes.")
         return log_times.index(min(log_times)), doubts
 
     @cached_property
     def _free_axes(self) -> list[str]:
-        return [axis for axis in self.contenders[0].series.axes if axis not in self.held]
+        return [axis for axis in self.candidates[0].series.axes if axis not in self.held]
 
     @cached_property
     def _grid(self) -> VerdictGrid | None:
         if 0 < len(self._free_axes) <= MOST_AXES:
-            return VerdictGrid(self.contenders, self._free_axes, self.held)
+            return VerdictGrid(self.candidates, self._free_axes, self.held)
         return None
 
     def along(self, values: Floats) -> Points:
@@ -134,7 +134,7 @@ class Ranking(Shown):
         return points_along(self.axis or "size", values, self.held)
 
     def _checked_point(self, size: float | None, params: Mapping[str, float]) -> Points:
-        series = self.contenders[0].series
+        series = self.candidates[0].series
         given = {**self.held, **{series.axis_key(name): value for name, value in params.items()}}
         if size is not None:
             given["size"] = size
@@ -163,68 +163,68 @@ def rank(
         launch: Whether an accelerator's time includes its launch. By default it does if a CPU is among the rivals.
     """
     histories, launch_notes = as_rivals(histories, launch)
-    contenders, startup, notes = gather(histories, transfers)
+    candidates, startup, notes = gather(histories, transfers)
     notes += launch_notes
-    first = contenders[0].series
-    held = held_axes(contenders, at or {})
+    first = candidates[0].series
+    held = held_axes(candidates, at or {})
     free = [axis for axis in first.axes if axis not in held]
     if len(free) == 1:
-        contenders = [contender.sliced(free[0], held) for contender in contenders]
+        candidates = [candidate.sliced(free[0], held) for candidate in candidates]
 
-    points = table_points(contenders, free, held)
-    rows = table_rows(contenders, points, free, startup)
+    points = table_points(candidates, free, held)
+    rows = table_rows(candidates, points, free, startup)
     if not rows:
         raise InvalidFitError(
-            f"{listed(contender.name for contender in contenders)} have no size in common, and too few sizes for a "
+            f"{listed(candidate.name for candidate in candidates)} have no size in common, and too few sizes for a "
             "model. Calibrate them with the same --sizes."
         )
 
-    modelled, table_only = _split_by_model(contenders, points)
+    modelled, table_only = _split_by_model(candidates, points)
     axis = free[0] if len(free) == 1 and len(modelled) > 1 else None
     spans, crossovers = spans_and_crossovers(modelled, axis, held) if axis else ([], [])
     if axis and table_only:
-        notes.append(caveats.only_in_table([contender.name for contender in table_only]))
+        notes.append(caveats.only_in_table([candidate.name for candidate in table_only]))
     if len(free) > 1:
         notes.append(caveats.several_axes(free))
-    notes += caveats.notes_on_the_data(contenders, rows)
+    notes += caveats.notes_on_the_data(candidates, rows)
     return Ranking(
         symbols=tuple(dict.fromkeys(history.symbol for history in histories)),
         origin=origin(*histories),
         hosts=tuple(dict.fromkeys(history.host for history in histories)),
-        names=tuple(contender.name for contender in contenders),
+        names=tuple(candidate.name for candidate in candidates),
         metric=first.metric,
         size_unit=first.size_unit,
         axis=axis,
         held=held,
-        with_transfers=any(contender.transfers for contender in contenders),
+        with_transfers=any(candidate.transfers for candidate in candidates),
         startup=startup,
         rows=tuple(rows),
         spans=tuple(spans),
         crossovers=tuple(crossovers),
         notes=tuple(dict.fromkeys(notes)),
-        contenders=tuple(contenders),
+        candidates=tuple(candidates),
     )
 
 
-def held_axes(contenders: Sequence[Contender], at: Mapping[str, float]) -> dict[str, float]:
-    """The axes that the caller holds, and the parameters of which all contenders measured one and the same value."""
-    first = contenders[0].series
+def held_axes(candidates: Sequence[Candidate], at: Mapping[str, float]) -> dict[str, float]:
+    """The axes that the caller holds, and the parameters of which all candidates measured one and the same value."""
+    first = candidates[0].series
     held = {first.axis_key(name): value for name, value in at.items()}
     if unknown := held.keys() - first.axes.keys():
         raise DataError(f"{quoted(min(unknown))} is not a parameter. There are: {listed(first.axes) or 'none'}.")
     for axis in first.axes:
-        values = np.concatenate([contender.series.axes[axis] for contender in contenders])
+        values = np.concatenate([candidate.series.axes[axis] for candidate in candidates])
         if axis != "size" and axis not in held and np.ptp(values) == 0:
             held[axis] = plain(values[0])
     return held
 
 
-def _split_by_model(contenders: Sequence[Contender], points: Points) -> tuple[list[Contender], list[Contender]]:
+def _split_by_model(candidates: Sequence[Candidate], points: Points) -> tuple[list[Candidate], list[Candidate]]:
     """Those whose model gives a time at all these points, and the others."""
     modelled, others = [], []
-    for contender in contenders:
-        if contender.model is not None and not np.isnan(contender.at(points).time).any():
-            modelled.append(contender)
+    for candidate in candidates:
+        if candidate.model is not None and not np.isnan(candidate.at(points).time).any():
+            modelled.append(candidate)
         else:
-            others.append(contender)
+            others.append(candidate)
     return modelled, others

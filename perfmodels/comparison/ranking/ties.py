@@ -1,4 +1,4 @@
-"""Which contenders the data cannot tell from the fastest. Tables have a row for each contender, a column per point."""
+"""Which candidates the data cannot tell from the fastest. Tables have a row for each candidate, a column per point."""
 
 import math
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from perfmodels.comparison.curves import Indices, Mask
-from perfmodels.comparison.ranking.contenders import Contender, Values
+from perfmodels.comparison.ranking.candidates import Candidate, Estimates
 from perfmodels.fitting import DEVIATIONS
 from perfmodels.fitting.difference import Criterion, Difference
 from perfmodels.fitting.points import noise_of
 from perfmodels.fitting.uncertainty import is_clearly_slower
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
-_FALSE_LEAD = 0.025  # the chance that a contender is put behind another at some size, though it is not slower
+_FALSE_LEAD = 0.025  # the chance that a candidate is put behind another at some size, though it is not slower
 
 # The scatter of a gap from size to size counts as noise, given this many measured sizes.
 _FEWEST_FOR_SCATTER = 6
@@ -30,29 +30,29 @@ class Sweep(NamedTuple):
     log_sizes: Floats
     """In ascending order."""
     measured: Mask
-    """The points at which some contender was measured."""
+    """The points at which some candidate was measured."""
     lacks_spread: Mask
-    """The contenders whose times come with no spread."""
+    """The candidates whose times come with no spread."""
 
     @classmethod
-    def of(cls, contenders: Sequence[Contender], sizes: Floats, measured_sizes: Floats) -> Self:
-        lacks_spread = np.array([contender.lacks_spread for contender in contenders])
+    def of(cls, candidates: Sequence[Candidate], sizes: Floats, measured_sizes: Floats) -> Self:
+        lacks_spread = np.array([candidate.lacks_spread for candidate in candidates])
         return cls(np.log(sizes), np.isin(sizes, measured_sizes), lacks_spread)
 
 
-def unbeaten_at(contenders: Sequence[Contender], values: Values, sweep: Sweep | None = None) -> Mask:
-    """For each contender and point, whether it has a time there and no other is clearly faster.
+def unbeaten_at(candidates: Sequence[Candidate], values: Estimates, sweep: Sweep | None = None) -> Mask:
+    """For each candidate and point, whether it has a time there and no other is clearly faster.
 
     Curves are judged along their `sweep`. With several parameters each point is judged by itself, with an allowance
     for how many were measured, so that its verdict is the same whichever of them are held.
     """
-    if all(len(contender.series.varying) < 2 for contender in contenders):
+    if all(len(candidate.series.varying) < 2 for candidate in candidates):
         return unbeaten(values, sweep)
-    most_points = max(len(contender.series.entries) for contender in contenders)
+    most_points = max(len(candidate.series.entries) for candidate in candidates)
     return unbeaten(values, criterion=Criterion(_FALSE_LEAD / most_points, DEVIATIONS))
 
 
-def unbeaten(values: Values, sweep: Sweep | None = None, criterion: Criterion | None = None) -> Mask:
+def unbeaten(values: Estimates, sweep: Sweep | None = None, criterion: Criterion | None = None) -> Mask:
     """The same from the values alone. A gap must also meet any further `criterion`."""
     logs = np.log(values.time)
     margins_below = logs - np.log(values.low)
@@ -89,7 +89,7 @@ def _with_scatter(gap: Difference, sweep: Sweep, lacks_spread: bool) -> Differen
 
 
 def _beyond_chance(behind: Mask, gap: Difference, sweep: Sweep) -> Mask:
-    """Among many sizes, noise alone puts a contender behind at some. Keep the stretches that it does not explain."""
+    """Among many sizes, noise alone puts a candidate behind at some. Keep the stretches that it does not explain."""
     measured = sweep.measured & np.isfinite(gap.value)
     strict = Criterion(_FALSE_LEAD / max(int(measured.sum()), 1), least_errors=DEVIATIONS)
     clear_alone = gap.is_above(strict)

@@ -9,14 +9,14 @@ from perfmodels.catalog.catalog import load
 from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import listed, quoted
 from perfmodels.comparison.curves import comparable
-from perfmodels.comparison.ranking.contenders import Contender, Points, Values, count_of
+from perfmodels.comparison.ranking.candidates import Candidate, Estimates, Points, count_of
 from perfmodels.errors import DataError, NotFoundError
 from perfmodels.fitting import fit_terms
-from perfmodels.model.arch import Arch
-from perfmodels.model.entries import Floats
-from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import TIME
+from perfmodels.measurements.series import Series
 from perfmodels.starpu import folders
 
 # The costs of starting each kind of device. Without the first, its start-up counts as not measured.
@@ -52,12 +52,12 @@ class Overheads:
         own_folder = _sampling_folder_of(history)
         self._stores = [own_folder, transfers.store] if own_folder else [transfers.store]
 
-    def transfers(self, series: Series) -> Callable[[Points], Values]:
+    def transfers(self, series: Series) -> Callable[[Points], Estimates]:
         """The time to copy a call's inputs to the GPU of this series, and its outputs back."""
         to_device, bytes_in = self._copy_model("h2d", series), self._bytes(series, "bytes_in")
         to_host, bytes_out = self._copy_model("d2h", series), self._bytes(series, "bytes_out")
 
-        def both_ways(points: Points) -> Values:
+        def both_ways(points: Points) -> Estimates:
             return _copy_time(to_device, bytes_in(points)).plus(_copy_time(to_host, bytes_out(points)))
 
         return both_ways
@@ -96,10 +96,10 @@ class Overheads:
                 return same_number
         return []
 
-    def _copy_model(self, symbol: str, device: Series) -> Contender:
+    def _copy_model(self, symbol: str, device: Series) -> Candidate:
         found = list(filter(None, map(comparable, self._on_same_device(symbol, device))))
         of_this_memory = [series for series in found if series.variant.get("implementation") == self._memory]
-        copy = Contender(symbol, (of_this_memory or found)[0]) if found else None
+        copy = Candidate(symbol, (of_this_memory or found)[0]) if found else None
         if copy is None or copy.model is None or copy.series.size_unit != "bytes":
             raise NotFoundError(
                 f"There is no model of {symbol} copies for {device.arch} on host {quoted(self._history.host)}. Run "
@@ -147,7 +147,7 @@ def _sampling_folder_of(history: History) -> str | None:
     return None
 
 
-def _copy_time(copy: Contender, amounts: Floats) -> Values:
+def _copy_time(copy: Candidate, amounts: Floats) -> Estimates:
     """With nothing to copy there is no latency either."""
     return copy.at({"size": np.maximum(amounts, 1)}).where(amounts > 0, 0.0)
 

@@ -11,7 +11,7 @@ from perfmodels.comparison.curves import FILLED_IN, bands_of, is_formula, points
 from perfmodels.comparison.evidence import Evidence
 from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.fitting.difference import Criterion
-from perfmodels.model.series import Series
+from perfmodels.measurements.series import Series
 
 _MEAN_BEYOND_MEDIAN = 0.1  # in ln time; a busier machine alone moves a mean by less
 _MEAN_CRITERION = Criterion(least_errors=3)

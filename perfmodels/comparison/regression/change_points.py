@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from perfmodels.fitting.numerics import TINY
-from perfmodels.model.entries import Floats
-from perfmodels.model.noise import MAD_TO_DEVIATION
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.noise import MAD_TO_DEVIATION
 
 _LEAST_CHANGE = math.log(1.07)
 _LEAST_ERRORS = 4.0  # of a step; it was chosen as the largest among many places

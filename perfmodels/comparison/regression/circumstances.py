@@ -3,8 +3,8 @@
 from perfmodels.common.notes import Note
 from perfmodels.common.text import counted
 from perfmodels.comparison.regression.matching import same_card
-from perfmodels.model.arch import Arch
-from perfmodels.model.series import RunInfo, Series
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.series import RunInfo, Series
 
 _MACHINE_FACTS = ("processor", "cores", "system")
 

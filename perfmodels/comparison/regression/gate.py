@@ -19,9 +19,9 @@ from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.pairing import Pairing
 from perfmodels.comparison.regression.speeds import AtOneSpeed, at_one_speed
 from perfmodels.errors import DataError, InvalidFitError
-from perfmodels.model.entries import plain
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import plain
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 
 _EXIT_ERROR = 1
 _EXIT_CODES: dict[Verdict | None, int] = {None: 0, "pass": 0, "regression": 3, "undecided": 4}

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from perfmodels.model.arch import CPU, Arch
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import CPU, Arch
+from perfmodels.measurements.series import Series
 
 _Rule = Callable[[Series, Series], bool]
 

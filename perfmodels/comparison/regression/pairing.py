@@ -17,14 +17,14 @@ from perfmodels.comparison.curves import (
     is_formula,
     points_of,
 )
-from perfmodels.comparison.evidence import Evidence, Rounds
+from perfmodels.comparison.evidence import Evidence, RoundTimes
 from perfmodels.comparison.variance import BY_ENTRY, Variance
 from perfmodels.errors import InvalidFitError
 from perfmodels.fitting import DEVIATIONS, LEVEL
 from perfmodels.fitting.difference import Difference
 from perfmodels.fitting.points import kinks
-from perfmodels.model.entries import Floats
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.series import Series
 
 _FEWEST_FOR_SCATTER = 4  # points, which give two kinks
 _FEWEST_FOR_CLIPPING = 7  # points; with fewer, the two kinks of a step would be half of all
@@ -33,7 +33,7 @@ _LARGEST_KINK = 4  # times the median one
 _KINK_VARIANCE = 1.5  # over a point's own: a kink is a point less half of each neighbour, so 1 + 1/4 + 1/4
 
 
-class Side:
+class PairedSeries:
     """The old or the new series at the common points. Where it was not measured, its model fills in.
 
     Args:
@@ -141,12 +141,12 @@ class Pairing:
         """The points at which a model fills in for one side."""
 
         sizes = self.points[:, 0] if self.axes else np.empty(0)
-        self.old = Side(old, old_rows, sizes)
-        self.new = Side(new, new_rows, sizes)
+        self.old = PairedSeries(old, old_rows, sizes)
+        self.new = PairedSeries(new, new_rows, sizes)
         self.unrepeated: Mask = self.old.unrepeated | self.new.unrepeated
         if paired:
             # The new side then stands for the differences within rounds, and carries their whole error.
-            differences = Rounds.of(new.entries).minus(Rounds.of(old.entries))
+            differences = RoundTimes.of(new.entries).minus(RoundTimes.of(old.entries))
             self.new.evidence = Evidence(new.entries, differences)
             self.new.logs = self.old.logs + differences.medians(len(new.entries))[new_rows]
         self.changes: Floats = self.new.logs - self.old.logs

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from perfmodels.common.notes import Note
 from perfmodels.common.units import format_percent
-from perfmodels.model.series import Series
-from perfmodels.model.speed import Speed, State
+from perfmodels.measurements.series import Series
+from perfmodels.measurements.speed import Speed, State
 
 _WORTH_A_NOTE = 0.03  # the smallest correction, in ln time, that gets a note
 _RESPONSE_ERROR = 0.1  # a kernel may follow a lasting change of the probes by this share more or less than it seemed to

@@ -16,11 +16,11 @@ from perfmodels.comparison.regression.change_points import change_points, gradua
 from perfmodels.comparison.regression.matching import match
 from perfmodels.comparison.regression.speeds import at_one_speed
 from perfmodels.errors import NotFoundError
-from perfmodels.model.history import History
-from perfmodels.model.metrics import metric_named
-from perfmodels.model.noise import standard_errors
-from perfmodels.model.series import RunInfo, Series
-from perfmodels.store.folder import Shelf
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import metric_named
+from perfmodels.measurements.noise import standard_errors
+from perfmodels.measurements.series import RunInfo, Series
+from perfmodels.store.folder import RunFolder
 from perfmodels.store.revisions import list_revisions, series_at, series_in
 
 _FEWEST_SHARED = 3  # points; with fewer in common, each side is interpolated at the other's too
@@ -93,30 +93,30 @@ def trends(symbols: Sequence[str], selection: Selection) -> Trends:
     found: list[Trend] = []
     for symbol, host in held:
         try:
-            shelf = catalog.shelf(symbol, host)
+            run_folder = catalog.run_folder(symbol, host)
             history = dataclasses.replace(selection, host=host).load(symbol)
         except NotFoundError:
             if symbols:
                 raise
             continue
-        found += trends_of(history, shelf)
+        found += trends_of(history, run_folder)
     if not found:
         raise NotFoundError(f"There are no such revisions in {catalog.store.path}. Make some with perfmodel-calibrate.")
     return Trends(found)
 
 
-def recent_trend(symbol: str, shelf: Shelf) -> Trend | None:
+def recent_trend(symbol: str, run_folder: RunFolder) -> Trend | None:
     """That of the first series, over as many revisions as a screen can show."""
-    quiet = Shelf(shelf.path, ignore)
+    quiet = RunFolder(run_folder.path, ignore)
     history = History(symbol, "", series_at(quiet, strict=False)).of_metric()
     return next(iter(trends_of(dataclasses.replace(history, series=history.series[:1]), quiet, RECENT)), None)
 
 
-def trends_of(history: History, shelf: Shelf, most: int | None = None) -> list[Trend]:
+def trends_of(history: History, run_folder: RunFolder, most: int | None = None) -> list[Trend]:
     """For each series, over all its revisions or the newest `most`."""
     ratios: dict[str, list[_Ratio]] = {}
-    for revision in list_revisions(shelf)[:most][::-1]:
-        found = [series for series in series_in(shelf, revision) if series.finished]
+    for revision in list_revisions(run_folder)[:most][::-1]:
+        found = [series for series in series_in(run_folder, revision) if series.finished]
         for old, new in match(found, history.series).pairs:
             if ratio := _ratio(old, new):
                 ratios.setdefault(history.name_of(new), []).append(ratio)

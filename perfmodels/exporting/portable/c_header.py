@@ -12,7 +12,7 @@ from typing import Any
 
 from perfmodels.errors import DataError
 from perfmodels.exporting.portable.document import Document, provenance
-from perfmodels.model.metrics import TIME
+from perfmodels.measurements.metrics import TIME
 
 _MOST_PARAMETERS = 20
 _SURFACE_NUMBERS = (

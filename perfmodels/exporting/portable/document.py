@@ -14,9 +14,9 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.common.version import __version__
 from perfmodels.errors import DataError, NewerFormatError, NotFoundError
 from perfmodels.exporting.portable.runtime import ExportedModel
-from perfmodels.model.history import History
-from perfmodels.model.launch import as_rivals
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.history import History
+from perfmodels.measurements.launch import as_rivals
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.predicting import with_models
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from perfmodels.importing.document import Document, Line
 from perfmodels.importing.parsing.cells import NUMBER, Printed, best_of, integer, printed, stray, unexpected
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
-from perfmodels.model.arch import Arch
+from perfmodels.measurements.arch import Arch
 
 _SYMBOLS = ("rma_get", "rma_put", "rma_acc")
 _FIGURES = 2 * len(_SYMBOLS)  # that end a row: the microseconds of each, and then its MiB/s

@@ -13,7 +13,7 @@ from perfmodels.importing.document import Document
 from perfmodels.importing.parsing.axes import with_numbers
 from perfmodels.importing.parsing.json_objects import Json, Time, finite, has_keys, objects_with
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
-from perfmodels.model.metrics import MEMORY, TIME
+from perfmodels.measurements.metrics import MEMORY, TIME
 
 # asv tells a benchmark's kind by how its name begins. What a track_ benchmark returns may be anything.
 _METRICS = {"time": TIME.name, "timeraw": TIME.name, "peakmem": MEMORY.name, "mem": MEMORY.name}

@@ -9,7 +9,7 @@ from perfmodels.importing.document import Document, Line
 from perfmodels.importing.parsing.axes import settings_in_name, with_numbers
 from perfmodels.importing.parsing.cells import NUMBER, Printed, printed, stray
 from perfmodels.importing.reader import ALLOCATED, Hints, Reader, Report, Timing
-from perfmodels.model.metrics import MEMORY
+from perfmodels.measurements.metrics import MEMORY
 
 _FIGURES = re.compile(rf"\d{{1,18}}[ \t]+(?P<time>{NUMBER}) ns/op")
 _RESULT = re.compile(rf"Benchmark(?P<name>\S{{1,500}})[ \t]+{_FIGURES.pattern}")

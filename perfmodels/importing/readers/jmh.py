@@ -13,8 +13,8 @@ from perfmodels.importing.parsing.cells import printed, unexpected
 from perfmodels.importing.parsing.json_objects import Count, Name, finite, has_keys, objects_with
 from perfmodels.importing.reader import ALLOCATED, Hints, Reader, Report, Timing
 from perfmodels.importing.tables.numbers import is_missing
-from perfmodels.model.arch import Arch
-from perfmodels.model.metrics import MEMORY
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.metrics import MEMORY
 
 _HEADER = re.compile(
     r"^(?=.*\bBenchmark\b)(?=.*\bMode\b)(?=.*\bThreads\b)(?=.*\bScore\b)[^,;\t\n]+([,;\t])", re.I | re.M

@@ -17,8 +17,8 @@ from perfmodels.importing.parsing.csv_header import delimiter_of, label
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
 from perfmodels.importing.tables.cells import Cells
 from perfmodels.importing.tables.numbers import Notation, is_missing, is_number
-from perfmodels.model.columns import COLUMNS
-from perfmodels.model.metrics import METRICS, TIME
+from perfmodels.measurements.columns import COLUMNS
+from perfmodels.measurements.metrics import METRICS, TIME
 
 NAMES = ("symbol", "host", "arch", "variant", "size_unit")
 PARAMETER = "param:"

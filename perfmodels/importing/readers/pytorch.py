@@ -8,8 +8,8 @@ from perfmodels.common.units import seconds_in
 from perfmodels.importing.document import Document, preamble
 from perfmodels.importing.parsing.cells import NUMBER, Printed, most_exact, printed, stray
 from perfmodels.importing.reader import ALLOCATED, Hints, Program, Reader, Report, Timing
-from perfmodels.model.arch import CPU
-from perfmodels.model.metrics import MEMORY
+from perfmodels.measurements.arch import CPU
+from perfmodels.measurements.metrics import MEMORY
 
 _HEADER = re.compile(r"Name\s++(?:Overload Name\s++)?Self CPU (?:total )?%")
 _LABEL = re.compile(

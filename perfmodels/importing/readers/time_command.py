@@ -4,7 +4,7 @@ import re
 
 from perfmodels.importing.document import Document, preamble
 from perfmodels.importing.reader import IN_ANY_TEXT, Hints, Reader, Report, Timing
-from perfmodels.model.metrics import MEMORY
+from perfmodels.measurements.metrics import MEMORY
 
 _SECONDS = r"(?P<seconds>\d{1,2}(?:[.,]\d{1,6})?)"
 _CLOCK = rf"(?:(?P<hours>\d{{1,6}}):)?(?P<minutes>\d{{1,2}}):{_SECONDS}"

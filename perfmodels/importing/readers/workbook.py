@@ -12,7 +12,7 @@ from perfmodels.common.files import LARGEST_INPUT
 from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
-from perfmodels.importing.reader import BINARY, Choice, Hints, Reader, Report, Undecided
+from perfmodels.importing.reader import BINARY, Hints, Reader, Reading, Report, Undecided
 from perfmodels.importing.tables import reader as any_table
 
 
@@ -20,7 +20,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
     sheets = {title: Document.of_text(document.name, text) for title, text in _sheets(document.content, hints.sheet)}
     tables = [title for title, sheet in sheets.items() if any_table.READER.recognises(sheet)] or list(sheets)[:1]
     if len(tables) > 1:
-        choices = [Choice(f"For the sheet {quoted(title)}", ["--sheet", title]) for title in tables]
+        choices = [Reading(f"For the sheet {quoted(title)}", ["--sheet", title]) for title in tables]
         raise Undecided("several of its sheets hold tables.", choices)
     reports = [report for title in tables for report in any_table.read(sheets[title], hints)]
     return [dataclasses.replace(report, layout="workbook") for report in reports]

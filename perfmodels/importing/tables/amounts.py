@@ -10,9 +10,9 @@ from perfmodels.common.units import size_suffix
 from perfmodels.importing.tables.cells import Cells, Codes
 from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.numbers import Notation, number
-from perfmodels.model.entries import Floats
-from perfmodels.model.metrics import ENERGY, MEMORY
-from perfmodels.model.metrics.energy import JOULES
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.metrics import ENERGY, MEMORY
+from perfmodels.measurements.metrics.energy import JOULES
 
 _GAP = r"[\s_.-]*"
 _UNIT = rf"(?:{_GAP}(?:in{_GAP})?[(\[/]?\s*(?:in )?(?P<unit>[a-zµ]{{1,9}})\s*[)\]]?)?"

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 T = TypeVar("T", bound=Hashable)
 Codes = NDArray[Any]

@@ -6,7 +6,7 @@ import numpy as np
 
 from perfmodels.common.text import quoted
 from perfmodels.common.units import seconds_in
-from perfmodels.importing.reader import Choice, Undecided
+from perfmodels.importing.reader import Reading, Undecided
 from perfmodels.importing.tables import evidence
 from perfmodels.importing.tables.choices import reference, undecided
 from perfmodels.importing.tables.columns import Column, headers_of
@@ -140,7 +140,7 @@ def _ask_about_totals(roles: Roles, columns: list[Column]) -> None:
             along_sizes = column.values[np.argsort(roles.size.values)]
             if (np.diff(along_sizes) <= 0).all():
                 choices = [
-                    Choice("If each time is that of so many calls", ["--count-column", reference(column)]),
-                    Choice("If it is that of one", ["--ignore-column", reference(column)]),
+                    Reading("If each time is that of so many calls", ["--count-column", reference(column)]),
+                    Reading("If it is that of one", ["--ignore-column", reference(column)]),
                 ]
                 raise undecided(f"{roles.time} may be the total of as many calls as {column} says.", columns, choices)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from perfmodels.common.text import printable
 from perfmodels.importing.rates import rate_named
-from perfmodels.importing.reader import Choice, Undecided
+from perfmodels.importing.reader import Reading, Undecided
 from perfmodels.importing.tables.columns import Column
 from perfmodels.importing.tables.vocabulary import ROLES_OF_TIMES, Role
 
@@ -26,7 +26,7 @@ _MEANINGS = {
 _WORK = {"bytes": "8*n", "flops": "2*n^3"}
 
 
-def undecided(finding: str, columns: Sequence[Column], choices: Sequence[Choice]) -> Undecided:
+def undecided(finding: str, columns: Sequence[Column], choices: Sequence[Reading]) -> Undecided:
     shown = columns[:_MOST_COLUMNS]
     headers = [printable(column.header[:_WIDEST]) for column in shown]
     examples = [printable(column.cells[0][:_WIDEST]) for column in shown]
@@ -56,15 +56,15 @@ def reference(column: Column) -> str:
     return column.header if is_plain else str(column.position)
 
 
-def as_times(*options: str) -> Choice:
-    return Choice("For times", options, unit="ms")
+def as_times(*options: str) -> Reading:
+    return Reading("For times", options, unit="ms")
 
 
-def as_rates(column: Column, sizes_are_bytes: bool, *options: str) -> Choice:
+def as_rates(column: Column, sizes_are_bytes: bool, *options: str) -> Reading:
     words = [column.header, *column.header.replace("(", " ").replace(")", " ").split()]
     rate = next(filter(None, map(rate_named, [*words, "GB/s"])))
     if rate.usual_work("bytes" if sizes_are_bytes else "n"):
-        return Choice(f"For rates in {rate.text}", [*options, "--unit", rate.text])
+        return Reading(f"For rates in {rate.text}", [*options, "--unit", rate.text])
     work = _WORK.get(rate.counts, "n")
     case = f"For rates in {rate.text}, if a call of size n does {work} {rate.counts}"
-    return Choice(case, [*options, "--unit", rate.text, "--work", work])
+    return Reading(case, [*options, "--unit", rate.text, "--work", work])

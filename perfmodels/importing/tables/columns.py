@@ -23,7 +23,7 @@ from perfmodels.importing.tables.numbers import (
 )
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import DURATION, ROLES_OF_TIMES, Role
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 ROWS_CHECKED = 20_000
 _SAMPLE = 500  # cells that tell what a column holds

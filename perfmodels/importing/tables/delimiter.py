@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from perfmodels.common.delimiters import Split, sniff_delimiter
+from perfmodels.common.delimiters import SplitLines, sniff_delimiter
 from perfmodels.importing.tables.headers import heading
 from perfmodels.importing.tables.numbers import is_number
 from perfmodels.importing.tables.split import (
@@ -38,7 +38,7 @@ def delimiter_of(texts: list[str]) -> str:
     data = {candidate: list(filter(is_data, rows[candidate])) for candidate in _CANDIDATES}
     most = max(map(len, data.values()))
 
-    def gives_table(split: Split) -> bool:
+    def gives_table(split: SplitLines) -> bool:
         own = data[split.delimiter]
         if not own or (split.delimiter == "\t" and own[0][0].endswith((",", ";", "|"))):
             return False  # such tabs only pad the cells of another delimiter

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from perfmodels.importing.tables.cells import combined
 from perfmodels.importing.tables.columns import Column
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 _MOSTLY_DISTINCT = 0.8  # of the rows
 _CLOSELY = 0.8  # a correlation
@@ -20,7 +20,7 @@ _VARIES = 1.1  # a factor
 _ROUNDING = 0.005  # of a quotient that is printed with three digits
 
 
-class Evidence(enum.Enum):
+class ColumnEvidence(enum.Enum):
     PARAMETER = enum.auto()
     RESULT = enum.auto()
     """Leaving it out pools no rows."""
@@ -28,7 +28,7 @@ class Evidence(enum.Enum):
     """It tells rows apart, but so would a result that differs between repetitions."""
 
 
-def evidence_for(column: Column, size: Column | None, chosen: Sequence[Column], times_at: float) -> Evidence:
+def evidence_for(column: Column, size: Column | None, chosen: Sequence[Column], times_at: float) -> ColumnEvidence:
     """What the values show.
 
     Args:
@@ -37,19 +37,19 @@ def evidence_for(column: Column, size: Column | None, chosen: Sequence[Column], 
     """
     stands_first = column.position < times_at
     if not column.varies:
-        return Evidence.PARAMETER  # it is true of every row, and tells this file from others
+        return ColumnEvidence.PARAMETER  # it is true of every row, and tells this file from others
     has_curves = size is not None and size.varies
     known = [*chosen, size] if size else chosen
     if _count([column, *known]) == _count(known):
         is_fixed_along_curves = _count([column, *chosen]) == _count(chosen)
-        return Evidence.PARAMETER if is_fixed_along_curves and stands_first else Evidence.RESULT
+        return ColumnEvidence.PARAMETER if is_fixed_along_curves and stands_first else ColumnEvidence.RESULT
     values = _count([column])
     recurs = values <= _MOSTLY_DISTINCT * len(column.cells)
     if stands_first:
-        return Evidence.PARAMETER if recurs or column.whole or not has_curves else Evidence.NONE
+        return ColumnEvidence.PARAMETER if recurs or column.whole or not has_curves else ColumnEvidence.NONE
     # A sweep takes each value at several points, or at least several times.
     is_swept = 2 * values <= (_count([column, *known]) if has_curves else len(column.cells))
-    return Evidence.PARAMETER if is_swept or (not has_curves and _is_ordered(column)) else Evidence.NONE
+    return ColumnEvidence.PARAMETER if is_swept or (not has_curves and _is_ordered(column)) else ColumnEvidence.NONE
 
 
 def _count(columns: Sequence[Column], only_heads: bool = False) -> int:

@@ -13,8 +13,8 @@ import numpy as np
 from perfmodels.common.text import listed
 from perfmodels.errors import DataError
 from perfmodels.importing.reader import LAST_RESORT, Document, Hints, Reader, Report
-from perfmodels.importing.tables.blanks import fill_from_above
 from perfmodels.importing.tables.blocks import apply_titles, blocks_of
+from perfmodels.importing.tables.cells import Cells
 from perfmodels.importing.tables.checks import check_roles
 from perfmodels.importing.tables.columns import Column, columns_of, headers_of, states_times
 from perfmodels.importing.tables.delimiter import delimiter_of
@@ -25,7 +25,7 @@ from perfmodels.importing.tables.roles import Roles, assign_roles
 from perfmodels.importing.tables.rows import Rows
 from perfmodels.importing.tables.split import BLANKS, first_lines, pieces
 from perfmodels.importing.tables.table import Table
-from perfmodels.importing.tables.vocabulary import COMMENT_WORDS, Role
+from perfmodels.importing.tables.vocabulary import COMMENT_WORDS, ROLES_OF_TIMES, Role
 
 _LAYOUTS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "table with bars", BLANKS: "table with blanks"}
 _ADVICE = "Check that the right column was taken as the time; --time-column chooses it."
@@ -128,3 +128,26 @@ def _tables_of_timings(found: list[_Found]) -> tuple[list[_Found], list[tuple[st
 
 
 READER = Reader("csv", recognises, read, precedence=LAST_RESORT)
+
+
+def fill_from_above(columns: list[Column]) -> list[Column]:
+    """Fill the blanks that begin a row, before its times, and give the columns that had any.
+
+    A blank behind a filled cell is more often a setting that does not apply.
+    """
+    first_time = next((place for place, column in enumerate(columns) if column.role in ROLES_OF_TIMES), 1)
+    leading = columns[:first_time]
+    if not leading or "" not in leading[0].cells.texts:
+        return []
+    blanks = np.logical_and.accumulate([column.cells.where(lambda cell: not cell) for column in leading])
+    if np.flatnonzero(blanks[-1]).tolist() == [blanks.shape[1] - 1]:
+        blanks[:, -1] = False  # only a time in the last row: it is their sum
+    filled = []
+    for column, is_blank in zip(leading, blanks, strict=True):
+        if is_blank.any() and not is_blank[0]:
+            above = np.maximum.accumulate(np.where(is_blank, 0, np.arange(len(is_blank))))
+            cells = column.cells
+            cells = Cells(cells.texts, cells.codes[above], None if cells.numbers is None else cells.numbers[above])
+            column.cells = cells.without(np.zeros(len(cells), bool))  # which forgets the blank
+            filled.append(column)
+    return filled

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.importing.rates import Rate
-from perfmodels.importing.reader import Choice, Hints
+from perfmodels.importing.reader import Hints, Reading
 from perfmodels.importing.tables.amounts import Amount, amount_in
 from perfmodels.importing.tables.choices import as_rates, as_times, reference, undecided
 from perfmodels.importing.tables.columns import Column, choices, headers_of, states_times
-from perfmodels.importing.tables.evidence import Evidence, counts_up, evidence_for, looks_chosen
+from perfmodels.importing.tables.evidence import ColumnEvidence, counts_up, evidence_for, looks_chosen
 from perfmodels.importing.tables.header_rows import count_known
 from perfmodels.importing.tables.headers import Heading, axis_in
 from perfmodels.importing.tables.measures import Measure, make_measures
@@ -209,7 +209,7 @@ def _guess_times(roles: Roles, table: Table, free: list[Column], columns: list[C
         numbers = [column for column in columns if column.numeric]
         size = roles.size or numbers[0]
         options = ["--size-column", reference(size), "--time-column", reference(numbers[-1])]
-        choice = Choice("For these columns", options, unit="ms")
+        choice = Reading("For these columns", options, unit="ms")
         raise undecided(_why_no_header(table), columns, [choice])
     if unknown:
         verb = "was" if len(unknown) == 1 else "were"
@@ -243,15 +243,15 @@ def _check_measures(measures: list[Measure], table: Table, columns: list[Column]
     if len({(measure.name, measure.axis) for measure in measures}) < len(measures):
         finding = f"line {table.line}: several columns of times have the same name."
         each = [str(measure.columns[0].position) for measure in measures]
-        raise undecided(finding, columns, [Choice(f"For column {one}", ["--time-column", one]) for one in each])
+        raise undecided(finding, columns, [Reading(f"For column {one}", ["--time-column", one]) for one in each])
 
 
-def _ways_to_find_times(columns: list[Column], rate: Rate | None) -> list[Choice]:
+def _ways_to_find_times(columns: list[Column], rate: Rate | None) -> list[Reading]:
     numbers = [column for column in columns if column.numeric] or columns
     likeliest = next((column for column in numbers if column.role is Role.DERIVED), numbers[-1])
     options = ("--time-column", reference(likeliest))
     if rate:
-        return [Choice(f"For rates in {rate.text}", options)]
+        return [Reading(f"For rates in {rate.text}", options)]
     sizes_are_bytes = any(column.role is Role.SIZE and column.says.counts_bytes for column in columns)
     return [as_rates(likeliest, sizes_are_bytes, *options), as_times(*options)]
 
@@ -272,14 +272,14 @@ def _place_others(roles: Roles, others: list[Column]) -> None:
     for column in others:
         if column is roles.name or _takes_special_role(roles, column):
             continue
-        evidence = Evidence.RESULT if column.role in _NEVER_SETTINGS else Evidence.PARAMETER
-        if evidence is Evidence.PARAMETER and column not in chosen:
+        evidence = ColumnEvidence.RESULT if column.role in _NEVER_SETTINGS else ColumnEvidence.PARAMETER
+        if evidence is ColumnEvidence.PARAMETER and column not in chosen:
             evidence = evidence_for(column, roles.size, [*chosen, *filter(None, [roles.name])], times_at)
-        if evidence is Evidence.PARAMETER:
+        if evidence is ColumnEvidence.PARAMETER:
             _add_setting(roles, column)
         else:
             roles.left_out.append(column)
-        if evidence is Evidence.NONE:
+        if evidence is ColumnEvidence.NONE:
             roles.doubtful.append(column)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from perfmodels.common.text import quoted, unguarded
 from perfmodels.errors import DataError
 from perfmodels.importing.rates import Rate
-from perfmodels.importing.reader import LONGEST_TIME, SHORTEST_TIME, Choice, Curve, Hints, Report, Timing
+from perfmodels.importing.reader import LONGEST_TIME, SHORTEST_TIME, Curve, Hints, Reading, Report, Timing
 from perfmodels.importing.tables.amounts import Amount, values_of
 from perfmodels.importing.tables.cells import Cells, Coded, Codes, combined
 from perfmodels.importing.tables.choices import reference, undecided
@@ -25,8 +25,8 @@ from perfmodels.importing.tables.status import spoiling_cells
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.values import Values
 from perfmodels.importing.tables.vocabulary import Role
-from perfmodels.model.arch import Arch
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.entries import Floats
 from perfmodels.store.pooling import FAR_APART
 
 _NO_POINT = -1  # the key of the rows that are left out
@@ -236,7 +236,7 @@ class Rows:
             "so they may be no repetitions."
         )
         choices = [
-            Choice(case, [word for column in doubtful for word in (option, reference(column))])
+            Reading(case, [word for column in doubtful for word in (option, reference(column))])
             for case, option in (("If you chose those values", "--param-column"), ("If not", "--ignore-column"))
         ]
         return undecided(finding, self._columns, choices)

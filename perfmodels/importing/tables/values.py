@@ -8,7 +8,7 @@ import numpy as np
 from perfmodels.common.text import quoted, unguarded
 from perfmodels.common.units import LARGEST_SIZE, seconds_in
 from perfmodels.errors import DataError
-from perfmodels.importing.reader import Choice, Hints
+from perfmodels.importing.reader import Hints, Reading
 from perfmodels.importing.tables.cells import Coded
 from perfmodels.importing.tables.choices import as_rates, as_times, reference, undecided
 from perfmodels.importing.tables.columns import Column
@@ -16,7 +16,7 @@ from perfmodels.importing.tables.headers import unit_in_title
 from perfmodels.importing.tables.numbers import Notation, Numbers, is_missing, scale_of
 from perfmodels.importing.tables.table import Table
 from perfmodels.importing.tables.vocabulary import Role
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 
 _DIGIT = re.compile(r"\d")
 _MINUTE = 60  # seconds
@@ -152,7 +152,7 @@ class Values:
         for cell in units.cells.texts:
             if seconds_in(cell) not in (None, times.says.unit):
                 finding = f"{times} has one unit, and {units} says {quoted(cell)}. If that is right, mend the header."
-                choice = Choice("For the header's unit", ["--ignore-column", reference(units)])
+                choice = Reading("For the header's unit", ["--ignore-column", reference(units)])
                 raise undecided(finding, self._columns, [choice])
 
     def _suffixes_beside(self, spread: Column, time: Column) -> dict[str, str]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from perfmodels.model.columns import COLUMNS
-from perfmodels.model.entries import Entries, plain_list
-from perfmodels.model.history import History
+from perfmodels.measurements.columns import COLUMNS
+from perfmodels.measurements.entries import Entries, plain_list
+from perfmodels.measurements.history import History
 from perfmodels.views.data.encoding import csv_text
 
 _STARPU_COLUMNS = ("footprint", "samples_short")

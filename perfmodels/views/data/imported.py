@@ -5,8 +5,8 @@ from typing import Any
 
 from perfmodels.common.notes import as_note
 from perfmodels.importing.api import Imported
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from perfmodels.views.data.encoding import MOST_INDENTED_ENTRIES, Asides, json_text
 from perfmodels.views.data.entries import entries_csv, entry_records
 from perfmodels.views.text.imported import outcome, remarks

@@ -6,9 +6,9 @@ from typing import Any
 
 from perfmodels.common.notes import as_note
 from perfmodels.fitting import Predictor
-from perfmodels.model.entries import plain_list
-from perfmodels.model.history import History
-from perfmodels.model.series import RunInfo, Series
+from perfmodels.measurements.entries import plain_list
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import RunInfo, Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.data.encoding import MOST_INDENTED_ENTRIES, Asides, csv_text, json_text
 from perfmodels.views.data.entries import entries_csv, entry_records

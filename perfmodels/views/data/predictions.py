@@ -5,13 +5,13 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
-from perfmodels.model.entries import plain
+from perfmodels.measurements.entries import plain
 from perfmodels.views.data.encoding import Asides, Encoder, csv_text, json_text
 
 if TYPE_CHECKING:
-    from perfmodels.applications.totals import Totals
     from perfmodels.prediction.explaining import Explanation
     from perfmodels.prediction.results import Prediction, Predictions
+    from perfmodels.sums.totals import Totals
 
 _TOTAL_FIELDS = ("name", "time", "low", "high", "extrapolated", "fastest")
 

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 
 def _ranking_json(ranking: Ranking) -> str:
-    # The contenders hold whole series and their models, which asdict would copy.
-    document = dataclasses.asdict(dataclasses.replace(ranking, contenders=()))
-    del document["contenders"]
+    # The candidates hold whole series and their models, which asdict would copy.
+    document = dataclasses.asdict(dataclasses.replace(ranking, candidates=()))
+    del document["candidates"]
     return json_text({**document, "conclusions": conclusions(ranking)})
 
 

@@ -10,7 +10,7 @@ from perfmodels.views.data.encoding import Encoder, csv_text, json_text
 from perfmodels.views.results import Profiles, Records, Revisions
 
 if TYPE_CHECKING:
-    from perfmodels.model.profile import Profile
+    from perfmodels.measurements.profile import Profile
 
 _REVISION_COLUMNS = (
     "revision",

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from perfmodels.comparison.regression.change import Change, Estimate
 from perfmodels.comparison.regression.gate import Changes
 from perfmodels.errors import DataError
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 from perfmodels.views.plots.figure import (
     BAND_OPACITY,
     LINE_WIDTH,

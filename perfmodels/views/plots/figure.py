@@ -5,12 +5,13 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import matplotlib.style
-from matplotlib import ticker
+from matplotlib import font_manager, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -18,8 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from perfmodels.common.text import printable
 from perfmodels.fitting import LEVEL
-from perfmodels.views.plots.fonts import fonts_for
 from perfmodels.views.plots.palette import GREY, Look
 from perfmodels.views.plots.ticks import Ticks, powers_of_two, reaching_the_ends, size_ticks, size_title
 from perfmodels.views.text.table import shortened
@@ -59,6 +60,8 @@ _MOST_BINARY_TICKS = 8
 _DOUBLINGS_PER_DECADE = 3.33
 _LINEAR_TICKS_BELOW = 0.7  # decades; a shorter axis holds too few of 1, 2, 5, 10, ...
 _WHOLE_DECADES_FROM = 2.5  # decades; a longer axis holds too many of them
+
+_MAIN_FAMILY = "DejaVu Sans"  # comes with Matplotlib
 
 
 class LegendItem(NamedTuple):
@@ -187,3 +190,47 @@ def label_size_axis(axes: Axes, size_unit: str | None, axis: str, safe: Safe) ->
 def limits_of_rows(count: int) -> tuple[float, float]:
     """The limits of a y axis with a row at each whole number, the first at the top."""
     return count - 0.5, -0.5
+
+
+@dataclass(frozen=True)
+class Fonts:
+    """The font families to draw with, in order of preference."""
+
+    families: list[str]
+    missing: set[int]
+    """The code points that were asked for and that no installed font has."""
+
+    def safe(self, text: str) -> str:
+        """The text with each character that cannot be drawn spelled out as an escape sequence."""
+        return "".join(map(self._drawable, printable(text)))
+
+    def _drawable(self, character: str) -> str:
+        if ord(character) in self.missing:
+            return character.encode("unicode_escape").decode()
+        return character
+
+
+def fonts_for(names: Iterable[str]) -> Fonts:
+    """The main font, followed by as many installed ones as it takes to draw these names."""
+    needed = {ord(character) for name in names for character in printable(name)}
+    missing = needed - _code_points(font_manager.findfont(_MAIN_FAMILY))
+    families = [_MAIN_FAMILY]
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
+        if not missing:
+            break
+        # The last-resort font has a box for every character, which would make all such names look alike.
+        if font.style != "normal" or "Last Resort" in font.name:
+            continue
+        supplied = missing & _code_points(font.fname)
+        if supplied:
+            families.append(font.name)
+            missing -= supplied
+    return Fonts(families, missing)
+
+
+def _code_points(font_path: str) -> set[int]:
+    """The characters that a font has. A file that cannot be read has none."""
+    try:
+        return set(font_manager.get_font(font_path).get_charmap())
+    except (OSError, RuntimeError):
+        return set()

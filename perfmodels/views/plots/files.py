@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from perfmodels.common.files import write_output
 from perfmodels.common.notes import Warn, warn_user
-from perfmodels.model.history import History
+from perfmodels.measurements.history import History
 from perfmodels.store.names import folder_name
 from perfmodels.views.plots.plot import PlotOptions, picture
 

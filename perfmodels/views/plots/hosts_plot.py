@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from perfmodels.comparison.hosts.fleet import Fleet, Group, Member
-from perfmodels.model.entries import Floats
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views.plots.figure import (
     LINE_WIDTH,
     LegendItem,

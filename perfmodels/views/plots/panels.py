@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from perfmodels.fitting.kinds import JUST_OFF
-from perfmodels.model.arch import in_order
-from perfmodels.model.metrics import Metric, metric_named
+from perfmodels.measurements.arch import in_order
+from perfmodels.measurements.metrics import Metric, metric_named
 from perfmodels.views.plots.figure import (
     BAND_OPACITY,
     LINE_WIDTH,

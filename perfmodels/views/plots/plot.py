@@ -14,9 +14,9 @@ from perfmodels.common.notes import Note, Warn
 from perfmodels.common.text import listed
 from perfmodels.common.units import format_size
 from perfmodels.errors import DataError
-from perfmodels.model.history import History
-from perfmodels.model.origin import origin
-from perfmodels.model.series import Series
+from perfmodels.measurements.history import History
+from perfmodels.measurements.origin import origin
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse
 from perfmodels.prediction.relevance import changes_answer
 from perfmodels.views.plots import panels, roofline, scaling_plot

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from perfmodels.comparison.ranking.rank import Crossover, Ranking, Row
-from perfmodels.model.entries import Floats
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views.plots.figure import (
     LINE_WIDTH,
     LegendItem,
@@ -57,7 +57,7 @@ def _draw_curves(figure: Figure, ranking: Ranking, axis: str, safe: Safe) -> lis
     tabulated = np.array([row.params.get(axis, row.size) for row in ranking.rows], dtype=float)
     x = np.unique([*np.geomspace(tabulated.min(), tabulated.max(), _STEPS), *tabulated])
     points = ranking.along(x)
-    rivals = ranking.contenders
+    rivals = ranking.candidates
     curves = [rival.at(points) for rival in rivals]
     # Speed-ups are over the first rival that has a value everywhere.
     reference = next(index for index, curve in enumerate(curves) if np.isfinite(curve.time).all())

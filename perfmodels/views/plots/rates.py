@@ -7,14 +7,14 @@ import numpy as np
 
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
-from perfmodels.model.entries import Entries, Floats
+from perfmodels.measurements.entries import Entries, Floats
 from perfmodels.prediction.analysis import Analysis
 
 AS_MEASURED = "time"  # the value of --show for the series' own metric, whichever that is
 GIGA = 1e9
 
 
-class Rate(NamedTuple):
+class ShownRate(NamedTuple):
     """Work divided by the series' metric, such as GFLOP/s or GFLOP/J."""
 
     column: str
@@ -22,7 +22,7 @@ class Rate(NamedTuple):
     work_unit: str
 
 
-RATES = {"flops": Rate("flops", "GFLOP"), "bandwidth": Rate("moved_bytes", "GB")}
+RATES = {"flops": ShownRate("flops", "GFLOP"), "bandwidth": ShownRate("moved_bytes", "GB")}
 
 ToShown = Callable[[Floats, Floats], Floats]
 """Takes sizes and the amounts at those sizes, and gives the values for the y axis."""

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from perfmodels.common.text import quoted
 from perfmodels.common.units import three_digits
 from perfmodels.errors import DataError
-from perfmodels.model.arch import in_order
-from perfmodels.model.entries import Floats
-from perfmodels.model.peaks import Peaks
+from perfmodels.measurements.arch import in_order
+from perfmodels.measurements.entries import Floats
+from perfmodels.measurements.peaks import Peaks
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.views.plots.figure import LINE_WIDTH, LegendItem, Safe, add_legend, log_ticks
 from perfmodels.views.plots.palette import GREY, Look, nth_look

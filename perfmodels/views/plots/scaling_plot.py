@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from perfmodels.common.text import quoted
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.results import Point
 from perfmodels.prediction.scaling import Scaling, required_axis, scaling_along

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perfmodels.common.units import format_bytes
-from perfmodels.model.metrics import Metric
+from perfmodels.measurements.metrics import Metric
 from perfmodels.views.text.phrases import signed
 
 Limits = tuple[float, float]

@@ -11,9 +11,9 @@ from perfmodels.common.text import listed, quoted
 from perfmodels.errors import DataError
 from perfmodels.fitting import LEVEL, Formula, Model
 from perfmodels.fitting.kinds import JUST_OFF
-from perfmodels.model.entries import Entries, Floats
-from perfmodels.model.series import Series
-from perfmodels.model.stored import COPY_SIZES
+from perfmodels.measurements.entries import Entries, Floats
+from perfmodels.measurements.series import Series
+from perfmodels.measurements.stored import COPY_SIZES
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.views.plots.rates import AS_MEASURED, GIGA, ToShown, converter
 

@@ -14,8 +14,8 @@ from perfmodels.comparison.regression.baselines import against_baseline
 from perfmodels.comparison.regression.gate import Changes
 from perfmodels.comparison.regression.trend import RECENT, trends_of
 from perfmodels.errors import NotFoundError, PerfModelError
-from perfmodels.model.history import History
-from perfmodels.model.origin import origin
+from perfmodels.measurements.history import History
+from perfmodels.measurements.origin import origin
 from perfmodels.store.folder import Store
 from perfmodels.views.report import page
 from perfmodels.views.report.content import Section, section_of
@@ -97,6 +97,6 @@ def _every_history(selection: Selection, errors: list[str]) -> list[History]:
 
 def _section(history: History, store: Store, changes: Changes | None) -> Section:
     has_revisions = history.path is None
-    trends = trends_of(history, store.shelf(history.symbol, history.host), RECENT) if has_revisions else []
+    trends = trends_of(history, store.run_folder(history.symbol, history.host), RECENT) if has_revisions else []
     own = [change for change in changes.changes if change.symbol == history.symbol] if changes else []
     return section_of(history, trends, own)

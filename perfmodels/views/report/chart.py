@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from perfmodels.model.entries import Floats
+from perfmodels.measurements.entries import Floats
 from perfmodels.views.plots.palette import COLOURS
 from perfmodels.views.plots.ticks import Limits, Ticks, powers_of_two, reaching_the_ends
 

@@ -10,10 +10,10 @@ from perfmodels.comparison.ranking.rank import Ranking, rank
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.trend import Trend
 from perfmodels.errors import DataError
-from perfmodels.model.history import History
-from perfmodels.model.metrics import metric_named
-from perfmodels.model.origin import origin
-from perfmodels.model.series import RunInfo
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import metric_named
+from perfmodels.measurements.origin import origin
+from perfmodels.measurements.series import RunInfo
 from perfmodels.prediction.analysis import Analysis, Invalid, analyse, analyse_beside
 from perfmodels.prediction.explaining import explain
 from perfmodels.prediction.summary import summarise
@@ -35,7 +35,7 @@ Facts = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
-class Cell:
+class IndexCell:
     """Of the index: what is shown, and the number that it sorts by."""
 
     text: str = ""
@@ -59,7 +59,7 @@ class SeriesText:
     growth: list[str]
     answers: Table
     trust: str
-    lines: list[models_text.Line]
+    lines: list[models_text.IndentedLine]
     warnings: Sequence[str]
     """Those that change its answers."""
     minor_warnings: Sequence[str]
@@ -84,7 +84,7 @@ class Section:
     symbol: str
     host: str
     architectures: list[str]
-    cells: dict[str, Cell]
+    cells: dict[str, IndexCell]
     charts: list[Chart]
     conclusions: list[str]
     models: list[SeriesText]
@@ -181,46 +181,46 @@ def _parts_text(analysis: Analysis, size: float | None) -> PartsText | None:
     return PartsText(shares_chart(found), table, explanation_text.text_columns(table[0]))
 
 
-def _cells(history: History, analyses: Sequence[Analysis], changes: Sequence[Change]) -> dict[str, Cell]:
+def _cells(history: History, analyses: Sequence[Analysis], changes: Sequence[Change]) -> dict[str, IndexCell]:
     warnings = len(history.warnings) + sum(len(analysis.warnings) for analysis in analyses)
     return {
-        "change": Cell(signed(changes[0].overall.change), changes[0].overall.change) if changes else Cell(),
+        "change": IndexCell(signed(changes[0].overall.change), changes[0].overall.change) if changes else IndexCell(),
         "longest": _longest(history),
         "growth": _steepest_growth(analyses),
         "error": _largest_error(analyses),
-        "warnings": Cell(str(warnings or ""), warnings),
+        "warnings": IndexCell(str(warnings or ""), warnings),
         "measured": _last_measured(history),
     }
 
 
-def _longest(history: History) -> Cell:
+def _longest(history: History) -> IndexCell:
     measured = [series for series in history.series if series.entries]
     if not measured:
-        return Cell()
+        return IndexCell()
     metric = measured[0].metric
     longest = max(float(series.times.max()) for series in measured if series.metric == metric)
-    return Cell(metric_named(metric).format(longest), longest)
+    return IndexCell(metric_named(metric).format(longest), longest)
 
 
-def _steepest_growth(analyses: Sequence[Analysis]) -> Cell:
+def _steepest_growth(analyses: Sequence[Analysis]) -> IndexCell:
     exponents = [analysis.curve.growth.exponent for analysis in analyses if analysis.curve]
     if not exponents:
-        return Cell()
-    return Cell(f"{max(exponents):z.1f}", max(exponents))
+        return IndexCell()
+    return IndexCell(f"{max(exponents):z.1f}", max(exponents))
 
 
-def _largest_error(analyses: Sequence[Analysis]) -> Cell:
+def _largest_error(analyses: Sequence[Analysis]) -> IndexCell:
     models = [analysis.model for analysis in analyses if not isinstance(analysis.model, Invalid)]
     errors = [model.cv_error for model in models if model.cv_error is not None]
-    return Cell(format_percent(max(errors)), max(errors)) if errors else Cell()
+    return IndexCell(format_percent(max(errors)), max(errors)) if errors else IndexCell()
 
 
-def _last_measured(history: History) -> Cell:
+def _last_measured(history: History) -> IndexCell:
     if not history.runs:
-        return Cell()
+        return IndexCell()
     latest = max(short_date(run.date) for run in history.runs)
     day, *_ = latest.split()
-    return Cell(day, float("".join(filter(str.isdigit, latest))))
+    return IndexCell(day, float("".join(filter(str.isdigit, latest))))
 
 
 def _newest_run(history: History) -> RunInfo | None:

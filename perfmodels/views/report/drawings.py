@@ -9,7 +9,7 @@ import numpy as np
 from perfmodels.comparison.ranking.crossovers import Crossover
 from perfmodels.comparison.regression.change import Change
 from perfmodels.comparison.regression.trend import Trend
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.prediction.analysis import Analysis
 from perfmodels.prediction.explaining import Explanation
 from perfmodels.views.plots import traces

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from perfmodels.comparison.ranking.best import Best, Setting, Value
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views import winners
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import joined, point_cells, times

@@ -8,7 +8,7 @@ from perfmodels.common.text import counted, listed
 from perfmodels.comparison.curves import FILLED_IN
 from perfmodels.comparison.regression.change import AddedTime, BandChange, Change, Estimate, PointChange, Shift
 from perfmodels.comparison.regression.gate import Changes
-from perfmodels.model.metrics import TIME, metric_named
+from perfmodels.measurements.metrics import TIME, metric_named
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import (
     LARGEST_AS_PERCENT,
@@ -26,7 +26,7 @@ _ALWAYS_LISTED = 10  # of more, those that did not change are only counted
 _MOST_DETAILED = 20
 _LONGEST_ID = 120  # characters; a benchmark's is shown whole, to be pasted behind -k
 _MOST_ROWS = 40
-_MOST_DOUBTS = 3
+_MOST_CAVEATS = 3
 _WORTH_A_GUESS = 0.1  # a change this large is mentioned even where noise could explain it
 _USELESS_WIDTH = 1000  # an interval that reaches this many times the estimate says nothing
 
@@ -227,7 +227,7 @@ def conclusions(result: Changes) -> list[str]:
         return sentences
     sentences = [_in_words_of(result.changes[0], sentence) for sentence in _verdict(result)]
     doubted = [change for change in result.changes if change.doubt and change.verdict != "regression"]
-    sentences += [f"{change.symbol} on {change.name}: {change.doubt}" for change in doubted[:_MOST_DOUBTS]]
+    sentences += [f"{change.symbol} on {change.name}: {change.doubt}" for change in doubted[:_MOST_CAVEATS]]
     if (
         not result.interleaved
         and not metric_named(result.changes[0].metric).assume.is_exact

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodels.common.units import format_percent, format_size, three_digits
-from perfmodels.model.entries import Floats, evenly
-from perfmodels.model.metrics import MEMORY, TIME
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Floats, evenly
+from perfmodels.measurements.metrics import MEMORY, TIME
+from perfmodels.measurements.series import Series
 from perfmodels.views.text.phrases import size_format
 from perfmodels.views.text.table import ABSENT
 

@@ -2,8 +2,8 @@
 
 from perfmodels.common.units import format_size
 from perfmodels.fitting.laws import power_name
-from perfmodels.model.part_growth import FASTER_THAN_N_LOG_N
-from perfmodels.model.parts import place_of
+from perfmodels.measurements.part_growth import FASTER_THAN_N_LOG_N
+from perfmodels.measurements.parts import place_of
 from perfmodels.prediction.explaining import Explanation
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import rough_size

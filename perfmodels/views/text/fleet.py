@@ -3,7 +3,7 @@
 from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_percent
 from perfmodels.comparison.hosts.fleet import Fleet, Group, Member
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views.results import Fleets
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import point_terms, times

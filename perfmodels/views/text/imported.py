@@ -5,9 +5,9 @@ from collections import Counter
 from perfmodels.common.text import counted, listed
 from perfmodels.common.units import format_size
 from perfmodels.importing.api import Imported
-from perfmodels.model.history import History
-from perfmodels.model.metrics import metric_named
-from perfmodels.model.series import Series
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import metric_named
+from perfmodels.measurements.series import Series
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import axis_range, from_to
 from perfmodels.views.text.table import ABSENT, shortened

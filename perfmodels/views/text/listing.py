@@ -1,15 +1,15 @@
 """The symbols of a store, for people: a line for each, however many hosts have it."""
 
 from perfmodels.common.text import counted, listed
-from perfmodels.model.arch import in_order
-from perfmodels.views.results import Listing
+from perfmodels.measurements.arch import in_order
+from perfmodels.views.results import StoreListing
 from perfmodels.views.text.page import Page
 
 _MOST_HOSTS = 3
 _MOST_ARCHITECTURES = 8
 
 
-def write(page: Page, listing: Listing) -> None:
+def write(page: Page, listing: StoreListing) -> None:
     hosts: dict[str, list[str]] = {}
     architectures: dict[str, set[str]] = {}
     for row in listing.rows:

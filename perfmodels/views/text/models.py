@@ -9,13 +9,13 @@ from perfmodels.common.notes import Note
 from perfmodels.common.text import counted, listed, short_date
 from perfmodels.common.units import format_bytes, format_percent, three_digits
 from perfmodels.fitting import OffsetPowerFit, PowerFit, Predictor, Regime
-from perfmodels.model.arch import Arch
-from perfmodels.model.history import History
-from perfmodels.model.metrics import MEMORY, TIME, metric_named
-from perfmodels.model.origin import origin
-from perfmodels.model.peaks import Peaks
-from perfmodels.model.series import RunInfo, Series
-from perfmodels.model.stored import StoredModel
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import MEMORY, TIME, metric_named
+from perfmodels.measurements.origin import origin
+from perfmodels.measurements.peaks import Peaks
+from perfmodels.measurements.series import RunInfo, Series
+from perfmodels.measurements.stored import StoredModel
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.summary import summarise
 from perfmodels.views.results import Models
@@ -29,7 +29,7 @@ _POOR_FIT = 0.2  # a formula's typical error from which it misleads
 _COMPUTE_BOUND = 2  # flops for each byte moved; above this a kernel's work is counted in flops
 
 
-class Line(NamedTuple):
+class IndentedLine(NamedTuple):
     text: str
     depth: int = 1
     """How far it is indented."""
@@ -89,7 +89,7 @@ def _details(page: Page, history: History, analysis: Analysis) -> None:
         page.line(f"{_MOST_ENTRIES:,} of {count:,} entries are shown. --format csv has them all.")
 
 
-def _other_metrics(history: History, series: Series) -> Iterator[Line]:
+def _other_metrics(history: History, series: Series) -> Iterator[IndentedLine]:
     """The largest measurement of each. Their models are left to --metric, since fitting them takes time."""
     for name in dict.fromkeys(other.metric for other in history.other_metrics):
         if (other := history.beside(series, name)) and other.entries:
@@ -98,7 +98,7 @@ def _other_metrics(history: History, series: Series) -> Iterator[Line]:
                 f" at {term}" for term in [", ".join(point_terms(entry.size, entry.params, other.size_unit))] if term
             )
             fewer = f", from {len(other.entries)} of the points" if len(other.entries) < len(series.entries) else ""
-            yield Line(
+            yield IndentedLine(
                 f"{name.capitalize()}: up to {metric_named(name).format(entry.time)}{where}{fewer}; see --metric {name}"
             )
 
@@ -153,12 +153,12 @@ def _accelerator_settings(series: Series) -> list[str]:
     return words
 
 
-def model_lines(analysis: Analysis) -> list[Line]:
+def model_lines(analysis: Analysis) -> list[IndentedLine]:
     """What there is to say about a series' models."""
     series = analysis.series
     if not series.entries and (transfer := analysis.transfer()):
         bandwidth = gigabytes_per_second(transfer.bandwidth or 0)
-        return [Line(f"Latency {TIME.format(transfer.latency)}, bandwidth {bandwidth}, as StarPU stored them")]
+        return [IndentedLine(f"Latency {TIME.format(transfer.latency)}, bandwidth {bandwidth}, as StarPU stored them")]
     metric = series.quantity
     unit = _Unit(*metric.formula_unit) if metric.formula_unit else _Unit(metric.unit, 1.0)
     lines = [_revision(series.runs)] if series.runs else []
@@ -173,41 +173,45 @@ def model_lines(analysis: Analysis) -> list[Line]:
     return lines
 
 
-def _what_it_counts(series: Series) -> Iterator[Line]:
+def _what_it_counts(series: Series) -> Iterator[IndentedLine]:
     process, idle = series.extra.get("process_bytes"), series.extra.get("idle_power")
     if series.metric == MEMORY.name and "data_bytes" in series.entries.columns:
         beside = f"; Python and its libraries take {format_bytes(process)} more" if isinstance(process, int) else ""
         if isinstance(held := series.extra.get("held_bytes"), int):
             beside = f", and {format_bytes(held)} that were in use before the setup, such as a model's weights"
-        yield Line(f"It is the inputs plus the peak of one call{beside}")
+        yield IndentedLine(f"It is the inputs plus the peak of one call{beside}")
     elif series.metric == MEMORY.name and series.runs and series.runs[-1].source == "calibration":
-        yield Line("It is the program's peak resident size")
+        yield IndentedLine("It is the program's peak resident size")
     if isinstance(idle, float):
-        yield Line(f"It is all that the processor used during a call, including {three_digits(idle)} W when idle")
+        yield IndentedLine(
+            f"It is all that the processor used during a call, including {three_digits(idle)} W when idle"
+        )
 
 
-def _peaks(series: Series, peaks: Peaks) -> Iterator[Line]:
+def _peaks(series: Series, peaks: Peaks) -> Iterator[IndentedLine]:
     flops, bandwidth = three_digits(peaks.flops / 1e9), gigabytes_per_second(peaks.bandwidth)
-    yield Line(f"Peaks, as measured: {flops} GFLOP/s in {peaks.dtype}, and {bandwidth} from main memory")
+    yield IndentedLine(f"Peaks, as measured: {flops} GFLOP/s in {peaks.dtype}, and {bandwidth} from main memory")
     if (peaks.shares(series.entries) > 1).any():
-        yield Line("Over 100% of peak, the data comes from a cache or the kernel beats the ones that set the peak", 2)
+        yield IndentedLine(
+            "Over 100% of peak, the data comes from a cache or the kernel beats the ones that set the peak", 2
+        )
 
 
-def _revision(runs: Sequence[RunInfo]) -> Line:
+def _revision(runs: Sequence[RunInfo]) -> IndentedLine:
     run = runs[-1]
     label = f" ({run.label})" if run.label else ""
     pooled = f", {len(runs)} runs" if len(runs) > 1 else ""
-    return Line(f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}")
+    return IndentedLine(f"Revision {run.revision}{label}, {short_date(run.date)}{pooled}")
 
 
-def _formulas(analysis: Analysis, unit: _Unit) -> list[Line]:
+def _formulas(analysis: Analysis, unit: _Unit) -> list[IndentedLine]:
     series = analysis.series
     if series.is_cost:
         amount = series.quantity.format(float(np.median(series.times)))
-        return [Line(f"{series.metric.capitalize()}: {amount}, with no size")]
+        return [IndentedLine(f"{series.metric.capitalize()}: {amount}, with no size")]
     if model := analysis.surface:
         given = f"; the terms were given as {series.terms}" if series.terms else ""
-        return [Line(f"Terms: y = {model.formula(unit.scale)}   (y in {unit.symbol}){given}")]
+        return [IndentedLine(f"Terms: y = {model.formula(unit.scale)}   (y in {unit.symbol}){given}")]
     if series.is_curve:
         return [
             *_formula("Linear: y = alpha size ^ beta", analysis.power, unit),
@@ -216,38 +220,38 @@ def _formulas(analysis: Analysis, unit: _Unit) -> list[Line]:
     return []
 
 
-def _formula(title: str, fit: PowerFit | OffsetPowerFit | Invalid, unit: _Unit) -> list[Line]:
+def _formula(title: str, fit: PowerFit | OffsetPowerFit | Invalid, unit: _Unit) -> list[IndentedLine]:
     if isinstance(fit, Invalid):
-        return [Line(title), Line(f"INVALID: {fit.reason}", 2)]
+        return [IndentedLine(title), IndentedLine(f"INVALID: {fit.reason}", 2)]
     if isinstance(fit, PowerFit):
         values = f"alpha = {fit.alpha * unit.scale:.6g}, beta = {fit.beta:.6g}"
     else:
         values = f"a = {fit.a * unit.scale:.6g}, b = {fit.b:.6g}, c = {fit.c * unit.scale:.6g}"
     errors = f"typical error {format_percent(fit.typical_error)}, worst {format_percent(fit.worst_error)}"
-    lines = [Line(f"{title}   (y in {unit.symbol})"), Line(f"{values}; {errors}", 2)]
+    lines = [IndentedLine(f"{title}   (y in {unit.symbol})"), IndentedLine(f"{values}; {errors}", 2)]
     if fit.typical_error > _POOR_FIT:
-        lines.append(Line("This formula fits badly. Predictions do not use it.", 2))
+        lines.append(IndentedLine("This formula fits badly. Predictions do not use it.", 2))
     return lines
 
 
-def _stored(stored: StoredModel, unit: _Unit) -> Iterator[Line]:
-    yield Line(f"Stored by StarPU   (y in {unit.symbol})")
+def _stored(stored: StoredModel, unit: _Unit) -> Iterator[IndentedLine]:
+    yield IndentedLine(f"Stored by StarPU   (y in {unit.symbol})")
     if fit := stored.power:
-        yield Line(f"alpha = {fit['alpha'] * unit.scale:.7g}, beta = {fit['beta']:.7g}", 2)
+        yield IndentedLine(f"alpha = {fit['alpha'] * unit.scale:.7g}, beta = {fit['beta']:.7g}", 2)
     if fit := stored.offset_power:
-        yield Line(f"a = {fit['a'] * unit.scale:.7g}, b = {fit['b']:.7g}, c = {fit['c'] * unit.scale:.7g}", 2)
+        yield IndentedLine(f"a = {fit['a'] * unit.scale:.7g}, b = {fit['b']:.7g}, c = {fit['c'] * unit.scale:.7g}", 2)
     if stored.terms:
         terms = [f"{value * unit.scale:.7g}*{name}".removesuffix("*1") for name, value in stored.terms]
-        yield Line(f"y = {' + '.join(terms)}", 2)
+        yield IndentedLine(f"y = {' + '.join(terms)}", 2)
 
 
-def _predictor(analysis: Analysis, model: Predictor) -> Iterator[Line]:
+def _predictor(analysis: Analysis, model: Predictor) -> Iterator[IndentedLine]:
     if Arch(analysis.series.arch).is_network or analysis.symbol.startswith("osu_"):
         regimes = [_protocol_switch(regime) for regime in model.regimes] or ["No protocol switch is seen"]
     else:
         regimes = [_regime(analysis.series, regime) for regime in model.regimes]
     for regime in regimes:
-        yield Line(regime)
+        yield IndentedLine(regime)
 
 
 def _factor(regime: Regime) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from perfmodels.common.text import listed
 from perfmodels.common.units import format_bytes, format_time
-from perfmodels.model.arch import Arch
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.analysis import Analysis, analyse
 from perfmodels.views.results import NetworkModels
 from perfmodels.views.text.page import Page

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from perfmodels.common.units import format_bytes, format_percent, format_size, three_digits
-from perfmodels.model.metrics import Metric
-from perfmodels.model.series import Series
+from perfmodels.measurements.metrics import Metric
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.results import is_known
 from perfmodels.views.text.table import ABSENT
 

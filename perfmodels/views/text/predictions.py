@@ -1,9 +1,9 @@
 """What perfmodel-predict shows."""
 
 from perfmodels.common.units import format_size
-from perfmodels.model.arch import Arch
-from perfmodels.model.metrics import MEMORY, Metric, metric_named
-from perfmodels.model.origin import origin
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.metrics import MEMORY, Metric, metric_named
+from perfmodels.measurements.origin import origin
 from perfmodels.prediction.results import Prediction, Predictions, Reach, Suggestion
 from perfmodels.views.text import scaling
 from perfmodels.views.text.page import Page

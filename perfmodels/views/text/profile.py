@@ -1,8 +1,8 @@
 """What perfmodel-display --profile shows."""
 
 from perfmodels.common.units import format_size, format_time
-from perfmodels.model.arch import CPU, UNKNOWN
-from perfmodels.model.profile import Profile, Share
+from perfmodels.measurements.arch import CPU, UNKNOWN
+from perfmodels.measurements.profile import Profile, Share
 from perfmodels.views.results import Profiles
 from perfmodels.views.text.counters import write_counters
 from perfmodels.views.text.page import Page

@@ -2,7 +2,7 @@
 
 from perfmodels.common.units import format_size
 from perfmodels.comparison.ranking.rank import Ranking, Row, Timing
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views import winners
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import axis_title, joined, point_cells, times

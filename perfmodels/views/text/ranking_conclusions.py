@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from perfmodels.common.text import counted
 from perfmodels.comparison.ranking.rank import Crossover, Ranking, Row, Span
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views.text.phrases import axis_title, joined, point_terms, size_format, times
 
 _LEAST_WHOLE_SIZE = 20  # a smaller size keeps its fraction

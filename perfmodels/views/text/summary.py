@@ -11,9 +11,9 @@ from perfmodels.fitting import LEVEL, Predictor
 from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.fitting.laws import power_name
 from perfmodels.fitting.numerics import unique
-from perfmodels.model.history import History
-from perfmodels.model.metrics import TIME
-from perfmodels.model.series import Series
+from perfmodels.measurements.history import History
+from perfmodels.measurements.metrics import TIME
+from perfmodels.measurements.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid
 from perfmodels.prediction.results import Prediction
 from perfmodels.prediction.summary import Summary, aim_of, exponents

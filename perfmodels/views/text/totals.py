@@ -1,8 +1,8 @@
 """What perfmodel-predict shows of a sum."""
 
-from perfmodels.applications.totals import Part, Total, Totals
 from perfmodels.common.units import format_percent, format_size
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
+from perfmodels.sums.totals import Part, Total, Totals
 from perfmodels.views.text.page import Page
 
 

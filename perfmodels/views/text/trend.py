@@ -2,7 +2,7 @@
 
 from perfmodels.common.text import short_date
 from perfmodels.comparison.regression.trend import Trend, TrendChange, TrendPoint, Trends
-from perfmodels.model.metrics import metric_named
+from perfmodels.measurements.metrics import metric_named
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import signed
 from perfmodels.views.text.table import ABSENT, shortened

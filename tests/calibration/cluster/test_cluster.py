@@ -13,8 +13,8 @@ from perfmodels.calibration.cluster.assignments import Resources, assign
 from perfmodels.calibration.devices import machine
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import make_plan
-from perfmodels.calibration.plan.sources import Given
-from perfmodels.calibration.run.runner import Runner
+from perfmodels.calibration.plan.sources import GivenKernel
+from perfmodels.calibration.sampling.runner import Runner
 from perfmodels.store.folder import Store
 from support import STANDIN, Clock, mpirun, save, series
 
@@ -119,7 +119,7 @@ class Lab:
 
     def __init__(self):
         self.clock, self.seen, self.stop_after = Clock(), [], None
-        self.sources = [Given(kernel(self.function(name), symbol=name)) for name in "ab"]
+        self.sources = [GivenKernel(kernel(self.function(name), symbol=name)) for name in "ab"]
 
     def function(self, name):
         def run(n):
@@ -186,7 +186,7 @@ def test_resume_of_a_part_still_knows_what_the_whole_set_out_to_do():
     assert lab.calibrate([1], resume=True) == [("a", 1), ("a", 2)]
     lab.sources = [b]
     assert lab.calibrate([1, 2], resume=True) == [("b", 1), ("b", 2)]
-    lab.sources = [a, b, Given(kernel(lab.function("c"), symbol="c"))]
+    lab.sources = [a, b, GivenKernel(kernel(lab.function("c"), symbol="c"))]
     assert [lab.calibrate([1, 2], resume=True) for _ in range(2)] == [[("c", 1), ("c", 2)], []]
 
 

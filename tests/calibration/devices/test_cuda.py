@@ -12,7 +12,7 @@ from perfmodels.calibration import kernel, kernels
 from perfmodels.calibration.devices import counters
 from perfmodels.calibration.devices.cuda import Cuda
 from perfmodels.calibration.devices.cuda_events import CudaTimer
-from perfmodels.calibration.devices.place import Place
+from perfmodels.calibration.devices.target import Target
 from perfmodels.store.folder import Store
 from support import ROOT, measure, only_series
 
@@ -82,7 +82,7 @@ def test_cold_flushes_the_l2_outside_the_events(gpu):
     assert gpu.gpu().flushes >= found.samples
 
 
-def test_an_in_place_kernel_gets_its_input_back_outside_the_events(gpu):
+def test_an_in_target_kernel_gets_its_input_back_outside_the_events(gpu):
     firsts = set()
 
     @kernel(setup=lambda n, xp: xp.ones(n))
@@ -162,11 +162,11 @@ def test_nvml_finds_the_card_by_uuid(gpu, monkeypatch):
 
     looked_up = []
     monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByUUID", handle_of)
-    places = [Place("cuda0", {"uuid": "GPU-a"}, index=0), Place("cuda1", {"uuid": "GPU-b"}, index=1)]
-    taken = counters.Counters(places, gpu.clock)
-    for place in places:
+    targets = [Target("cuda0", {"uuid": "GPU-a"}, index=0), Target("cuda1", {"uuid": "GPU-b"}, index=1)]
+    taken = counters.Counters(targets, gpu.clock)
+    for target in targets:
         gpu.state.now += 1
-        taken.read(place, 0)
+        taken.read(target, 0)
     found = taken.summary()
     assert (found["cuda0 clock"]["mean"], found["cuda0 power"]["mean"]) == (2000, 100)
     assert looked_up.count("GPU-a") == 1

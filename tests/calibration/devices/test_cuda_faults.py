@@ -10,20 +10,20 @@ import pytest
 
 from perfmodels import load
 from perfmodels.calibration import Recorder, kernel
-from perfmodels.calibration.bench import workers
-from perfmodels.calibration.bench.local import LocalBench
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.devices import libraries, tf32
 from perfmodels.calibration.devices.cuda import Cuda
+from perfmodels.calibration.execution import workers
+from perfmodels.calibration.execution.local import LocalExecutor
 from perfmodels.calibration.plan.job import Visit, VisitFailed
 from perfmodels.calibration.plan.options import Options
 from perfmodels.calibration.plan.planning import make_plan
-from perfmodels.calibration.plan.sources import Given, find
+from perfmodels.calibration.plan.sources import GivenKernel, find
 from perfmodels.calibration.recording import events
-from perfmodels.calibration.run.budget import Budget
-from perfmodels.calibration.run.samples import JobSamples
-from perfmodels.calibration.run.search.climb import Climb, SizeSearch
-from perfmodels.calibration.run.visiting import Visitor
+from perfmodels.calibration.sampling.budget import Budget
+from perfmodels.calibration.sampling.samples import JobSamples
+from perfmodels.calibration.sampling.search.climb import Climb, SizeSearch
+from perfmodels.calibration.sampling.visiting import Visitor
 from support import measure, only_series
 
 
@@ -70,18 +70,18 @@ def test_looking_for_changed_inputs_compiles_no_reduction(gpu):
 def test_a_size_that_may_be_compiling_gets_the_whole_timeout(gpu):
     timeouts = set()
 
-    class Bench(LocalBench):
+    class Executor(LocalExecutor):
         renewable = True
 
         def step(self, point, timeout, how):
             timeouts.add(timeout)
             return super().step(point, None, how)
 
-    bench = Bench(job_for(Given(kernel(lambda n: gpu.launch(1e-6 * n)))), gpu.clock)
-    visitor = Visitor(bench, JobSamples(), Budget(4, gpu.clock), timeout=24)
+    executor = Executor(job_for(GivenKernel(kernel(lambda n: gpu.launch(1e-6 * n)))), gpu.clock)
+    visitor = Visitor(executor, JobSamples(), Budget(4, gpu.clock), timeout=24)
     visitor.start_process()
     Climb(visitor, SizeSearch(), reserve=2).run()
-    bench.close()
+    executor.close()
     assert timeouts == {24}
 
 
@@ -143,10 +143,10 @@ def test_blocking_launches_are_not_blamed_on_the_kernel(gpu, monkeypatch):
 def test_a_slow_kernel_that_synchronises_is_called_thrice_and_never_looks_hung(gpu):
     calls, beats = [], [0.0]
     work = kernel(lambda n: calls.append(n) or gpu.launch(2.5) or gpu.wait_for_device())
-    bench = LocalBench(job_for(Given(work)), gpu.clock, heartbeat=lambda: beats.append(gpu.clock()))
-    bench.start()
-    visit = bench.visit(Point(1))
-    bench.close()
+    executor = LocalExecutor(job_for(GivenKernel(work)), gpu.clock, heartbeat=lambda: beats.append(gpu.clock()))
+    executor.start()
+    visit = executor.visit(Point(1))
+    executor.close()
     assert (visit.times, len(calls)) == ([pytest.approx(2.5, rel=0.001)], 3)
     assert np.diff([*beats, gpu.clock()]).max() < 3
 
@@ -202,26 +202,26 @@ def work(n):
 )
 def test_only_a_lost_device_costs_a_new_worker(gpu, failure, restarts):
     Path("bad.py").write_text(FAILING.format(failure=failure))
-    bench = workers.WorkerBench(job_for(find("bad.py:work")))
-    bench.start()
+    executor = workers.WorkerExecutor(job_for(find("bad.py:work")))
+    executor.start()
     with pytest.raises(VisitFailed) as raised:
-        bench.visit(Point(2), None)
-    visit = bench.visit(Point(3), None)
-    bench.close()
+        executor.visit(Point(2), None)
+    visit = executor.visit(Point(3), None)
+    executor.close()
     assert ("the device is lost" in raised.value.reason) == restarts
     assert len(set(Path("processes").read_text().split())) == 1 + restarts
     assert (visit.overhead > 0.0505 + 0.01) == restarts  # more than warming the device, on the stand-in's clock
 
 
 def test_replacing_a_worker_is_charged_to_its_start(gpu):
-    class Bench:
+    class Executor:
         process = 0
 
         def visit(self, point, timeout):
             gpu.state.now += 3.001
             return Visit(times=[1e-3], overhead=3.0)
 
-    visitor = Visitor(Bench(), JobSamples(), Budget(4, gpu.clock))
+    visitor = Visitor(Executor(), JobSamples(), Budget(4, gpu.clock))
     assert (visitor.visit(Point(1), None).first_visit_cost, visitor.budget.left) == pytest.approx((1e-3, 3.599))
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from perfmodels.calibration import calibrate, kernel, kernels
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.run.search.steps import Step, can_afford
+from perfmodels.calibration.sampling.search.steps import Step, can_afford
 from support import measure, only_series
 
 

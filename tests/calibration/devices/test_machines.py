@@ -10,8 +10,8 @@ import pytest
 
 from perfmodels import CalibrationError
 from perfmodels.calibration.devices import machine
-from perfmodels.calibration.devices.cpu import Cpu, cpu_place, cpu_place_named
-from perfmodels.model.arch import Arch
+from perfmodels.calibration.devices.cpu import Cpu, cpu_target, cpu_target_named
+from perfmodels.measurements.arch import Arch
 
 APPLE = {"machdep.cpu.brand_string": "Apple M2", "hw.perflevel0.l2cachesize": "16777216", "hw.l2cachesize": "4194304"}
 
@@ -32,14 +32,14 @@ def mac(monkeypatch, tmp_path):
 def test_a_mac_names_its_processor_and_cache(mac):
     assert (machine.processor_name(), machine.largest_cache()) == ("Apple M2", 16 << 20)
     with pytest.raises(CalibrationError, match="Only on Linux"):
-        cpu_place_named(Arch("cpu@0"))
+        cpu_target_named(Arch("cpu@0"))
 
 
 @pytest.mark.parametrize(("limit", "kinds"), [("", ["threads-unlimited"]), ("1", [])])
 def test_accelerate_is_limited_only_from_its_start(limit, kinds, monkeypatch):
     monkeypatch.setattr(np, "show_config", lambda mode: {"Build Dependencies": {"blas": {"name": "accelerate"}}})
     monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", limit)
-    device = Cpu(cpu_place(), time.perf_counter)
+    device = Cpu(cpu_target(), time.perf_counter)
     device.prepare_libraries()
     device.close()
     assert [note.kind for note in device.notes] == kinds

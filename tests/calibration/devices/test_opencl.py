@@ -254,7 +254,7 @@ def test_no_driver_and_no_library(cli, monkeypatch, tmp_path):
 
 
 def test_a_crash_in_the_device_keeps_the_other_sizes(cli, opencl):
-    if not opencl.place.device["is_cpu"]:
+    if not opencl.target.device["is_cpu"]:
         pytest.skip("a wild store may hang a GPU's driver")
     Path("wild.py").write_text(
         "import numpy as np\n"
@@ -270,7 +270,9 @@ def test_the_example_is_checked_against_the_cpu_and_exported_to_starpu(cli, open
     path = shutil.copy(ROOT / "examples" / "opencl_kernel.py", ".")
     result = cli("calibrate", path, "--sizes", "100,1000", "--check", "--budget", "0.1")
     assert "The results agree" in result.stderr
-    assert ("opencl0 is a CPU" in result.stderr) == ("which is a CPU" in result.stdout) == opencl.place.device["is_cpu"]
+    assert (
+        ("opencl0 is a CPU" in result.stderr) == ("which is a CPU" in result.stdout) == opencl.target.device["is_cpu"]
+    )
     cli("export", "square", "--to", "starpu", "-o", "sampling")
     assert load("square", store="sampling").architectures == ["cpu", "opencl0"]
 

@@ -156,7 +156,7 @@ class Document:
 )
 @pytest.mark.parametrize("has_a_compiler", [False, True])
 def test_a_quadratic_behind_a_cache_is_judged_by_its_first_calls_and_named(make, setup, has_a_compiler, monkeypatch):
-    monkeypatch.setattr("perfmodels.calibration.bench.local.has_loaded_a_compiler", lambda: has_a_compiler)
+    monkeypatch.setattr("perfmodels.calibration.execution.local.has_loaded_a_compiler", lambda: has_a_compiler)
     function = make()
     (check,) = check_growth(function, setup=setup, at_most="n")
     assert (check.verdict, "pairs (test_growth.py:" in str(check)) == ("fail", True), str(check)

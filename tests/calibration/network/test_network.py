@@ -11,8 +11,8 @@ import pytest
 import perfmodels
 from perfmodels.calibration.network.api import DEFAULT_SIZES as SIZES
 from perfmodels.calibration.network.schedule import calls_for
-from perfmodels.model.entries import Entries
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.series import Series
 from support import mpirun, need, sampled, save
 
 QUICK = "--sizes", "8,100,64Ki", "--budget", "0.1"

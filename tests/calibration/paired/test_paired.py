@@ -12,16 +12,16 @@ import pytest
 from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired import stopping
-from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.paired.executor import PairedExecutor
 from perfmodels.calibration.paired.schedule import PairedSchedule
-from perfmodels.calibration.paired.sizes import choose_sizes
 from perfmodels.calibration.paired.stopping import LOOKS
+from perfmodels.calibration.paired.task import choose_sizes
 from perfmodels.calibration.plan.job import Visit
-from perfmodels.calibration.run.budget import Budget
-from perfmodels.calibration.run.sampling import sample
-from perfmodels.calibration.run.search.climb import SizeSearch
+from perfmodels.calibration.sampling.budget import Budget
+from perfmodels.calibration.sampling.loop import sample
+from perfmodels.calibration.sampling.search.climb import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
-from perfmodels.model.series import Series
+from perfmodels.measurements.series import Series
 from repositories import commit, contents, stating, write
 from support import Clock, need
 
@@ -35,15 +35,15 @@ class Machine:
     def __init__(self, seed):
         self.clock, self.noise, self.log = Clock(), np.random.default_rng(seed), []
 
-    def bench(self, factor, budget=12):
+    def executor(self, factor, budget=12):
         self.sides = [Side(self, "old", 1), Side(self, "new", factor)]
-        return PairedBench(
+        return PairedExecutor(
             self.sides, Budget(budget, self.clock), shuffler=random.Random(int(self.noise.integers(999)))
         )
 
     def schedule(self, factor, points=POINTS, budget=12, is_decided=lambda schedule: True):
-        bench = self.bench(factor, budget)
-        schedule = PairedSchedule(bench, lambda: [tuple(points)], is_decided=lambda _: is_decided(schedule))
+        executor = self.executor(factor, budget)
+        schedule = PairedSchedule(executor, lambda: [tuple(points)], is_decided=lambda _: is_decided(schedule))
         return schedule
 
 
@@ -84,7 +84,7 @@ def test_drift_and_order_cancel(factor, expected):
         schedule = Machine(seed).schedule(factor, is_decided=lambda schedule: verdict(schedule).verdict != "undecided")
         sample(schedule)
         changes.append(verdict(schedule).changes[0])
-        blocks.append(schedule.bench.process + 1)
+        blocks.append(schedule.executor.process + 1)
     assert (set(blocks) <= set(stopping.LOOKS_AFTER), np.mean(blocks) < 7) == (True, True)
     assert [change.verdict for change in changes] == [expected] * 10
     assert np.mean([change.overall.change for change in changes]) == pytest.approx(factor - 1, abs=0.01)
@@ -100,16 +100,18 @@ def test_it_goes_on_to_the_end_of_the_budget_and_closes():
 
 def test_only_the_undecided_subjects_go_on():
     clear, unclear = (Point(10),), (Point(20), Point(30))
-    bench = Machine(0).bench(1, budget=1000)
-    schedule = PairedSchedule(bench, lambda: [clear, unclear], is_decided=lambda subject: subject == clear, apart=True)
+    executor = Machine(0).executor(1, budget=1000)
+    schedule = PairedSchedule(
+        executor, lambda: [clear, unclear], is_decided=lambda subject: subject == clear, apart=True
+    )
     sample(schedule)
     blocks = [len(set(found.columns().processes)) for found in schedule.samples[0].measured().values()]
     assert blocks == [4, 25, 25]
 
 
 def test_the_budget_holds_for_a_suite_that_is_far_too_slow():
-    machine, subjects = Machine(0), [(Point(10**6 + place),) for place in range(100)]
-    schedule = PairedSchedule(machine.bench(1, budget=30), lambda: subjects, is_decided=lambda _: False, apart=True)
+    machine, subjects = Machine(0), [(Point(10**6 + target),) for target in range(100)]
+    schedule = PairedSchedule(machine.executor(1, budget=30), lambda: subjects, is_decided=lambda _: False, apart=True)
     sample(schedule)
     assert len(schedule.unreached) + len(schedule.samples[0].by_point) == 100
     assert 25 < machine.clock.now < 40  # two blocks of half the budget, each of which ends its last turn
@@ -130,9 +132,9 @@ def test_the_rounds_of_a_turn(round, seconds, rounds):
 
 
 def test_the_slower_side_limits_the_sizes():
-    bench = Machine(0).bench(100)
-    bench.start()
-    sizes = [point.size for point in choose_sizes(bench, SizeSearch())]
+    executor = Machine(0).executor(100)
+    executor.start()
+    sizes = [point.size for point in choose_sizes(executor, SizeSearch())]
     assert len(sizes) == 6
     assert 30 < sizes[-1] < 300
 
@@ -243,6 +245,6 @@ def test_an_unchanged_checkout_and_a_missing_revision(repository, cli, monkeypat
 
 def test_the_mean_is_of_every_call():
     schedule = Machine(0).schedule(1, POINTS[:1], budget=1)
-    schedule.bench.benches[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
+    schedule.executor.executors[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
     sample(schedule)
     assert (schedule.entries(1)[0].time, schedule.entries(1)[0].mean) == (1, 2)

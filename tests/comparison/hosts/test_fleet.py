@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import perfmodels
-from perfmodels.model.entries import Entries
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from support import SIZES, sampled, save, series
 
 

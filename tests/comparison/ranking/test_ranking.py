@@ -11,8 +11,8 @@ import pytest
 
 import perfmodels
 from perfmodels.common.notes import Note
-from perfmodels.model.entries import Entries
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.series import Series
 from support import SIZES, need, sampled, save, series
 
 STARPU = Path("/usr/share/starpu/perfmodels/sampling")

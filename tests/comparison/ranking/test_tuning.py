@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import perfmodels
-from perfmodels.model.entries import Entries
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries
+from perfmodels.measurements.series import Series
 from support import jitter, sampled, save
 
 SIZES, TAPS = [1000, 4000, 16000, 64000], [4, 16, 64, 256, 1024]

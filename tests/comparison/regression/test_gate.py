@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import perfmodels
-from perfmodels.model.entries import Entries, Entry
-from perfmodels.model.history import History
-from perfmodels.model.series import Series
+from perfmodels.measurements.entries import Entries, Entry
+from perfmodels.measurements.history import History
+from perfmodels.measurements.series import Series
 from repositories import stating
 from support import SIZES, sampled, save, series
 

@@ -19,7 +19,7 @@ from perfmodels.importing.readers.gbench import json_file as gbench_json
 from perfmodels.importing.readers.gbench import names as gbench_names
 from perfmodels.importing.readers.gbench import text as gbench_text
 from perfmodels.importing.readers.hyperfine import exports as hyperfine
-from perfmodels.importing.readers.hyperfine.templates import templates
+from perfmodels.importing.readers.hyperfine.exports import templates
 from perfmodels.importing.readers.nvbench import json_file as nvbench
 from support import TESTS, corpus
 

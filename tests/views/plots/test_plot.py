@@ -7,7 +7,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from perfmodels import load
-from perfmodels.model.entries import Entries, Entry
+from perfmodels.measurements.entries import Entries, Entry
 from perfmodels.prediction.analysis import analyse
 from perfmodels.views.plots.figure import styled
 from perfmodels.views.plots.plot import PlotOptions, draw

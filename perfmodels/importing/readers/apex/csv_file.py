@@ -60,7 +60,7 @@ class _Run:
     """The tables of one run, as far as they have been read."""
 
     report: Report = field(default_factory=lambda: Report(layout="APEX CSV"))
-    rows: list[names.Row] = field(default_factory=list)
+    rows: list[names.TimerRow] = field(default_factory=list)
     tables: set[str] = field(default_factory=set)
     sum_of_totals: float = 0
     seconds: float | None = None
@@ -173,7 +173,7 @@ def _add_timer(run: _Run, line: Line, record: _Record, calls: int) -> None:
             stddev = deviation.value * _NANOSECOND * (calls / (calls - 1)) ** 0.5  # APEX divides by n
         rank = record.cells.get("rank")
         run.rows.append(
-            names.Row(record.name, False, calls, time, recovered=total.value == 0, stddev=stddev, rank=rank)
+            names.TimerRow(record.name, False, calls, time, recovered=total.value == 0, stddev=stddev, rank=rank)
         )
 
 

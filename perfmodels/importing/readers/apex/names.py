@@ -7,7 +7,7 @@ from typing import NamedTuple
 from perfmodels.common.notes import Note
 from perfmodels.importing.parsing.cells import Printed
 from perfmodels.importing.reader import Report, Timing
-from perfmodels.model.arch import CPU, Arch
+from perfmodels.measurements.arch import CPU, Arch
 
 STATISTICS = ("minimum", "mean", "maximum", "stddev")  # of a counter
 MAIN = "APEX MAIN"  # how the name of the whole program's timer begins
@@ -23,7 +23,7 @@ _LAUNCH_ONLY = Note(
 )
 
 
-class Row(NamedTuple):
+class TimerRow(NamedTuple):
     """One timer, in any of APEX's layouts."""
 
     name: str
@@ -35,7 +35,7 @@ class Row(NamedTuple):
     rank: str | None = None
 
 
-def timings(rows: list[Row]) -> list[Timing]:
+def timings(rows: list[TimerRow]) -> list[Timing]:
     lines_of: dict[str, set[str | None]] = {}
     for row in rows:
         if found := _ON_WORKER.fullmatch(row.name.removeprefix(_GPU)):
@@ -46,7 +46,7 @@ def timings(rows: list[Row]) -> list[Timing]:
     return [_timing(row, ambiguous, several_ranks) for row in rows]
 
 
-def _timing(row: Row, ambiguous: set[str], several_ranks: bool) -> Timing:
+def _timing(row: TimerRow, ambiguous: set[str], several_ranks: bool) -> Timing:
     timing = Timing(
         name=row.name.removeprefix(_GPU),
         arch="cuda0" if row.on_gpu or row.name.startswith(_GPU) else CPU,

@@ -143,7 +143,7 @@ def _report(run: _Run) -> Report:
     return run.report
 
 
-def _row(timer: _Timer, one_percent: Printed | None) -> names.Row | None:
+def _row(timer: _Timer, one_percent: Printed | None) -> names.TimerRow | None:
     """None for a timer without calls."""
     calls, total, mean, share = (timer.cells.get(label) for label in ("#calls", "total", "mean", "%total"))
     if not (calls and total and mean) or min(total.value, mean.value) < 0:
@@ -155,7 +155,7 @@ def _row(timer: _Timer, one_percent: Printed | None) -> names.Row | None:
         raise unexpected(timer.line, "a total that is the mean times the calls")
     from_share = [share.times(one_percent).over(count)] if share and one_percent else []
     time = best_of([total.over(count), mean], from_share)
-    return names.Row(timer.name, timer.on_gpu, round(calls.value), time, recovered=total.value == 0)
+    return names.TimerRow(timer.name, timer.on_gpu, round(calls.value), time, recovered=total.value == 0)
 
 
 def _one_percent(run: _Run) -> Printed | None:

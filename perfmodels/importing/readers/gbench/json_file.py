@@ -7,7 +7,7 @@ import msgspec
 from perfmodels.common.units import LARGEST_SIZE
 from perfmodels.importing.parsing.json_objects import Count, Index, Json, Name, Time, has_keys, objects_with
 from perfmodels.importing.reader import Document, Hints, Reader, Report
-from perfmodels.importing.readers.gbench.rows import COMPLEXITY, REPETITION, Row, failure, fill, unit_of
+from perfmodels.importing.readers.gbench.rows import COMPLEXITY, REPETITION, BenchmarkRow, failure, fill, unit_of
 
 _CONTEXT = re.compile(r'"context"\s*+:\s*+\{\s*+"(?:date|host_name|executable|num_cpus|caches)"')
 _PEAK_MEMORY = re.compile(r"max_bytes_used|(peak|max)_?(memory|mem|rss|heap)?_?bytes", re.IGNORECASE)
@@ -52,7 +52,7 @@ def _report(root: Json, hints: Hints) -> Report:
     return fill(report, rows)
 
 
-def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> Row:
+def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> BenchmarkRow:
     if benchmark.run_type not in (None, "iteration", "aggregate"):
         raise item.at("run_type").wrong('"iteration" or "aggregate"')
     name, aggregate = benchmark.name.strip(), None
@@ -60,11 +60,11 @@ def _row(item: Json, benchmark: _Benchmark, hints: Hints) -> Row:
         aggregate = (benchmark.aggregate_name or name.rpartition("_")[2]).strip()
         name = name.removesuffix(f"_{aggregate}")
         if aggregate not in ("mean", "stddev"):
-            return Row(name, 0, 0, aggregate=aggregate or "other")  # its figures are not used
+            return BenchmarkRow(name, 0, 0, aggregate=aggregate or "other")  # its figures are not used
     elif benchmark.run_type:
         aggregate = REPETITION
     timed = item.typed(_Timed)
-    return Row(
+    return BenchmarkRow(
         name,
         timed.real_time * unit_of(timed.time_unit or "", hints, item.path),
         timed.iterations,

@@ -9,8 +9,8 @@ from perfmodels.common.units import seconds_in
 from perfmodels.errors import DataError
 from perfmodels.importing.reader import Hints, Report, Timing
 from perfmodels.importing.readers.gbench import names as gbench_names
-from perfmodels.model.arch import Arch
-from perfmodels.model.metrics import MEMORY
+from perfmodels.measurements.arch import Arch
+from perfmodels.measurements.metrics import MEMORY
 
 COMPLEXITY = ("_BigO", "_RMS")  # the endings of the rows that hold a fit, and no time
 REPETITION = ""  # in place of an aggregate's name
@@ -22,7 +22,7 @@ _ABBREVIATED = "Abbreviated arguments are read as old versions wrote them: 8k is
 
 
 @dataclass(frozen=True)
-class Row:
+class BenchmarkRow:
     name: str
     seconds: float
     """The real time of one iteration."""
@@ -50,8 +50,8 @@ def failure(message: str, skipped: bool = False) -> str:
     return f"{what}: {quoted(message[:200])}" if message else what
 
 
-def fill(report: Report, rows: list[Row]) -> Report:
-    runs: dict[str, list[Row]] = defaultdict(list)
+def fill(report: Report, rows: list[BenchmarkRow]) -> Report:
+    runs: dict[str, list[BenchmarkRow]] = defaultdict(list)
     for row in _told_apart(rows):
         runs[row.name].append(row)
     names = {run: gbench_names.parse(run, some[0].threads) for run, some in runs.items()}
@@ -79,7 +79,7 @@ def fill(report: Report, rows: list[Row]) -> Report:
     return report
 
 
-def _timed(named: Timing, rows: list[Row]) -> list[Timing]:
+def _timed(named: Timing, rows: list[BenchmarkRow]) -> list[Timing]:
     if samples := [row for row in rows if not row.aggregate]:
         raw, slack = [row.seconds for row in samples], fmean(row.rounding or 0 for row in samples)
         return [replace(named, mean=fmean(raw), calls=len(raw), raw=raw, rounding=slack or None)]
@@ -92,10 +92,10 @@ def _timed(named: Timing, rows: list[Row]) -> list[Timing]:
     return timings
 
 
-def _told_apart(rows: list[Row]) -> list[Row]:
+def _told_apart(rows: list[BenchmarkRow]) -> list[BenchmarkRow]:
     """Mark the aggregates among rows that do not say. A suffix is not enough: `BM_mean` may time a mean."""
     seen, pairs = Counter(row.name for row in rows), {(row.name, row.iterations) for row in rows}
-    marked: list[Row] = []
+    marked: list[BenchmarkRow] = []
     for row in rows:
         base, _, suffix = row.name.rpartition("_")
         last = marked[-1] if marked else None

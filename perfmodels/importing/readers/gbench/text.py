@@ -7,7 +7,7 @@ from perfmodels.importing.document import Document, Line
 from perfmodels.importing.parsing.cells import NUMBER, printed, unexpected
 from perfmodels.importing.parsing.csv_header import delimiter_of, has_header, label
 from perfmodels.importing.reader import Hints, Reader, Report
-from perfmodels.importing.readers.gbench.rows import COMPLEXITY, Row, failure, fill, unit_of
+from perfmodels.importing.readers.gbench.rows import COMPLEXITY, BenchmarkRow, failure, fill, unit_of
 
 _HEADER = re.compile(r"Benchmark\s++Time(?:\((\w{1,2})\))?\s++CPU(?:\(\w{1,2}\))?\s++Iterations")
 _LABELS = {"name", "iterations", "real_time", "cpu_time"}
@@ -36,7 +36,7 @@ def read(document: Document, hints: Hints) -> list[Report]:
 
 
 def _console(lines: list[Line], hints: Hints) -> Report:
-    report, rows = Report(layout="Google Benchmark console"), list[Row]()
+    report, rows = Report(layout="Google Benchmark console"), list[BenchmarkRow]()
     header = _HEADER.search(lines[0].text)
     old_unit = header[1] if header else None
     families: set[str] = set()
@@ -51,7 +51,7 @@ def _console(lines: list[Line], hints: Hints) -> Report:
             families.add(first.partition("/")[0])
             if unit == "%":
                 if name.endswith("_cv"):  # it shows that the count of its aggregates is that of the repetitions
-                    rows.append(Row(name, 0, int(cells["count"])))
+                    rows.append(BenchmarkRow(name, 0, int(cells["count"])))
             elif not name.endswith(COMPLEXITY):
                 rows.append(_row(line, name, cells["time"], unit, cells["count"], hints, hints.decimal))
         elif any(f"{suffix} " in text for suffix in COMPLEXITY):
@@ -62,7 +62,7 @@ def _console(lines: list[Line], hints: Hints) -> Report:
 
 
 def _csv(lines: list[Line], delimiter: str, hints: Hints) -> Report:
-    report, rows = Report(layout="Google Benchmark CSV"), list[Row]()
+    report, rows = Report(layout="Google Benchmark CSV"), list[BenchmarkRow]()
     records = _records(lines, delimiter)
     commas = any(_SURE_COMMA.match(row.get(key, "")) for _, row in records for key in ("real_time", "cpu_time"))
     for line, row in records:
@@ -108,7 +108,7 @@ def _split(line: Line, delimiter: str) -> list[str]:
         raise unexpected(line, "a row of CSV") from None
 
 
-def _row(line: Line, name: str, word: str, unit: str, count: str, hints: Hints, decimal: str | None) -> Row:
+def _row(line: Line, name: str, word: str, unit: str, count: str, hints: Hints, decimal: str | None) -> BenchmarkRow:
     if decimal is None and _GROUPED.fullmatch(word):
         raise unexpected(line, f"a time that is clearer than {word}", "Say with --decimal what the comma means.")
     if decimal == "," and "." in word:
@@ -117,7 +117,7 @@ def _row(line: Line, name: str, word: str, unit: str, count: str, hints: Hints, 
     if not (name and time and time.value >= 0 and re.fullmatch(r"[0-9]{1,15}", count)):
         raise unexpected(line, "a name, its iterations and a time from 0 up")
     time = time.scaled(unit_of(unit, hints, f"line {line.number}"))
-    return Row(name, time.value, int(count), rounding=time.slack)
+    return BenchmarkRow(name, time.value, int(count), rounding=time.slack)
 
 
 def recognises(document: Document) -> bool:

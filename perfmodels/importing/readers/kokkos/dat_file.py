@@ -7,7 +7,7 @@ from perfmodels.errors import DataError
 from perfmodels.importing.document import Document
 from perfmodels.importing.reader import BINARY, Hints, Program, Reader, Report, Timing
 from perfmodels.importing.readers.kokkos.names import demangled
-from perfmodels.model.profile import Kind
+from perfmodels.measurements.profile import Kind
 
 # The file is the program's seconds as a double, and then a record for each timer: a head, the name, and a tail.
 _HEAD = "II"  # the bytes of the record after this field, and those of the name

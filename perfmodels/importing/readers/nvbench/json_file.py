@@ -18,7 +18,7 @@ from perfmodels.importing.parsing.json_objects import (
     objects_with,
 )
 from perfmodels.importing.reader import Document, Hints, Reader, Report, Timing
-from perfmodels.model.arch import CPU, Arch
+from perfmodels.measurements.arch import CPU, Arch
 
 _TAGS_OF_2021 = {
     "Average GPU Time (Cold)": "nv/cold/time/gpu/mean",

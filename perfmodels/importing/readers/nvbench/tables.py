@@ -15,7 +15,7 @@ from perfmodels.importing.parsing.csv_header import delimiter_of, label
 from perfmodels.importing.reader import Hints, Reader, Report, Timing
 from perfmodels.importing.readers.nvbench.json_file import AXIS_ROLE
 from perfmodels.importing.tables.split import cells_of
-from perfmodels.model.arch import CPU, Arch
+from perfmodels.measurements.arch import CPU, Arch
 
 _CSV_LABELS = {"benchmark", "device", "device_name", "skipped"}
 # Set with bars, or with whatever a spreadsheet has put in their place.
