@@ -17,7 +17,7 @@ def main() -> None:
     commands = [[sys.executable, "-c", "import numpy"], DISPLAY, *helps]
     numpy, display, *helping = interleaved([functools.partial(wall, one) for one in commands], 15)
     report.figure("the slowest --help / import numpy", max(helping) / numpy, "×", most=1.0)
-    report.figure("perfmodel-display / import numpy", display / numpy, "×", most=2.0)
+    report.figure("perfmodel-display / import numpy", display / numpy, "×", most=1.6)
     report.figure("perfmodel-display, peak memory", usage(DISPLAY)[1], " MB", most=100)
     report.finish()
 

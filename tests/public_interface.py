@@ -26,16 +26,18 @@ from support import TESTS, save, series
 
 # What the package's own modules need of these classes, and the manual does not promise.
 INTERNAL = {
-    "Entry": "extra from_samples packed packed_conditions",
+    "Entry": "extra from_rounds from_samples packed packed_conditions",
     "Estimate": "sign",
-    "History": "name_of",
-    "Kernel": "access flops function memory moved_bytes mutates prepare setup timer traits",
+    "History": "name_of other_metrics with_choices",
+    "Kernel": "access flops function memory moved_bytes mutates peak_memory prepare setup timer traits",
     "Predictor": "held_out measured other_kind",
     "Ranking": "along candidates",
     "RunInfo": "extra sequence",
     "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed "
-    "usable varying",
-    "TermModel": "swinging",
+    "fit_curve quantity usable variant_name varying",
+    "Scaling": "growing",
+    "Selection": "catalog",
+    "TermModel": "with_reruns",
 }
 # What results are made of. Their fields are also the JSON's keys.
 PARTS = [

@@ -17,7 +17,13 @@ from perfmodels.store.revisions import series_at
 
 @dataclass(frozen=True)
 class Selection:
-    """Which timings to read. The fields are the arguments of `load` and of `History.select`."""
+    """Which timings to read. The fields are the arguments of `load` and of `History.select`.
+
+    Example:
+        >>> import perfmodels, perfmodels.sample_models
+        >>> perfmodels.Selection(str(perfmodels.sample_models.PATH), archs=("cpu",)).load("gemm").architectures
+        ['cpu']
+    """
 
     store: str | None = None
     host: str | None = None

@@ -86,8 +86,26 @@ class _Ratio(NamedTuple):
     error: float
 
 
-def trends(symbols: Sequence[str], selection: Selection) -> Trends:
-    """Those of these symbols, or with none of all that this host has."""
+def trends(symbols: Sequence[str] = (), selection: Selection | None = None) -> Trends:
+    """Follow each series over its revisions, and find those at which it changed.
+
+    Args:
+        symbols: By default all that this host has.
+        selection: The store, and which of its timings. By default the usual store.
+
+    Returns:
+        A result whose `trends` each have `points` and `changes`, as in the JSON of `perfmodel-trend`.
+
+    Raises:
+        NotFoundError: There are no revisions of them.
+
+    Example:
+        >>> import perfmodels, perfmodels.sample_models
+        >>> found = perfmodels.trends(["sort"], perfmodels.Selection(str(perfmodels.sample_models.PATH)))
+        >>> found.trends[0].points[0].ratio
+        1.0
+    """
+    selection = selection or Selection()
     catalog = selection.catalog
     held = [(symbol, selection.host) for symbol in symbols] or catalog.local_contents(selection.host)
     found: list[Trend] = []
