@@ -40,8 +40,8 @@ def main() -> None:
             write_model(models / f"{name}.here", count)
         display, larger = command("display", "-s", "large"), command("display", "-s", "larger")
         candidates = {
-            "display": (display, 3),
-            "display --format starpu": ([*display, "--format", "starpu"], 3),
+            "display": (display, 2),
+            "display --format starpu": ([*display, "--format", "starpu"], 2),
             "plot": (command("plot", "-s", "large", "-o", folder / "large.png"), 10),
         }
         commands = [["starpu_perfmodel_display", "-s", "large"], *(arguments for arguments, _ in candidates.values())]

@@ -36,7 +36,7 @@ INTERNAL = {
     "Series": "axes axis_key axis_name curve extra host_states is_cost is_curve key outdated planned speed "
     "fit_curve quantity usable variant_name varying",
     "Scaling": "growing",
-    "Selection": "catalog",
+    "Selection": "apply catalog listings on_every_host",
     "TermModel": "with_reruns",
 }
 # What results are made of. Their fields are also the JSON's keys.
