@@ -127,3 +127,17 @@ def test_transfers_are_those_of_a_comparison(cli):
 def test_the_cholesky_example():
     printed = subprocess.check_output([sys.executable, ROOT / "examples/cholesky_sum.py", "512", "0.05"], text=True)
     assert (printed.count("and ran in"), printed.count("The best tile is")) == (3, 1)
+
+
+def test_the_copies_own_doubt_widens_both_ends(cli):
+    for symbol in ("h2d", "d2h"):
+        save(series("cuda0", lambda n: 1e-5 + 1e-8 * n, size_unit="bytes"), symbol=symbol)
+    save(series("cuda0", lambda n: 1e-12 * n, size_unit="bytes"))
+
+    def answer(*words):
+        return json.loads(cli("predict", *words, "--format", "json").stdout)["predictions"][0]
+
+    # The kernel takes next to nothing, and the two copies lie far beyond those that were measured.
+    copy, both = answer("h2d", "1M"), answer("k", "1M", "--with-transfers")
+    for key in ("low", "time", "high"):
+        assert both[key] == pytest.approx(2 * copy[key], rel=0.02)

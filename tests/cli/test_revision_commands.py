@@ -52,3 +52,9 @@ def test_an_unreadable_run_is_listed_and_can_be_removed(cli):
     assert revisions(cli) == [("bad", "unreadable"), ("good", "current")]
     cli("remove", "k", "--revision", "bad")
     assert cli("display", "k").stderr == ""
+
+
+def test_the_exit_code_for_undecided_leaves_a_regression_its_own(cli):
+    save(label="base")
+    save(series(time=lambda n: 2e-9 * n**2 + 4e-6))
+    cli("compare", "k", "--baseline", "base", "--fail-above", "5%", "--undecided-exit", "125", code=3)

@@ -157,3 +157,10 @@ def test_the_dispatcher_example(cli, capsys, monkeypatch, tmp_path):
         "4 taps: cpu (direct)",
         "4000 taps: cpu (fft)",
     ]
+
+
+def test_the_level_of_the_interval_is_exported(cli):
+    save(curve(lambda n: 1e-9 * n**2, noise=0.1))
+    cli("export", "k", "--level", "50%", "-o", "model.py")
+    (expected,) = json.loads(cli("predict", "k", 3000, "--level", "50%", "--format", "json").stdout)["predictions"]
+    assert runpy.run_path("model.py")["interval"](3000) == pytest.approx((expected["low"], expected["high"]), rel=1e-4)

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfmodels import DataError, InvalidFitError, PerfModelError, fit
+from perfmodels.fitting.rerun import Swing
 from support import corpus, jitter
 
 LAWS = {
@@ -241,3 +242,8 @@ def test_accuracy_on_real_curves(side):
     for task, most in {"between": 5.5, "sparse": 11, "beyond": 17}.items():
         assert best[f"{task}_error"] <= most
         assert 85 <= best[f"{task}_covered"] <= 95
+
+
+def test_a_machine_that_is_only_ever_slower_widens_only_the_upper_end():
+    band = Swing(down=0, up=0.1).bands(0.9)
+    assert (band.below, band.above) == pytest.approx((0, 0.1645), abs=1e-3)

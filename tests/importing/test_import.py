@@ -421,3 +421,10 @@ def test_every_real_file_imports_or_is_refused_for_a_true_reason(cli):
 def test_merging_several_names_under_one_symbol_is_pointed_out(cli):
     assert "names become implementations of k" in cli("import", KOKKOS, "--as", "k", "--dry-run").output
     assert "become implementations" not in cli("import", KOKKOS, "--as", "k", "--match", "tiny", "--dry-run").output
+
+
+def test_runs_in_two_layouts_that_share_only_some_times_are_both_kept():
+    Path("a.csv").write_text("name,n,ms\nk,1,1.000\nk,2,2.000\nk,4,4.000\n")
+    Path("b.txt").write_text("k: n=1 time=1.000 ms\nk: n=2 time=2.200 ms\nk: n=4 time=4.400 ms\n")
+    (history,) = perfmodels.import_files("a.csv", "b.txt").histories
+    assert history.series[0].times == pytest.approx([1e-3, 2.1e-3, 4.2e-3])

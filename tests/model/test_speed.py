@@ -13,6 +13,7 @@ from perfmodels.calibration import calibrate
 from perfmodels.calibration.devices import probes
 from perfmodels.calibration.devices.place import Place
 from perfmodels.calibration.run import host_speed
+from perfmodels.comparison.regression.speeds import at_one_speed
 from perfmodels.model.entries import Entries, Entry, pack_conditions
 from perfmodels.model.history import History
 from perfmodels.model.series import Series
@@ -205,3 +206,10 @@ def test_the_wait_for_a_core_is_the_schedulers_second_figure(tmp_path, monkeypat
     monkeypatch.setattr(probes.time, "process_time", lambda: 7.5)
     monkeypatch.setattr(probes.time, "thread_time", lambda: 7.0)
     assert probes.waited_for_a_core() == 2.0
+
+
+def test_a_large_correction_leaves_at_least_a_tenth_of_itself_in_doubt():
+    old = measured(computing, around(1))
+    same, slower = (at_one_speed(old, measured(computing, around(level, 1), 1)) for level in (1, 2))
+    assert math.sqrt(same.drift) < 0.01
+    assert 0.1 < math.sqrt(slower.drift) / math.log(2) < 0.4

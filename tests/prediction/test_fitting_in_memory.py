@@ -125,3 +125,10 @@ def test_quadratic_memory_is_not_taken_for_a_cache_step():
     entries = [sampled([peak], size=size, params={"chunk": chunk}) for (size, chunk), peak in peaks.items()]
     model = series(metric="memory", entries=Entries.of(entries)).fit()
     assert model.predict(size=12_000, chunk=64) == pytest.approx(8 * 12_000**2, rel=0.1)
+
+
+def test_what_the_process_holds_anyway_counts_towards_the_limit(cli, monkeypatch):
+    needs = series(time=lambda n: 1000 * n, sizes=SIZES, metric="memory", extra={"process_bytes": 2**33})
+    save(series(time=lambda n: 1e-6 * n, sizes=SIZES), needs)
+    monkeypatch.setattr(memory, "memory_limit", lambda: (2**34, "this machine"))
+    assert "needs about 18.0 GiB of memory" in answer(cli, 10 * 2**30 // 1000)["warnings"][0]

@@ -54,3 +54,11 @@ def test_single_calls_are_not_batched(cli):
     for flags in ([], ["--single-calls"]):
         cli("calibrate", "b.py:k", "--sizes", "10,100", "--budget", "0.05", *flags)
         assert perfmodels.load("k")["cpu"].extra.get("unbatched", False) == bool(flags)
+
+
+def test_the_interval_allows_for_the_few_samples_in_the_tail(cli):
+    save(sampled(TAILS["pauses"]))
+    found = predicted(cli, 400)
+    # Of the 4% of calls that pause, a quarter pause for longer than 4 ln 4.
+    assert found["low"] < 4e-3 * (1 + 4 * np.log(4)) < found["high"]
+    assert found["low"] * 1.2 < found["time"] < found["high"] / 1.2

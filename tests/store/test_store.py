@@ -265,3 +265,10 @@ def test_damaged_raw_samples_are_an_error_when_they_are_used():
 def test_a_series_without_a_size_has_no_model():
     with pytest.raises(perfmodels.InvalidFitError, match="no size"):
         Series(arch="cpu", entries=Entries.of([sampled([1.0])]), size_unit=None).fit()
+
+
+def test_removing_the_previous_revision_spares_one_that_another_architecture_still_reads(cli):
+    save(constant(1), constant(2, "cuda0"))
+    save(constant(3))
+    cli("remove", "k", "--revision", "previous", code=1)
+    assert (level(load("k")), level(load("k"), "cuda0")) == pytest.approx((3, 2))

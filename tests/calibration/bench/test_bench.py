@@ -20,6 +20,7 @@ from perfmodels import CalibrationError, DataError, PerfModelWarning
 from perfmodels.calibration import calibrate, kernel
 from perfmodels.calibration.bench import trial
 from perfmodels.calibration.bench.local import LocalBench
+from perfmodels.calibration.bench.room import Room
 from perfmodels.calibration.devices import cpu, libraries, machine
 from perfmodels.calibration.devices.counters import Counters
 from perfmodels.calibration.devices.place import Place
@@ -447,3 +448,19 @@ if __name__ == "__main__":
 def test_the_cpu_clock_counts_the_children_of_a_fork_server():
     Path("pool.py").write_text(UNDER_A_FORK_SERVER)
     assert subprocess.run([sys.executable, "pool.py"]).returncode == 0
+
+
+def test_an_array_that_is_only_written_does_not_travel_in(clock):
+    @kernel(setup=lambda n: (np.ones(n), np.ones(3 * n)), access="r w")
+    def spread(source, target):
+        clock.sleep(1e-3)
+
+    (entry,) = only_series(measure(spread, clock, sizes=[10])).entries
+    assert (entry.data_bytes, entry.bytes_in, entry.bytes_out) == (320, 80, 240)
+
+
+def test_other_inputs_are_dropped_before_half_of_the_memory_is_taken():
+    device = types.SimpleNamespace(free_memory=lambda: 1000)
+    room = Room(types.SimpleNamespace(place=Place("cpu")), device)
+    device.free_memory = lambda: 700
+    assert [room.is_short_of(needed) for needed in (100, 300, 950)] == [False, True, False]

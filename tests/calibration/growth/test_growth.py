@@ -165,3 +165,13 @@ def test_a_quadratic_behind_a_cache_is_judged_by_its_first_calls_and_named(make,
 def test_a_lazy_result_is_refused():
     with pytest.raises(CalibrationError, match="returns an iterator"):
         check_growth(lambda xs: filter(lambda x: xs.count(x) == 1, xs), setup=lambda n: [0] * n, at_most="n")
+
+
+def test_a_fixed_cost_does_not_hide_a_quadratic():
+    times = 0.01 + 2.56 * (SIZES / SIZES[-1]) ** 2
+    assert judge_times(SIZES, times, parse_bound("n"), is_last_word=True) == "fail"
+
+
+def test_memory_that_has_only_begun_to_show_is_no_pass():
+    share = SIZES / SIZES[-1]
+    assert [judge_memory(SIZES, 1e6 * share**power, parse_bound("n")) for power in (1, 2)] == ["pass", "unsure"]

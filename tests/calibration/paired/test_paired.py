@@ -13,11 +13,13 @@ from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired import stopping
 from perfmodels.calibration.paired.bench import PairedBench
+from perfmodels.calibration.paired.doubts import doubts_about_samples
 from perfmodels.calibration.paired.schedule import PairedSchedule
 from perfmodels.calibration.paired.sizes import choose_sizes
 from perfmodels.calibration.paired.stopping import LOOKS
 from perfmodels.calibration.plan.job import Visit
 from perfmodels.calibration.run.budget import Budget
+from perfmodels.calibration.run.samples import JobSamples, PointSamples
 from perfmodels.calibration.run.sampling import sample
 from perfmodels.calibration.run.search.climb import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
@@ -246,3 +248,13 @@ def test_the_mean_is_of_every_call():
     schedule.bench.benches[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
     sample(schedule)
     assert (schedule.entries(1)[0].time, schedule.entries(1)[0].mean) == (1, 2)
+
+
+@pytest.mark.parametrize(("first_call", "is_cached"), [(0.1, True), (0.002, False)])
+def test_code_that_is_far_faster_from_its_first_call_on_is_not_taken_for_a_cache(first_call, is_cached):
+    def side(first, later):
+        found = PointSamples()
+        found.add(Visit(times=[later], first_call=first), 0, 0)
+        return JobSamples(by_point={Point(10): found})
+
+    assert ("doubt" in doubts_about_samples(side(0.1, 0.1), side(first_call, 1e-4))) == is_cached

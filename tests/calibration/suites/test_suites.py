@@ -370,3 +370,32 @@ def test_a_suite_fills_a_history(repository, cli, store):
     assert [point["ratio"] for point in trend["points"]] == pytest.approx([1, 3], rel=0.2)
     assert load("b.Suite.time_work").predict(100).time == pytest.approx(0.3, rel=0.2)
     assert "--commits" in cli("calibrate", "benchmarks", code=1).stderr
+
+
+BATCHED = """
+import lib
+def test_quick(benchmark):
+    benchmark(lib.work, 0.01)
+def test_iterations(benchmark):
+    benchmark.pedantic(lib.work, (2,), rounds=2, iterations=5)
+"""
+
+
+def test_a_batch_of_calls_gives_the_time_of_one(repository):
+    # The waits for a core are real, and would be taken off the made-up times.
+    waitless = "from perfmodels.calibration.suites import serving\nserving.waited_for_a_core = lambda: 0.0\n"
+    commit({"lib.py": LIBRARY.format(factor=1), "test_speed.py": waitless + BATCHED})
+    write({"lib.py": LIBRARY.format(factor=2)})
+    assert seen(measure("test_speed.py", **QUICK)) == {
+        ("test_quick", "cpu"): [pytest.approx((0, 1e-5, 2e-5), rel=0.2)],
+        ("test_iterations", "cpu"): [pytest.approx((0, 0.002, 0.004), rel=0.2)],
+    }
+
+
+def test_a_benchmark_that_is_newly_skipped_is_no_pass(repository):
+    skipping = "def new():\n    import pytest\n    pytest.skip()"
+    commit({"lib.py": LIBRARY.format(factor=1) + "new = lambda: work(1)", "test_speed.py": FAILING})
+    write({"lib.py": LIBRARY.format(factor=1) + skipping})
+    result = measure("test_speed.py", **QUICK)
+    assert [one.reason for one in result.skipped] == ["It is skipped on the new side only."]
+    assert result.exit_code == 4

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import perfmodels
+from perfmodels.comparison.variance import Variance
 from perfmodels.model.entries import Entries, Entry
 from perfmodels.model.history import History
 from perfmodels.model.series import Series
@@ -290,3 +291,9 @@ def test_no_verdict_rests_on_a_single_call_of_the_climb(cli):
         single = sampled([last * 1e-9 * 10**10], size=10**5)
         save(dataclasses.replace(steady, entries=Entries.of([*steady.entries, single])))
     assert "100,000" not in cli("compare", "k", "--baseline", "previous", "--fail-above", "10%").stdout
+
+
+def test_the_errors_of_two_sides_add_in_squares():
+    one = Variance.independent(np.array([0.09]), dof=4)
+    difference = one.plus(one).around(0.0)
+    assert (*difference.error, *difference.dof) == pytest.approx((0.3 * 2**0.5, 8), rel=0.01)

@@ -15,7 +15,7 @@ def history(seed):
     return random.normal(0, 0.03, 100) + 0.4 * (random.random(100) < 0.05)
 
 
-def test_steps_are_placed_and_flat_histories_have_none():
+def test_in_independent_noise_steps_are_placed_and_flat_histories_have_none():
     assert sum(bool(change_points(history(seed))) for seed in range(100)) <= 3
     found = [change_points(history(seed) + 0.18 * (np.arange(100) >= 40)) for seed in range(100)]
     assert sum(len(starts) == 1 and abs(starts[0] - 40) <= 1 for starts in found) >= 90
@@ -33,3 +33,18 @@ def test_an_imported_history(cli):
     assert "30% slower since v4" in cli("trend").stdout
     assert "+30%" in cli("runs", "k").stdout
     assert "--revision" in cli("display", "k", "--revision", "v1", "--revision", "v2", code=2).stderr
+
+
+def in_spells(seed, memory):
+    """A noise of 7% as on a shared machine, where each run keeps the share `memory` of the last one's luck."""
+    random = np.random.default_rng(seed)
+    values = [random.normal(0, 0.07)]
+    for fresh in random.normal(0, 0.07 * np.sqrt(1 - memory**2), 99):
+        values.append(memory * values[-1] + fresh)
+    return np.array(values)
+
+
+@pytest.mark.parametrize(("memory", "most"), [(0.7, 5), (0.8, 15), (0.9, 50)])
+def test_false_changes_in_100_flat_histories_grow_with_the_length_of_slow_spells(memory, most):
+    """Real histories have given 20, against a target of 5. The larger limits record that, and only bar worse."""
+    assert sum(bool(change_points(in_spells(seed, memory))) for seed in range(100)) <= most

@@ -1,6 +1,5 @@
 """The readers of benchmark tools: Google Benchmark, nvbench, pytest-benchmark, hyperfine and Extra-P."""
 
-import contextlib
 import copy
 import json
 import math
@@ -281,15 +280,28 @@ def places(value):
 @pytest.mark.parametrize("name", [name for name in FIXTURES if name.endswith(".json")])
 def test_wrong_json_values_give_our_error_or_sane_timings(name):
     root, (reader,) = json.loads(text(name)), claims(text(name).encode())
+
+    def timings():
+        reports = reader.read(Document("-", json.dumps(root).encode()), Hints(unit=1))
+        return [one for report in reports for one in report.timings]
+
+    whole, outcomes = timings(), set()
+    assert whole
     wrong = [None, True, -1, math.nan, math.inf, 10**400, "", "\ud800", [], [[1]], {}]
     for index, (parent, key) in enumerate(list(places(root))):
         kept = parent[key]
         for value in wrong[index % 3 :: 3]:
             parent[key] = copy.copy(value)
-            with contextlib.suppress(DataError):
-                for report in reader.read(Document("-", json.dumps(root).encode()), Hints(unit=1)):
-                    assert all(0 <= one.mean < math.inf and one.name.encode() for one in report.timings)
+            try:
+                found = timings()
+            except DataError:
+                outcomes.add("refused")
+            else:
+                outcomes.add("read" if found else "empty")
+                assert all(0 <= one.mean < math.inf and one.name.encode() for one in found)
         parent[key] = kept
+    assert outcomes >= {"refused", "read"}
+    assert [one.mean for one in timings()] == [one.mean for one in whole]
 
 
 def test_the_corpus_is_claimed_only_by_its_own_readers():
