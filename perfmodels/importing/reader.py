@@ -99,8 +99,17 @@ class Undecided(DataError):
     def with_command(self, command: Sequence[str]) -> str:
         """The message, with each choice as a command that begins with these words."""
         choices = [choice.spelled(has_unit="--unit" in command) for choice in self.choices]
-        lines = [f"{case}:\n  {shlex.join([*command, *options])}" for case, options in choices]
+        lines = [f"{case}:\n  {shlex.join(_overruled(command, options))}" for case, options in choices]
         return "\n".join([self.finding, *lines])
+
+
+def _overruled(command: Sequence[str], options: Sequence[str]) -> list[str]:
+    """The command with these options, which take the place of the user's where only one can count."""
+    words = list(command)
+    for flag in {"--pattern", "--unit", "--work"}.intersection(words, options):
+        start = words.index(flag)
+        del words[start : start + 2]
+    return [*words, *options]
 
 
 class Curve(NamedTuple):

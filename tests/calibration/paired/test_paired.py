@@ -12,6 +12,7 @@ import pytest
 from perfmodels.calibration import measure
 from perfmodels.calibration.definition import Point
 from perfmodels.calibration.paired import stopping
+from perfmodels.calibration.paired.caveats import caveats_about_samples
 from perfmodels.calibration.paired.executor import PairedExecutor
 from perfmodels.calibration.paired.schedule import PairedSchedule
 from perfmodels.calibration.paired.stopping import LOOKS
@@ -19,6 +20,7 @@ from perfmodels.calibration.paired.task import choose_sizes
 from perfmodels.calibration.plan.job import Visit
 from perfmodels.calibration.sampling.budget import Budget
 from perfmodels.calibration.sampling.loop import sample
+from perfmodels.calibration.sampling.samples import JobSamples, PointSamples
 from perfmodels.calibration.sampling.search.climb import SizeSearch
 from perfmodels.comparison.regression.gate import Gate
 from perfmodels.measurements.series import Series
@@ -248,3 +250,13 @@ def test_the_mean_is_of_every_call():
     schedule.executor.executors[1].visit = lambda point, timeout: Visit(times=[1, 1, 4])
     sample(schedule)
     assert (schedule.entries(1)[0].time, schedule.entries(1)[0].mean) == (1, 2)
+
+
+@pytest.mark.parametrize(("first_call", "is_cached"), [(0.1, True), (0.002, False)])
+def test_code_that_is_far_faster_from_its_first_call_on_is_not_taken_for_a_cache(first_call, is_cached):
+    def side(first, later):
+        found = PointSamples()
+        found.add(Visit(times=[later], first_call=first), 0, 0)
+        return JobSamples(by_point={Point(10): found})
+
+    assert ("doubt" in caveats_about_samples(side(0.1, 0.1), side(first_call, 1e-4))) == is_cached
