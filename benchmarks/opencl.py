@@ -30,7 +30,7 @@ LOOP_SECONDS = 2.0
 
 def plain_loop(sizes: list[int]) -> list[float]:
     """The median seconds of a call and a `finish` at each size, on the host's clock."""
-    device = OpenCL(OpenCL.places()[0], time.perf_counter)
+    device = OpenCL(OpenCL.targets()[0], time.perf_counter)
     axpy = kernels.named("axpy")[0].versions["opencl"]
     calls = [axpy.prepare(Point(size), {"xp": device.xp, "dtype": np.float64}) for size in sizes]
     times: list[list[float]] = [[] for _ in sizes]

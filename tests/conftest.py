@@ -103,10 +103,10 @@ def opencl_cache(tmp_path_factory):
 def opencl(opencl_cache):
     """A real OpenCL device, open."""
     try:
-        places = OpenCL.places()
+        targets = OpenCL.targets()
     except CalibrationError as error:
-        places = []
+        targets = []
         print(error)
-    need(places, "An OpenCL driver")
-    with contextlib.closing(OpenCL(places[0], time.perf_counter)) as device:
+    need(targets, "An OpenCL driver")
+    with contextlib.closing(OpenCL(targets[0], time.perf_counter)) as device:
         yield device

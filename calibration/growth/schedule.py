@@ -93,7 +93,9 @@ class GrowthSchedule(Schedule):
             check = self._check_time()
         # It takes a part some samples to show which function is to blame.
         is_named = max(check.function_times.values(), default=0) >= self._usual.share(_NAMING_PART)
-        may_fail = is_named or not self._samples.splits or self._is_last_word or (is_telling and not is_long)
+        visits = (visit for found in self._samples.measured().values() for visit in found.visits)
+        has_parts = self._samples.splits or any(visit.replaces_splits for visit in visits)
+        may_fail = is_named or not has_parts or self._is_last_word or (is_telling and not is_long)
         return bool(may_fail if check.verdict == "fail" else check.verdict == "pass" and is_telling)
 
     def _confirm(self) -> None:

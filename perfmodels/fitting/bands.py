@@ -165,6 +165,9 @@ def _past_last(curve: Curve, misfits: Floats, distance: Floats) -> Band:
     below = np.hypot(tuned.BELOW_RIVALS * lowest, for_below @ signs_of_error)
     above = np.hypot(highest, for_above @ signs_of_error)
 
+    if curve.assume.is_exact:
+        # Where no law holds, a buffer or a cache may be filling, as a compressor's does. It may grow no further.
+        below = np.where(below + above > tuned.OPEN_MEMORY, np.maximum(below, rise), below)
     if laws.shape == "flat":
         # A part that grows in proportion to the size may be hiding in the noise of the last point.
         hidden_share = tuned.HIDDEN_GROWTH + tuned.HIDDEN_DEVIATIONS * laws.misfit

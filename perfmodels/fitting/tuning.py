@@ -268,6 +268,7 @@ class Intervals:
     BELOW_STEPS = 2.5
     MOST_STEPS = 0.16  # ... where that misfit counts up to this; ...
     MEMORY_LENGTH = 0.035  # ... and the length, both ways
+    OPEN_MEMORY = math.log(6)  # an interval of memory that is wider reaches down to the last reading
     LAST_POINTS = 6  # the roughness and the errors are those of this many last gaps and points
     LEAST_KERNEL_SHARE = 0.25  # the share of a misfit that counts as the kernel's, however noisy the timings are
     ASSUMED_MISFIT_SHARE = 0.5  # the share of the misfit that is assumed of few sizes

@@ -58,6 +58,9 @@ def predict(
         quantile: Predict this quantile of single calls, such as 0.99, in place of the typical time.
         adjustment: Is applied to each prediction last, as to add a GPU's copies.
 
+    Returns:
+        A result whose `rows` have a prediction for each series and point, with its `warnings` and `suggestions`.
+
     Raises:
         InvalidFitError: No series has a model.
         DataError: The grid does not name the series' parameters.

@@ -28,11 +28,19 @@ _BEYOND = 2  # the extrapolated row is at least so many times the largest measur
 _TOO_FEW_SAMPLES = ("noisy", "one-round", "imprecise")
 
 
+class Memory(NamedTuple):
+    """In bytes. Only an extrapolated amount has its interval."""
+
+    amount: float | None
+    low: float | None = None
+    high: float | None = None
+
+
 class Summary(NamedTuple):
     rows: list[Prediction]
     """Without a model they are measurements, and have no interval."""
-    memory: list[float | None]
-    """For each row, in bytes."""
+    memory: list[Memory]
+    """For each row."""
     warnings: list[Note]
     """Those that change these answers."""
 
@@ -108,13 +116,14 @@ def _round_sizes(smallest: float, largest: float, binary: bool) -> list[float]:
     return [size for size in sizes if smallest <= size <= largest]
 
 
-def _memory(history: History, analysis: Analysis, rows: Sequence[Prediction]) -> list[float | None]:
+def _memory(history: History, analysis: Analysis, rows: Sequence[Prediction]) -> list[Memory]:
     memory = history.beside(analysis.series, MEMORY.name)
     if memory is None or analysis.series.metric == MEMORY.name:
-        return [None] * len(rows)
+        return [Memory(None)] * len(rows)
     # Only the fit, since its errors would take as long as all the rest of a display.
     with contextlib.suppress(DataError):  # it was measured at too few points
         model = memory.fit()
-        return [model.predict(row.point) for row in rows]
+        intervals = [model.interval(row.point, LEVEL) if model.extrapolates(row.point) else () for row in rows]
+        return [Memory(model.predict(row.point), *ends) for row, ends in zip(rows, intervals, strict=True)]
     measured = {(entry.size, *entry.params.items()): entry.time for entry in memory.entries}
-    return [measured.get((row.size, *row.params.items())) for row in rows]
+    return [Memory(measured.get((row.size, *row.params.items()))) for row in rows]

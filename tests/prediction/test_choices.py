@@ -9,7 +9,7 @@ import pytest
 import perfmodels
 import perfmodels.sample_models
 from perfmodels.calibration import calibrate, kernel
-from perfmodels.calibration.devices.cpu import cpu_place
+from perfmodels.calibration.devices.cpu import cpu_target
 from perfmodels.calibration.sampling.host_speed import HostSpeeds
 from perfmodels.sums.workers import best_split
 from support import imported
@@ -69,7 +69,7 @@ def test_a_setting_that_computes_nothing_is_found():
     "content", ['[{"time": 1e99, "states": [[NaN]]}]', "[" * 100_000, '[{"time": 1e99, "states": 1}]']
 )
 def test_a_damaged_cache_of_speeds_is_ignored(content):
-    speeds = HostSpeeds(cpu_place(), "here")
+    speeds = HostSpeeds(cpu_target(), "here")
     speeds._path.parent.mkdir(parents=True, exist_ok=True)
     speeds._path.write_text(content)
     assert speeds.facts()["earlier_speeds"] == []

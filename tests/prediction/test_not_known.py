@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ import pytest
 import perfmodels
 import perfmodels.sample_models
 from perfmodels.measurements.metrics import MEMORY
+from perfmodels.prediction.analysis import analyse
 from perfmodels.prediction.predicting import predict
+from perfmodels.prediction.summary import summarise
+from perfmodels.views.text.summary import table
 from support import imported, save, series
 
 
@@ -78,3 +82,19 @@ def test_memory_that_was_read_at_another_kind_of_size_is_not_passed_off_as_measu
     round_size, prime = (predict(history, {"size": [size]}).rows[0] for size in (65_536, 65_537))
     assert (round_size.memory_extrapolated, prime.memory_extrapolated) == (True, False)
     assert round_size.memory_low < 40 * 65_536 < 100 * 65_537 < prime.memory_low
+
+
+def test_memory_that_follows_no_law_may_grow_no_further_and_the_summary_says_so(cli):
+    """A compressor's tables fill, and then stay."""
+    sizes = [4, 8, 83, 332, 674, 2661, 10_627, 21_247, 84_998]
+    megabytes = [2.6, 3.2, 7.4, 11.7, 13.7, 18.4, 22.4, 26.1, 46.7]
+    rows = "".join(f"{size},{5 + size / 40},{amount}\n" for size, amount in zip(sizes, megabytes, strict=True))
+    Path("pack.csv").write_text(f"n,time (ms),memory (MB)\n{rows}")
+    cli("import", "pack.csv")
+    answer = perfmodels.load("pack").predict(858_237)
+    assert answer.memory_low < 46.7e6
+    assert not answer.memory_known
+    history = perfmodels.load("pack").towards(858_237)
+    (analysis,) = analyse(history)
+    _, rows = table(analysis, summarise(history, analysis))
+    assert rows[-1][3].startswith("not known, at least 4")

@@ -35,7 +35,7 @@ def require_metric(name: str) -> str:
 
 def parse_limit(text: str) -> tuple[str, float]:
     """Read an amount such as `10ms`, `8GB` or `5J`, whose unit tells its metric."""
-    for metric in (TIME, MEMORY, ENERGY):
+    for metric in _REGISTRY:
         with contextlib.suppress(DataError):
             return metric.name, metric.parse(text)
     raise DataError(

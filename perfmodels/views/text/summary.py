@@ -12,11 +12,11 @@ from perfmodels.fitting.kinds import JUST_OFF
 from perfmodels.fitting.laws import power_name
 from perfmodels.fitting.numerics import unique
 from perfmodels.measurements.history import History
-from perfmodels.measurements.metrics import TIME
+from perfmodels.measurements.metrics import MEMORY, TIME
 from perfmodels.measurements.series import Series
 from perfmodels.prediction.analysis import Analysis, Invalid
-from perfmodels.prediction.results import Prediction
-from perfmodels.prediction.summary import Summary, aim_of, exponents
+from perfmodels.prediction.results import Prediction, is_known
+from perfmodels.prediction.summary import Memory, Summary, aim_of, exponents
 from perfmodels.views.text.page import Page
 from perfmodels.views.text.phrases import (
     axis_range,
@@ -25,7 +25,6 @@ from perfmodels.views.text.phrases import (
     size_format,
     with_interval,
 )
-from perfmodels.views.text.table import ABSENT
 
 _SHAPES = {
     "flat": "does not grow",
@@ -36,6 +35,7 @@ _SHAPES = {
 }
 _SIZES_FOR_A_LAW = 5  # with fewer, the law is more a guess than a finding
 _WORTH_TELLING = 0.25  # between two exponents
+_WIDE_MEMORY = 2.5  # the upper end of an interval over the lower
 _WORTH_A_REMARK = 1.2  # how much a round size may differ from its ordinary neighbours
 
 
@@ -77,7 +77,7 @@ def _growth_of_curve(series: Series, model: Predictor) -> str:
     if model.shape == "power" and slope - followed > _WORTH_TELLING:
         sentences.append(f"At the largest sizes a cache or the like makes that {name}^{slope:.1f} for a while.")
     if law != work:
-        sentences.append(f"Predictions follow {law}, since larger sizes are dearer.")
+        sentences.append(f"Predictions follow {law}, since each item costs more at larger sizes.")
     return " ".join(sentences)
 
 
@@ -107,11 +107,19 @@ def table(analysis: Analysis, summary: Summary) -> tuple[list[str], list[list[st
     cells.append((series.metric, [amount for amount, _ in amounts]))
     if summary.rows[0].low:
         cells.append((f"{LEVEL:.0%} interval", [interval for _, interval in amounts]))
-    if any(summary.memory):
-        cells.append(("memory", [format_bytes(round(one)) if one else ABSENT for one in summary.memory]))
+    if any(one.amount for one in summary.memory):
+        cells.append(("memory", list(map(_memory, summary.memory))))
     cells.append(("", [_remark(analysis, row) for row in summary.rows]))
     headers, values = zip(*cells, strict=True)
     return list(headers), list(map(list, zip(*values, strict=True)))
+
+
+def _memory(memory: Memory) -> str:
+    """One number only where the interval is narrow."""
+    amount, interval = with_interval(MEMORY, *memory)
+    if not is_known(memory.low, memory.high):
+        return f"{amount}, {interval}"
+    return interval if memory.low and memory.high and memory.high > _WIDE_MEMORY * memory.low else amount
 
 
 def _remark(analysis: Analysis, row: Prediction) -> str:

@@ -183,7 +183,7 @@ def test_what_is_unlike_is_not_appended(change):
 
 
 def test_a_failure_that_ends_the_search_for_sizes_shows_its_traceback():
-    with pytest.warns(PerfModelWarning, match=r"(?s)IndexError.*test_bench\.py"):
+    with pytest.warns(PerfModelWarning, match=r"(?s)IndexError.*test_executor\.py"):
         assert calibrate(lambda n: range(100)[n], budget=2)["cpu"].sizes.max() < 100
 
 

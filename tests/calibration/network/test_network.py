@@ -84,8 +84,8 @@ calibrate()
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ("transfers.Transfers.mpi_pingpong = lambda *_: 1 / 0", "rank 1 on here: ZeroDivisionError"),
-        ("transfers.Transfers.mpi_pingpong = lambda *_: time.sleep(1000)", "for another, which may have died"),
+        ("transfers.TransferBuffers.mpi_pingpong = lambda *_: 1 / 0", "rank 1 on here: ZeroDivisionError"),
+        ("transfers.TransferBuffers.mpi_pingpong = lambda *_: time.sleep(1000)", "for another, which may have died"),
         ("right = transfers.pattern; transfers.pattern = lambda n, _: right(n, 7)", "delivered wrong data"),
     ],
     ids=["raises", "hangs", "corrupts"],

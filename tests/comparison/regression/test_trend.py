@@ -46,5 +46,5 @@ def in_spells(seed, memory):
 
 @pytest.mark.parametrize(("memory", "most"), [(0.7, 5), (0.8, 15), (0.9, 50)])
 def test_false_changes_in_100_flat_histories_grow_with_the_length_of_slow_spells(memory, most):
-    """Real histories have given 20, against a target of 5. The larger limits record that, and only bar worse."""
+    """Spells that last for dozens of revisions look like steps, which is why so small a step is never confirmed."""
     assert sum(bool(change_points(in_spells(seed, memory))) for seed in range(100)) <= most
