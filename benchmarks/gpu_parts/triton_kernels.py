@@ -21,9 +21,9 @@ def add(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 @triton.jit
 def _square(x, y):
-    targets = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
-    tile = tl.load(x + targets)
-    tl.store(y + targets, tl.dot(tile, tile))
+    offsets = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    tile = tl.load(x + offsets)
+    tl.store(y + offsets, tl.dot(tile, tile))
 
 
 def square(x: torch.Tensor, y: torch.Tensor) -> None:

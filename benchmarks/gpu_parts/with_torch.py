@@ -96,8 +96,8 @@ def step(model: nn.Module, optimizer: torch.optim.Optimizer, x: torch.Tensor) ->
 
 def sparse(n: int) -> tuple:
     rows = torch.arange(n, device=DEVICE).repeat_interleave(16)
-    targets = torch.stack([rows, torch.randint(n, rows.shape, device=DEVICE)])
-    matrix = torch.sparse_coo_tensor(targets, torch.ones(len(rows), device=DEVICE), (n, n)).coalesce()
+    indices = torch.stack([rows, torch.randint(n, rows.shape, device=DEVICE)])
+    matrix = torch.sparse_coo_tensor(indices, torch.ones(len(rows), device=DEVICE), (n, n)).coalesce()
     return matrix.to_sparse_csr(), torch.rand(n, 64, device=DEVICE)
 
 

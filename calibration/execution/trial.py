@@ -125,7 +125,7 @@ class Trial:
         traffic = {}
         if self.changed_inputs is not None:
             inputs = list(mutable_parts(self._args))
-            changed = [part for target, part in enumerate(inputs) if target in self.changed_inputs]
+            changed = [part for index, part in enumerate(inputs) if index in self.changed_inputs]
             traffic = traffic_facts(self.kernel, inputs, changed, result)
         if self.kernel.timer == "self":
             return SingleCall(Sample(stated_seconds(result), 0.0), peak, traffic, True, sampled)
@@ -166,7 +166,7 @@ class Trial:
         traffic = traffic_facts(self.kernel, inputs, changed, result)
         if traffic:
             changed_ids = set(map(id, changed))
-            self.changed_inputs = [target for target, part in enumerate(inputs) if id(part) in changed_ids]
+            self.changed_inputs = [index for index, part in enumerate(inputs) if id(part) in changed_ids]
         return traffic
 
     def choose_batch(self) -> list[Sample]:

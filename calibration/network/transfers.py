@@ -117,10 +117,10 @@ class TransferBuffers:
         return (time.perf_counter() - start) / calls
 
     def _writes(self, write: Any, data: NDArray[Any], kind: Any, calls: int, sink: int, target: int) -> float:
-        buffer, target = (self.mpi.buffer(data), kind), self._half
+        buffer, offset = (self.mpi.buffer(data), kind), self._half
         start = time.perf_counter()
         for _ in itertools.repeat(None, calls):
-            write(buffer, sink, target)
+            write(buffer, sink, offset)
         self._window.Flush(target)
         return (time.perf_counter() - start) / calls
 

@@ -48,22 +48,22 @@ def _of_suite(tree: InTree, changes: Sequence[Change], _options: Options) -> lis
     with contextlib.closing(SuiteExecutor(tree)) as executor, contextlib.suppress(VisitFailed):
         executor.start()
         groups = {(group.symbol, group.name): group.sizes for group in grouped(executor.collected.cases)}
-        for target, change in enumerate(changes):
+        for index, change in enumerate(changes):
             for id, size in groups.get((change.symbol, change.name), {}).items():
                 if size == _worst_point(change).size:
-                    found[target] = executor.profile(id)
+                    found[index] = executor.profile(id)
     return found
 
 
 def _of_kernels(tree: InTree, changes: Sequence[Change], options: Options) -> list[Profile]:
     found: list[Profile] = [{} for _ in changes]
     jobs = {(job.traits.symbol, series_name(job)): job for job in make_plan([tree], options).jobs}
-    for target, change in enumerate(changes):
+    for index, change in enumerate(changes):
         job, worst = jobs.get((change.symbol, change.name)), _worst_point(change)
         if job and job.target.is_cpu and not (job.traits.is_program or job.traits.self_timed):
             point = Point(None if worst.size is None else int(worst.size), tuple(worst.params.items()))
             with contextlib.suppress(VisitFailed):
-                found[target] = call_in_worker(profile_kernel, job, point, timeout=STARTING_TIMEOUT)
+                found[index] = call_in_worker(profile_kernel, job, point, timeout=STARTING_TIMEOUT)
     return found
 
 

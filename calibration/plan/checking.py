@@ -86,12 +86,12 @@ def check_settings(jobs: Sequence[Job]) -> int:
     compared = set()
     for point in dict.fromkeys([points[0], points[len(points) // 2]]):
         expected = _outcome(first, point, shared_inputs=None)
-        for target, job in enumerate(others):
+        for index, job in enumerate(others):
             own_point = Point(point.size, job.params)
             found = _outcome(job, own_point, shared_inputs=_arrays_only(expected.inputs))
             if _shapes(found.inputs) != _shapes(expected.inputs):
                 continue  # the parameter is a side of the problem
-            compared.add(target)
+            compared.add(index)
             if difference := first_difference(expected.result, found.result, "the result"):
                 raise VisitFailed(f"{job.title} at {own_point} and {first.title} at {point} disagree: {difference}")
     return len(compared)

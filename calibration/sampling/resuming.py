@@ -109,9 +109,9 @@ def newest_series(run_folder: RunFolder, label: str | None, since: str | None) -
         newest_first = [revision.id for revision in revisions]
         if since not in newest_first:
             return {}
-        target = newest_first.index(since)
-        planned = {series.key for run in revisions[target].runs(run_folder) for series in run.series}
-        older = set(newest_first[target + 1 :])
+        position = newest_first.index(since)
+        planned = {series.key for run in revisions[position].runs(run_folder) for series in run.series}
+        older = set(newest_first[position + 1 :])
     found: dict[SeriesKey, Series] = {}
     for revision in _with_label(revisions, label):
         for series in series_in(run_folder, revision):

@@ -61,7 +61,7 @@ class SuiteRun:
         def subjects() -> list[Subject]:
             _require_cases(self.executors[-1])
             for group in plan():
-                points = {Point(len(self.ids) + target): id for target, id in enumerate(group.sizes)}
+                points = {Point(len(self.ids) + index): id for index, id in enumerate(group.sizes)}
                 self.ids.update(points)
                 self.groups[tuple(points)] = group
             return list(self.groups)

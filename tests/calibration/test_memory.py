@@ -152,7 +152,8 @@ def test_a_killed_program_is_named_too(cli):
     assert "running out of memory" in cli("calibrate", "--command", command, code=1).stderr
 
 
-def test_a_long_call_gives_its_time_and_its_memory_together():
+def test_a_long_call_gives_its_time_and_its_memory_together(monkeypatch):
+    monkeypatch.setattr("perfmodels.calibration.execution.local.has_loaded_a_compiler", lambda: False)
     clock, calls = Clock(), []
     work = kernel(lambda n: calls.append(n) or clock.sleep(n / 1000))
     (history,) = measure(work, clock, sizes=[1, 10, 100, 5000], metric=()).histories()

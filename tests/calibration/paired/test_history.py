@@ -169,7 +169,7 @@ def test_a_file_of_plain_functions_is_taken_whole():
 def test_bisect_finds_a_speed_up_inside_a_merge(repository, cli):
     (first,) = history(2)
     git("switch", "--create", "side")
-    branch = [commit({"b.py": stating(f"{cost} * n"), "note": str(target)}) for target, cost in enumerate((2, 1, 1))]
+    branch = [commit({"b.py": stating(f"{cost} * n"), "note": str(index)}) for index, cost in enumerate((2, 1, 1))]
     git("switch", "main")
     commit({"other": ""})
     git("merge", "--no-edit", "side")

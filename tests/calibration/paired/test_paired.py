@@ -112,7 +112,7 @@ def test_only_the_undecided_subjects_go_on():
 
 
 def test_the_budget_holds_for_a_suite_that_is_far_too_slow():
-    machine, subjects = Machine(0), [(Point(10**6 + target),) for target in range(100)]
+    machine, subjects = Machine(0), [(Point(10**6 + index),) for index in range(100)]
     schedule = PairedSchedule(machine.executor(1, budget=30), lambda: subjects, is_decided=lambda _: False, apart=True)
     sample(schedule)
     assert len(schedule.unreached) + len(schedule.samples[0].by_point) == 100
