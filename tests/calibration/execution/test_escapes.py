@@ -22,7 +22,9 @@ QUICK = ("--budget", "0.2")
 
 
 @pytest.fixture
-def clock():
+def clock(monkeypatch):
+    # Whatever earlier tests have imported.
+    monkeypatch.setattr("perfmodels.calibration.execution.local.has_loaded_a_compiler", lambda: False)
     return Clock()
 
 

@@ -254,6 +254,7 @@ def test_several_threads_are_offered_only_to_kernels_that_use_them(clock, monkey
 def test_work_that_outlasts_the_call_is_waited_for(clock, monkeypatch):
     class Future:
         shape = nbytes = dtype = 0
+        sharding = types.SimpleNamespace(device_set=())
 
         def block_until_ready(self):
             clock.sleep(2e-3)
