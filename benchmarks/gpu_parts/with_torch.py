@@ -39,7 +39,7 @@ def memory_of(history: perfmodels.History) -> float:
 
 def beside_peers(report: Report, what: str, ours: float, call: Callable[[], object]) -> None:
     from cupyx.profiler import benchmark
-    from triton.testing import do_executor
+    from triton.testing import do_bench
 
     within = 0.03 if ours >= 1e-3 else None
     print(f"{what}: {1e3 * ours:.4g} ms")
@@ -47,7 +47,7 @@ def beside_peers(report: Report, what: str, ours: float, call: Callable[[], obje
     of_cupy = statistics.median(benchmark(call, n_warmup=2, n_repeat=20, max_duration=0.1).gpu_times[0])
     ratio(report, "    / cupyx.profiler.benchmark", ours, of_cupy, within)
     time.sleep(sized(0.5, 0))
-    of_triton = in_a_loop(call, wait) if REHEARSAL else do_executor(call, return_mode="median") / 1e3
+    of_triton = in_a_loop(call, wait) if REHEARSAL else do_bench(call, return_mode="median") / 1e3
     ratio(report, "    / triton.testing.do_bench", ours, of_triton, within)
 
 

@@ -29,9 +29,9 @@ class ChildrenPeak:
         def watch() -> None:
             pause = _SHORTEST_PAUSE
             while not done.wait(pause):
-                start = time.perf_counter()
+                start = time.thread_time()  # waiting for a core must not put off the next look
                 self._look()
-                pause = max(_PAUSE_PER_LOOK * (time.perf_counter() - start), _SHORTEST_PAUSE)
+                pause = max(_PAUSE_PER_LOOK * (time.thread_time() - start), _SHORTEST_PAUSE)
 
         watcher = threading.Thread(target=watch)
         watcher.start()

@@ -137,6 +137,8 @@ class _Ticks:
         self._earlier_threads = set(sys._current_frames())
         self._is_running = True
         self._previous: Stack = ()
+        self._last_work: Stack = ()
+        """What another thread was last seen to do for the kernel."""
         self._collected = 0.0
         self._collecting_since = math.inf
         self._waited = waited_for_a_core()
@@ -208,14 +210,16 @@ class _Ticks:
             return [own]
         others = {thread: _codes_from(top, None) for thread, top in sys._current_frames().items()}
         working = [
-            own + codes
+            codes
             for thread, codes in others.items()
             if codes[-1].co_filename not in _WAITING
             and (thread not in self._earlier_threads or any(code.co_filename == _POOL for code in codes))
         ]
+        if working:
+            self._last_work = working[0]
+            return [own + codes for codes in working]
         # A tick that comes just before a wait does not end it. By the time that it is handled, the work is over.
-        was_missed = is_late and self._previous[: len(own)] == own
-        return [*working] or [self._previous if was_missed else own]
+        return [own + self._last_work if is_late else own]
 
 
 def _codes_from(frame: FrameType | None, root: CodeType | None) -> tuple[CodeType, ...]:

@@ -124,7 +124,10 @@ def judge_parts(check: GrowthCheck, parts: Parts, bound: Bound, is_last_word: bo
     if bound.base > 1:
         return check
     growth = PartGrowth(parts, steep_from=bound.power + _STEEP)
-    if blame := growth.blame:
+    blame = growth.blame
+    if not blame and check.verdict == "fail" and is_last_word:
+        blame = PartGrowth(parts, bound.power + _STEEP, whole_is_steep=True).blame
+    if blame:
         return replace(
             check,
             verdict="fail",

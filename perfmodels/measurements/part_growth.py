@@ -39,11 +39,15 @@ class Blame(NamedTuple):
 
 
 class PartGrowth:
-    """A group is *steep* if it almost surely grows at least like the power `steep_from`."""
+    """A group is *steep* if it almost surely grows at least like the power `steep_from`.
 
-    def __init__(self, parts: Parts, steep_from: float = FASTER_THAN_N_LOG_N) -> None:
+    Where the whole is known to be steep, some part has to be, and it is enough that a group is likelier steep than not.
+    """
+
+    def __init__(self, parts: Parts, steep_from: float = FASTER_THAN_N_LOG_N, whole_is_steep: bool = False) -> None:
         self.parts = parts
         self._steep_from = steep_from
+        self._sure = 0.5 if whole_is_steep else tuning.PartLaws.SURE
         self._shares: Floats = parts.seconds[:, -1] / parts.seconds[:, -1].sum()
 
     def law_of(self, rows: Mask) -> PartLaw:
@@ -84,7 +88,7 @@ class PartGrowth:
         if not seconds > tuned.FEWEST_TICKS * self.parts.ticks[-1]:
             return None
         law = self.law_of(rows)
-        return PartGroup(rows, law, law.chance_above(self._steep_from) >= tuned.SURE)
+        return PartGroup(rows, law, law.chance_above(self._steep_from) >= self._sure)
 
     @property
     def is_suspicious(self) -> bool:

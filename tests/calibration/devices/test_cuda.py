@@ -82,7 +82,7 @@ def test_cold_flushes_the_l2_outside_the_events(gpu):
     assert gpu.gpu().flushes >= found.samples
 
 
-def test_an_in_target_kernel_gets_its_input_back_outside_the_events(gpu):
+def test_an_in_place_kernel_gets_its_input_back_outside_the_events(gpu):
     firsts = set()
 
     @kernel(setup=lambda n, xp: xp.ones(n))

@@ -255,9 +255,11 @@ def test_work_that_outlasts_the_call_is_waited_for(clock, monkeypatch):
     class Future:
         shape = nbytes = dtype = 0
         sharding = types.SimpleNamespace(device_set=())
+        left = 2e-3
 
         def block_until_ready(self):
-            clock.sleep(2e-3)
+            clock.sleep(self.left)
+            self.left = 0
 
     assert only_series(measure(kernel(lambda n: Future()), clock, sizes=[1])).times == pytest.approx([2e-3])
 
@@ -372,11 +374,11 @@ def test_the_check_gives_all_the_same_input_and_names_the_first_difference():
     def variant(name, function):
         return kernel(function, symbol="s", implementation=name, setup=lambda n: np.random.default_rng().random(n))
 
-    in_target, returning = variant("a", lambda x: x.sort()), variant("b", lambda x: sorted(x))
-    history = calibrate([in_target, returning], [8, 16], budget=0.05, check=True)
+    in_place, returning = variant("a", lambda x: x.sort()), variant("b", lambda x: sorted(x))
+    history = calibrate([in_place, returning], [8, 16], budget=0.05, check=True)
     assert ([found.variant_name for found in history.series], "agree" in history.warnings[0]) == (["a", "b"], True)
     with pytest.raises(CalibrationError, match=r"Nothing was timed.*\(c\).*\(a\) disagree at size 8: the result\[0\]"):
-        calibrate([in_target, variant("c", lambda x: np.sort(x)[::-1])], [8, 16], check=True)
+        calibrate([in_place, variant("c", lambda x: np.sort(x)[::-1])], [8, 16], check=True)
 
 
 def test_energy_counters_wrap_around_and_absent_ones_say_why(clock, tmp_path):

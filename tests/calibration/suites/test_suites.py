@@ -306,8 +306,10 @@ def test_the_function_that_added_the_time_is_named_with_its_calls(repository, cl
     benchmarks = {"test_speed.py": f"import lib\ndef test_a(benchmark):\n    benchmark(lambda: {call})"}
     commit({"lib.py": CELLS.format(1), "bench.py": f"import lib\ndef f(n):\n    {call}", **benchmarks})
     write({"lib.py": CELLS.format(50)})
-    flags = ["--against", "HEAD", "--budget", "2", *["--sizes", "1"] * (subject == "bench.py"), "--format", "json"]
-    first = json.loads(cli("compare", "--measure", subject, *flags).stdout)["changes"][0]["functions"][0]
+    flags = ["--against", "HEAD", "--fail-above", "5%", "--budget", "60", *["--sizes", "1"] * (subject == "bench.py")]
+    (change,) = json.loads(cli("compare", "--measure", subject, *flags, "--format", "json", code=3).stdout)["changes"]
+    assert change["functions"], change
+    first = change["functions"][0]
     assert [first[key] for key in ("function", "file", "line", "old_calls", "new_calls")] == [
         "cell_len",
         "lib.py",
