@@ -119,7 +119,7 @@ def judge_times(sizes: Floats, times: Floats, bound: Bound, is_last_word: bool) 
     return "pass" if is_last_word and is_fading and stretches[2] < _STEADY else "unsure"
 
 
-def judge_parts(check: GrowthCheck, parts: Parts, bound: Bound, is_last_word: bool) -> GrowthCheck:
+def judge_parts(check: GrowthCheck, parts: Parts, bound: Bound, is_last_word: bool, can_climb: bool) -> GrowthCheck:
     """A part that clearly outgrows the bound fails the whole, and one that may do so keeps it from passing yet."""
     if bound.base > 1:
         return check
@@ -135,7 +135,7 @@ def judge_parts(check: GrowthCheck, parts: Parts, bound: Bound, is_last_word: bo
             function_exponent=blame.exponent,
             function_times=dict(zip(map(int, parts.sizes), blame.seconds.tolist(), strict=True)),
         )
-    is_premature = check.verdict == "pass" and growth.is_suspicious and not is_last_word
+    is_premature = check.verdict == "pass" and can_climb and growth.is_suspicious
     return replace(check, verdict="unsure") if is_premature else check
 
 

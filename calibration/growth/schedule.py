@@ -87,10 +87,10 @@ class GrowthSchedule(Schedule):
         if times[-1] < self._usual.share(_FAILING_CALL) and not is_telling:
             return False
         self._is_last_word = bool(times[-1] >= self._usual.share(_DECIDING_CALL))
-        check = self._check_time()
+        check = self._check_time(can_climb=True)
         if check.verdict == "fail" and not check.function:
             self._confirm()
-            check = self._check_time()
+            check = self._check_time(can_climb=True)
         # It takes a part some samples to show which function is to blame.
         is_named = max(check.function_times.values(), default=0) >= self._usual.share(_NAMING_PART)
         visits = (visit for found in self._samples.measured().values() for visit in found.visits)
@@ -125,7 +125,7 @@ class GrowthSchedule(Schedule):
         times = slow_first_calls(measured) or {point: _least_time(found) for point, found in measured.items()}
         return np.array([point.size or 1 for point in times], float), np.array(list(times.values()))
 
-    def _check_time(self) -> GrowthCheck:
+    def _check_time(self, can_climb: bool = False) -> GrowthCheck:
         bound, is_last_word = self._bounds[TIME.name], self._is_last_word
         sizes, times = self._times()
         verdict = judge_times(sizes, times, bound, is_last_word)
@@ -133,7 +133,7 @@ class GrowthSchedule(Schedule):
             verdict = "unsure"
         check = checked(self._name, TIME.name, bound, verdict, sizes, times)
         parts = self._samples.parts()
-        return judge_parts(check, parts, bound, is_last_word) if parts else check
+        return judge_parts(check, parts, bound, is_last_word, can_climb) if parts else check
 
     def _check_memory(self, bound: Bound) -> GrowthCheck:
         """Of the call alone, since the inputs are the caller's."""

@@ -1,4 +1,8 @@
-"""A recorder's workings: its timers, its background saving, and keeping every failure from the program."""
+"""A recorder's workings: its timers, its background saving, and keeping every failure from the program.
+
+A *timer* is one symbol with its architecture and size unit, and has a *number* in the log. A *channel* is
+what a timed block needs in order to record under one timer.
+"""
 
 import contextlib
 import functools

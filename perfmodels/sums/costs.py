@@ -79,7 +79,8 @@ class Costs:
             except InvalidFitError as error:
                 problems.append(Note("no-model", str(error), series=analysis.name))
                 continue
-            serious = [note for note in analysis.warnings if changes_answer(note, analysis.series)]
+            asked = [by_axis(analysis, point)]
+            serious = [note for note in analysis.warnings if changes_answer(note, analysis.series, asked)]
             self.notes += [note.about(f"{call.symbol} on {analysis.name}") for note in serious]
             arch = analysis.series.arch
             costs[arch] = min(cost, costs.get(arch, cost), key=lambda one: one.time)

@@ -1,4 +1,4 @@
-"""The tables of nccl-tests and rccl-tests. The time that is taken is the one out of place."""
+"""The tables of nccl-tests and rccl-tests. It takes the out-of-place time, which has a separate output buffer."""
 
 import re
 from pathlib import PurePath
@@ -25,13 +25,13 @@ def read(document: Document, hints: Hints) -> list[Report]:
             ranks[rank[1]] = rank[2]
         elif _HEADER.match(text):
             labels = text[1:].split()
-            table = Timing(name=name, mean=0, size_unit="bytes", params={"gpus": _gpus(ranks)} if ranks else {})
+            shared = Timing(name=name, mean=0, size_unit="bytes", params={"gpus": _gpus(ranks)} if ranks else {})
             reports.append(Report(layout="nccl-tests table", notes=["The times are those out of place."]))
             name, ranks = unnamed, {}
         elif reports and re.match(r"# ?\(B\)", text) and "(us)" not in text:
             raise unexpected(line, "times in (us)")
         elif reports and re.match(r"\d+ \d", text):
-            _add_row(reports[-1], table, labels, line)
+            _add_row(reports[-1], shared, labels, line)
     return reports
 
 
@@ -42,7 +42,7 @@ def _gpus(groups: dict[str, str]) -> int:
     return list(groups.values()).count(groups[min(groups, key=int)])
 
 
-def _add_row(report: Report, table: Timing, labels: list[str], line: Line) -> None:
+def _add_row(report: Report, shared: Timing, labels: list[str], line: Line) -> None:
     words = _TIMESTAMP.sub("timestamp", line.text).split()
     if "redop" in labels and len(words) == len(labels) - 1 and not words[labels.index("redop")].isalpha():
         words.insert(labels.index("redop"), "none")  # some tests leave it empty
@@ -61,12 +61,12 @@ def _add_row(report: Report, table: Timing, labels: list[str], line: Line) -> No
             variant["root"] = f"root {cells['root']}"
         report.timings.append(
             Timing(
-                name=table.name,
+                name=shared.name,
                 mean=time.value * 1e-6,
                 rounding=time.slack * 1e-6,
                 size=size.value,
-                size_unit=table.size_unit,
-                params=table.params,
+                size_unit=shared.size_unit,
+                params=shared.params,
                 variant=variant,
             )
         )
