@@ -17,12 +17,12 @@ import release
 from report import Report, compile_sources, scratch
 
 # The most error in percent and the widest span, of the time and of the memory.
-TARGETS = {"default": ((50, 4), (35, None)), "aimed": ((30, 2.5), (25, 2.5))}
+TARGETS = {"default": ((40, 4), (35, None)), "aimed": ((25, 2.5), (25, 2.5))}
 WITHIN = np.log(1.15)
 
 
 def score(big: dict[str, Any], path: Path, sides: dict[str, dict[str, str]]) -> dict[tuple[str, str], list[float]]:
-    """By side and way: the seconds, and the error, coverage and span of the time and of the memory."""
+    """By side and way: the seconds; the error, coverage and span of the time and of the memory; the worst share."""
     first = big["truth"](path)
     options = {
         "default": [],
@@ -35,11 +35,13 @@ def score(big: dict[str, Any], path: Path, sides: dict[str, dict[str, str]]) -> 
     runs = [first, big["truth"](path)]
     times, memories = ([run[key] for run in runs] for key in ("time", "memory"))
     print(f"{path.stem} takes {times[0]:.1f} and {times[1]:.1f} s. The answers and their intervals over the real ones:")
+    steps = {name: np.mean([run["steps"][name] / run["time"] for run in runs]) for name in first["steps"]}
     figures = {}
-    for key, (seconds, said, _) in plans.items():
+    for key, (seconds, said, shares) in plans.items():
         time = [said.get(name) for name in ("time", "low", "high")]
         memory = [said.get(name) for name in ("memory", "memory_low", "memory_high")]
         figures[key] = [seconds, *big["compare"](time, times), *big["compare"](memory, memories, big["LEAST_MEMORY"])]
+        figures[key].append(max((abs(shares.get(name, 0) - share) for name, share in steps.items()), default=np.nan))
         ratios = np.array([time, memory], float) / [[np.mean(times)], [np.mean(memories)]]
         print(f"    {', '.join(key):18} {seconds:4.1f} s", *ratios.round(2), flush=True)
     return figures
@@ -49,7 +51,8 @@ def judge(report: Report, title: str, jobs: list[dict[tuple[str, str], list[floa
     for side, way in jobs[0]:
         table = np.array([job[side, way] for job in jobs])
         is_ours = side == "checkout"
-        for what, columns, targets in zip(("time", "memory"), (table[:, 1:4], table[:, 4:]), TARGETS[way], strict=True):
+        by_metric = {"time": table[:, 1:4], "memory": table[:, 4:7]}
+        for (what, columns), targets in zip(by_metric.items(), TARGETS[way], strict=True):
             error, covered, span = columns.mean(axis=0)
             most_error, widest = targets if is_ours else (None, None)
             name = f"{title}, {side}, {way}, {what}"
@@ -59,6 +62,9 @@ def judge(report: Report, title: str, jobs: list[dict[tuple[str, str], list[floa
         close = np.count_nonzero(table[:, 4] < WITHIN)
         fewest = 8 if is_ours and way == "aimed" else None
         report.figure(f"{title}, {side}, {way}: jobs whose memory is within 15%", close, least=fewest)
+        if is_ours and not np.isnan(table[:, 7]).all():
+            miss = 100 * np.nanmean(table[:, 7])
+            report.figure(f"{title}, {side}, {way}: the largest miss of a step's share, in points", miss, most=12)
     ours, theirs = (np.mean([job[side, "default"][0] for job in jobs]) for side in ("checkout", "release"))
     report.figure(f"{title}: a default calibration's {ours:.1f} s / the release's", ours / theirs, "×", most=1.3)
 

@@ -62,7 +62,7 @@ def accuracy(report: Report, folder: Path) -> None:
             for name in ("best", "curve_fit")
         ]
         ours, theirs = interleaved(timers, 3)
-        report.figure(f"a fit and its first prediction / curve_fit{tag}", ours / theirs, "×", most=1)
+        report.figure(f"a fit and its first prediction / curve_fit{tag}", ours / theirs, "×", most=0.6)
 
 
 def ratio(ours: Callable[[], object], theirs: Callable[[], object], calls: int) -> float:

@@ -1,6 +1,6 @@
 """A suite as a gate, bisect and trends, each with a busy process beside it. It takes about 40 minutes.
 
-Name some of the parts to run only those.
+Name some of the parts to run only those. `asv` needs the folder that `make .peers` fills.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ import numpy as np
 from gate import KERNELS, NAMES, gate
 from perfmodels.calibration import calibrate
 from perfmodels.comparison.regression.change_points import change_points
-from report import Report, busy_process, command, compile_sources, scratch
+from report import ROOT, Report, busy_process, command, compile_sources, scratch
 
 TRIALS = 20
 BENCHMARKS = 50
@@ -47,6 +47,24 @@ def work(number, x):
     JOBS[number % 5][1](x)
 """
 TEST = "def test_{0:02}(benchmark):\n    benchmark(library.work, {0}, library.inputs({0}))\n"
+ASV_BENCHMARK = """
+class Job{0:02}:
+    def setup(self):
+        self.inputs = library.inputs({0})
+
+    def time_work(self):
+        library.work({0}, self.inputs)
+"""
+ASV_SETTINGS = {"version": 1, "project": "library", "repo": ".", "branches": ["HEAD"], "environment_type": "virtualenv"}
+PROJECT = """
+[project]
+name = "library"
+version = "1"
+dependencies = ["numpy"]
+
+[tool.setuptools]
+py-modules = ["library"]
+"""
 
 
 def git(*args: str) -> str:
@@ -82,6 +100,31 @@ def suite(report: Report) -> None:
     guilty = random.Random(0).sample(range(BENCHMARKS), TRIALS)
     found = sum(f"{number:02}" in trial(number)[0] for number in guilty)
     report.figure(f"suite, one 15% slower: named in {TRIALS}", found, least=18)
+
+
+def asv(report: Report) -> None:
+    """The same suite and two commits, one benchmark 15% slower. asv makes its environment before the clock starts."""
+    Path("benchmarks").mkdir()
+    benchmarks = "import library\n" + "".join(map(ASV_BENCHMARK.format, range(BENCHMARKS)))
+    files = {"benchmarks/__init__.py": "", "benchmarks/jobs.py": benchmarks, "pyproject.toml": PROJECT}
+    old = commit(files | {"asv.conf.json": json.dumps(ASV_SETTINGS), "library.py": LIBRARY.format(slower=None)})
+    new = commit({"library.py": LIBRARY.format(slower=7)})
+
+    def seconds(arguments: list[str], verdict: str, **variables: str) -> float:
+        start = time.perf_counter()
+        done = subprocess.run(arguments, env=os.environ | variables, capture_output=True, text=True)
+        if verdict not in done.stdout:  # asv's exit code is the same for a slowdown and for an error
+            sys.exit(done.stdout + done.stderr)
+        return time.perf_counter() - start
+
+    # asv describes the machine in the home folder.
+    variables = {"HOME": str(Path.cwd()), "PYTHONPATH": str(ROOT / ".peers"), "VIRTUALENV_NO_PERIODIC_UPDATE": "1"}
+    peer = [sys.executable, "-m", "asv"]
+    seconds([*peer, "machine", "--yes"], "", **variables)
+    seconds([*peer, "run", "--quick", "--bench", "Job00", f"{old}^!"], "Job00", **variables)
+    theirs = seconds([*peer, "continuous", "--factor", "1.05", old, new], "SIGNIFICANTLY", **variables)
+    ours = seconds(command("compare", "--measure", "benchmarks", "--against", old, "--fail-above", "5%"), "Job07")
+    report.figure(f"a verdict's {ours:.0f} s / the {theirs:.0f} s of asv continuous", ours / theirs, "×", most=0.25)
 
 
 def comment(report: Report) -> None:
@@ -137,7 +180,7 @@ def trend(report: Report) -> None:
 
 
 def main() -> None:
-    report, parts = Report(), {part.__name__: part for part in (suite, comment, bisect, trend)}
+    report, parts = Report(), {part.__name__: part for part in (suite, asv, comment, bisect, trend)}
     compile_sources()
     with scratch() as folder, contextlib.chdir(folder), busy_process():
         git("init", "--quiet")
