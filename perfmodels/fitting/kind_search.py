@@ -84,7 +84,25 @@ def find_kinds(sizes: Floats, points: Points) -> Effects | Padding | None:
     trend = Smoother(points)
     best = max(_find_effects(sizes, points, trend), _find_padding(sizes, points, trend), key=lambda one: one.log_odds)
     needed = tuning.KindSearch.CONVINCING if points.has_errors else tuning.KindSearch.CONVINCING_UNREPEATED
-    return None if best.log_odds < needed else best.result
+    if best.log_odds < needed:
+        return None
+    if isinstance(best.result, Effects) and _is_contradicted(best.result.explanations[0], sizes, points):
+        return None
+    return best.result
+
+
+def _is_contradicted(found: KindEffect, sizes: Floats, points: Points) -> bool:
+    """Whether the effect is the opposite before the last turn.
+
+    The end of a cache looks like the effect of any kind that the largest sizes happen to share.
+    """
+    membership = found.kind.membership(WholeSizes(sizes))
+    rows = np.arange(np.flatnonzero(np.diff(membership > 0.5))[-1] + 1)
+    trend = Smoother(points.take(rows))
+    basis = _effect_basis(points.x[rows], trend.growing_share)
+    posterior = _posterior([_Candidate(found.kind, 0.0, membership[rows])], basis, trend)
+    earlier_effect = probabilities_from(posterior.log_likelihoods[:, 0]) @ posterior.means[:, 0, 0]
+    return bool(earlier_effect * np.sign(found.effect[-1]) < -tuning.KindSearch.LEAST_EFFECT)
 
 
 def _worth_a_search(sizes: Floats, points: Points) -> bool:

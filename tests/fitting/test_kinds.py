@@ -122,3 +122,17 @@ def test_sizes_that_are_all_round_say_so_when_asked_for_another(cli):
     save(series())
     assert "Only round sizes were measured" in cli("predict", "k", 1009).stdout
     assert "Only round" not in cli("predict", "k", 1000).stdout
+
+
+def test_the_end_of_a_cache_is_not_blamed_on_what_the_largest_sizes_share():
+    """Measured on a Counter of words. The last two sizes are multiples of 3, as are two that were a little quick."""
+    small = {n: 1 + 0.055 * n for n in (1, 2, 3, 5, 8, 13, 20, 33, 59, 83, 167, 331, 673)}
+    large = {1346: 82.4, 2661: 135, 5322: 234, 10_627: 652, 21_247: 1380, 42_508: 2990, 84_998: 6790}
+    microseconds = small | large | {169_982: 17_700, 339_981: 99_000, 679_962: 303_000}
+    sizes, times = np.array(list(microseconds.items())).T
+    for seed in range(100):
+        noise = np.random.default_rng(seed)
+        repeats = np.repeat(1e-6 * times * noise.lognormal(0, 0.06, len(sizes)), 3)
+        model = fit(np.repeat(sizes, 3), repeats * noise.lognormal(0, 0.02, len(repeats)))
+        assert model.kinds is None
+        assert model.predict(2_000_000) > 2 * 0.303
