@@ -12,6 +12,7 @@ import numpy as np
 
 from perfmodels.calibration.growth.bounds import Bound
 from perfmodels.common.units import format_size
+from perfmodels.fitting import tuning
 from perfmodels.measurements.entries import Floats
 from perfmodels.measurements.metrics import metric_named
 from perfmodels.measurements.part_growth import PartGrowth
@@ -127,6 +128,10 @@ def judge_parts(check: GrowthCheck, parts: Parts, bound: Bound, is_last_word: bo
     blame = growth.blame
     if not blame and check.verdict == "fail" and is_last_word:
         blame = PartGrowth(parts, bound.power + _STEEP, whole_is_steep=True).blame
+    # A part that is most of the time shows no more than the whole does, and the end of a cache can look the same.
+    is_the_whole = blame and blame.seconds[-1] > tuning.PartLaws.MOST_HIDDEN * parts.seconds[:, -1].sum()
+    if is_the_whole and check.verdict != "fail" and can_climb and not is_last_word:
+        return replace(check, verdict="unsure")
     if blame:
         return replace(
             check,

@@ -13,7 +13,8 @@ import pytest
 from perfmodels import CalibrationError, DataError
 from perfmodels.calibration import check_growth
 from perfmodels.calibration.growth.bounds import parse_bound
-from perfmodels.calibration.growth.judging import judge_memory, judge_times
+from perfmodels.calibration.growth.judging import checked, judge_memory, judge_parts, judge_times
+from perfmodels.measurements.parts import Function, Parts, Spent, Split
 from repositories import stating
 
 SIZES = 40.0 * 2 ** np.arange(16)
@@ -175,3 +176,17 @@ def test_a_fixed_cost_does_not_hide_a_quadratic():
 def test_memory_that_has_only_begun_to_show_is_no_pass():
     share = SIZES / SIZES[-1]
     assert [judge_memory(SIZES, 1e6 * share**power, parse_bound("n")) for power in (1, 2)] == ["pass", "unsure"]
+
+
+@pytest.mark.parametrize(("rest", "can_climb", "verdict"), [(0, True, "unsure"), (0, False, "fail"), (3, True, "fail")])
+def test_a_part_that_is_the_whole_time_waits_for_the_whole(rest, can_climb, verdict):
+    """Over three sizes the end of a cache looks like a square. Only a hidden part says more than the whole."""
+    sizes, steep = np.array([1e5, 2e5, 4e5]), np.array([0.02, 0.08, 0.32])
+    seconds = {(Function("count"),): steep, (Function("rest"),): rest * sizes / 4e5}
+    splits = {
+        size: Split({path: Spent(row[column]) for path, row in seconds.items() if row.any()}, tick=1e-4)
+        for column, size in enumerate(sizes)
+    }
+    bound = parse_bound("n log n")
+    whole = checked("f", "time", bound, "unsure", sizes, sum(seconds.values()))
+    assert judge_parts(whole, Parts.of(splits), bound, False, can_climb).verdict == verdict
