@@ -52,3 +52,9 @@ def test_a_named_encoding_settles_what_one_short_word_leaves_open(encoding, name
 def test_the_library_loads_only_when_something_is_decoded():
     program = "import sys, perfmodels.common.decoding; sys.exit('chardet' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_other_letter_is_in_the_last_line_of_a_large_file(encoding):
+    content = b"gemm,1024,1.5 ms\n" * 1_100_000 + "gemm,16,1.5 µs\n".encode(encoding)
+    assert decode(content)[-7:] == "1.5 µs\n"
