@@ -55,12 +55,18 @@ class Job{0:02}:
     def time_work(self):
         library.work({0}, self.inputs)
 """
-ASV_SETTINGS = {"version": 1, "project": "library", "repo": ".", "branches": ["HEAD"], "environment_type": "virtualenv"}
+ASV_SETTINGS = {
+    "version": 1,
+    "project": "library",
+    "repo": ".",
+    "branches": ["HEAD"],
+    "environment_type": "virtualenv",
+    "matrix": {"req": {"numpy": [np.__version__]}},
+}
 PROJECT = """
 [project]
 name = "library"
 version = "1"
-dependencies = ["numpy"]
 
 [tool.setuptools]
 py-modules = ["library"]

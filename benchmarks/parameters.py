@@ -124,7 +124,9 @@ def design(report: Report, random: np.random.Generator) -> None:
 
 def choosing(report: Report, folder: Path) -> None:
     calibrate_both = command("calibrate", f"{JOBS}:convolve", "--sizes", "2000..256000", "--param", "taps=16..1024")
-    wall([*calibrate_both, "--arch", "cpu,cpu:2"])
+    # Version 0.1 cannot compare a symbol that has memory, so this store has only times.
+    os.environ["PERFMODELS_STORE"] = str(folder / "times")
+    wall([*calibrate_both, "--arch", "cpu,cpu:2", "--metric", "time"])
     ours, theirs = (
         float(subprocess.check_output([sys.executable, "-c", CHOOSING], env=os.environ | variables, cwd=folder))
         for variables in ({}, release.install(folder, release.FIRST))
