@@ -38,6 +38,10 @@ def choose_sizes(visitor: Visitor, search: SizeSearch, is_answered: Callable[[],
     climb.run()
     if not climb.steps:
         return
+    if repeats:
+        # On the climb each size is the largest so far, and may pay for new pages in every call. It can then read five
+        # times too slow, so the repeats must not be lost to a last step that overran.
+        visitor.budget.extend(max(climb.least_reserve - visitor.budget.left, 0.0))
     _excuse_failed_trials(samples, aim, largest=climb.steps[-1].size)
     samples.notes += filter(None, [_still_flat(climb), _aim_not_run(climb, aim) if aim else None])
 

@@ -83,6 +83,8 @@ class Climb:
         self.candidates = size_kinds.towards(search.aim) if search.aim else size_kinds.ordinary()
         self.steps: list[Step] = []
         self.has_answered = False
+        self.least_reserve = reserve / 2
+        """The seconds that are still needed afterwards, even if a step overruns."""
         self._reserve = reserve
         self._start_cost = visitor.start_cost
         self._longest = longest
@@ -122,7 +124,8 @@ class Climb:
         if not (self.steps and self.visitor.executor.renewable) or self._may_compile:
             return self.visitor.timeout
         expected = self.budget.share(_TRIAL_TIMEOUT) + TIMEOUT_FACTOR * cost_at(self.steps, size)
-        return max(min(expected, self.budget.left + self.budget.share(_OVERRUN)), _LEAST_TIMEOUT)
+        available = self.budget.left - self.least_reserve + self.budget.share(_OVERRUN)
+        return max(min(expected, available), _LEAST_TIMEOUT)
 
     def _add_step(self, size: int, found: PointSamples) -> None:
         visit = found.visits[-1]

@@ -163,6 +163,24 @@ def test_a_cliff_that_nothing_foretold_is_given_up():
     assert executor.clock() - executor.starting < 5 * 1.2
 
 
+@pytest.mark.parametrize("overrun", [1.5, 2, 2.5, 100])
+def test_a_last_step_that_overruns_leaves_the_cheap_sizes_their_repeats(overrun):
+    def linear(n, _):
+        return 1e-8 * n
+
+    last = max(sizes_of(run(FakeExecutor(linear), sizes=None)))
+
+    def with_new_pages(n, executor):
+        is_largest_so_far = all(n > size for _, size in executor.log)
+        return linear(n, executor) * (5 if is_largest_so_far and 1e4 < n < 1e5 else 1) + (overrun if n == last else 0)
+
+    executor = FakeExecutor(with_new_pages)
+    entries = [entry for entry in run(executor, sizes=None).entries() if 1e4 < entry.size < 1e5]
+    assert len(entries) >= 3
+    assert [entry.time for entry in entries] == pytest.approx([1e-8 * entry.size for entry in entries])
+    assert executor.clock() - executor.starting < 5 * 1.2
+
+
 @pytest.mark.parametrize("aim", [1, 3, 1009, 4_999_999])
 def test_an_aim_that_is_affordable_is_run_and_gets_most_of_the_time(aim):
     executor = FakeExecutor(lambda n, _: (1e-6 + 2e-8 * n) * random.Random(executor.clock()).uniform(0.8, 1.2))
