@@ -79,6 +79,12 @@ class Stopwatch:
         """Whether each call leaves something of its own that the host has to wait for."""
         return self.returns_futures or self.leaves_threads or self.makes_queues
 
+    def delay(self, waited: float, seconds: float) -> float:
+        """What the calling thread's wait for a core added to calls that took `seconds`."""
+        if self.ends_on_host:
+            return 0.0  # the work went on elsewhere meanwhile
+        return waited if 0 < waited < seconds else 0.0  # a wait as long as the calls fell outside the timer
+
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
         """Make the first call, which is never a sample, and give its result."""
         background = pending.Background(processes=False)
@@ -100,6 +106,7 @@ class Stopwatch:
         left_threads_before = any(note.kind == pending.JOINED.kind for note in self.notes)
         self.leaves_threads = background.threads_end(expected=left_threads_before)
         if self.leaves_threads:
+            self.first_call = self.clock() - start
             self.notes.append(pending.JOINED)
         self.waits = self.all_waits()
         if self.waits:

@@ -50,7 +50,7 @@ class SingleCall(NamedTuple):
     """What the gauge read as the call ended."""
     traffic: dict[str, Any]
     ends_cleanly: bool
-    """False if it left threads running, whose time is not in the sample."""
+    """False if it left threads running, which only later calls wait for inside the timed loop."""
     sampled: Sampled
 
     @property
@@ -132,7 +132,7 @@ class Trial:
         freeing = self.clock()
         del result  # as in a timed loop
         seconds = self.stopwatch.first_call + self.clock() - freeing - sampled.overhead
-        sample = Sample(seconds, waited if 0 < waited < seconds else 0.0)
+        sample = Sample(seconds, self.stopwatch.delay(waited, seconds))
         return SingleCall(sample, peak, traffic, not self.stopwatch.leaves_threads, sampled)
 
     def warm_up(self, threads: int | None) -> dict[str, Any]:
@@ -222,9 +222,7 @@ class Trial:
             if seconds is None or seconds > _SLOW_BATCH:
                 self.heartbeat()
         waited = waited_for_a_core() - waited_before if with_waiting else 0.0
-        if not 0 < waited < seconds:
-            waited = 0.0  # a wait as long as the sample fell outside the timer
-        return Sample(seconds / calls, waited / calls)
+        return Sample(seconds / calls, self.stopwatch.delay(waited, seconds) / calls)
 
     def run_untimed(self, calls: int = 1) -> None:
         """Make some calls on fresh inputs, and wait for them."""

@@ -121,12 +121,16 @@ class Server:
         self._stopwatch = Stopwatch(time.perf_counter, [])
         waited_before = waited_for_a_core()
         self.result = self._stopwatch.warm_up(function, ())
-        return _less_waits(self._stopwatch.first_call, waited_before)
+        return self._less_waits(self._stopwatch.first_call, waited_before)
 
     def _time(self, function: Function, args: tuple[Any, ...] = (), calls: int = 1) -> float:
         """The seconds of one call."""
         waited_before = waited_for_a_core()
-        return _less_waits(self._stopwatch.time(function, args, calls) or 0.0, waited_before) / calls
+        return self._less_waits(self._stopwatch.time(function, args, calls) or 0.0, waited_before) / calls
+
+    def _less_waits(self, seconds: float, waited_before: float) -> float:
+        """Without the waits for a core since that reading."""
+        return seconds - self._stopwatch.delay(waited_for_a_core() - waited_before, seconds)
 
     def _batch_for(self, function: Function, args: tuple[Any, ...], first_call: float) -> int:
         calls, seconds = 1, first_call if first_call > 10 * _SAMPLE_SECONDS else self._time(function, args)
@@ -140,12 +144,6 @@ class Server:
         before = gauge.restart()
         self.result = function()
         return max(gauge.peak() - before, _LEAST_MEMORY)
-
-
-def _less_waits(seconds: float, waited_before: float) -> float:
-    """Without the waits for a core since that reading."""
-    waited = waited_for_a_core() - waited_before
-    return seconds - waited if 0 < waited < seconds else seconds
 
 
 def _seed() -> None:

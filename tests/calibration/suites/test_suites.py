@@ -350,13 +350,30 @@ def test_a_project_with_compiled_code_is_built_on_both_sides(repository, cli, mo
     assert "with pip exited with" in cli("compare", "--measure", "test_speed.py", "--against", "HEAD", code=1).stderr
 
 
-def test_work_that_a_benchmark_leaves_running_is_timed(repository):
-    library = "import threading, time\ndef send():\n    threading.Thread(target=time.sleep, args=[{}]).start()"
-    test = "import lib\ndef test_a(benchmark):\n    benchmark(lib.send)"
-    commit({"lib.py": library.format(0.002), "test_speed.py": test})
-    write({"lib.py": library.format(0.01)})
+SENDING = """
+import itertools, threading, time
+from perfmodels.calibration.devices import pending
+from perfmodels.calibration.suites import serving
+pending._PATIENCE = 5.0  # a busy machine may be slow to end the thread
+now = 0.0
+time.perf_counter = lambda: now
+serving.waited_for_a_core = itertools.count(step=1e-3).__next__  # the caller waits while the thread works
+def deliver():
+    global now
+    time.sleep(0.1)  # so that it outlasts the call
+    now += {seconds}
+def send():
+    threading.Thread(target=deliver).start()
+"""
+
+
+@pytest.mark.parametrize("call", ["benchmark(lib.send)", "benchmark.pedantic(lib.send, rounds=2)"])
+def test_work_that_a_benchmark_leaves_running_is_timed(repository, call):
+    test = f"import lib\ndef test_a(benchmark):\n    {call}"
+    commit({"lib.py": SENDING.format(seconds=0.002), "test_speed.py": test})
+    write({"lib.py": SENDING.format(seconds=0.01)})
     (point,) = measure("test_speed.py", **QUICK).changes[0].sizes
-    assert point.new >= 0.01
+    assert (point.old, point.new) == pytest.approx((0.002, 0.01))
 
 
 def test_a_check_that_fails_after_the_timed_call_is_an_error(repository):
