@@ -86,7 +86,7 @@ class Stopwatch:
         return waited if 0 < waited < seconds else 0.0  # a wait as long as the calls fell outside the timer
 
     def warm_up(self, function: Function, args: tuple[Any, ...]) -> Any:
-        """Make the first call, which is never a sample, and give its result."""
+        """Make the first call, keep its seconds as `first_call`, and give its result."""
         background = pending.Background(processes=False)
         allocations = libraries.gpu_allocations()
         had_opencl = "pyopencl" in sys.modules
