@@ -58,7 +58,10 @@ def test_a_text_value_stays_one_word_in_a_shell(cli):
 
 
 def test_the_suggested_command_adds_its_points_to_the_series(cli):
-    Path("my bench.py").write_text("def f(n, kind):\n    return sum(range(n))\n")
+    # It states its time, since which points narrow the answer most depends on the noise.
+    Path("my bench.py").write_text(
+        "from perfmodels.calibration import kernel\n@kernel(timer='self')\ndef f(n, kind):\n    return 1e-8 * n\n"
+    )
     cli("calibrate", "my bench.py:f", "--sizes", "100..800", "--param", "kind=a,b", "--budget", "0.1", "--as", "k")
     (suggestion,) = json.loads(cli("predict", "k", "50k", "kind=b", "--suggest", "--format", "json").stdout)[
         "suggestions"
