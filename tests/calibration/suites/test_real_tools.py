@@ -16,6 +16,8 @@ pytestmark = pytest.mark.long
 
 LIBRARY = """
 import time
+from perfmodels.calibration.suites import serving
+serving.waited_for_a_core = lambda: 0.0  # real waits would be taken off the made-up times
 now = 0.0
 def clock():
     work(1e-5)  # pytest-benchmark looks for the clock's resolution
@@ -83,7 +85,7 @@ def run_peer(*args):
 
 def our_times(suite):
     result = measure(suite, against="HEAD", budget=0.01)
-    return {change.symbol: pytest.approx([point.new for point in change.sizes], rel=0.2) for change in result.changes}
+    return {change.symbol: pytest.approx([point.new for point in change.sizes], rel=0.01) for change in result.changes}
 
 
 def test_asv(repository):

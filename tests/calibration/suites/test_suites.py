@@ -13,8 +13,12 @@ from support import need
 
 LIBRARY = """
 import time
+from perfmodels.calibration.suites import serving
 now = 0.0
 time.perf_counter = lambda: now
+# The made-up times would be corrected for the real machine's waits and speed.
+serving.waited_for_a_core = lambda: 0.0
+serving.Probes.read = lambda self: (1e-5,) * 4
 def work(n, factor={factor}):
     global now
     now += 1e-3 * n * factor
@@ -74,12 +78,12 @@ def test_a_pytest_suite(repository):
     write({"lib.py": LIBRARY.format(factor=2), "tests/test_speed.py": TESTS})
     before = contents(repository)
     result = measure("tests/", **QUICK)
-    sized = [pytest.approx((10, 0.01, 0.02), rel=0.2), pytest.approx((100, 0.1, 0.2), rel=0.2)]
+    sized = [pytest.approx((10, 0.01, 0.02)), pytest.approx((100, 0.1, 0.2))]
     assert seen(result) == {
         ("test_sized", "cpu (kind=a)"): sized,
         ("test_sized", "cpu (kind=b)"): sized,
-        ("test_pedantic", "cpu"): [pytest.approx((0, 0.003, 0.003), rel=0.2)],
-        ("test_marked", "cpu"): [pytest.approx((0, 0.003, 0.006), rel=0.2)],
+        ("test_pedantic", "cpu"): [pytest.approx((0, 0.003, 0.003))],
+        ("test_marked", "cpu"): [pytest.approx((0, 0.003, 0.006))],
     }
     assert result.exit_code == 3
     assert contents(repository) == before
@@ -89,7 +93,7 @@ def test_an_asv_suite(repository):
     commit({"lib.py": LIBRARY.format(factor=1), "benchmarks/__init__.py": "", "benchmarks/b.py": ASV})
     write({"lib.py": LIBRARY.format(factor=2)})
     found = seen(measure("benchmarks", **QUICK))
-    assert found["b.Suite.time_work", "cpu"][1] == pytest.approx((100, 0.1, 0.2), rel=0.2)
+    assert found["b.Suite.time_work", "cpu"][1] == pytest.approx((100, 0.1, 0.2))
     assert found["b.peakmem_table", "cpu (memory)"] == [pytest.approx((0, 2e7, 4e7), rel=0.1)]
 
 
@@ -386,8 +390,8 @@ def test_a_suite_fills_a_history(repository, cli, store):
     first = commit({"lib.py": LIBRARY.format(factor=1)})
     commit({"lib.py": LIBRARY.format(factor=3), "benchmarks/b.py": ASV.partition("def peakmem")[0]})
     (trend,) = json.loads(cli("calibrate", "benchmarks", "--commits", f"{first}..main", "--format", "json").stdout)
-    assert [point["ratio"] for point in trend["points"]] == pytest.approx([1, 3], rel=0.2)
-    assert load("b.Suite.time_work").predict(100).time == pytest.approx(0.3, rel=0.2)
+    assert [point["ratio"] for point in trend["points"]] == pytest.approx([1, 3])
+    assert load("b.Suite.time_work").predict(100).time == pytest.approx(0.3)
     assert "--commits" in cli("calibrate", "benchmarks", code=1).stderr
 
 
@@ -401,13 +405,11 @@ def test_iterations(benchmark):
 
 
 def test_a_batch_of_calls_gives_the_time_of_one(repository):
-    # The waits for a core are real, and would be taken off the made-up times.
-    waitless = "from perfmodels.calibration.suites import serving\nserving.waited_for_a_core = lambda: 0.0\n"
-    commit({"lib.py": LIBRARY.format(factor=1), "test_speed.py": waitless + BATCHED})
+    commit({"lib.py": LIBRARY.format(factor=1), "test_speed.py": BATCHED})
     write({"lib.py": LIBRARY.format(factor=2)})
     assert seen(measure("test_speed.py", **QUICK)) == {
-        ("test_quick", "cpu"): [pytest.approx((0, 1e-5, 2e-5), rel=0.2)],
-        ("test_iterations", "cpu"): [pytest.approx((0, 0.002, 0.004), rel=0.2)],
+        ("test_quick", "cpu"): [pytest.approx((0, 1e-5, 2e-5))],
+        ("test_iterations", "cpu"): [pytest.approx((0, 0.002, 0.004))],
     }
 
 
