@@ -52,7 +52,8 @@ def reader(cli, store, tmp_path, monkeypatch, no_gpu):
 
     def hurried(options):
         real(options)
-        object.__setattr__(options, "budget", 0.1)
+        # Given sizes are all measured, but one pause of a busy machine could end a short climb at its first.
+        object.__setattr__(options, "budget", 0.1 if options.sizes else min(options.budget, 1))
         if typed[:1] == ["calibrate"] and not any(".py" in word for word in typed):
             object.__setattr__(options, "workers", False)
 

@@ -106,7 +106,7 @@ def test_the_work_is_timed_and_not_its_launch():
 
 
 def test_a_kernel_that_waits_for_its_queue_does_not_deadlock():
-    found = measured(lambda x, n, xp: spin(xp, x, 10).wait())
+    found = measured(lambda x, n, xp: spin(xp, x, 10).wait(), budget=2)  # it has to show in several samples
     assert ("launch-included" in kinds(found), found.entries[0].launch) == (True, None)
 
 
