@@ -48,7 +48,7 @@ class _Readied(NamedTuple):
     """The speed probes' reading before the samples."""
     samples: tuple[Sample, ...] = ()
     preparation: float = 0.0
-    first_call: float | None = None
+    first_call: Sample | None = None
     background: Background | None = None
     """In a point's first visit, the threads and processes from before its batches."""
     warming: float = 0.0
@@ -165,8 +165,9 @@ class LocalExecutor:
         with self._parts.watching_for_sleep():
             visit = self._visit_within_memory(point)
         # For a kernel that caches its results, only the very first call does the work.
-        first_call = max(visit.first_call, call.seconds) if call and visit.first_call else visit.first_call
-        visit = dataclasses.replace(visit, first_call=first_call, extra_cost=alone, long_calls=2 + bool(call))
+        if call and visit.first_call and call.seconds - call.sample.waited > visit.first_call - visit.first_wait:
+            visit = dataclasses.replace(visit, first_call=call.seconds, first_wait=call.sample.waited)
+        visit = dataclasses.replace(visit, extra_cost=alone, long_calls=2 + bool(call))
         if call and call.ends_cleanly and call.seconds < _LONG_CALL and not self.job.cpu_clock:
             return dataclasses.replace(visit, single_from=_LONG_CALL)
         return visit
@@ -253,7 +254,8 @@ class LocalExecutor:
             waits=[sample.waited for sample in samples],
             probes=_between(readied.probes, probes_after),
             input_length=trial.input_length,
-            first_call=readied.first_call,
+            first_call=readied.first_call.time if readied.first_call else None,
+            first_wait=readied.first_call.waited if readied.first_call else 0.0,
             facts=trial.facts if amount is None else {},  # they describe timings, or give rates when divided by one
             launch=trial.stopwatch.launch,
             floor=trial.floor,
@@ -278,7 +280,7 @@ class LocalExecutor:
         warming = self._warm_device(trial, busy_for=trial.stopwatch.first_call)
         samples = trial.choose_batch()
         preparation = self.clock() - start - warming - len(samples) * trial.sample_seconds
-        first_call = None if self.kernel.timer == "self" else trial.stopwatch.first_call
+        first_call = None if self.kernel.timer == "self" else trial.first_call
         return _Readied(trial, probes, tuple(samples), preparation, first_call, background, warming)
 
     def _revisit(self, point: Point) -> _Readied:

@@ -27,6 +27,7 @@ _FIRST_TICKS = 1e-4, 4e-4  # seconds: after a quick call, whose successor will b
 _TICKS_IN_LAST = 100  # between those, so many would have fitted into the last call
 _TICKS_SO_FAR = 400  # a later tick comes after this part of the time that has passed, so that a long call has few
 _LATE = 2  # times a tick's interval
+_SHORTEST_WAIT = 1e-3  # seconds for a core; a longer interval can hold such a wait, and its tick still be in time
 _TELLING_CALL = 0.006  # seconds; a shorter one does not show whether the kernel is mostly in C
 _MOSTLY_IN_C = 0.9
 _NEVER = 1e6  # seconds
@@ -169,12 +170,12 @@ class _Ticks:
     def _tick(self, _signal: int, frame: FrameType | None) -> None:
         if not self._is_running:
             return
-        sampled, now = self._sampled, time.perf_counter()
+        sampled, now, on_a_core = self._sampled, time.perf_counter(), time.thread_time()
         elapsed = now - self._last
         is_late = elapsed > _LATE * sampled.tick
+        if is_late or elapsed > _SHORTEST_WAIT:
+            elapsed -= self._take_waits(most=elapsed - min(sampled.tick, _SHORTEST_WAIT))
         if is_late:
-            waited, self._waited = self._waited, waited_for_a_core()
-            elapsed = max(elapsed - max(self._waited - waited, 0), sampled.tick)  # another program had the core
             self.late += elapsed
         # A tick that falls into a collection is handled as that ends, before `_on_collection` has counted it.
         collected = min(self._collected + max(now - self._collecting_since, 0), elapsed)
@@ -187,9 +188,18 @@ class _Ticks:
             if collected:
                 self._add((*stacks[0], None), collected, is_new_stretch=False)
         sampled.tick = max((now - self._began) / _TICKS_SO_FAR, sampled.tick)
-        self._last = time.perf_counter()
-        sampled.overhead += (self._last - now) * bool(stacks)
+        # Without this handler's waits for a core, or they would be taken off twice. A thread's clock may be coarse.
+        overhead = min(time.thread_time() - on_a_core, time.perf_counter() - now)
+        self._last = now + overhead
+        sampled.overhead += overhead * bool(stacks)
         signal.setitimer(signal.ITIMER_REAL, sampled.tick, _NEVER)
+
+    def _take_waits(self, most: float) -> float:
+        """The seconds for which another program had the core. What is over `most` is left for the next tick."""
+        total = waited_for_a_core()
+        taken = min(total - self._waited, most)
+        self._waited += taken
+        return max(taken, 0.0)
 
     def _add(self, stack: Stack, seconds: float, is_new_stretch: bool) -> None:
         sampled = self._sampled

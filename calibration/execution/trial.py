@@ -80,6 +80,11 @@ class Trial:
         self._function, self._args = self._set_up()
         self.stopwatch = device.graph_stopwatch() if job.graph else device.stopwatch(kernel.timer)
 
+        # Waiting for a core adds to the time only on this process's wall clock.
+        self._on_wall_clock = job.target.is_cpu and not job.cpu_clock and kernel.timer != "self"
+
+        self.first_call = Sample(0.0, 0.0)
+        """The one that `warm_up` made."""
         self.calls = 1
         """The calls in one sample."""
         self.sample_seconds = 0.0
@@ -117,7 +122,7 @@ class Trial:
         waited_before = waited_for_a_core()
         with self.sampler.sampling(call.__code__) if self.sampler else contextlib.nullcontext(Sampled()) as sampled:
             result = self.stopwatch.warm_up(call, ())
-        waited = waited_for_a_core() - waited_before
+        waited = waited_for_a_core() - waited_before if self._on_wall_clock else 0.0
         self.heartbeat()
         if self.stopwatch.ends_on_host:
             peak = read_peak()
@@ -149,7 +154,10 @@ class Trial:
         snapshot = Snapshot(inputs) if self.kernel.mutates is None else None
         # The setup, and then the call, may each load a library with a thread pool of its own.
         self.device.prepare_libraries(threads)
+        waited_before = waited_for_a_core()
         result = self.stopwatch.warm_up(self._function, self._args)
+        waited = waited_for_a_core() - waited_before if self._on_wall_clock else 0.0
+        self.first_call = Sample(self.stopwatch.first_call, self.stopwatch.delay(waited, self.stopwatch.first_call))
         self.device.prepare_libraries(threads)
         self.heartbeat()
         note = check_result(result)
@@ -208,9 +216,7 @@ class Trial:
             # Asking the scheduler before each of such short calls would disturb them, and they seldom wait.
             total = sum(self._time(1, with_waiting=False).time for _ in range(calls))
             return Sample(total / calls, 0.0)
-        # Waiting for a core adds to the time only on this process's wall clock.
-        on_wall_clock = self.job.target.is_cpu and not self.job.cpu_clock and self.kernel.timer != "self"
-        return self._time(calls, with_waiting=on_wall_clock)
+        return self._time(calls, with_waiting=self._on_wall_clock)
 
     def _time(self, calls: int, with_waiting: bool) -> Sample:
         seconds = None

@@ -139,6 +139,8 @@ class Visit:
     """The seconds of each speed probe around the visit."""
     first_call: float | None = None
     """The seconds of the warm-up call, in the visit that made it."""
+    first_wait: float = 0.0
+    """The seconds of that call that were spent waiting for a core."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     """The fields of the entry that are not timings."""
     launch: float | None = None

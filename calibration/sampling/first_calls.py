@@ -40,7 +40,10 @@ def slow_first_calls(measured: Mapping[Point, PointSamples]) -> dict[Point, floa
         return {}
     if not _only_first_call_grows(min(smaller, key=lambda one: one.first), largest):
         return {}
-    return {one.point: one.first for one in calls}
+    # Until the sampler stops counting calls, it slows the first ones severalfold. The drop would pass for slow growth.
+    counted_until = [index for index, one in enumerate(calls) if measured[one.point].visits[0].replaces_splits]
+    unslowed = calls[max(counted_until, default=-1) + 1 :]
+    return {one.point: one.first for one in unslowed or calls}
 
 
 def _only_first_call_grows(small: _Calls, large: _Calls) -> bool:

@@ -128,8 +128,12 @@ class PointSamples:
 
     @property
     def first_call(self) -> float | None:
-        """The quickest of the processes' first calls: a slower one also paid for something that happens only once."""
-        return min((visit.first_call for visit in self.visits if visit.first_call is not None), default=None)
+        """The quickest of the processes' first calls, without its waits for a core.
+
+        A slower one also paid for something that happens only once.
+        """
+        calls = [visit.first_call - visit.first_wait for visit in self.visits if visit.first_call is not None]
+        return min(calls, default=None)
 
     def rounds_in(self, process: int) -> int:
         """In how many rounds this process has visited the point."""

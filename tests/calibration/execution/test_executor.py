@@ -427,7 +427,8 @@ def test_a_sample_keeps_only_its_own_wait_for_a_core(clock, monkeypatch):
     executor = LocalExecutor(job, clock)
     executor.start()
     with contextlib.closing(executor):
-        assert executor.visit(job.points[0]).waits[0] == pytest.approx(2.5e-4)
+        visit = executor.visit(job.points[0])
+    assert (visit.waits[0], visit.first_wait) == pytest.approx((2.5e-4, 2.5e-4))
 
 
 UNDER_A_FORK_SERVER = """

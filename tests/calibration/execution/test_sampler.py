@@ -8,12 +8,14 @@ import signal
 import sys
 import threading
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from perfmodels.calibration import calibrate, kernel
+from perfmodels.calibration.execution import sampler as sampling
 from perfmodels.calibration.execution.sampler import Sampler
 from perfmodels.calibration.execution.stacks import split_of
 
@@ -62,6 +64,28 @@ def test_waiting_counts_for_the_function_that_waits():
         time.sleep(0.3)
 
     assert sampled(lambda: (wait(), spin(0.01)))["wait"] > 0.7
+
+
+@pytest.mark.parametrize(("in_the_kernel", "in_the_handler"), [(0.015, 0), (0, 0.003)])
+def test_a_wait_for_a_core_is_taken_off_once_though_the_tick_is_in_time(monkeypatch, in_the_kernel, in_the_handler):
+    running = waited = 0.0
+
+    def read_waits():
+        nonlocal waited
+        before, waited = waited, waited + in_the_handler * bool(running)
+        return before
+
+    clocks = types.SimpleNamespace(perf_counter=lambda: running + waited, thread_time=lambda: running)
+    monkeypatch.setattr(sampling, "time", clocks)
+    monkeypatch.setattr(sampling, "waited_for_a_core", read_waits)
+    monkeypatch.setattr(signal, "setitimer", lambda *_: None)
+    frame, found = sys._getframe(), sampling.Sampled(tick=0.02)
+    ticks = sampling._Ticks(frame.f_code, found)
+    for _ in range(10):
+        running += 0.005
+        waited += in_the_kernel
+        ticks._tick(signal.SIGALRM, frame)
+    assert (sum(found.seconds.values()), ticks.late, found.overhead) == pytest.approx((0.05, 0, 0))
 
 
 def test_a_collection_is_a_part_of_its_own():
