@@ -48,6 +48,7 @@ class GrowthSchedule(Schedule):
         self._is_last_word = False
         """Whether the sizes are as large as is worth waiting for."""
         self._confirmed: set[Point] = set()
+        self._sampled_again: set[Point] = set()
 
     def start(self) -> None:
         visitor, samples = self._visitor, self._samples
@@ -71,6 +72,7 @@ class GrowthSchedule(Schedule):
             if not is_answered:
                 self._is_last_word = True
                 self._confirm()
+                self._sample_again_if_no_loop_is_blamed(self._check_time())
             self.checks.append(self._check_time())
         if MEMORY.name in self._bounds:
             self.checks.append(self._check_memory(self._bounds[MEMORY.name]))
@@ -88,6 +90,8 @@ class GrowthSchedule(Schedule):
             return False
         self._is_last_word = bool(times[-1] >= self._usual.share(_DECIDING_CALL))
         check = self._check_time(can_climb=True)
+        if self._sample_again_if_no_loop_is_blamed(check):
+            check = self._check_time(can_climb=True)
         if check.verdict == "fail" and not check.function:
             self._confirm()
             check = self._check_time(can_climb=True)
@@ -105,6 +109,19 @@ class GrowthSchedule(Schedule):
         last = list(self._samples.measured())[-_LAST_SIZES:]
         self.rounds.run([point for point in last if point not in self._confirmed], self.visit)
         self._confirmed.update(last)
+
+    def _sample_again_if_no_loop_is_blamed(self, check: GrowthCheck) -> bool:
+        """A virtual machine's slow first touch of pages can make one call in C look quadratic, but only once."""
+        parts = self._samples.parts()
+        if not (parts and check.function) or slow_first_calls(self._samples.measured()):
+            return False
+        last = max(self._samples.splits)
+        has_loop = any(one.loops for path in parts.paths for one in path if one.located == check.function)
+        if has_loop or last in self._sampled_again:
+            return False
+        self._sampled_again.add(last)
+        self._visitor.step(last, self._visitor.timeout)
+        return True
 
     def _excuse_failures(self) -> None:
         """A kernel may refuse tiny sizes, and may run out of room at large ones. Any other failure stays one."""
