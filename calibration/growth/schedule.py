@@ -115,12 +115,16 @@ class GrowthSchedule(Schedule):
         parts = self._samples.parts()
         if not (parts and check.function) or slow_first_calls(self._samples.measured()):
             return False
-        last = max(self._samples.splits)
-        has_loop = any(one.loops for path in parts.paths for one in path if one.located == check.function)
-        if has_loop or last in self._sampled_again:
+        splits = self._samples.splits
+        last = max(splits)
+        blamed = next(one for path in parts.paths for one in path if one.located == check.function)
+        if blamed.loops or last in self._sampled_again:
             return False
         self._sampled_again.add(last)
+        first = splits[last]
         self._visitor.step(last, self._visitor.timeout)
+        if last in splits and not any(blamed in path for path in splits[last].spent):
+            splits[last] = first  # a cache has skipped the work
         return True
 
     def _excuse_failures(self) -> None:

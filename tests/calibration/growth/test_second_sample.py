@@ -16,24 +16,29 @@ from sampling_support import FakeExecutor
 
 
 class WithParts(FakeExecutor):
-    """A linear kernel with a small part that is quadratic, either always or only in the first call at a size."""
+    """A linear kernel with a small part that is quadratic in the first call at a size, and takes `later` after it."""
 
-    def __init__(self, only_at_first):
+    def __init__(self, later):
         super().__init__(lambda n, _: 1e-6 * n)
-        self.only_at_first, self.touched = only_at_first, set()
+        self.later, self.touched = later, set()
 
     def step(self, point, timeout, how):
         n = point.size
-        ones = 1e-9 * n if self.only_at_first and n in self.touched else 2e-13 * n**2
+        ones = self.later(n) if n in self.touched else 2e-13 * n**2
         self.touched.add(n)
-        spent = {(Function("rest"),): Spent(1e-6 * n, 0.0), (Function("ones"),): Spent(ones, 0.0)}
+        seconds = {"rest": 1e-6 * n, "ones": ones}
+        spent = {(Function(name),): Spent(one, 0.0) for name, one in seconds.items() if one}
         return dataclasses.replace(super().step(point, timeout, how), split=Split(spent, 1e-5, frozenset()))
 
 
 @pytest.mark.parametrize("points", [SizeSearch(), [Point(2**power) for power in range(14, 21)]], ids=["climb", "given"])
-@pytest.mark.parametrize(("only_at_first", "verdict"), [(True, "pass"), (False, "fail")])
-def test_a_slow_first_touch_of_pages_is_no_quadratic(points, only_at_first, verdict):
-    executor = WithParts(only_at_first)
+@pytest.mark.parametrize(
+    ("later", "verdict"),
+    [(lambda n: 1e-9 * n, "pass"), (lambda n: 2e-13 * n**2, "fail"), (lambda n: 0, "fail")],
+    ids=["first touch", "quadratic", "cached quadratic"],
+)
+def test_a_slow_first_touch_of_pages_is_no_quadratic(points, later, verdict):
+    executor = WithParts(later)
     visitor = Visitor(executor, JobSamples(), Budget(5.0, executor.clock))
     schedule = GrowthSchedule(visitor, points, {"time": parse_bound("n")}, "kernel")
     schedule.start()
