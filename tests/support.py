@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -86,7 +87,9 @@ def measure(kernels, clock, store=None, progress=None, **settings):
     options = Options(**{"archs": ["cpu"], "budget": 1, **settings})
     sources = [GivenKernel(kernel) for kernel in (kernels if isinstance(kernels, list) else [kernels])]
     runner = Runner(make_plan(sources, options), options, store, "here", clock=clock)
-    runner.run(progress)
+    # Real waits would be taken off that clock's times.
+    with mock.patch("perfmodels.calibration.execution.trial.waited_for_a_core", lambda: 0.0):
+        runner.run(progress)
     return runner
 
 

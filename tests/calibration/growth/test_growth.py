@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +139,10 @@ def test_the_fixture_needs_no_configuring_and_costs_nothing():
 
 
 def pairs(text):
-    return sum(one == other for one in text for other in text)
+    """It takes 30 ns for each pair of letters, however the machine's speed swings."""
+    end = time.thread_time() + 3e-8 * len(text) ** 2
+    while time.thread_time() < end:
+        pass
 
 
 class Document:
