@@ -88,7 +88,7 @@ def measure(kernels, clock, store=None, progress=None, **settings):
     sources = [GivenKernel(kernel) for kernel in (kernels if isinstance(kernels, list) else [kernels])]
     runner = Runner(make_plan(sources, options), options, store, "here", clock=clock)
     # Real waits would be taken off that clock's times.
-    with mock.patch("perfmodels.calibration.execution.trial.waited_for_a_core", lambda: 0.0):
+    with mock.patch("perfmodels.calibration.execution.trial.waited_for_a_core", return_value=0.0):
         runner.run(progress)
     return runner
 
